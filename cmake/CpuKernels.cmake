@@ -1,0 +1,30 @@
+# Compiles src/cpu/kernels once per instruction set, into the foveal target.
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(isas avx512 avx2 sse4)
+  set(avx512_flags -march=x86-64-v4)
+  set(avx2_flags -march=x86-64-v3)
+  # GCC would move pairs of floats through MMX registers, and leave long double broken for the caller.
+  set(sse4_flags -march=x86-64-v2 -mno-mmx)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
+  set(isas neon)
+  # Highway 1.0 inlines only with +crypto. No kernel uses those instructions.
+  set(neon_flags -march=armv8-a+crypto)
+else()
+  message(FATAL_ERROR "Foveal needs x86-64 or AArch64, not ${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+set(optimization -O3)
+if(FOVEAL_SANITIZE)
+  set(optimization -O1)
+endif()
+
+foreach(isa IN LISTS isas)
+  foveal_layer(kernels_${isa} cpu/kernels/*.cpp)
+  set(target foveal_kernels_${isa})
+  target_include_directories(${target} SYSTEM PRIVATE ${FOVEAL_HIGHWAY_INCLUDE_DIR})
+  # Without HWY_DISABLE_PCLMUL_AES, Highway takes these -march levels for SSSE3.
+  target_compile_definitions(${target} PRIVATE FOVEAL_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES NDEBUG)
+  # Optimised in every build type, so that no shared inline function is left as a symbol.
+  target_compile_options(${target} PRIVATE ${${isa}_flags} ${optimization})
+endforeach()

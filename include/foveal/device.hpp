@@ -1,0 +1,65 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "foveal/executor.hpp"
+
+namespace foveal {
+
+class Backend;
+
+struct DeviceOptions {
+  /// For the CPU. 0 means default_thread_count().
+  int threads = 0;
+  /// One of instruction_sets(). Empty means `FOVEAL_ISA` from the environment, or else the best.
+  std::string isa = {};
+  /// Replaces Foveal's thread pool, and `threads` with it.
+  std::shared_ptr<Executor> executor = {};
+};
+
+/// Where operators run. A cheap handle, which threads may share.
+class FOVEAL_API Device {
+ public:
+  /// The CPU, with default options.
+  Device() : Device("cpu") {}
+  /// "cpu", "opencl" (a GPU if there is one), "opencl:N" or "reference".
+  Device(std::string_view name, const DeviceOptions& options = {});
+  Device(const char* name) : Device(std::string_view(name)) {}
+
+  /// A name that opens this device again.
+  std::string name() const;
+  /// The hardware, for people to read.
+  std::string description() const;
+  /// Empty unless this is the CPU.
+  std::string isa() const;
+  int threads() const;
+  /// Waits for operators whose outputs are in the device's memory; others have ended on return.
+  void finish() const;
+  /// Measures one core's f32 multiply-add peak in GFLOP/s, in about 20 ms. For the CPU only.
+  double measure_peak_gflops() const;
+
+  /// For the library's own use.
+  Backend& backend() const { return *backend_; }
+
+ private:
+  std::shared_ptr<Backend> backend_;
+};
+
+struct DeviceInfo {
+  std::string name;
+  std::string description;
+};
+
+/// The CPU, each OpenCL device of each platform, and the reference.
+FOVEAL_API std::vector<DeviceInfo> list_devices();
+
+/// Those of "avx512", "avx2", "sse4" and "neon" that this CPU has, best first.
+FOVEAL_API std::vector<std::string> instruction_sets();
+
+/// As in "0.1.0".
+FOVEAL_API std::string_view version();
+
+}  // namespace foveal

@@ -1,0 +1,34 @@
+#pragma once
+
+// Files. Link foveal::io for these: the core library has no codec.
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "foveal/tensor.hpp"
+
+namespace foveal::io {
+
+/// Reads a JPEG or PNG as u8 [height, width, 3] RGB, turned upright by its EXIF orientation.
+/// Transparency is dropped. The content tells the format, whatever the name.
+FOVEAL_API Tensor read_image(const std::filesystem::path& path);
+
+/// Writes u8 [height, width] or [height, width, 1, 3 or 4] as the extension says: .png or .jpg.
+FOVEAL_API void write_image(const std::filesystem::path& path, const Tensor& image);
+
+/// Reads a NumPy file of either byte order, in C or Fortran order. The result is dense.
+FOVEAL_API Tensor read_npy(const std::filesystem::path& path);
+FOVEAL_API void write_npy(const std::filesystem::path& path, const Tensor& tensor);
+
+/// The tensors of a safetensors file, sorted by name.
+FOVEAL_API NamedTensors read_safetensors(const std::filesystem::path& path);
+
+/// One class name per line of a UTF-8 file.
+FOVEAL_API std::vector<std::string> read_labels(const std::filesystem::path& path);
+
+/// Like every writer here, replaces the file whole or leaves it as it was.
+FOVEAL_API void write_file(const std::filesystem::path& path, std::string_view content);
+
+}  // namespace foveal::io

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "foveal/device.hpp"
+#include "foveal/graph.hpp"
+
+namespace foveal {
+
+namespace graph {
+class Session;
+}
+
+/// A size that is not known until a run.
+inline constexpr int64_t any_size = -1;
+
+/// An input or output, as the model declares it.
+struct Port {
+  std::string name;
+  DataType type = DataType::none;
+  /// Sizes may be any_size. None if not even the rank is declared.
+  std::optional<Shape> shape;
+  Quantization quantization;
+};
+
+/// As in "f32[?, 3, 224, 224]".
+FOVEAL_API std::string to_string(const Port& port);
+
+/// A node of the optimised graph, just after it ran.
+struct Layer {
+  std::string name;
+  /// With what was fused into it, as in "convolution+relu".
+  std::string op;
+  /// The implementation that the device picked, or "view" for a node that costs nothing.
+  std::string kernel;
+  /// The names of the values that it read, constants aside.
+  std::vector<std::string> inputs;
+  /// Views of working memory, which are valid only during the observer's call.
+  NamedTensors outputs;
+  /// Of the plain algorithm, with a multiply-add as two. 0 for all but contractions.
+  int64_t flops = 0;
+  double seconds = 0;
+};
+
+using LayerObserver = std::function<void(const Layer&)>;
+
+/// In bytes, over the plans that a model holds.
+struct MemoryUse {
+  /// Packed weights. Plans and threads share them.
+  int64_t packed_weights = 0;
+  /// The largest arena of intermediate tensors. Each concurrent run has its own.
+  int64_t arena = 0;
+  /// The most that is alive at once in that arena, which no plan can go below.
+  int64_t live_peak = 0;
+  /// The kernels' working memory, per concurrent run.
+  int64_t scratch = 0;
+};
+
+/// A network, ready to run. Any number of threads may run one model at once, and copies of the
+/// handle share it. A new input shape is planned on first use, with the weights already packed.
+class FOVEAL_API Model {
+ public:
+  /// Loads an ONNX file. If it has unsupported operators, the error lists them all.
+  explicit Model(const std::filesystem::path& path, const Device& device = {});
+  /// The same, from a file's content, which is copied as needed.
+  explicit Model(std::span<const std::byte> content, const Device& device = {});
+  explicit Model(const Graph& graph, const Device& device = {});
+
+  const std::vector<Port>& inputs() const;
+  const std::vector<Port>& outputs() const;
+  const Device& device() const;
+
+  /// Returns new dense tensors on the host, in the order of outputs().
+  NamedTensors run(const NamedTensors& inputs, const LayerObserver& observer = {}) const;
+
+  MemoryUse memory_use() const;
+
+ private:
+  std::shared_ptr<graph::Session> session_;
+};
+
+}  // namespace foveal

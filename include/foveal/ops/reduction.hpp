@@ -1,0 +1,48 @@
+#pragma once
+
+#include "foveal/operator.hpp"
+
+namespace foveal {
+
+enum class ReduceKind {
+  sum,
+  mean,
+  product,
+  sum_of_squares,
+  min,
+  max,
+  arg_min,  ///< The i64 position, in row order over the reduced axes.
+  arg_max,
+};
+
+/// Reduces some axes to one element each. Input: x, of any numeric type; min and max also take
+/// bool and quantized tensors. A NaN is both the least and the greatest value.
+struct Reduce {
+  static constexpr std::string_view name = "reduce";
+  ReduceKind kind = ReduceKind::sum;
+  /// Empty means all.
+  Dims axes = {};
+  bool keep_dims = false;
+  /// Whether arg_min and arg_max give the last of equal values, not the first.
+  bool last_index = false;
+};
+
+inline Tensor reduce(const Tensor& x, const Reduce& options, const Device& device = {}) {
+  return compute(options, {x}, device)[0];
+}
+
+/// Running totals along an axis. Input: x, of a float or integer type.
+struct CumulativeSum {
+  static constexpr std::string_view name = "cumulative_sum";
+  int axis = -1;
+  /// Whether a total leaves out its own element.
+  bool exclusive = false;
+  bool reverse = false;
+};
+
+inline Tensor cumulative_sum(const Tensor& x, const CumulativeSum& options = {},
+                             const Device& device = {}) {
+  return compute(options, {x}, device)[0];
+}
+
+}  // namespace foveal

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "foveal/export.hpp"
+
+namespace foveal {
+
+/// How stored integers stand for real numbers: real = scale × (stored − zero point).
+class FOVEAL_API Quantization {
+ public:
+  /// Not quantized.
+  Quantization() = default;
+  /// One scale for the whole tensor. Throws unless it is finite and above 0.
+  Quantization(float scale, int32_t zero_point);
+  /// One scale and zero point per index of `axis`. No zero points means that all are 0.
+  static Quantization per_channel(int axis, std::vector<float> scales,
+                                  std::vector<int32_t> zero_points = {});
+
+  bool empty() const { return scales_.empty(); }
+  bool is_per_channel() const { return axis_ >= 0; }
+  /// −1 unless is_per_channel().
+  int axis() const { return axis_; }
+  /// 1 when empty().
+  float scale(int64_t channel = 0) const { return empty() ? 1 : scales_[channel]; }
+  /// 0 when empty().
+  int32_t zero_point(int64_t channel = 0) const { return empty() ? 0 : zero_points_[channel]; }
+  const std::vector<float>& scales() const { return scales_; }
+  const std::vector<int32_t>& zero_points() const { return zero_points_; }
+
+  bool operator==(const Quantization&) const = default;
+
+ private:
+  std::vector<float> scales_;
+  std::vector<int32_t> zero_points_;
+  int axis_ = -1;
+};
+
+}  // namespace foveal

@@ -1,0 +1,68 @@
+find_package(fmt 8 REQUIRED)
+find_package(pthreadpool REQUIRED)
+find_package(Threads REQUIRED)
+# Only the headers of these are used.
+find_path(FOVEAL_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
+find_path(FOVEAL_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+
+function(foveal_library target name)
+  if(FOVEAL_SHARED)
+    add_library(${target} SHARED ${ARGN})
+    target_link_options(${target} PRIVATE LINKER:--version-script=${PROJECT_SOURCE_DIR}/cmake/exports.map)
+  else()
+    add_library(${target} STATIC ${ARGN})
+  endif()
+  add_library(foveal::${name} ALIAS ${target})
+  set_target_properties(${target} PROPERTIES
+    EXPORT_NAME ${name}
+    VERSION ${PROJECT_VERSION}
+    SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target}
+    PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
+    PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(${target} PRIVATE fmt::fmt)
+endfunction()
+
+foveal_sources(sources core/*.cpp)
+foveal_library(foveal foveal ${sources})
+foveal_batches(foveal)
+target_link_libraries(foveal PRIVATE pthreadpool::pthreadpool Threads::Threads ${CMAKE_DL_LIBS})
+
+# Compiles one layer into the library, as a target of its own named foveal_<name>.
+function(foveal_layer name)
+  foveal_sources(sources ${ARGN})
+  add_library(foveal_${name} OBJECT ${sources})
+  target_include_directories(foveal_${name} PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(foveal_${name} PRIVATE fmt::fmt)
+  target_sources(foveal PRIVATE $<TARGET_OBJECTS:foveal_${name}>)
+endfunction()
+
+foveal_layer(ops ops/*.cpp)
+foveal_layer(reference reference/*.cpp)
+foveal_layer(cpu cpu/*.cpp)
+foveal_layer(graph runtime/*.cpp graph/*.cpp graph/passes/*.cpp)
+foveal_layer(import import/*.cpp import/onnx/*.cpp)
+foveal_batches(foveal_reference foveal_cpu)
+foveal_cold_code(foveal_ops foveal_graph foveal_import)
+target_compile_definitions(foveal_graph PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
+target_include_directories(foveal_import SYSTEM PRIVATE ${FOVEAL_PROTOZERO_INCLUDE_DIR})
+
+include(CpuKernels)
+if(FOVEAL_OPENCL)
+  include(OpenClKernels)
+else()
+  foveal_layer(opencl opencl/disabled.cpp)
+endif()
+
+if(FOVEAL_IO)
+  find_package(JPEG REQUIRED)
+  find_package(PNG REQUIRED)
+  find_package(exif REQUIRED)
+  find_package(nlohmann_json 3 REQUIRED)
+  foveal_sources(sources io/*.cpp)
+  foveal_library(foveal_io io ${sources})
+  foveal_cold_code(foveal_io)
+  target_link_libraries(foveal_io PUBLIC foveal
+                        PRIVATE JPEG::JPEG PNG::PNG exif::exif $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+endif()

@@ -1,0 +1,93 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "core/kernel.hpp"
+
+namespace foveal {
+
+// A buffer that the host cannot address.
+class DeviceMemory {
+ public:
+  virtual ~DeviceMemory() = default;
+  virtual bool belongs_to(const Backend& backend) const = 0;
+  // Both return when the copy is done.
+  virtual void read(std::byte* destination, int64_t bytes) const = 0;
+  virtual void write(const std::byte* source, int64_t bytes) = 0;
+};
+
+// One way to compute an operator.
+struct Implementation {
+  std::string_view op;
+  std::string_view name;
+  // Null if it takes every valid request.
+  bool (*accepts)(const Request&);
+  std::unique_ptr<Kernel> (*configure)(Request&);
+};
+
+// Lists the kernel class K, whose constructor takes a Request&, as an implementation of an
+// operator.
+template <OpOptions Options, class K>
+Implementation implement(std::string_view name, bool (*accepts)(const Request&) = nullptr) {
+  return {Options::name, name, accepts,
+          [](Request& request) -> std::unique_ptr<Kernel> { return std::make_unique<K>(request); }};
+}
+
+using Implementations = std::vector<Implementation>;
+
+// What stands behind a Device.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual std::string name() const = 0;
+  virtual std::string description() const = 0;
+  // For each operator, the first that accepts a request is used.
+  virtual const Implementations& implementations() const = 0;
+  // Null if none does.
+  const Implementation* choose(const Request& request) const {
+    for (const Implementation& listed : implementations()) {
+      if (listed.op == request.op.name() &&
+          (listed.accepts == nullptr || listed.accepts(request))) {
+        return &listed;
+      }
+    }
+    return nullptr;
+  }
+  bool implements(std::string_view op) const {
+    return std::any_of(implementations().begin(), implementations().end(),
+                       [&](const Implementation& listed) { return listed.op == op; });
+  }
+  virtual std::unique_ptr<Kernel> configure(const Implementation& chosen, Request& request) {
+    return chosen.configure(request);
+  }
+  // Whether a graph should be fused and laid out for speed, or run as it was written.
+  virtual bool optimizes_graphs() const { return true; }
+
+  virtual bool has_own_memory() const { return false; }
+  // Null unless has_own_memory().
+  virtual std::shared_ptr<DeviceMemory> allocate(int64_t /*bytes*/) { return nullptr; }
+  virtual void finish() {}
+
+  Executor& executor() const { return *executor_; }
+
+ protected:
+  explicit Backend(std::shared_ptr<Executor> executor = make_thread_pool(1))
+      : executor_(std::move(executor)) {}
+
+ private:
+  std::shared_ptr<Executor> executor_;
+};
+
+// Joins the lists of several operator families.
+template <class T>
+std::vector<T> concatenated(std::initializer_list<std::vector<T>> lists) {
+  std::vector<T> all;
+  for (const std::vector<T>& list : lists) all.insert(all.end(), list.begin(), list.end());
+  return all;
+}
+
+}  // namespace foveal

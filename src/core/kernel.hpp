@@ -1,0 +1,97 @@
+#pragma once
+
+// The contract between an operator's implementation and whatever runs it.
+
+#include <span>
+#include <vector>
+
+#include "core/arithmetic.hpp"
+#include "core/memory.hpp"
+#include "core/weight_cache.hpp"
+#include "core/window.hpp"
+#include "foveal/op.hpp"
+
+namespace foveal {
+
+class Backend;
+
+// Where a tensor is during a run: on the host or in a device's memory.
+struct Operand {
+  std::byte* data = nullptr;
+  DeviceMemory* memory = nullptr;
+
+  static Operand of(const Tensor& tensor) {
+    return {tensor.on_host() ? tensor.raw_data() : nullptr, tensor.device_memory()};
+  }
+};
+
+struct RunContext {
+  std::span<const Operand> inputs;
+  std::span<const Operand> outputs;
+  std::byte* scratch;
+  Executor& executor;
+
+  template <class T = std::byte>
+  const T* input(size_t index) const {
+    return reinterpret_cast<const T*>(inputs[index].data);
+  }
+  template <class T = std::byte>
+  T* output(size_t index = 0) const {
+    return reinterpret_cast<T*>(outputs[index].data);
+  }
+};
+
+// A kernel's claim on scratch memory, which holds nothing from one run to the next.
+template <class T>
+struct Scratch {
+  int64_t offset = 0;
+  int64_t stride = 0;
+
+  T* in(const RunContext& context, int worker = 0) const {
+    return reinterpret_cast<T*>(context.scratch + offset + worker * stride);
+  }
+};
+
+// A configured operator. It does not change in a run, so threads may share it.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+  // Allocates nothing. If the data is invalid, it throws before it writes any output.
+  virtual void run(const RunContext& context) const = 0;
+
+  int64_t scratch_bytes() const { return scratch_bytes_; }
+
+  // While configuring: `count` elements for each of `workers`.
+  template <class T>
+  Scratch<T> reserve(int64_t count, int workers = 1) {
+    const Scratch<T> claim{scratch_bytes_,
+                           round_up(checked_multiply(count, sizeof(T)), cache_line)};
+    scratch_bytes_ = checked_add(scratch_bytes_, checked_multiply(claim.stride, workers));
+    return claim;
+  }
+
+ private:
+  int64_t scratch_bytes_ = 0;
+};
+
+// A validated operator with the exact views that it will run on. Left-out inputs are not present().
+//
+// A CPU kernel may change the type or strides of an input or output here. The back end then hands
+// it a copy in that form.
+struct Request {
+  Op op;
+  std::vector<Argument> inputs;
+  std::vector<Argument> outputs;
+  Backend& backend;
+  WeightCache& weights;
+
+  template <OpOptions T>
+  const T& options() const {
+    return *op.as<T>();
+  }
+
+  // Takes a constant that the kernel will not read in runs, which lets a model free it.
+  Tensor consume(size_t input) { return std::exchange(inputs[input], {}).constant; }
+};
+
+}  // namespace foveal

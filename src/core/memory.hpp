@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+
+namespace foveal {
+
+inline constexpr int64_t cache_line = 64;
+
+// Uninitialised, and aligned to a cache line.
+std::shared_ptr<std::byte> allocate(int64_t bytes);
+
+}  // namespace foveal

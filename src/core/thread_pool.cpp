@@ -1,0 +1,72 @@
+#include <pthread.h>
+#include <pthreadpool.h>
+#include <sched.h>
+#include <atomic>
+#include <thread>
+
+#include "core/errors.hpp"
+#include "foveal/executor.hpp"
+
+namespace foveal {
+
+namespace {
+
+// Changes in the child of a fork, which has none of the parent's worker threads.
+unsigned process_generation() {
+  static std::atomic<unsigned> generation{0};
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { ++generation; });
+  return generation.load(std::memory_order_relaxed) + 1;
+}
+
+class ThreadPool final : public Executor {
+ public:
+  explicit ThreadPool(int threads) : threads_(threads) {}
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool() override {
+    if (pool_generation_ == process_generation()) pthreadpool_destroy(pool_);
+  }
+
+  int threads() const override { return threads_; }
+
+  void run(int count, FunctionRef<void(int)> worker) override {
+    const unsigned generation = process_generation();
+    // While another thread has the pool, doing the work alone beats waiting for it.
+    if (busy_generation_.exchange(generation, std::memory_order_acquire) == generation) {
+      for (int i = 0; i < count; ++i) worker(i);
+      return;
+    }
+    if (pool_generation_ != generation) {
+      // An inherited pool cannot be destroyed: that would wait for threads that are not here.
+      pool_ = pthreadpool_create(threads_);
+      pool_generation_ = generation;
+    }
+    const auto call = [](void* function, size_t i) {
+      (*static_cast<FunctionRef<void(int)>*>(function))(static_cast<int>(i));
+    };
+    pthreadpool_parallelize_1d(pool_, call, &worker, count, 0);
+    busy_generation_.store(0, std::memory_order_release);
+  }
+
+ private:
+  int threads_;
+  pthreadpool_t pool_ = nullptr;
+  unsigned pool_generation_ = 0;
+  std::atomic<unsigned> busy_generation_{0};
+};
+
+}  // namespace
+
+int default_thread_count() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
+}
+
+std::shared_ptr<Executor> make_thread_pool(int threads) {
+  expect(threads >= 1 && threads <= 1024, "threads", "1 to 1024", threads);
+  return std::make_shared<ThreadPool>(threads);
+}
+
+}  // namespace foveal

@@ -1,0 +1,77 @@
+#include "cpu/backend.hpp"
+
+#include <chrono>
+
+#include "cpu/families.hpp"
+#include "cpu/hardware.hpp"
+#include "cpu/kernels/gemm.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+std::shared_ptr<Executor> executor_for(const DeviceOptions& options) {
+  if (options.executor) return options.executor;
+  if (options.threads != 0) return make_thread_pool(options.threads);
+  // Default devices come and go with every one-line call, so they share a pool. It is never
+  // destroyed, since a static object's destructor may still need it.
+  static const auto* shared =
+      new std::shared_ptr<Executor>(make_thread_pool(default_thread_count()));
+  return (*shared)->threads() == default_thread_count() ? *shared
+                                                        : make_thread_pool(default_thread_count());
+}
+
+}  // namespace
+
+CpuBackend::CpuBackend(const DeviceOptions& options)
+    : Backend(executor_for(options)), isa_(choose_isa(options.isa)) {}
+
+std::string CpuBackend::description() const {
+  const int threads = executor().threads();
+  return fmt::format("{}, {}, {} thread{}", processor_name(), to_string(isa_), threads,
+                     threads == 1 ? "" : "s");
+}
+
+const Implementations& CpuBackend::implementations() const {
+  static const Implementations all = concatenated({
+      // The order matters among the kinds of convolution: the last takes them all.
+      depthwise_implementations(),
+      winograd_implementations(),
+      convolution_implementations(),
+      cast_implementations(),
+      convolution_chain_implementations(),
+      deconvolution_implementations(),
+      detection_implementations(),
+      elementwise_implementations(),
+      keypoint_implementations(),
+      matmul_implementations(),
+      movement_implementations(),
+      normalization_implementations(),
+      pad_implementations(),
+      pooling_implementations(),
+      prior_box_implementations(),
+      reduction_implementations(),
+      resize_implementations(),
+      roi_align_implementations(),
+      softmax_implementations(),
+  });
+  return all;
+}
+
+std::unique_ptr<Kernel> CpuBackend::configure(const Implementation& chosen, Request& request) {
+  return configure_with_staging(chosen, request);
+}
+
+double CpuBackend::measure_peak_gflops() const {
+  double best = 0;
+  for (int attempt = 0; attempt < 30; ++attempt) {
+    const auto start = std::chrono::steady_clock::now();
+    const double flops = kernels_for<GemmKernels>(isa_).spin(200'000);
+    best = std::max(best, flops / std::chrono::duration<double, std::nano>(
+                                      std::chrono::steady_clock::now() - start)
+                                      .count());
+  }
+  return best;
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/backend.hpp"
+#include "cpu/kernels/isa.hpp"
+#include "foveal/device.hpp"
+
+namespace foveal::cpu {
+
+class CpuBackend final : public Backend {
+ public:
+  explicit CpuBackend(const DeviceOptions& options);
+
+  std::string name() const override { return "cpu"; }
+  std::string description() const override;
+  const Implementations& implementations() const override;
+  std::unique_ptr<Kernel> configure(const Implementation& chosen, Request& request) override;
+
+  Isa isa() const { return isa_; }
+  double measure_peak_gflops() const;
+
+ private:
+  Isa isa_;
+};
+
+}  // namespace foveal::cpu

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cmath>
+
+#include "cpu/kernels/elementwise.hpp"
+
+namespace foveal::cpu {
+
+// A fused activation. A clamp is applied in registers by the kernel that makes the values, and
+// anything else by a second pass while they are still in the cache.
+class Epilogue {
+ public:
+  Epilogue() = default;
+  Epilogue(Isa isa, const Activation& activation) : activation_(activation) {
+    if (activation.kind != UnaryKind::identity) {
+      kernel_ = kernels_for<ElementwiseKernels>(isa).unary(activation.kind);
+    }
+  }
+
+  bool clamps() const {
+    return activation_.kind == UnaryKind::relu || activation_.kind == UnaryKind::clip;
+  }
+  float low() const {
+    return !clamps() ? -HUGE_VALF : activation_.kind == UnaryKind::relu ? 0 : activation_.alpha;
+  }
+  float high() const { return activation_.kind == UnaryKind::clip ? activation_.beta : HUGE_VALF; }
+
+  // After a kernel that has clamped to low() and high().
+  void finish(float* values, int64_t rows, int64_t columns, int64_t stride) const {
+    if (!clamps()) apply(values, rows, columns, stride);
+  }
+
+  // After a kernel that has not.
+  void apply(float* values, int64_t rows, int64_t columns, int64_t stride) const {
+    if (kernel_ == nullptr) return;
+    if (stride == columns) columns *= std::exchange(rows, 1);
+    kernel_({rows, columns, values, stride, values, stride, activation_.alpha, activation_.beta});
+  }
+
+ private:
+  Activation activation_;
+  UnaryKernel kernel_ = nullptr;
+};
+
+}  // namespace foveal::cpu

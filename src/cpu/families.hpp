@@ -1,0 +1,39 @@
+#pragma once
+
+#include "core/backend.hpp"
+#include "cpu/backend.hpp"
+#include "cpu/staging.hpp"
+
+namespace foveal::cpu {
+
+inline Isa isa_of(const Request& request) {
+  return static_cast<const CpuBackend&>(request.backend).isa();
+}
+inline int workers_of(const Request& request) { return worker_count(request.backend.executor()); }
+
+template <class Table>
+const Table& kernels_for(const Request& request) {
+  return kernels_for<Table>(isa_of(request));
+}
+
+Implementations cast_implementations();
+Implementations convolution_chain_implementations();
+Implementations convolution_implementations();
+Implementations deconvolution_implementations();
+Implementations depthwise_implementations();
+Implementations detection_implementations();
+Implementations elementwise_implementations();
+Implementations keypoint_implementations();
+Implementations matmul_implementations();
+Implementations movement_implementations();
+Implementations normalization_implementations();
+Implementations pad_implementations();
+Implementations pooling_implementations();
+Implementations prior_box_implementations();
+Implementations reduction_implementations();
+Implementations resize_implementations();
+Implementations roi_align_implementations();
+Implementations softmax_implementations();
+Implementations winograd_implementations();
+
+}  // namespace foveal::cpu

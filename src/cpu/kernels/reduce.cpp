@@ -1,0 +1,195 @@
+#include "cpu/kernels/reduce.hpp"
+
+#include "cpu/kernels/simd.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+using Kind = ReduceKind;
+
+// Values that are folded plainly before the result goes into a compensated sum.
+constexpr int64_t plain_terms = 64;
+
+template <Kind kind>
+struct Fold {
+  static constexpr bool sums = kind == Kind::sum || kind == Kind::sum_of_squares;
+  static constexpr bool least = kind == Kind::min || kind == Kind::arg_min;
+  static constexpr float neutral = sums                    ? 0
+                                   : kind == Kind::product ? 1
+                                   : least                 ? infinity
+                                                           : -infinity;
+
+  static HWY_INLINE Floats merge(Floats a, Floats b) {
+    if constexpr (sums) return a + b;
+    if constexpr (kind == Kind::product) return a * b;
+    return least ? minimum(a, b) : maximum(a, b);
+  }
+  HWY_INLINE void take(Floats v) {
+    part = kind == Kind::sum_of_squares ? hn::MulAdd(v, v, part) : merge(part, v);
+  }
+  HWY_INLINE void settle() {
+    if constexpr (sums) {
+      sum.add(part);
+      part = zeros();
+    }
+  }
+  HWY_INLINE Floats total() const { return sums ? sum.total() : part; }
+
+  Floats part = splat(neutral);
+  CompensatedSum sum;
+};
+
+template <Kind kind>
+HWY_INLINE float fold_row(const float* x, int64_t length, Floats origin = zeros()) {
+  using F = Fold<kind>;
+  F folds[4];
+  for (int64_t start = 0; start < length; start += 4 * plain_terms * lanes) {
+    for_each_group<4>(lesser(length - start, 4 * plain_terms * lanes),
+                      [&](auto vectors, int64_t i, auto count) FOVEAL_INLINE {
+                        FOVEAL_UNROLL
+                        for (int v = 0; v < vectors.value; ++v) {
+                          folds[v].take(first(load(x + start + i + v * lanes, count) - origin,
+                                              count, splat(F::neutral)));
+                        }
+                      });
+    FOVEAL_UNROLL
+    for (F& fold : folds) fold.settle();
+  }
+  Floats total = F::merge(F::merge(folds[0].total(), folds[1].total()),
+                          F::merge(folds[2].total(), folds[3].total()));
+  FOVEAL_UNROLL
+  for (int64_t left = lanes; left > 1; left /= 2) {
+    total = F::merge(hn::ConcatEven(floats, total, total), hn::ConcatOdd(floats, total, total));
+  }
+  return hn::GetLane(total);
+}
+
+// The first or last position of `value`, which is there and may be NaN.
+HWY_INLINE int64_t locate(const float* x, int64_t length, float value, bool last) {
+  int64_t position = 0;
+  for (int64_t i = 0; i < length; i += lanes) {
+    const int64_t count = lesser(length - i, lanes);
+    const Floats v = load(x + i, count);
+    const uint64_t bits = mask_bits(
+        floats, hn::And(hn::Or(v == splat(value), hn::IsNaN(v)), hn::FirstN(floats, count)));
+    if (bits == 0) continue;
+    if (!last) return i + __builtin_ctzll(bits);
+    position = i + 63 - __builtin_clzll(bits);
+  }
+  return position;
+}
+
+template <Kind kind>
+struct AlongRows {
+  static void run(const ReduceBlock& block) {
+    for (int64_t row = 0; row < block.count; ++row) {
+      const float* x = block.x + row * block.x_stride;
+      const float result = fold_row<kind>(x, block.length);
+      if constexpr (kind >= Kind::arg_min) {
+        static_cast<int64_t*>(block.out)[row * block.out_stride] =
+            locate(x, block.length, result, block.last_index);
+      } else {
+        static_cast<float*>(block.out)[row * block.out_stride] = result * block.factor;
+      }
+    }
+  }
+};
+
+template <Kind kind>
+struct DownColumns {
+  static void run(const ReduceBlock& given) {
+    const ReduceBlock block = given;
+    if constexpr (kind >= Kind::arg_min) {
+      for (int64_t column = 0; column < block.count; column += lanes) {
+        positions(block, column, lesser(block.count - column, lanes));
+      }
+    } else {
+      for_each_group<4>(block.count, [&](auto vectors, int64_t column, auto count)
+                                         FOVEAL_INLINE { values<vectors>(block, column, count); });
+    }
+  }
+
+  template <int Vectors, class Count>
+  static HWY_INLINE void values(const ReduceBlock& block, int64_t column, Count count) {
+    Fold<kind> folds[Vectors];
+    for (int64_t start = 0; start < block.length; start += plain_terms) {
+      for (int64_t i = start; i < lesser(block.length, start + plain_terms); ++i) {
+        FOVEAL_UNROLL
+        for (int v = 0; v < Vectors; ++v) {
+          folds[v].take(load(block.x + i * block.x_stride + column + v * lanes, count));
+        }
+      }
+      FOVEAL_UNROLL
+      for (Fold<kind>& fold : folds) fold.settle();
+    }
+    FOVEAL_UNROLL
+    for (int v = 0; v < Vectors; ++v) {
+      store(folds[v].total() * splat(block.factor),
+            static_cast<float*>(block.out) + column + v * lanes, count);
+    }
+  }
+
+  static HWY_INLINE void positions(const ReduceBlock& block, int64_t column, int64_t count) {
+    const auto beats = [](Floats a, Floats b) FOVEAL_INLINE {
+      return hn::Or(Fold<kind>::least ? a < b : a > b, hn::AndNot(hn::IsNaN(b), hn::IsNaN(a)));
+    };
+    Floats best = load(block.x + column, count);
+    Ints where = hn::Zero(ints);
+    for (int32_t i = 1; i < block.length; ++i) {
+      const Floats v = load(block.x + i * block.x_stride + column, count);
+      const Mask wins = block.last_index ? hn::Not(beats(best, v)) : beats(v, best);
+      best = hn::IfThenElse(wins, v, best);
+      where = hn::IfThenElse(hn::RebindMask(ints, wins), hn::Set(ints, i), where);
+    }
+    int32_t found[lanes];
+    hn::StoreU(where, ints, found);
+    for (int64_t i = 0; i < count; ++i) static_cast<int64_t*>(block.out)[column + i] = found[i];
+  }
+};
+
+template <template <Kind> class Direction>
+ReduceKernel pick(Kind kind) {
+  switch (kind) {
+    case Kind::product: return Direction<Kind::product>::run;
+    case Kind::sum_of_squares: return Direction<Kind::sum_of_squares>::run;
+    case Kind::min: return Direction<Kind::min>::run;
+    case Kind::max: return Direction<Kind::max>::run;
+    case Kind::arg_min: return Direction<Kind::arg_min>::run;
+    case Kind::arg_max: return Direction<Kind::arg_max>::run;
+    default: return Direction<Kind::sum>::run;
+  }
+}
+
+void normalize(const NormalizeRows& given) {
+  const NormalizeRows rows = given;
+  const float share = 1 / static_cast<float>(rows.length);
+  for (int64_t row = 0; row < rows.count; ++row) {
+    const float* x = rows.x + row * rows.x_stride;
+    float* out = rows.out + row * rows.out_stride;
+    // The variance is taken about the mean, in a pass of its own, so that a large mean costs no
+    // accuracy.
+    const Floats mean = splat(rows.centres ? fold_row<Kind::sum>(x, rows.length) * share : 0);
+    const Floats inverse =
+        splat(1) / hn::Sqrt(splat(fold_row<Kind::sum_of_squares>(x, rows.length, mean) * share +
+                                  rows.epsilon));
+    for_each_vector(rows.length, [&](int64_t i, auto count) FOVEAL_INLINE {
+      const Floats factor = rows.scale != nullptr ? inverse * load(rows.scale + i, count) : inverse;
+      store(hn::MulAdd(load(x + i, count) - mean, factor,
+                       rows.bias != nullptr ? load(rows.bias + i, count) : zeros()),
+            out + i, count);
+    });
+  }
+}
+
+constexpr ReduceKernels table = {pick<AlongRows>, pick<DownColumns>, normalize};
+
+}  // namespace
+
+template <Isa isa>
+const ReduceKernels& ReduceKernels::compiled() {
+  return table;
+}
+template const ReduceKernels& ReduceKernels::compiled<this_isa>();
+
+}  // namespace foveal::cpu

@@ -1,0 +1,48 @@
+#pragma once
+
+#include "cpu/kernels/isa.hpp"
+#include "foveal/ops/reduction.hpp"
+
+namespace foveal::cpu {
+
+// `count` reductions of `length` values each, which is at least 1 and for arg_min and arg_max
+// below 2³¹. Results are floats times `factor`, or for those two kinds int64_t.
+struct ReduceBlock {
+  const float* x;
+  int64_t x_stride;
+  int64_t length;
+  int64_t count;
+  void* out;
+  int64_t out_stride;
+  float factor;
+  bool last_index;
+};
+
+// Layer normalisation of contiguous rows. `scale` and `bias` may be null, and `out` may be `x`.
+struct NormalizeRows {
+  const float* x;
+  int64_t x_stride;
+  float* out;
+  int64_t out_stride;
+  int64_t length;
+  int64_t count;
+  const float* scale;
+  const float* bias;
+  float epsilon;
+  bool centres;
+};
+
+using ReduceKernel = void (*)(const ReduceBlock&);
+
+struct ReduceKernels {
+  // Each reduction is a contiguous row, and x_stride leads from row to row.
+  ReduceKernel (*along_rows)(ReduceKind);
+  // Each is a column, and x_stride leads down it. out_stride must be 1.
+  ReduceKernel (*down_columns)(ReduceKind);
+  void (*normalize)(const NormalizeRows&);
+
+  template <Isa isa>
+  static const ReduceKernels& compiled();
+};
+
+}  // namespace foveal::cpu

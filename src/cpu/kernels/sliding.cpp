@@ -1,0 +1,199 @@
+#include "cpu/kernels/sliding.hpp"
+
+#include "cpu/kernels/simd.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+HWY_INLINE bool within(int64_t position, int64_t size) {
+  return static_cast<uint64_t>(position) < static_cast<uint64_t>(size);
+}
+
+// Outputs per step: their sums, a row of 7 weights and an input still fit 16 registers.
+constexpr int strip = 7;
+
+// Adds one input row to a strip. With a known window and stride, each pixel is loaded once for all
+// the outputs that it reaches. Window 0 takes any window, stride and dilation.
+template <int Window, int Stride, bool Edge, class Count>
+HWY_INLINE void add_row(const SlidingRow& row, const float* x, int64_t start, const float* weights,
+                        Count count, Floats (&sums)[strip]) {
+  if constexpr (Window == 0) {
+    for (int64_t tap = 0; tap < row.window; ++tap) {
+      const Floats weight = hn::Load(floats, weights + tap * lanes);
+      FOVEAL_UNROLL
+      for (int i = 0; i < strip; ++i) {
+        const int64_t column = start + i * row.stride + tap * row.dilation;
+        if (!Edge || within(column, row.input_width)) {
+          sums[i] = hn::MulAdd(load(x + column * row.pixel_stride, count), weight, sums[i]);
+        }
+      }
+    }
+  } else {
+    Floats weight[Window];
+    FOVEAL_UNROLL
+    for (int tap = 0; tap < Window; ++tap) weight[tap] = hn::Load(floats, weights + tap * lanes);
+    FOVEAL_UNROLL
+    for (int j = 0; j < (strip - 1) * Stride + Window; ++j) {
+      if (Edge && !within(start + j, row.input_width)) continue;
+      const Floats value = load(x + (start + j) * row.pixel_stride, count);
+      FOVEAL_UNROLL
+      for (int i = 0; i < strip; ++i) {
+        const int tap = j - i * Stride;
+        if (tap >= 0 && tap < Window) sums[i] = hn::MulAdd(value, weight[tap], sums[i]);
+      }
+    }
+  }
+}
+
+template <int Window, int Stride, bool Edge>
+HWY_NOINLINE void depthwise_strip(const SlidingRow& given_row, const DepthwiseRow& given_filter,
+                                  int64_t first_output) {
+  const SlidingRow row = given_row;
+  const DepthwiseRow filter = given_filter;
+  const int64_t start = first_output * row.stride - row.before;
+  const int64_t outputs = Edge ? row.output_width - first_output : strip;
+  for_each_vector(row.channels, [&](int64_t c, auto count) FOVEAL_INLINE {
+    const float* weights = filter.weights + c / lanes * filter.weights_stride;
+    Floats sums[strip];
+    const Floats bias = filter.bias != nullptr ? load(filter.bias + c, count) : zeros();
+    FOVEAL_UNROLL
+    for (Floats& sum : sums) sum = bias;
+    for (int64_t r = 0; r < row.row_count; ++r) {
+      add_row<Window, Stride, Edge>(row, row.x + row.rows[r] + c, start,
+                                    weights + filter.first_taps[r] * lanes, count, sums);
+    }
+    FOVEAL_UNROLL
+    for (int i = 0; i < strip; ++i) {
+      if (i >= outputs) break;
+      const int64_t column = first_output + i;
+      if (filter.residual != nullptr) {
+        sums[i] += load(filter.residual + column * filter.residual_pixel_stride + c, count);
+      }
+      store(clamp(sums[i], splat(filter.low), splat(filter.high)),
+            row.out + column * row.out_pixel_stride + c, count);
+    }
+  });
+}
+
+template <int Window, int Stride>
+void depthwise_row(const SlidingRow& row, const DepthwiseRow& filter) {
+  for (int64_t i = 0; i < row.output_width; i += strip) {
+    const int64_t start = i * row.stride - row.before;
+    const int64_t last = start + (strip - 1) * row.stride + (row.window - 1) * row.dilation;
+    const bool edge = start < 0 || last >= row.input_width || i + strip > row.output_width;
+    (edge ? depthwise_strip<Window, Stride, true>
+          : depthwise_strip<Window, Stride, false>)(row, filter, i);
+  }
+}
+
+DepthwiseKernel depthwise(int64_t window, int64_t stride, int64_t dilation) {
+  if (dilation == 1 && stride <= 2) {
+    if (window == 3) return stride == 1 ? depthwise_row<3, 1> : depthwise_row<3, 2>;
+    if (window == 5) return stride == 1 ? depthwise_row<5, 1> : depthwise_row<5, 2>;
+    if (window == 7 && stride == 1) return depthwise_row<7, 1>;
+  }
+  return depthwise_row<0, 0>;
+}
+
+// The columns of a window, `dilation` apart, that lie in [low, high).
+struct Columns {
+  HWY_INLINE Columns(const SlidingRow& row, int64_t output, int64_t low, int64_t high)
+      : begin(output * row.stride - row.before),
+        end(lesser(begin + (row.window - 1) * row.dilation + 1, high)) {
+    if (begin < low) begin += (low - begin + row.dilation - 1) / row.dilation * row.dilation;
+  }
+  int64_t begin;
+  int64_t end;
+};
+
+template <PoolingKind Kind, int Vectors, class Count>
+HWY_INLINE void pool_pixel(const SlidingRow& row, Columns columns, int64_t c, Count count,
+                           Floats factor, float* out) {
+  Floats total[Vectors];
+  FOVEAL_UNROLL
+  for (Floats& v : total) v = Kind == PoolingKind::max ? splat(-infinity) : zeros();
+  for (int64_t r = 0; r < row.row_count; ++r) {
+    for (int64_t column = columns.begin; column < columns.end; column += row.dilation) {
+      const float* x = row.x + row.rows[r] + column * row.pixel_stride + c;
+      FOVEAL_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        const Floats value = load(x + v * lanes, count);
+        if constexpr (Kind == PoolingKind::max) total[v] = maximum(value, total[v]);
+        if constexpr (Kind == PoolingKind::average) total[v] += value;
+        if constexpr (Kind == PoolingKind::l2) total[v] = hn::MulAdd(value, value, total[v]);
+      }
+    }
+  }
+  FOVEAL_UNROLL
+  for (int v = 0; v < Vectors; ++v) {
+    if constexpr (Kind == PoolingKind::average) total[v] *= factor;
+    if constexpr (Kind == PoolingKind::l2) total[v] = hn::Sqrt(total[v]);
+    store(total[v], out + c + v * lanes, count);
+  }
+}
+
+template <PoolingKind Kind>
+void pool_row(const SlidingRow& given, const PoolingRow& pool) {
+  const SlidingRow row = given;
+  for (int64_t i = 0; i < row.output_width; ++i) {
+    float factor = 1;
+    if constexpr (Kind == PoolingKind::average) {
+      const Columns counted(row, i, pool.first_counted, pool.end_counted);
+      const int64_t divisor =
+          pool.counted_rows * ((counted.end - counted.begin + row.dilation - 1) / row.dilation);
+      if (divisor > 0) factor = 1 / static_cast<float>(divisor);
+    }
+    const Columns columns(row, i, 0, row.input_width);
+    for_each_group<4>(row.channels, [&](auto vectors, int64_t c, auto count) FOVEAL_INLINE {
+      pool_pixel<Kind, vectors>(row, columns, c, count, splat(factor),
+                                row.out + i * row.out_pixel_stride);
+    });
+  }
+}
+
+void max_with_indices(const SlidingRow& row, const PoolingRow& pool) {
+  for (int64_t i = 0; i < row.output_width; ++i) {
+    const Columns columns(row, i, 0, row.input_width);
+    for (int64_t c = 0; c < row.channels; c += lanes) {
+      const int64_t count = lesser(row.channels - c, lanes);
+      Floats best = splat(-infinity);
+      Ints where = hn::Set(ints, -1);
+      for (int64_t r = 0; r < row.row_count; ++r) {
+        for (int64_t column = columns.begin; column < columns.end; column += row.dilation) {
+          const Floats value = load(row.x + row.rows[r] + column * row.pixel_stride + c, count);
+          const Mask wins =
+              hn::Or(hn::Or(value > best, hn::AndNot(hn::IsNaN(best), hn::IsNaN(value))),
+                     hn::RebindMask(floats, where < hn::Zero(ints)));
+          best = hn::IfThenElse(wins, value, best);
+          where = hn::IfThenElse(
+              hn::RebindMask(ints, wins),
+              hn::Set(ints, static_cast<int32_t>(pool.row_positions[r] + column)), where);
+        }
+      }
+      store(best, row.out + i * row.out_pixel_stride + c, count);
+      int32_t found[lanes];
+      hn::StoreU(where, ints, found);
+      for (int64_t lane = 0; lane < count; ++lane) {
+        pool.indices[i * pool.indices_pixel_stride + c + lane] = found[lane];
+      }
+    }
+  }
+}
+
+PoolingKernel pooling(PoolingKind kind, bool indices) {
+  if (kind == PoolingKind::max) return indices ? max_with_indices : pool_row<PoolingKind::max>;
+  return kind == PoolingKind::average ? pool_row<PoolingKind::average> : pool_row<PoolingKind::l2>;
+}
+
+constexpr SlidingKernels table = {depthwise, pooling};
+
+}  // namespace
+
+template <Isa isa>
+const SlidingKernels& SlidingKernels::compiled() {
+  return table;
+}
+template const SlidingKernels& SlidingKernels::compiled<this_isa>();
+
+}  // namespace foveal::cpu

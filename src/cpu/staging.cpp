@@ -1,0 +1,126 @@
+#include "cpu/staging.hpp"
+
+#include "cpu/copy.hpp"
+#include "cpu/families.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+void restate(Argument& argument, const TensorInfo& info) {
+  static_cast<TensorInfo&>(argument) = info;
+}
+
+bool is_restated(const TensorInfo& given, const TensorInfo& wanted) {
+  return wanted.present() && wanted != given;
+}
+
+class StagedKernel final : public Kernel {
+ public:
+  StagedKernel(std::unique_ptr<Kernel> kernel, const Request& given, Request& wanted)
+      : kernel_(std::move(kernel)),
+        kernel_scratch_(reserve<std::byte>(kernel_->scratch_bytes())),
+        operands_(reserve<Operand>(std::ssize(given.inputs) + std::ssize(given.outputs))) {
+    for (size_t i = 0; i < given.inputs.size(); ++i) {
+      const Argument& from = given.inputs[i];
+      const TensorInfo to = wanted.inputs[i];
+      if (!is_restated(from, to)) continue;
+      if (from.constant.present()) {
+        const Tensor constant = wanted.consume(i);
+        const std::string recipe = fmt::format("as {} {}", to.type, to.strides);
+        constants_.emplace_back(
+            i, wanted.weights.get(constant, recipe, [&] { return restated(given, constant, to); }));
+      } else {
+        inputs_.push_back({i, {isa_of(given), from, to}, reserve<std::byte>(extent_of(to).end)});
+      }
+    }
+    for (size_t i = 0; i < given.outputs.size(); ++i) {
+      const TensorInfo& from = wanted.outputs[i];
+      if (is_restated(given.outputs[i], from)) {
+        outputs_.push_back(
+            {i, {isa_of(given), from, given.outputs[i]}, reserve<std::byte>(extent_of(from).end)});
+      }
+    }
+  }
+
+  void run(const RunContext& context) const override {
+    Operand* inputs = operands_.in(context);
+    Operand* outputs =
+        std::uninitialized_copy(context.inputs.begin(), context.inputs.end(), inputs);
+    std::uninitialized_copy(context.outputs.begin(), context.outputs.end(), outputs);
+    for (const auto& [index, constant] : constants_) inputs[index] = Operand::of(constant);
+    for (const Stage& stage : inputs_) {
+      inputs[stage.index].data = stage.buffer.in(context);
+      stage.copy.run(context.executor, context.input(stage.index), stage.buffer.in(context));
+    }
+    for (const Stage& stage : outputs_) outputs[stage.index].data = stage.buffer.in(context);
+    kernel_->run({{inputs, context.inputs.size()},
+                  {outputs, context.outputs.size()},
+                  kernel_scratch_.in(context),
+                  context.executor});
+    for (const Stage& stage : outputs_) {
+      stage.copy.run(context.executor, stage.buffer.in(context), context.output(stage.index));
+    }
+  }
+
+ private:
+  struct Stage {
+    size_t index;
+    StridedCopy copy;
+    Scratch<std::byte> buffer;
+  };
+
+  std::unique_ptr<Kernel> kernel_;
+  Scratch<std::byte> kernel_scratch_;
+  Scratch<Operand> operands_;
+  std::vector<std::pair<size_t, Tensor>> constants_;
+  std::vector<Stage> inputs_;
+  std::vector<Stage> outputs_;
+};
+
+}  // namespace
+
+void want_type(Argument& argument, DataType type) {
+  if (argument.present() && argument.type != type) {
+    restate(argument, packed_in_order({type, argument.shape}, memory_order(argument)));
+  }
+}
+
+void want_f32(Argument& argument) { want_type(argument, DataType::f32); }
+
+void want_order(Argument& argument, const Dims& order) {
+  if (argument.present()) restate(argument, packed_in_order(argument, order));
+}
+
+void want_dense(Argument& argument) { want_order(argument, identity_order(argument.rank())); }
+
+void want_contiguous_axis(Argument& argument, int axis) {
+  if (!argument.present() || argument.shape[axis] == 1 || argument.strides[axis] == 1) return;
+  Dims order = memory_order(argument);
+  int64_t* place = std::find(order.begin(), order.end(), axis);
+  std::rotate(place, place + 1, order.end());
+  want_order(argument, order);
+}
+
+Tensor restated(const Request& request, const Tensor& constant, const TensorInfo& wanted) {
+  if (constant.info() == wanted) return constant;
+  Tensor result(wanted);
+  StridedCopy(isa_of(request), constant.info(), wanted)
+      .run(request.backend.executor(), constant.raw_data(), result.raw_data());
+  return result;
+}
+
+std::unique_ptr<Kernel> configure_with_staging(const Implementation& chosen, Request& request) {
+  const Request given = request;
+  std::unique_ptr<Kernel> kernel = chosen.configure(request);
+  const auto unchanged = [](const TensorInfo& before, const TensorInfo& after) {
+    return !is_restated(before, after);
+  };
+  if (std::equal(given.inputs.begin(), given.inputs.end(), request.inputs.begin(), unchanged) &&
+      std::equal(given.outputs.begin(), given.outputs.end(), request.outputs.begin(), unchanged)) {
+    return kernel;
+  }
+  return std::make_unique<StagedKernel>(std::move(kernel), given, request);
+}
+
+}  // namespace foveal::cpu

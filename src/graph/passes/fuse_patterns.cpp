@@ -1,0 +1,76 @@
+#include <cmath>
+#include <numbers>
+
+#include "foveal/ops/normalization.hpp"
+#include "graph/passes/passes.hpp"
+#include "graph/passes/pattern.hpp"
+#include "ops/checks.hpp"
+
+namespace foveal::graph {
+
+namespace {
+
+std::vector<std::pair<UnaryKind, Pattern>> spelled_out_activations() {
+  const Pattern x = Pattern::variable(0);
+  const Pattern relu6 = apply({UnaryKind::clip, 0, 6}, x + 3);
+  const Pattern erf = apply({UnaryKind::erf}, x / std::numbers::sqrt2 | x * std::sqrt(0.5));
+  const Pattern cube = apply({UnaryKind::square}, x) * x | product(x, x, x);
+  const Pattern tanh =
+      apply({UnaryKind::tanh}, (x + cube * 0.044715) * std::sqrt(2 / std::numbers::pi));
+  return {
+      {UnaryKind::silu, x * apply({UnaryKind::sigmoid}, x)},
+      {UnaryKind::hard_swish, x * apply({UnaryKind::hard_sigmoid, 1.0f / 6, 0.5f}, x) |
+                                  x * relu6 / 6 | x * (relu6 / 6) | product(x, relu6, 1.0 / 6)},
+      {UnaryKind::gelu, product(x, erf + 1, 0.5)},
+      {UnaryKind::gelu_tanh, product(x, tanh + 1, 0.5)},
+      {UnaryKind::mish, x * apply({UnaryKind::tanh}, apply({UnaryKind::softplus}, x))},
+  };
+}
+
+// The last node of (x − mean) / √(variance + ε) × scale + bias, over the last axis.
+void fuse_layer_norm(const Editor& editor, Node& node) {
+  static const Pattern spelled_out = [] {
+    const Pattern x = Pattern::variable(0);
+    const Pattern centred = x - mean_of_last_axis(x);
+    const Pattern variance =
+        mean_of_last_axis(apply({UnaryKind::square}, centred) | centred * centred);
+    return centred / apply({UnaryKind::sqrt}, variance + Pattern::variable(1)) *
+               Pattern::variable(2) +
+           Pattern::variable(3);
+  }();
+  const std::optional<Pattern::Bindings> found = spelled_out.match(editor, node.outputs[0]);
+  if (!found) return;
+  const auto [x, epsilon, scale, bias] = *found;
+  const TensorInfo& info = editor.info(x);
+  const Shape row{info.shape.back()};
+  if (ops::is_compute_float(info.type) && editor.scalar(epsilon) >= 0.0 &&
+      editor.info(scale).shape == row && editor.info(bias).shape == row &&
+      editor.info(node.outputs[0]) == info) {
+    node = {LayerNorm{.epsilon = static_cast<float>(*editor.scalar(epsilon))},
+            {x, scale, bias},
+            node.outputs,
+            node.name,
+            "layer_norm"};
+  }
+}
+
+}  // namespace
+
+void fuse_patterns(Ir& ir) {
+  static const auto activations = spelled_out_activations();
+  const Editor editor(ir);
+  for (Node& node : ir.nodes) {
+    fuse_layer_norm(editor, node);
+    const int result = node.outputs[0];
+    for (const auto& [kind, pattern] : activations) {
+      const std::optional<Pattern::Bindings> found = pattern.match(editor, result);
+      if (found && is_float(editor.info(result).type) &&
+          editor.info((*found)[0]) == editor.info(result)) {
+        node = {Unary{kind}, {(*found)[0]}, {result}, node.name, std::string(to_string(kind))};
+        break;
+      }
+    }
+  }
+}
+
+}  // namespace foveal::graph

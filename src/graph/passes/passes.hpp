@@ -1,0 +1,42 @@
+#pragma once
+
+#include "core/backend.hpp"
+#include "graph/ir.hpp"
+#include "ops/convolution_chain.hpp"
+
+namespace foveal::graph {
+
+// Each pass has a file. They run in this order.
+// Replaces composite operators with their parts, unless the back end has kernels for them.
+void expand_composites(Ir& ir, const Backend& backend);
+void remove_dead_nodes(Ir& ir);
+// Recognises activations and layer norms that exporters spell out.
+void fuse_patterns(Ir& ir);
+void fold_padding(Ir& ir);
+// Folds batch norms, and constant multipliers and biases, into what comes before them.
+void fold_channel_scales(Ir& ir);
+void fuse_residuals(Ir& ir);
+void fuse_activations(Ir& ir);
+
+inline void fuse(Ir& ir) {
+  for (const auto pass :
+       {fuse_patterns, fold_padding, fold_channel_scales, fuse_residuals, fuse_activations}) {
+    remove_dead_nodes(ir);
+    pass(ir);
+  }
+  remove_dead_nodes(ir);
+}
+
+struct BatchSplit {
+  // For one image. It has the graph's inputs, and its outputs are appended to the graph's inputs.
+  Ir head;
+  int64_t images;
+};
+
+// Takes the first nodes out of a graph whose batch would push their maps out of the cache.
+std::optional<BatchSplit> split_batch(Ir& ir);
+
+// Joins convolutions whose intermediate maps would not stay in the cache.
+void chain_convolutions(Ir& ir);
+
+}  // namespace foveal::graph

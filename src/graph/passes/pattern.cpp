@@ -1,0 +1,92 @@
+#include "graph/passes/pattern.hpp"
+
+#include <cmath>
+
+#include "foveal/ops/reduction.hpp"
+
+namespace foveal::graph {
+
+namespace {
+
+bool is_close(double given, double wanted) {
+  return std::abs(given - wanted) <= 1e-6 * std::abs(wanted);
+}
+
+Pattern binary(BinaryKind kind, const Pattern& a, const Pattern& b) {
+  return Pattern([=](const Editor& editor, int value, Pattern::Bindings& bindings) {
+    const Node* node = editor.producer<Binary>(value);
+    return node != nullptr && is_binary(*node, kind) &&
+           a.extend(editor, node->inputs[0], bindings) &&
+           b.extend(editor, node->inputs[1], bindings);
+  });
+}
+
+}  // namespace
+
+Pattern::Pattern(double number)
+    : matcher_([number](const Editor& editor, int value, Bindings& /*bindings*/) {
+        const std::optional<double> given = editor.scalar(value);
+        return given && is_close(*given, number);
+      }) {}
+
+Pattern Pattern::variable(int number) {
+  return Pattern([number](const Editor& /*editor*/, int value, Bindings& bindings) {
+    if (bindings[number] == no_value) bindings[number] = value;
+    return bindings[number] == value;
+  });
+}
+
+std::optional<Pattern::Bindings> Pattern::match(const Editor& editor, int value) const {
+  Bindings bindings;
+  bindings.fill(no_value);
+  return extend(editor, value, bindings) ? std::optional(bindings) : std::nullopt;
+}
+
+bool Pattern::extend(const Editor& editor, int value, Bindings& bindings) const {
+  Bindings extended = bindings;
+  if (!matcher_(editor, value, extended)) return false;
+  bindings = extended;
+  return true;
+}
+
+Pattern operator|(const Pattern& a, const Pattern& b) {
+  return Pattern([=](const Editor& editor, int value, Pattern::Bindings& bindings) {
+    return a.extend(editor, value, bindings) || b.extend(editor, value, bindings);
+  });
+}
+
+Pattern operator+(const Pattern& a, const Pattern& b) {
+  return binary(BinaryKind::add, a, b) | binary(BinaryKind::add, b, a);
+}
+Pattern operator-(const Pattern& a, const Pattern& b) { return binary(BinaryKind::subtract, a, b); }
+Pattern operator*(const Pattern& a, const Pattern& b) {
+  return binary(BinaryKind::multiply, a, b) | binary(BinaryKind::multiply, b, a);
+}
+Pattern operator/(const Pattern& a, const Pattern& b) { return binary(BinaryKind::divide, a, b); }
+
+Pattern apply(const Unary& function, const Pattern& x) {
+  return Pattern([=](const Editor& editor, int value, Pattern::Bindings& bindings) {
+    const Node* node = editor.producer<Unary>(value);
+    if (node == nullptr) return false;
+    const Unary& given = *node->op.as<Unary>();
+    return given.kind == function.kind && is_close(given.alpha, function.alpha) &&
+           is_close(given.beta, function.beta) && x.extend(editor, node->inputs[0], bindings);
+  });
+}
+
+Pattern mean_of_last_axis(const Pattern& x) {
+  return Pattern([=](const Editor& editor, int value, Pattern::Bindings& bindings) {
+    const Node* node = editor.producer<Reduce>(value);
+    if (node == nullptr) return false;
+    const Reduce& op = *node->op.as<Reduce>();
+    return op.kind == ReduceKind::mean && op.keep_dims &&
+           (op.axes == Dims{-1} || op.axes == Dims{editor.info(value).rank() - 1}) &&
+           x.extend(editor, node->inputs[0], bindings);
+  });
+}
+
+Pattern product(const Pattern& a, const Pattern& b, const Pattern& c) {
+  return (a * b) * c | (a * c) * b | (b * c) * a;
+}
+
+}  // namespace foveal::graph

@@ -1,0 +1,158 @@
+#include "graph/plan.hpp"
+
+#include <chrono>
+
+#include "core/subnormals.hpp"
+#include "graph/arena.hpp"
+#include "ops/definition.hpp"
+
+namespace foveal::graph {
+
+class Plan::Builder {
+ public:
+  Builder(Plan& plan, Ir& ir, Backend& backend, WeightCache& weights)
+      : plan_(plan),
+        ir_(ir),
+        backend_(backend),
+        weights_(weights),
+        placement_(place_values(ir, backend.optimizes_graphs())),
+        arena_(plan_arena(ir, placement_)),
+        roots_(ir.values.size()),
+        last_readers_(ir.values.size()) {
+    for (size_t value = 0; value < roots_.size(); ++value) {
+      roots_[value] = {Location::Kind::arena, 0, arena_.offsets[value]};
+    }
+    for (size_t i = 0; i < ir.inputs.size(); ++i) {
+      roots_[ir.inputs[i].value] = {Location::Kind::input, i};
+    }
+    for (size_t i = 0; i < ir.outputs.size(); ++i) {
+      roots_[ir.outputs[i].value] = {Location::Kind::output, i};
+    }
+    for (const Node& node : ir.nodes) {
+      for (const int input : node.inputs) {
+        if (input != no_value) last_readers_[input] = &node;
+      }
+    }
+  }
+
+  void build() {
+    plan_.memory_ = {.arena = arena_.bytes, .live_peak = arena_.live_peak};
+    for (const Boundary& output : ir_.outputs) {
+      plan_.output_infos_.push_back(ir_.values[output.value].info);
+    }
+    for (size_t i = 0; i < ir_.nodes.size(); ++i) {
+      const Node& node = ir_.nodes[i];
+      in_context(fmt::format("node \"{}\"", node.name),
+                 [&] { add_step(node, placement_.is_free[i]); });
+      // Weights go as soon as they are packed, which keeps the peak near one copy of the model.
+      for (const int input : node.inputs) {
+        if (input != no_value && last_readers_[input] == &node) ir_.values[input].constant = {};
+      }
+    }
+  }
+
+ private:
+  Argument argument(int value) const {
+    return value == no_value || ir_.values[value].constant.present()
+               ? ir_.argument(value)
+               : Argument(placement_.places[value].info);
+  }
+
+  Location locate(int value) {
+    if (const Tensor& constant = ir_.values[value].constant; constant.present()) {
+      plan_.constants_.push_back(constant);
+      return {Location::Kind::constant, plan_.constants_.size() - 1};
+    }
+    Location location = roots_[placement_.places[value].root];
+    location.offset += placement_.places[value].offset;
+    return location;
+  }
+
+  void add_step(const Node& node, bool is_free) {
+    Step step{.layer = {node.name, node.label, "view"}};
+    Request request{node.op, {}, {}, backend_, weights_};
+    for (const int input : node.inputs) {
+      request.inputs.push_back(argument(input));
+      if (input != no_value && !ir_.values[input].constant.present()) {
+        step.layer.inputs.push_back(ir_.values[input].name);
+      }
+    }
+    for (const int output : node.outputs) {
+      request.outputs.push_back(argument(output));
+      step.outputs.emplace_back(ir_.values[output].name, request.outputs.back());
+    }
+    if (const auto flops = ops::definition_of(node.op).flops) {
+      step.layer.flops = flops(node.op, request.inputs, request.outputs[0].shape);
+    }
+    if (!is_free) {
+      step.kernel = configure(request);
+      step.layer.kernel = step.kernel.name;
+    }
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      step.operands.push_back(request.inputs[i].present() ? locate(node.inputs[i]) : Location());
+    }
+    for (const int output : node.outputs) step.operands.push_back(locate(output));
+    plan_.memory_.scratch = std::max(plan_.memory_.scratch, step.kernel.scratch_bytes());
+    plan_.operand_bytes_ =
+        std::max(plan_.operand_bytes_, std::ssize(step.operands) * int64_t{sizeof(Operand)});
+    plan_.steps_.push_back(std::move(step));
+  }
+
+  Plan& plan_;
+  Ir& ir_;
+  Backend& backend_;
+  WeightCache& weights_;
+  Placement placement_;
+  Arena arena_;
+  std::vector<Location> roots_;
+  std::vector<const Node*> last_readers_;
+};
+
+Plan::Plan(Ir ir, Backend& backend, WeightCache& weights)
+    : flushes_subnormals_(backend.optimizes_graphs()) {
+  Builder(*this, ir, backend, weights).build();
+}
+
+void Plan::run(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs,
+               std::byte* workspace, Executor& executor, const LayerObserver& observer) const {
+  std::byte* scratch = workspace + memory_.arena;
+  auto* operands = reinterpret_cast<Operand*>(scratch + memory_.scratch);
+  const auto resolve = [&](const Location& location) -> Operand {
+    switch (location.kind) {
+      case Location::Kind::arena: return {workspace + location.offset};
+      case Location::Kind::input: return {inputs[location.index] + location.offset};
+      case Location::Kind::output: return {outputs[location.index] + location.offset};
+      case Location::Kind::constant: return {constants_[location.index].raw_data()};
+      default: return {};
+    }
+  };
+  FlushingExecutor flushing(executor);
+  using Clock = std::chrono::steady_clock;
+  for (const Step& step : steps_) {
+    if (!step.kernel.kernel && !observer) continue;
+    const std::span all(
+        operands, std::transform(step.operands.begin(), step.operands.end(), operands, resolve));
+    const RunContext context{all.first(all.size() - step.outputs.size()),
+                             all.last(step.outputs.size()), scratch,
+                             flushes_subnormals_ ? flushing : executor};
+    const Clock::time_point start = observer ? Clock::now() : Clock::time_point();
+    try {
+      std::optional<FlushSubnormals> flush;
+      if (flushes_subnormals_) flush.emplace();
+      step.kernel.run(context);
+    } catch (const Error& error) {
+      fail(error.kind(), "node \"{}\": {}", step.layer.name, error.what());
+    }
+    if (!observer) continue;
+    const std::chrono::duration<double> elapsed = Clock::now() - start;
+    Layer layer = step.layer;
+    layer.seconds = step.kernel.kernel ? elapsed.count() : 0;
+    for (const auto& [name, info] : step.outputs) {
+      layer.outputs.add(name,
+                        Tensor::view(info, context.output<const std::byte>(layer.outputs.size())));
+    }
+    observer(layer);
+  }
+}
+
+}  // namespace foveal::graph

@@ -1,0 +1,99 @@
+#include "graph/program.hpp"
+
+#include "graph/passes/passes.hpp"
+
+namespace foveal::graph {
+
+Program::Program(Ir ir, Backend& backend, WeightCache& weights) : executor_(backend.executor()) {
+  expand_composites(ir, backend);
+  const auto plan = [&](Ir& part) {
+    remove_dead_nodes(part);
+    if (backend.implements(ops::ConvolutionChain::name)) chain_convolutions(part);
+    remove_dead_nodes(part);
+    return Plan(std::move(part), backend, weights);
+  };
+  if (backend.optimizes_graphs()) {
+    fuse(ir);
+    if (std::optional<BatchSplit> split = split_batch(ir)) {
+      images_ = split->images;
+      lanes_ = images_ >= worker_count(executor_) ? worker_count(executor_) : 1;
+      for (const Boundary& input : split->head.inputs) {
+        const TensorInfo& one = split->head.values[input.value].info;
+        image_bytes_.push_back(one.shape == ir.values[input.value].info.shape ? 0 : one.bytes());
+      }
+      head_ = plan(split->head);
+      for (const TensorInfo& output : head_->output_infos()) {
+        image_bytes_.push_back(output.bytes());
+        handover_offsets_.push_back(std::exchange(
+            handover_bytes_, handover_bytes_ + round_up(images_ * output.bytes(), cache_line)));
+      }
+    }
+  }
+  rest_ = plan(ir);
+}
+
+MemoryUse Program::memory_use() const {
+  const MemoryUse head = head_ ? head_->memory_use() : MemoryUse();
+  const auto total = [&](int64_t MemoryUse::*part) {
+    return std::max(lanes_ * head.*part, rest_->memory_use().*part);
+  };
+  return {0, handover_bytes_ + total(&MemoryUse::arena),
+          handover_bytes_ + total(&MemoryUse::live_peak), total(&MemoryUse::scratch)};
+}
+
+int64_t Program::workspace_bytes() const {
+  return handover_bytes_ +
+         std::max(head_ ? lanes_ * head_->workspace_bytes() : 0, rest_->workspace_bytes());
+}
+
+void Program::run(std::vector<std::byte*> inputs, std::span<std::byte* const> outputs,
+                  std::byte* workspace, const LayerObserver& observer) const {
+  const size_t given = inputs.size();
+  for (const int64_t offset : handover_offsets_) inputs.push_back(workspace + offset);
+  if (head_) {
+    run_head(std::span(inputs).first(given), std::span(inputs).subspan(given),
+             workspace + handover_bytes_, observer);
+  }
+  rest_->run(inputs, outputs, workspace + handover_bytes_, executor_, observer);
+}
+
+void Program::run_head(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs,
+                       std::byte* workspace, const LayerObserver& observer) const {
+  std::vector<std::byte*> addresses;
+  for (int64_t image = 0; image < images_; ++image) {
+    for (size_t i = 0; i < image_bytes_.size(); ++i) {
+      addresses.push_back((i < inputs.size() ? inputs[i] : outputs[i - inputs.size()]) +
+                          image * image_bytes_[i]);
+    }
+  }
+  const auto run_image = [&](int64_t image, int lane, Executor& executor,
+                             const LayerObserver& watcher) {
+    const auto own = std::span(addresses).subspan(image * image_bytes_.size(), image_bytes_.size());
+    head_->run(own.first(inputs.size()), own.subspan(inputs.size()),
+               workspace + lane * head_->workspace_bytes(), executor, watcher);
+  };
+
+  // Whole images keep threads busier than parts of layers do, so only the remainder is shared.
+  static const std::shared_ptr<Executor> alone = make_thread_pool(1);
+  const int64_t spread = observer || lanes_ == 1 ? 0 : images_ / lanes_ * lanes_;
+  parallel_for(executor_, spread, 1e6, [&](Window images, int worker) {
+    for (int64_t image = images.begin; image < images.end; ++image) {
+      run_image(image, worker, *alone, {});
+    }
+  });
+
+  // The observer hears of each layer once, with the whole batch's time and work.
+  std::vector<double> seconds;
+  for (int64_t image = spread; image < images_; ++image) {
+    size_t next = 0;
+    const auto add_up = [&](Layer layer) {
+      seconds.resize(std::max(seconds.size(), next + 1));
+      layer.seconds = seconds[next++] += layer.seconds;
+      layer.flops *= images_;
+      if (image == images_ - 1) observer(layer);
+    };
+    run_image(image, 0, executor_, observer ? LayerObserver(add_up) : LayerObserver());
+  }
+}
+
+}  // namespace foveal::graph

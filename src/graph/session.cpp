@@ -1,0 +1,172 @@
+#include "graph/session.hpp"
+
+namespace foveal::graph {
+
+namespace {
+
+bool is_fixed(const Port& port) {
+  return port.shape && std::count(port.shape->begin(), port.shape->end(), any_size) == 0;
+}
+
+bool accepts(const Port& port, const Tensor& tensor) {
+  const auto fits = [](int64_t declared, int64_t given) {
+    return declared == any_size || declared == given;
+  };
+  const bool same_meaning =
+      !tensor.info().is_quantized() || tensor.info().quantization == port.quantization;
+  return tensor.type() == port.type && same_meaning &&
+         (!port.shape || std::equal(port.shape->begin(), port.shape->end(), tensor.shape().begin(),
+                                    tensor.shape().end(), fits));
+}
+
+std::string quoted_names(const std::vector<Port>& ports) {
+  std::vector<std::string> names;
+  for (const Port& port : ports) names.push_back('"' + port.name + '"');
+  return names.empty() ? "none" : join(names);
+}
+
+}  // namespace
+
+Session::Session(Blueprint blueprint, Device device)
+    : device_(std::move(device)),
+      inputs_(blueprint.inputs),
+      outputs_(blueprint.outputs),
+      input_slots_(blueprint.input_slots),
+      output_slots_(blueprint.output_slots),
+      slot_count_(blueprint.slots.size()),
+      step_count_(blueprint.steps.size()),
+      tracer_(std::move(blueprint)) {
+  if (std::all_of(inputs_.begin(), inputs_.end(), is_fixed)) plan_ahead();
+}
+
+void Session::plan_ahead() {
+  std::vector<Binding> bindings(slot_count_);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    bindings[input_slots_[i]].info = {inputs_[i].type, *inputs_[i].shape, inputs_[i].quantization};
+  }
+  std::optional<TracedStage> traced = tracer_->trace(0, bindings);
+  if (!traced) return;
+  if (traced->links.end == step_count_) tracer_.reset();
+  add_stage(std::move(*traced));
+}
+
+std::vector<Binding> Session::bind(const NamedTensors& inputs) const {
+  for (const auto& entry : inputs) {
+    if (std::none_of(inputs_.begin(), inputs_.end(),
+                     [&](const Port& port) { return port.name == entry.first; })) {
+      invalid("the model has no input \"{}\"; it takes {}", entry.first, quoted_names(inputs_));
+    }
+  }
+  std::vector<Binding> bindings(slot_count_);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const Port& port = inputs_[i];
+    const Tensor* given = inputs.find(port.name);
+    if (given == nullptr) invalid("the input \"{}\" is missing", port.name);
+    if (!accepts(port, *given)) {
+      invalid("input \"{}\": expected {}, got {}", port.name, to_string(port), given->info());
+    }
+    const Tensor dense = given->to_host().contiguous().with_quantization(port.quantization);
+    bindings[input_slots_[i]] = {dense.info().dense(), dense};
+  }
+  return bindings;
+}
+
+std::shared_ptr<const Session::Stage> Session::find_stage(size_t begin,
+                                                          const std::vector<Binding>& bindings) {
+  const std::scoped_lock lock(mutex_);
+  auto& stages = stages_[begin];
+  const auto found = std::find_if(stages.begin(), stages.end(), [&](const auto& stage) {
+    return std::all_of(stage->links.guards.begin(), stage->links.guards.end(),
+                       [&](const Guard& guard) { return guard.holds(bindings[guard.slot]); });
+  });
+  if (found == stages.end()) return nullptr;
+  stages.splice(stages.begin(), stages, found);
+  return stages.front();
+}
+
+std::shared_ptr<const Session::Stage> Session::stage_for(size_t begin,
+                                                         const std::vector<Binding>& bindings) {
+  if (auto stage = find_stage(begin, bindings)) return stage;
+  const std::scoped_lock lock(planning_mutex_);
+  if (auto stage = find_stage(begin, bindings)) return stage;
+  return add_stage(tracer_.value().trace(begin, bindings).value());
+}
+
+std::shared_ptr<const Session::Stage> Session::add_stage(TracedStage traced) {
+  auto stage = std::make_shared<const Stage>(
+      Stage{std::move(traced.links), Program(std::move(traced.ir), device_.backend(), weights_)});
+  const std::scoped_lock lock(mutex_);
+  auto& stages = stages_[stage->links.begin];
+  stages.push_front(stage);
+  if (stages.size() > max_plans) stages.pop_back();
+  return stage;
+}
+
+void Session::run_stage(const Stage& stage, std::vector<Binding>& bindings, Workspace& workspace,
+                        const LayerObserver& observer) const {
+  if (const int64_t needed = stage.program.workspace_bytes();
+      !workspace.memory || workspace.bytes < needed) {
+    workspace = {};
+    workspace = {allocate(needed), needed};
+  }
+  std::vector<std::byte*> inputs;
+  for (const int slot : stage.links.input_slots) inputs.push_back(bindings[slot].tensor.raw_data());
+  std::vector<std::byte*> outputs;
+  for (const TensorInfo& info : stage.program.output_infos()) {
+    Binding& binding = bindings[stage.links.output_slots[outputs.size()]] = {info, Tensor(info)};
+    outputs.push_back(binding.tensor.raw_data());
+  }
+  stage.program.run(std::move(inputs), outputs, workspace.memory.get(), observer);
+  for (const auto& [slot, constant] : stage.links.folded_outputs) {
+    bindings[slot] = {constant.info().dense(), constant, true};
+  }
+}
+
+NamedTensors Session::run(const NamedTensors& inputs, const LayerObserver& observer) {
+  std::vector<Binding> bindings = bind(inputs);
+  Workspace workspace;
+  if (const std::scoped_lock lock(mutex_); !idle_workspaces_.empty()) {
+    workspace = std::move(idle_workspaces_.back());
+    idle_workspaces_.pop_back();
+  }
+  size_t position = 0;
+  do {
+    const std::shared_ptr<const Stage> stage = stage_for(position, bindings);
+    run_stage(*stage, bindings, workspace, observer);
+    position = stage->links.end;
+  } while (position < step_count_);
+  {
+    const std::scoped_lock lock(mutex_);
+    idle_workspaces_.push_back(std::move(workspace));
+  }
+
+  NamedTensors results;
+  for (size_t i = 0; i < outputs_.size(); ++i) {
+    const Binding& binding = bindings[output_slots_[i]];
+    if (!binding.tensor.present()) invalid("the output \"{}\" is never computed", outputs_[i].name);
+    // The caller gets tensors of their own, never the model's constants or their inputs back.
+    const auto is_among = [&](std::span<const int> slots) {
+      return std::count(slots.begin(), slots.end(), output_slots_[i]) > 0;
+    };
+    const bool shared =
+        binding.folded || is_among(input_slots_) || is_among(std::span(output_slots_).first(i));
+    results.add(outputs_[i].name, shared ? binding.tensor.clone() : binding.tensor);
+  }
+  return results;
+}
+
+MemoryUse Session::memory_use() {
+  const std::scoped_lock lock(planning_mutex_, mutex_);
+  MemoryUse total{.packed_weights = weights_.bytes()};
+  for (const auto& [begin, stages] : stages_) {
+    for (const std::shared_ptr<const Stage>& stage : stages) {
+      const MemoryUse use = stage->program.memory_use();
+      total.arena = std::max(total.arena, use.arena);
+      total.live_peak = std::max(total.live_peak, use.live_peak);
+      total.scratch = std::max(total.scratch, use.scratch);
+    }
+  }
+  return total;
+}
+
+}  // namespace foveal::graph

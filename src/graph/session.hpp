@@ -1,0 +1,67 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <mutex>
+
+#include "graph/program.hpp"
+#include "graph/trace.hpp"
+
+namespace foveal::graph {
+
+// Runs a blueprint on a device, for any number of threads: it plans stages as new shapes come,
+// keeps the most recent, and lends each run its working memory.
+class Session {
+ public:
+  Session(Blueprint blueprint, Device device);
+
+  const std::vector<Port>& inputs() const { return inputs_; }
+  const std::vector<Port>& outputs() const { return outputs_; }
+  const Device& device() const { return device_; }
+
+  NamedTensors run(const NamedTensors& inputs, const LayerObserver& observer);
+  MemoryUse memory_use();
+
+ private:
+  // Plans kept for each place where a stage can begin.
+  static constexpr size_t max_plans = 16;
+
+  struct Stage {
+    StageLinks links;
+    Program program;
+  };
+
+  struct Workspace {
+    std::shared_ptr<std::byte> memory;
+    int64_t bytes = 0;
+  };
+
+  void plan_ahead();
+  std::vector<Binding> bind(const NamedTensors& inputs) const;
+  std::shared_ptr<const Stage> find_stage(size_t begin, const std::vector<Binding>& bindings);
+  std::shared_ptr<const Stage> stage_for(size_t begin, const std::vector<Binding>& bindings);
+  std::shared_ptr<const Stage> add_stage(TracedStage traced);
+  void run_stage(const Stage& stage, std::vector<Binding>& bindings, Workspace& workspace,
+                 const LayerObserver& observer) const;
+
+  Device device_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
+  std::vector<int> input_slots_;
+  std::vector<int> output_slots_;
+  size_t slot_count_;
+  size_t step_count_;
+
+  // Planning is slow, so it has a lock of its own, which runs of known shapes never take.
+  std::mutex planning_mutex_;
+  // None once the only possible plan is made, which frees the unpacked weights.
+  std::optional<StageTracer> tracer_;
+  WeightCache weights_;
+
+  std::mutex mutex_;
+  // By first step, most recently used first.
+  std::map<size_t, std::list<std::shared_ptr<const Stage>>> stages_;
+  std::vector<Workspace> idle_workspaces_;
+};
+
+}  // namespace foveal::graph

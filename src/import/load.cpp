@@ -1,0 +1,35 @@
+#include "core/mapped_file.hpp"
+#include "foveal/model.hpp"
+#include "graph/session.hpp"
+#include "import/onnx/importer.hpp"
+
+namespace foveal {
+
+namespace {
+
+graph::Blueprint import(std::string_view content, const onnx::Source& source) {
+  if (content.size() >= 8 && content.substr(4, 4) == "TFL3") {
+    unsupported("this is a TFLite model, and only ONNX is supported");
+  }
+  return onnx::import_model(content, source);
+}
+
+graph::Blueprint import_file(const std::filesystem::path& path) {
+  const MappedFile file(path);
+  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
+  return import(file.content(), {&folder, [&] { file.release_pages(); }});
+}
+
+}  // namespace
+
+Model::Model(const std::filesystem::path& path, const Device& device)
+    : session_(in_context(path.string(), [&] {
+        return std::make_shared<graph::Session>(import_file(path), device);
+      })) {}
+
+Model::Model(std::span<const std::byte> content, const Device& device)
+    : session_(std::make_shared<graph::Session>(
+          import({reinterpret_cast<const char*>(content.data()), content.size()}, {nullptr, [] {}}),
+          device)) {}
+
+}  // namespace foveal

@@ -1,0 +1,107 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/arithmetic.hpp"
+#include "graph/blueprint.hpp"
+#include "graph/composer.hpp"
+
+namespace foveal::onnx {
+
+using ops::Term;
+using ops::Terms;
+
+struct Attribute {
+  std::vector<float> floats;
+  std::vector<int64_t> integers;
+  std::string text;
+  Tensor tensor;
+};
+
+// What is kept of a node once the file is closed.
+struct NodeSettings {
+  int64_t opset = 0;
+  std::map<std::string, Attribute, std::less<>> attributes;
+  // Per output: whether the node names it.
+  std::vector<bool> outputs;
+};
+
+// One ONNX node while it is traced. The shapes of its inputs are known.
+class Call final : public graph::GraphComposer {
+ public:
+  Call(const NodeSettings& node, graph::Tracer& tracer, const std::vector<Value>& inputs);
+
+  int64_t opset() const { return node_.opset; }
+  size_t output_count() const { return node_.outputs.size(); }
+  bool wants_output(size_t index) const {
+    return index < node_.outputs.size() && node_.outputs[index];
+  }
+
+  // Not present() if it is left out.
+  Term operator[](size_t index) const { return index < inputs_.size() ? inputs_[index] : Term(); }
+  const Terms& inputs() const { return inputs_; }
+  Term term(const Tensor& values) { return {*this, values}; }
+  Term make(const Op& op) { return {*this, add(op, {})[0]}; }
+
+  // The value of an input that is a constant with one element.
+  std::optional<double> known_scalar(size_t index) const;
+  // An input's values, for deciding shapes. Empty if it is left out. Unless the input follows from
+  // constants and shapes, the model is planned anew for each value that it takes.
+  std::vector<int64_t> integers(size_t index) const;
+  std::vector<double> reals(size_t index) const;
+  double real(size_t index) const;
+
+  // Attributes. Without a fallback, they are required.
+  bool has(std::string_view name) const { return node_.attributes.contains(name); }
+  const Attribute& attribute(std::string_view name) const;
+  int64_t integer(std::string_view name, std::optional<int64_t> fallback = {}) const;
+  int axis(std::string_view name, std::optional<int64_t> fallback = {}) const;
+  bool flag(std::string_view name, bool fallback = false) const {
+    return integer(name, fallback ? 1 : 0) != 0;
+  }
+  float real(std::string_view name, float fallback) const;
+  std::string_view text(std::string_view name, std::string_view fallback) const;
+  // Empty if it is missing.
+  std::vector<int64_t> integers(std::string_view name) const;
+  Dims dims(std::string_view name) const { return Dims(integers(name)); }
+  // A list that moved from an attribute to an input in some opset.
+  std::vector<int64_t> integers(std::string_view name, size_t index) const {
+    return has(name) ? integers(name) : integers(index);
+  }
+
+  // Looks up a text attribute, whose default is the first choice.
+  template <class T>
+  T choice(std::string_view name,
+           std::initializer_list<std::pair<std::string_view, T>> choices) const {
+    const std::string_view given = text(name, choices.begin()->first);
+    for (const auto& [word, value] : choices) {
+      if (word == given) return value;
+    }
+    unsupported("{} = \"{}\" is not supported", name, given);
+  }
+
+ private:
+  template <class T>
+  std::vector<T> contents(size_t index) const;
+
+  const NodeSettings& node_;
+  graph::Tracer& tracer_;
+  Terms inputs_;
+};
+
+using Converter = Terms (*)(Call&);
+// By operator name.
+using Converters = std::vector<std::pair<std::string_view, Converter>>;
+
+Converters attention_converters();
+Converters contraction_converters();
+Converters elementwise_converters();
+Converters indexing_converters();
+Converters normalization_converters();
+Converters reduction_converters();
+Converters resampling_converters();
+Converters shape_converters();
+Converters window_converters();
+
+}  // namespace foveal::onnx

@@ -1,0 +1,149 @@
+#include "core/strides.hpp"
+#include "foveal/ops/matmul.hpp"
+#include "import/onnx/call.hpp"
+
+namespace foveal::onnx {
+
+namespace {
+
+void expect_floats(const Term& x) {
+  if (!is_float(x.type())) unsupported("products of {} matrices are not supported", x.type());
+}
+
+Terms matmul(Call& call) {
+  expect_floats(call[0]);
+  return {call[0].apply(MatMul{}, {call[1]})};
+}
+
+Terms gemm(Call& call) {
+  expect_floats(call[0]);
+  const MatMul op{call.flag("transA"), call.flag("transB"), call.real("alpha", 1),
+                  call.real("beta", 1)};
+  return {call[0].apply(op, {call[1], op.beta != 0 ? call[2] : Term()})};
+}
+
+// A tensor with a letter for each axis. The axes under an ellipsis have digits.
+struct Labelled {
+  Term term;
+  std::string labels;
+
+  bool has(char label) const { return labels.find(label) != std::string::npos; }
+
+  Term in_order(const std::string& wanted) const {
+    Dims order;
+    for (const char label : wanted) order.push_back(static_cast<int64_t>(labels.find(label)));
+    return term.transpose(order);
+  }
+
+  // Sums away the axes whose labels are not among `needed`.
+  void keep_only(const std::string& needed) {
+    for (auto axis = std::ssize(labels) - 1; axis >= 0; --axis) {
+      if (needed.find(labels[axis]) != std::string::npos) continue;
+      term = term.apply(Reduce{ReduceKind::sum, {axis}});
+      labels.erase(axis, 1);
+    }
+  }
+};
+
+// Ellipses are aligned at their ends, as in broadcasting.
+std::string spell_out(std::string labels, int64_t hidden) {
+  const size_t ellipsis = labels.find("...");
+  if (ellipsis == std::string::npos) return labels;
+  expect(hidden >= 0, "equation", "no more labels than axes", labels);
+  return labels.replace(ellipsis, 3, std::string("01234567").substr(max_rank - hidden));
+}
+
+Labelled contract(Labelled a, Labelled b, const std::string& needed) {
+  a.keep_only(needed + b.labels);
+  b.keep_only(needed + a.labels);
+  std::string batch;
+  std::string rows;
+  std::string depth;
+  std::string columns;
+  for (const char label : a.labels) {
+    (!b.has(label) ? rows : needed.find(label) != std::string::npos ? batch : depth) += label;
+  }
+  std::copy_if(b.labels.begin(), b.labels.end(), std::back_inserter(columns),
+               [&](char label) { return !a.has(label); });
+
+  const Term left = a.in_order(batch + rows + depth);
+  const Term right = b.in_order(batch + depth + columns);
+  const auto as_matrices = [&](const Term& x, size_t first_count) {
+    const auto split = static_cast<int>(batch.size() + first_count);
+    Shape shape = x.shape().slice(0, static_cast<int>(batch.size()));
+    shape.push_back(x.shape().slice(shape.size(), split).product());
+    shape.push_back(x.shape().slice(split, x.rank()).product());
+    return x.reshape(shape);
+  };
+  expect_floats(left);
+  const Term product =
+      as_matrices(left, rows.size()).apply(MatMul{}, {as_matrices(right, depth.size())});
+  Shape shape = product.shape().slice(0, product.rank() - 2);
+  for (const char label : rows) {
+    shape.push_back(a.term.size(static_cast<int64_t>(a.labels.find(label))));
+  }
+  for (const char label : columns) {
+    shape.push_back(b.term.size(static_cast<int64_t>(b.labels.find(label))));
+  }
+  return {product.reshape(shape), batch + rows + columns};
+}
+
+Terms einsum(Call& call) {
+  std::string equation(call.text("equation", ""));
+  std::erase(equation, ' ');
+  const size_t arrow = equation.find("->");
+  std::string rest = equation.substr(0, arrow) + ",";
+  expect(std::count(rest.begin(), rest.end(), ',') == std::ssize(call.inputs()), "equation",
+         "a term per input", equation);
+
+  std::vector<Labelled> operands;
+  std::string all;
+  for (const Term& input : call.inputs()) {
+    const std::string written = rest.substr(0, rest.find(','));
+    rest.erase(0, written.size() + 1);
+    const std::string labels = spell_out(written, input.rank() + 3 - std::ssize(written));
+    expect(std::ssize(labels) == input.rank(), "equation", "a label per axis", equation);
+    if (std::any_of(labels.begin(), labels.end(),
+                    [&](char label) { return labels.find(label) != labels.rfind(label); })) {
+      unsupported("Einsum cannot take diagonals, as in \"{}\"", equation);
+    }
+    operands.push_back({input, labels});
+    all += labels;
+  }
+
+  // Left open, the result has the ellipsis, and then the letters that occur once, in order.
+  std::sort(all.begin(), all.end());
+  std::string result;
+  std::copy_if(all.begin(), all.end(), std::back_inserter(result),
+               [&](char label) { return label <= '9' || all.find(label) == all.rfind(label); });
+  result.erase(std::unique(result.begin(), result.end()), result.end());
+  if (arrow != std::string::npos) {
+    result = spell_out(
+        equation.substr(arrow + 2),
+        std::count_if(result.begin(), result.end(), [](char label) { return label <= '9'; }));
+  }
+
+  Labelled total = operands[0];
+  for (size_t i = 1; i < operands.size(); ++i) {
+    std::string needed = result;
+    for (size_t later = i + 1; later < operands.size(); ++later) needed += operands[later].labels;
+    total = contract(total, operands[i], needed);
+  }
+  total.keep_only(result);
+  expect(
+      std::is_permutation(result.begin(), result.end(), total.labels.begin(), total.labels.end()),
+      "equation", "a result made of the inputs' labels", equation);
+  return {total.in_order(result)};
+}
+
+}  // namespace
+
+Converters contraction_converters() {
+  return {
+      {"Einsum", einsum},
+      {"Gemm", gemm},
+      {"MatMul", matmul},
+  };
+}
+
+}  // namespace foveal::onnx

@@ -1,0 +1,211 @@
+#include <cmath>
+
+#include "foveal/ops/rearrangement.hpp"
+#include "import/onnx/call.hpp"
+#include "import/onnx/tensors.hpp"
+#include "ops/checks.hpp"
+
+namespace foveal::onnx {
+
+namespace {
+
+using U = UnaryKind;
+using B = BinaryKind;
+
+template <U Kind>
+Terms unary(Call& call) {
+  return {call[0].apply(Kind)};
+}
+
+template <B Kind>
+Terms binary(Call& call) {
+  return {call[0].apply(Kind, call[1])};
+}
+
+template <B Kind>
+Terms fold(Call& call) {
+  Term result = call[0];
+  for (size_t i = 1; i < call.inputs().size(); ++i) result = result.apply(Kind, call[i]);
+  return {result};
+}
+
+Terms mean(Call& call) {
+  return {fold<B::add>(call)[0] / static_cast<double>(call.inputs().size())};
+}
+Terms identity(Call& call) { return {call[0]}; }
+Terms cast(Call& call) { return {call[0].cast(required_data_type(call.integer("to")))}; }
+Terms cast_like(Call& call) { return {call[0].cast(call[1].type())}; }
+Terms where(Call& call) { return {call[0].apply(Select{}, {call[1], call[2]})}; }
+Terms is_nan(Call& call) { return {call[0].apply(B::not_equal, call[0])}; }
+Terms mod(Call& call) {
+  return {call[0].apply(call.flag("fmod") ? B::fmod : B::remainder, call[1])};
+}
+Terms elu(Call& call) { return {call[0].apply(Unary{U::elu, call.real("alpha", 1)})}; }
+Terms leaky_relu(Call& call) {
+  return {call[0].apply(Unary{U::leaky_relu, call.real("alpha", 0.01f)})};
+}
+Terms thresholded_relu(Call& call) {
+  return {call[0].apply(Unary{U::thresholded_relu, call.real("alpha", 1)})};
+}
+Terms hard_sigmoid(Call& call) {
+  return {call[0].apply(Unary{U::hard_sigmoid, call.real("alpha", 0.2f), call.real("beta", 0.5f)})};
+}
+Terms gelu(Call& call) {
+  return {
+      call[0].apply(call.choice<U>("approximate", {{"none", U::gelu}, {"tanh", U::gelu_tanh}}))};
+}
+
+Terms bit_shift(Call& call) {
+  return {call[0].apply(
+      call.choice<B>("direction", {{"LEFT", B::shift_left}, {"RIGHT", B::shift_right}}), call[1])};
+}
+
+Terms invert(Call& call) {
+  return {
+      call[0].apply(B::bitwise_xor, call.term(Tensor::scalar<int64_t>(-1)).cast(call[0].type()))};
+}
+
+Terms celu(Call& call) {
+  const float alpha = call.real("alpha", 1);
+  const Term negative = (call[0].apply(B::minimum, call[0].like(0)) / alpha).apply(U::exp) + -1;
+  return {call[0].apply(U::relu) + negative * alpha};
+}
+
+Terms selu(Call& call) {
+  return {call[0].apply(Unary{U::elu, call.real("alpha", 1.67326319f)}) *
+          call.real("gamma", 1.05070102f)};
+}
+
+Terms swish(Call& call) {
+  const float alpha = call.real("alpha", 1);
+  return {alpha == 1 ? call[0].apply(U::silu) : call[0] * (call[0] * alpha).apply(U::sigmoid)};
+}
+
+Terms shrink(Call& call) {
+  const Term x = call[0].cast(is_float(call[0].type()) ? call[0].type() : DataType::f64);
+  const Term outside = x.apply(U::abs).apply(B::greater, x.like(call.real("lambd", 0.5f)));
+  return {outside.apply(Select{}, {x - x.apply(U::sign) * call.real("bias", 0), x.like(0)})
+              .cast(call[0].type())};
+}
+
+Terms is_infinite(Call& call) {
+  const auto equals = [&](std::string_view wanted, double infinite) {
+    return call[0].apply(B::equal, call[0].like(call.flag(wanted, true) ? infinite : NAN));
+  };
+  return {equals("detect_positive", HUGE_VAL)
+              .apply(B::bitwise_or, equals("detect_negative", -HUGE_VAL))};
+}
+
+Terms clip(Call& call) {
+  Term x = call[0];
+  const auto bound = [&](std::string_view name, size_t input, float open) -> std::optional<double> {
+    return call[input].present() ? call.known_scalar(input) : call.real(name, open);
+  };
+  const std::optional<double> low = bound("min", 1, -HUGE_VALF);
+  const std::optional<double> high = bound("max", 2, HUGE_VALF);
+  if (low && high && (ops::is_compute_float(x.type()) || call.opset() < 11)) {
+    return {x.apply(Unary{U::clip, static_cast<float>(*low), static_cast<float>(*high)})};
+  }
+  if (call[1].present()) x = x.apply(B::maximum, call[1].reshape({}));
+  return {call[2].present() ? x.apply(B::minimum, call[2].reshape({})) : x};
+}
+
+Terms power(Call& call) {
+  const Term x = call[0];
+  const double exponent = call[1].rank() <= x.rank() ? call.known_scalar(1).value_or(NAN) : NAN;
+  if (exponent == 2) return {x.apply(U::square)};
+  if (exponent == 3) return {x.apply(U::square) * x};
+  if (exponent == 0.5 && is_float(x.type())) return {x.apply(U::sqrt)};
+  const DataType common =
+      is_integer(x.type()) && is_float(call[1].type()) ? DataType::f64 : x.type();
+  return {x.cast(common).apply(B::power, call[1].cast(common)).cast(x.type())};
+}
+
+Terms dropout(Call& call) {
+  const bool training = call[2].present() && call.real(2) != 0;
+  if (training && (!call[1].present() || call.real(1) != 0)) {
+    unsupported("Dropout in training mode is not supported");
+  }
+  return {call[0], call.make(Fill{call[0].shape(), 1,
+                                  call.opset() < 10 ? call[0].type() : DataType::boolean})};
+}
+
+}  // namespace
+
+Converters elementwise_converters() {
+  return {
+      {"Abs", unary<U::abs>},
+      {"Acos", unary<U::acos>},
+      {"Acosh", unary<U::acosh>},
+      {"Asin", unary<U::asin>},
+      {"Asinh", unary<U::asinh>},
+      {"Atan", unary<U::atan>},
+      {"Atanh", unary<U::atanh>},
+      {"Ceil", unary<U::ceil>},
+      {"Cos", unary<U::cos>},
+      {"Cosh", unary<U::cosh>},
+      {"Erf", unary<U::erf>},
+      {"Exp", unary<U::exp>},
+      {"Floor", unary<U::floor>},
+      {"HardSwish", unary<U::hard_swish>},
+      {"Log", unary<U::log>},
+      {"Mish", unary<U::mish>},
+      {"Neg", unary<U::negate>},
+      {"Reciprocal", unary<U::reciprocal>},
+      {"Relu", unary<U::relu>},
+      {"Round", unary<U::round>},
+      {"Sigmoid", unary<U::sigmoid>},
+      {"Sign", unary<U::sign>},
+      {"Sin", unary<U::sin>},
+      {"Sinh", unary<U::sinh>},
+      {"Softplus", unary<U::softplus>},
+      {"Softsign", unary<U::softsign>},
+      {"Sqrt", unary<U::sqrt>},
+      {"Tan", unary<U::tan>},
+      {"Tanh", unary<U::tanh>},
+      {"Add", binary<B::add>},
+      {"And", binary<B::bitwise_and>},
+      {"BitwiseAnd", binary<B::bitwise_and>},
+      {"BitwiseOr", binary<B::bitwise_or>},
+      {"BitwiseXor", binary<B::bitwise_xor>},
+      {"Div", binary<B::divide>},
+      {"Equal", binary<B::equal>},
+      {"Greater", binary<B::greater>},
+      {"GreaterOrEqual", binary<B::greater_equal>},
+      {"Less", binary<B::less>},
+      {"LessOrEqual", binary<B::less_equal>},
+      {"Mul", binary<B::multiply>},
+      {"Or", binary<B::bitwise_or>},
+      {"PRelu", binary<B::prelu>},
+      {"Sub", binary<B::subtract>},
+      {"Xor", binary<B::bitwise_xor>},
+      {"Max", fold<B::maximum>},
+      {"Min", fold<B::minimum>},
+      {"Sum", fold<B::add>},
+      {"Mean", mean},
+      {"BitShift", bit_shift},
+      {"BitwiseNot", invert},
+      {"Not", invert},
+      {"Cast", cast},
+      {"CastLike", cast_like},
+      {"Celu", celu},
+      {"Clip", clip},
+      {"Dropout", dropout},
+      {"Elu", elu},
+      {"Gelu", gelu},
+      {"HardSigmoid", hard_sigmoid},
+      {"Identity", identity},
+      {"IsInf", is_infinite},
+      {"IsNaN", is_nan},
+      {"LeakyRelu", leaky_relu},
+      {"Mod", mod},
+      {"Pow", power},
+      {"Selu", selu},
+      {"Shrink", shrink},
+      {"Swish", swish},
+      {"ThresholdedRelu", thresholded_relu},
+      {"Where", where},
+  };
+}
+
+}  // namespace foveal::onnx

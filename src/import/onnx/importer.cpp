@@ -1,0 +1,275 @@
+#include "import/onnx/importer.hpp"
+
+#include <set>
+
+#include "core/backend.hpp"
+#include "import/onnx/call.hpp"
+
+namespace foveal::onnx {
+
+namespace {
+
+constexpr int64_t oldest_opset = 7;
+constexpr int64_t newest_opset = 28;
+// Functions that call functions can multiply without end.
+constexpr size_t max_steps = 1 << 22;
+
+Converter find_converter(const NodeProto& node) {
+  static const std::map<std::string_view, Converter> all = [] {
+    const Converters list =
+        concatenated({attention_converters(), contraction_converters(), elementwise_converters(),
+                      indexing_converters(), normalization_converters(), reduction_converters(),
+                      resampling_converters(), shape_converters(), window_converters()});
+    return std::map(list.begin(), list.end());
+  }();
+  const auto found = all.find(node.op_type);
+  return node.domain.empty() && found != all.end() ? found->second : nullptr;
+}
+
+const AttributeProto* find_attribute(const std::vector<AttributeProto>& attributes,
+                                     std::string_view name) {
+  const auto found =
+      std::find_if(attributes.begin(), attributes.end(),
+                   [&](const AttributeProto& attribute) { return attribute.name == name; });
+  return found == attributes.end() ? nullptr : &*found;
+}
+
+// The names that a graph or a function's body can see.
+struct Scope {
+  int64_t opset;
+  // What a function was called with.
+  const std::vector<AttributeProto>* arguments = nullptr;
+  // Keeps the names of a function's values apart from those of its other calls.
+  std::string prefix = {};
+  int depth = 0;
+  const Scope* outer = nullptr;
+  std::map<std::string_view, int> slots = {};
+
+  int find(std::string_view name) const {
+    if (name.empty()) return graph::no_slot;
+    if (const auto found = slots.find(name); found != slots.end()) return found->second;
+    if (outer == nullptr) {
+      invalid("\"{}\" is not an input, a constant or the output of an earlier node", name);
+    }
+    return outer->find(name);
+  }
+};
+
+class Importer {
+ public:
+  Importer(const ModelProto& model, const Source& source) : model_(model), source_(source) {}
+
+  graph::Blueprint run(const GraphProto& graph) {
+    Scope scope{model_.opset};
+    add_initializers(graph, scope);
+    for (const ValueProto& input : graph.inputs) {
+      // Older models list their weights among the inputs.
+      if (scope.slots.contains(input.name)) continue;
+      blueprint_.inputs.push_back(port_of(input, true));
+      blueprint_.input_slots.push_back(define(input.name, scope));
+    }
+    for (const NodeProto& node : graph.nodes) add_node(node, scope);
+    for (const ValueProto& output : graph.outputs) {
+      expect(!output.name.empty(), "output", "a name", "none");
+      blueprint_.outputs.push_back(port_of(output, false));
+      blueprint_.output_slots.push_back(scope.find(output.name));
+    }
+    refuse_what_is_missing();
+    if (graph.outputs.empty()) invalid("the model has no output");
+    return std::move(blueprint_);
+  }
+
+ private:
+  void refuse_what_is_missing() const {
+    std::vector<std::string> reasons;
+    if (!missing_operators_.empty()) {
+      reasons.push_back("unsupported operators: " + join(missing_operators_));
+    }
+    if (!missing_types_.empty()) reasons.push_back("unsupported types: " + join(missing_types_));
+    if (!reasons.empty()) unsupported("{}", join(reasons, "; "));
+  }
+
+  bool has_type(int64_t onnx_type) {
+    if (!data_type(onnx_type)) missing_types_.insert(type_name(onnx_type));
+    return data_type(onnx_type).has_value();
+  }
+
+  Port port_of(const ValueProto& value, bool needs_type) {
+    Port port{std::string(value.name)};
+    if (!value.is_tensor) {
+      missing_types_.insert("sequences, maps and optionals");
+    } else if ((needs_type || value.type != 0) && has_type(value.type)) {
+      port.type = required_data_type(value.type);
+    }
+    if (value.dims) port.shape = Shape(*value.dims);
+    return port;
+  }
+
+  int define(std::string_view name, Scope& scope, Tensor constant = {}) {
+    if (name.empty()) return graph::no_slot;
+    const auto slot = static_cast<int>(blueprint_.slots.size());
+    if (!scope.slots.emplace(name, slot).second) invalid("\"{}\" is defined twice", name);
+    blueprint_.slots.push_back({scope.prefix + std::string(name), std::move(constant)});
+    return slot;
+  }
+
+  std::vector<int> define_outputs(const NodeProto& node, Scope& scope) {
+    std::vector<int> slots;
+    for (const std::string_view output : node.outputs) slots.push_back(define(output, scope));
+    return slots;
+  }
+
+  Tensor load(const TensorProto& tensor) {
+    return has_type(tensor.type) ? load_tensor(tensor, source_) : Tensor();
+  }
+
+  void add_initializers(const GraphProto& graph, Scope& scope) {
+    if (graph.has_sparse_initializers) unsupported("sparse initializers are not supported");
+    for (const TensorProto& tensor : graph.initializers) define(tensor.name, scope, load(tensor));
+  }
+
+  // With references to a function's attributes resolved.
+  static std::vector<AttributeProto> attributes_of(const NodeProto& node, const Scope& scope) {
+    std::vector<AttributeProto> attributes;
+    for (const AttributeProto& attribute : node.attributes) {
+      const AttributeProto* value = attribute.refers_to.empty() ? &attribute
+                                    : scope.arguments != nullptr
+                                        ? find_attribute(*scope.arguments, attribute.refers_to)
+                                        : nullptr;
+      if (value != nullptr) attributes.emplace_back(*value).name = attribute.name;
+    }
+    return attributes;
+  }
+
+  void add_node(const NodeProto& node, Scope& scope) {
+    if (blueprint_.steps.size() > max_steps) {
+      unsupported("the model has more than {} nodes", max_steps);
+    }
+    const std::string_view own_name =
+        node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
+    const std::string name = scope.prefix + std::string(own_name);
+    in_context(fmt::format("node \"{}\"", name), [&] {
+      std::vector<int> inputs;
+      for (const std::string_view input : node.inputs) inputs.push_back(scope.find(input));
+      const auto function = std::find_if(
+          model_.functions.begin(), model_.functions.end(), [&](const FunctionProto& candidate) {
+            const NodeProto& signature = candidate.signature;
+            return signature.op_type == node.op_type && signature.domain == node.domain &&
+                   signature.overload == node.overload;
+          });
+      if (const Converter converter = find_converter(node)) {
+        return add_operator(converter, node, name, inputs, scope);
+      }
+      if (function != model_.functions.end()) return add_call(*function, node, name, inputs, scope);
+      if (node.domain.empty() && node.op_type == "If") {
+        return add_branches(node, name, inputs, scope);
+      }
+      missing_operators_.insert(
+          fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type));
+      define_outputs(node, scope);
+    });
+  }
+
+  void add_operator(Converter converter, const NodeProto& node, const std::string& name,
+                    const std::vector<int>& inputs, Scope& scope) {
+    if (scope.opset == 0) invalid("the model declares no opset: it may be truncated");
+    // An operator that has not changed since may still be stamped with an older opset.
+    const bool legacy = find_attribute(node.attributes, "broadcast") != nullptr ||
+                        find_attribute(node.attributes, "consumed_inputs") != nullptr;
+    if (scope.opset > newest_opset || legacy) {
+      unsupported("expected an opset from {} to {}, got {}", oldest_opset, newest_opset,
+                  scope.opset);
+    }
+    auto settings = std::make_shared<NodeSettings>(NodeSettings{scope.opset});
+    for (const std::string_view output : node.outputs) settings->outputs.push_back(!output.empty());
+    for (const AttributeProto& attribute : attributes_of(node, scope)) {
+      settings->attributes[std::string(attribute.name)] = {
+          attribute.floats, attribute.integers, std::string(attribute.text),
+          attribute.tensor ? load(*attribute.tensor) : Tensor()};
+      if (node.op_type == "Cast" && attribute.name == "to" && !attribute.integers.empty()) {
+        has_type(attribute.integers[0]);
+      }
+    }
+    blueprint_.steps.push_back(
+        {name, inputs, define_outputs(node, scope),
+         [converter, settings](graph::Tracer& tracer, const std::vector<Value>& values) {
+           Call call(*settings, tracer, values);
+           return ops::values_of(converter(call));
+         }});
+  }
+
+  void add_move(const std::string& name, const std::vector<int>& from, const std::vector<int>& to) {
+    blueprint_.steps.push_back(
+        {name, from, to,
+         [](graph::Tracer& /*tracer*/, const std::vector<Value>& values) { return values; }});
+  }
+
+  // A function is inlined.
+  void add_call(const FunctionProto& function, const NodeProto& node, const std::string& name,
+                const std::vector<int>& inputs, Scope& scope) {
+    if (scope.depth >= max_nesting) unsupported("functions nest more than {} deep", max_nesting);
+    const NodeProto& signature = function.signature;
+    std::vector<AttributeProto> arguments = attributes_of(node, scope);
+    arguments.insert(arguments.end(), signature.attributes.begin(), signature.attributes.end());
+    Scope body{function.opset != 0 ? function.opset : scope.opset, &arguments, name + "/",
+               scope.depth + 1};
+    for (size_t i = 0; i < signature.inputs.size(); ++i) {
+      body.slots[signature.inputs[i]] = i < inputs.size() ? inputs[i] : graph::no_slot;
+    }
+    for (const NodeProto& inner : function.nodes) add_node(inner, body);
+    std::vector<int> results;
+    for (const std::string_view output : signature.outputs) results.push_back(body.find(output));
+    add_move(name, results, define_outputs(node, scope));
+  }
+
+  // Both branches go in line, with jumps around them.
+  void add_branches(const NodeProto& node, const std::string& name, const std::vector<int>& inputs,
+                    Scope& scope) {
+    expect(inputs.size() == 1 && inputs[0] != graph::no_slot, "number of inputs", 1, inputs.size());
+    const std::vector<AttributeProto> attributes = attributes_of(node, scope);
+    // A branch may use the names of the node's own outputs, so those are declared afterwards.
+    Scope results{scope.opset, nullptr, scope.prefix};
+    const std::vector<int> outputs = define_outputs(node, results);
+    const auto add_branch = [&](std::string_view which) {
+      const AttributeProto* branch = find_attribute(attributes, which);
+      if (branch == nullptr || !branch->graph) invalid("the attribute {} is missing", which);
+      Scope inner{scope.opset, scope.arguments, scope.prefix, scope.depth + 1, &scope};
+      add_initializers(*branch->graph, inner);
+      for (const NodeProto& step : branch->graph->nodes) add_node(step, inner);
+      std::vector<int> values;
+      for (const ValueProto& output : branch->graph->outputs) {
+        values.push_back(inner.find(output.name));
+      }
+      expect(values.size() == outputs.size(), "number of a branch's outputs", outputs.size(),
+             values.size());
+      add_move(name, values, outputs);
+    };
+    std::vector<graph::Step>& steps = blueprint_.steps;
+    const size_t to_else = steps.size();
+    steps.push_back({name, inputs});
+    add_branch("then_branch");
+    const size_t to_end = steps.size();
+    steps.push_back({name});
+    steps[to_else].target = steps.size();
+    add_branch("else_branch");
+    steps[to_end].target = steps.size();
+    scope.slots.merge(results.slots);
+  }
+
+  const ModelProto& model_;
+  const Source& source_;
+  graph::Blueprint blueprint_;
+  std::set<std::string> missing_operators_;
+  std::set<std::string> missing_types_;
+};
+
+}  // namespace
+
+graph::Blueprint import_model(std::string_view content, const Source& source) {
+  if (content.empty()) invalid("the file is empty");
+  const ModelProto model = parse_model(content);
+  if (!model.graph) invalid("the file holds no graph: it is truncated, or is not an ONNX model");
+  return Importer(model, source).run(*model.graph);
+}
+
+}  // namespace foveal::onnx

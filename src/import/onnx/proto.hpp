@@ -1,0 +1,87 @@
+#pragma once
+
+// The parts of onnx.proto that inference needs. The views point into the file's content.
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace foveal::onnx {
+
+struct GraphProto;
+
+struct TensorProto {
+  std::string_view name;
+  int type = 0;
+  std::vector<int64_t> dims;
+  std::optional<std::string_view> raw_data;
+  // Where there is no raw data, one of these holds the values.
+  std::vector<float> floats;
+  std::vector<double> doubles;
+  std::vector<int64_t> integers;
+  bool is_external = false;
+  std::map<std::string_view, std::string_view> external_data;
+};
+
+struct AttributeProto {
+  std::string_view name;
+  // In a function's body: the caller's attribute that stands here.
+  std::string_view refers_to;
+  std::vector<float> floats;
+  std::vector<int64_t> integers;
+  std::string_view text;
+  std::optional<TensorProto> tensor;
+  std::shared_ptr<GraphProto> graph;
+};
+
+struct NodeProto {
+  std::string_view name;
+  std::string_view op_type;
+  std::string_view domain;
+  std::string_view overload;
+  std::vector<std::string_view> inputs;
+  std::vector<std::string_view> outputs;
+  std::vector<AttributeProto> attributes;
+};
+
+struct ValueProto {
+  std::string_view name;
+  // Not a sequence, a map, an optional or a sparse tensor.
+  bool is_tensor = true;
+  int type = 0;
+  // With −1 for sizes that are named or left open.
+  std::optional<std::vector<int64_t>> dims;
+};
+
+struct GraphProto {
+  std::vector<NodeProto> nodes;
+  std::vector<TensorProto> initializers;
+  std::vector<ValueProto> inputs;
+  std::vector<ValueProto> outputs;
+  bool has_sparse_initializers = false;
+};
+
+struct FunctionProto {
+  // Its name, domain, overload, parameters and default attributes.
+  NodeProto signature;
+  std::vector<NodeProto> nodes;
+  int64_t opset = 0;
+};
+
+struct ModelProto {
+  // Of the default domain.
+  int64_t opset = 0;
+  std::optional<GraphProto> graph;
+  std::vector<FunctionProto> functions;
+};
+
+// How deep subgraphs and function calls may nest.
+inline constexpr int max_nesting = 32;
+
+ModelProto parse_model(std::string_view content);
+TensorProto parse_tensor(std::string_view content);
+
+}  // namespace foveal::onnx

@@ -1,0 +1,85 @@
+#include <cmath>
+
+#include "import/onnx/call.hpp"
+#include "ops/checks.hpp"
+
+namespace foveal::onnx {
+
+namespace {
+
+// The following reduce `x` along the axes of `op`.
+
+template <ReduceKind Kind>
+Term plain(const Term& x, Reduce op) {
+  op.kind = Kind;
+  return x.apply(op);
+}
+
+// Sums of 16-bit floats would overflow before their root or logarithm is taken.
+Term widened(const Term& x) {
+  return x.cast(ops::is_compute_float(x.type()) ? DataType::f32 : DataType::f64);
+}
+
+Term l1(const Term& x, Reduce op) { return plain<ReduceKind::sum>(x.apply(UnaryKind::abs), op); }
+Term l2(const Term& x, Reduce op) {
+  return plain<ReduceKind::sum_of_squares>(widened(x), op).apply(UnaryKind::sqrt).cast(x.type());
+}
+Term log_sum(const Term& x, Reduce op) {
+  return plain<ReduceKind::sum>(widened(x), op).apply(UnaryKind::log).cast(x.type());
+}
+
+Term log_sum_exp(const Term& given, Reduce op) {
+  const Term x = widened(given);
+  // An infinite maximum is not subtracted, which would give NaN.
+  const Term largest = x.reduce(ReduceKind::max, op.axes);
+  const Term shift = largest.apply(UnaryKind::abs)
+                         .apply(BinaryKind::less, x.like(HUGE_VAL))
+                         .apply(Select{}, {largest, x.like(0)});
+  const Term logarithm = log_sum((x - shift).apply(UnaryKind::exp), op);
+  return (logarithm + shift.reshape(logarithm.shape())).cast(given.type());
+}
+
+template <Term (*Reduction)(const Term&, Reduce)>
+Terms reduction(Call& call) {
+  const Dims axes(call.integers("axes", 1));
+  // Reducing no axis still applies what comes before and after, such as the square.
+  if (axes.empty() && call.flag("noop_with_empty_axes")) {
+    return {Reduction(call[0].unsqueeze(0), {.axes = {0}})};
+  }
+  return {Reduction(call[0], {.axes = axes, .keep_dims = call.flag("keepdims", true)})};
+}
+
+template <ReduceKind Kind>
+Terms position(Call& call) {
+  return {call[0].apply(Reduce{
+      Kind, {call.axis("axis", 0)}, call.flag("keepdims", true), call.flag("select_last_index")})};
+}
+
+Terms cumulative_sum(Call& call) {
+  const std::vector<int64_t> axis = call.integers(1);
+  expect(axis.size() == 1, "axis", "one value", axis.size());
+  return {call[0].apply(CumulativeSum{resolve_axis(axis[0], call[0].rank()), call.flag("exclusive"),
+                                      call.flag("reverse")})};
+}
+
+}  // namespace
+
+Converters reduction_converters() {
+  return {
+      {"ArgMax", position<ReduceKind::arg_max>},
+      {"ArgMin", position<ReduceKind::arg_min>},
+      {"CumSum", cumulative_sum},
+      {"ReduceL1", reduction<l1>},
+      {"ReduceL2", reduction<l2>},
+      {"ReduceLogSum", reduction<log_sum>},
+      {"ReduceLogSumExp", reduction<log_sum_exp>},
+      {"ReduceMax", reduction<plain<ReduceKind::max>>},
+      {"ReduceMean", reduction<plain<ReduceKind::mean>>},
+      {"ReduceMin", reduction<plain<ReduceKind::min>>},
+      {"ReduceProd", reduction<plain<ReduceKind::product>>},
+      {"ReduceSum", reduction<plain<ReduceKind::sum>>},
+      {"ReduceSumSquare", reduction<plain<ReduceKind::sum_of_squares>>},
+  };
+}
+
+}  // namespace foveal::onnx

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+
+#include "foveal/executor.hpp"
+#include "foveal/tensor.hpp"
+#include "import/onnx/proto.hpp"
+
+namespace foveal::onnx {
+
+// None for types that Foveal lacks.
+std::optional<DataType> data_type(int64_t onnx_type);
+// Throws for those.
+DataType required_data_type(int64_t onnx_type);
+std::string type_name(int64_t onnx_type);
+
+// Where a model came from.
+struct Source {
+  // Null for a model in memory, which can have no external data.
+  const std::filesystem::path* folder = nullptr;
+  // Called as its content is copied, so that a mapped file need not stay in memory beside the copy.
+  FunctionRef<void()> release_pages;
+};
+
+// Copies the values out, so that the file can go.
+Tensor load_tensor(const TensorProto& proto, const Source& source);
+
+}  // namespace foveal::onnx

@@ -1,0 +1,84 @@
+#include <libexif/exif-data.h>
+#include <cctype>
+
+#include "core/mapped_file.hpp"
+#include "foveal/io.hpp"
+#include "io/codecs.hpp"
+
+namespace foveal::io {
+
+namespace {
+
+constexpr int64_t max_pixels = int64_t{1} << 29;
+
+// EXIF's number from 1 to 8, where 1 is upright.
+int orientation_of(const std::string& tiff) {
+  const std::string block = std::string("Exif\0\0", 6) + tiff;
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> exif(
+      exif_data_new_from_data(reinterpret_cast<const unsigned char*>(block.data()), block.size()),
+      exif_data_unref);
+  const ExifEntry* entry =
+      exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
+  return entry != nullptr && entry->size >= 2
+             ? exif_get_short(entry->data, exif_data_get_byte_order(exif.get()))
+             : 1;
+}
+
+Tensor mirrored(const Tensor& image, int axis) {
+  Strides strides = image.strides();
+  std::byte* last = image.raw_data() + (image.shape()[axis] - 1) * strides[axis];
+  strides[axis] = -strides[axis];
+  return Tensor::view(image.info().with_strides(strides), last, image.owner());
+}
+
+Tensor upright(const Decoded& decoded) {
+  const int orientation = decoded.exif.empty() ? 1 : orientation_of(decoded.exif);
+  if (orientation < 2 || orientation > 8) return decoded.pixels;
+  Tensor image = orientation >= 5 ? decoded.pixels.permuted({1, 0, 2}) : decoded.pixels;
+  // Both halves of the list go: as it is, mirrored across, mirrored both ways, mirrored down.
+  const int turn = (orientation - 1) % 4;
+  if (turn == 1 || turn == 2) image = mirrored(image, 1);
+  if (turn == 2 || turn == 3) image = mirrored(image, 0);
+  return image.clone();
+}
+
+}  // namespace
+
+Tensor allocate_image(int64_t height, int64_t width, int64_t channels) {
+  if (height * width > max_pixels) {
+    unsupported("the image has {} x {} pixels, and the limit is 2^29", width, height);
+  }
+  return Tensor({DataType::u8, {height, width, channels}});
+}
+
+Tensor read_image(const std::filesystem::path& path) {
+  return in_context(path.string(), [&] {
+    const MappedFile file(path);
+    const std::string_view content = file.content();
+    if (content.empty()) invalid("the file is empty");
+    if (content.starts_with("\xff\xd8")) return upright(decode_jpeg(content));
+    if (content.starts_with("\x89PNG")) return upright(decode_png(content));
+    unsupported("this is not a JPEG or PNG image");
+  });
+}
+
+void write_image(const std::filesystem::path& path, const Tensor& image) {
+  write_file(path, in_context(path.string(), [&] {
+               Shape shape = image.shape();
+               if (shape.size() == 2) shape.push_back(1);
+               const bool fits = image.type() == DataType::u8 && shape.size() == 3 &&
+                                 (shape[2] == 1 || shape[2] == 3 || shape[2] == 4);
+               expect(fits && image.elements() > 0 && shape[0] * shape[1] <= max_pixels, "image",
+                      "u8 [height, width, 1, 3 or 4], with 1 to 2^29 pixels", image.info());
+               const Tensor dense = image.to_host().contiguous().reshaped(shape);
+               std::string extension = path.extension().string();
+               for (char& letter : extension) {
+                 letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+               }
+               if (extension == ".png") return encode_png(dense);
+               if (extension == ".jpg" || extension == ".jpeg") return encode_jpeg(dense);
+               unsupported("expected a name that ends in .png or .jpg");
+             }));
+}
+
+}  // namespace foveal::io

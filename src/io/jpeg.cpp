@@ -1,0 +1,113 @@
+// Each of these needs the one before it.
+// clang-format off
+#include <cstdio>
+#include <jpeglib.h>
+#include <jerror.h>
+// clang-format on
+
+#include <cstdlib>
+
+#include "core/errors.hpp"
+#include "io/codecs.hpp"
+
+namespace foveal::io {
+namespace {
+
+// libjpeg's error handler must not return, and its frames can be unwound.
+[[noreturn]] void throw_jpeg_error(j_common_ptr jpeg) {
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  jpeg->err->format_message(jpeg, message.data());
+  if (jpeg->err->msg_code == JWRN_JPEG_EOF) invalid("the JPEG is truncated");
+  invalid("the JPEG is damaged or of an unusual kind: {}", message.data());
+}
+
+// libjpeg only warns where data is missing, and fills the rest with grey.
+void refuse_lost_data(j_common_ptr jpeg, int level) {
+  const int code = jpeg->err->msg_code;
+  if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER ||
+                    code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC)) {
+    throw_jpeg_error(jpeg);
+  }
+}
+
+template <class State>
+struct Codec : State {
+  Codec() : State{} {
+    this->err = jpeg_std_error(&errors);
+    errors.error_exit = throw_jpeg_error;
+    errors.emit_message = refuse_lost_data;
+  }
+  Codec(const Codec&) = delete;
+  Codec& operator=(const Codec&) = delete;
+  ~Codec() { jpeg_destroy(reinterpret_cast<j_common_ptr>(static_cast<State*>(this))); }
+
+  jpeg_error_mgr errors{};
+};
+
+// JPEG files hold CMYK inverted, as Adobe first wrote it.
+Tensor rgb_from_cmyk(const Tensor& cmyk) {
+  Tensor rgb = allocate_image(cmyk.shape()[0], cmyk.shape()[1], 3);
+  const auto* ink = cmyk.data<const uint8_t>();
+  auto* out = rgb.data<uint8_t>();
+  for (int64_t i = 0, count = rgb.elements(); i < count; ++i) {
+    out[i] = static_cast<uint8_t>((ink[i / 3 * 4 + i % 3] * ink[i / 3 * 4 + 3] + 127) / 255);
+  }
+  return rgb;
+}
+
+}  // namespace
+
+Decoded decode_jpeg(std::string_view content) {
+  Codec<jpeg_decompress_struct> jpeg;
+  jpeg_create_decompress(&jpeg);
+  jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(content.data()), content.size());
+  jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xffff);
+  jpeg_read_header(&jpeg, TRUE);
+  const bool cmyk = jpeg.out_color_space == JCS_CMYK;
+  if (!cmyk) jpeg.out_color_space = JCS_RGB;
+
+  Decoded decoded{allocate_image(jpeg.image_height, jpeg.image_width, cmyk ? 4 : 3)};
+  for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr && decoded.exif.empty();
+       marker = marker->next) {
+    const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
+    if (data.starts_with("Exif") && data.size() > 6) decoded.exif = data.substr(6);
+  }
+  jpeg_start_decompress(&jpeg);
+  while (jpeg.output_scanline < jpeg.output_height) {
+    JSAMPROW row =
+        decoded.pixels.data<uint8_t>() + jpeg.output_scanline * decoded.pixels.strides()[0];
+    jpeg_read_scanlines(&jpeg, &row, 1);
+  }
+  if (cmyk) decoded.pixels = rgb_from_cmyk(decoded.pixels);
+  return decoded;
+}
+
+std::string encode_jpeg(const Tensor& image) {
+  if (std::max(image.shape()[0], image.shape()[1]) > JPEG_MAX_DIMENSION) {
+    unsupported("a JPEG's sides are at most {}, got {}", JPEG_MAX_DIMENSION, image.info());
+  }
+  unsigned char* data = nullptr;
+  unsigned long size = 0;
+  Codec<jpeg_compress_struct> jpeg;
+  jpeg_create_compress(&jpeg);
+  jpeg_mem_dest(&jpeg, &data, &size);
+  jpeg.image_height = image.shape()[0];
+  jpeg.image_width = image.shape()[1];
+  jpeg.input_components = static_cast<int>(image.shape()[2]);
+  jpeg.in_color_space = jpeg.input_components == 1   ? JCS_GRAYSCALE
+                        : jpeg.input_components == 3 ? JCS_RGB
+                                                     : JCS_EXT_RGBX;
+  jpeg_set_defaults(&jpeg);
+  jpeg_set_quality(&jpeg, 95, TRUE);
+  jpeg_start_compress(&jpeg, TRUE);
+  while (jpeg.next_scanline < jpeg.image_height) {
+    auto* row = reinterpret_cast<JSAMPROW>(image.raw_data()) +
+                jpeg.next_scanline * image.shape()[1] * image.shape()[2];
+    jpeg_write_scanlines(&jpeg, &row, 1);
+  }
+  jpeg_finish_compress(&jpeg);
+  const std::unique_ptr<unsigned char, decltype(&std::free)> owner(data, std::free);
+  return {data, data + size};
+}
+
+}  // namespace foveal::io

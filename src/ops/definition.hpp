@@ -1,0 +1,88 @@
+#pragma once
+
+// What is true of an operator on every device: its inputs, its checks and its outputs.
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "foveal/op.hpp"
+#include "ops/term.hpp"
+
+namespace foveal::ops {
+
+// One per input of the definition, or more for a variadic operator.
+using Inputs = std::span<const Argument>;
+// Strided as a graph should lay them out, given the inputs' strides. The function API ignores that.
+using Outputs = std::vector<TensorInfo>;
+
+// An output as a view of the first input.
+struct View {
+  Strides strides;
+  int64_t offset = 0;
+};
+
+struct Definition {
+  std::string_view name;
+  // Optional inputs come last and have a '?'. One that ends in '*' stands for one or more.
+  std::vector<std::string_view> inputs;
+  // Validates, by throwing an Error.
+  Outputs (*infer)(const Op&, Inputs) = nullptr;
+  // The inputs that the first output may overwrite, if it has the same type, shape and strides.
+  std::vector<size_t> in_place = {};
+  // None where the strides force a copy.
+  std::optional<View> (*view)(const Op&, const TensorInfo& input, const Shape& output) = nullptr;
+  int64_t (*flops)(const Op&, Inputs, const Shape& output) = nullptr;
+  // A composite operator has this instead of `infer`: it validates, and spells itself in other
+  // operators. It then runs on any device that has those, unless the device has a kernel for it.
+  Terms (*decompose)(const Op&, Composer&, const Terms& inputs) = nullptr;
+};
+
+using Definitions = std::vector<Definition>;
+
+// Turns a function whose first parameter is an options struct into one that takes an Op.
+template <auto Function>
+struct Typed;
+template <class Result, class Options, class... Args, Result (*Function)(const Options&, Args...)>
+struct Typed<Function> {
+  static Result call(const Op& op, Args... args) { return Function(*op.as<Options>(), args...); }
+};
+template <auto Function>
+inline constexpr auto typed = &Typed<Function>::call;
+
+template <OpOptions Options, Terms (*Decompose)(const Options&, Composer&, const Terms&)>
+Definition composite(const std::vector<std::string_view>& inputs) {
+  return {.name = Options::name, .inputs = inputs, .decompose = typed<Decompose>};
+}
+
+const Definition& definition_of(const Op& op);
+const Definitions& all_definitions();
+
+// Checks the number of inputs, appends the optional ones that were left out, and infers the
+// outputs. Errors begin with the operator's name.
+Outputs infer(const Op& op, std::vector<Argument>& inputs);
+
+// The name of an input, for messages.
+std::string_view input_name(const Definition& definition, size_t index);
+
+// One list per family.
+Definitions convolution_chain_ops();
+Definitions convolution_ops();
+Definitions detection_ops();
+Definitions elementwise_ops();
+Definitions keypoint_ops();
+Definitions matmul_ops();
+Definitions movement_ops();
+Definitions normalization_ops();
+Definitions pad_ops();
+Definitions pooling_ops();
+Definitions prepare_image_ops();
+Definitions prior_box_ops();
+Definitions rearrangement_ops();
+Definitions reduction_ops();
+Definitions resize_ops();
+Definitions roi_align_ops();
+Definitions softmax_ops();
+
+}  // namespace foveal::ops

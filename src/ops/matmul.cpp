@@ -1,0 +1,78 @@
+#include "ops/matmul.hpp"
+
+#include "ops/checks.hpp"
+
+namespace foveal::ops {
+
+namespace {
+
+TensorInfo with_unit_axis(TensorInfo info, int axis) {
+  info.shape.insert(axis, 1);
+  info.strides.insert(axis, 0);
+  return info;
+}
+
+TensorInfo as_matrix(TensorInfo info, bool transpose, int vector_axis) {
+  if (info.rank() == 1) return with_unit_axis(info, vector_axis);
+  if (transpose) {
+    std::swap(info.shape.end()[-1], info.shape.end()[-2]);
+    std::swap(info.strides.end()[-1], info.strides.end()[-2]);
+  }
+  return info;
+}
+
+Outputs infer_matmul(const MatMul& op, Inputs inputs) {
+  expect_float(inputs[matmul_input::a], "a");
+  expect_type_of(inputs[matmul_input::a], inputs[matmul_input::b], "b");
+  expect(inputs[matmul_input::a].rank() > 0, "a", "a vector or matrices", inputs[matmul_input::a]);
+  expect(inputs[matmul_input::b].rank() > 0, "b", "a vector or matrices", inputs[matmul_input::b]);
+  expect_activation(op.activation);
+  const Shape a = left_matrix(op, inputs[matmul_input::a]).shape;
+  const Shape b = right_matrix(op, inputs[matmul_input::b]).shape;
+  if (a.back() != b.end()[-2]) {
+    invalid("b: expected {} rows to multiply {}, got {}", a.back(), a, b);
+  }
+  Shape shape = broadcast_shapes(a.slice(0, a.size() - 2), b.slice(0, b.size() - 2));
+  if (inputs[matmul_input::a].rank() > 1) shape.push_back(a.end()[-2]);
+  if (inputs[matmul_input::b].rank() > 1) shape.push_back(b.back());
+  for (const auto& [index, name] :
+       {std::pair{matmul_input::bias, "bias"}, {matmul_input::residual, "residual"}}) {
+    expect_type_of(inputs[matmul_input::a], inputs[index], name);
+    if (!broadcasts_to(inputs[index].shape, shape)) {
+      invalid("{}: expected a shape that broadcasts to {}, got {}", name, shape,
+              inputs[index].shape);
+    }
+  }
+  return {{inputs[matmul_input::a].type, shape}};
+}
+
+int64_t matmul_flops(const MatMul& op, Inputs inputs, const Shape& output) {
+  return checked_multiply(2 * output.product(),
+                          left_matrix(op, inputs[matmul_input::a]).shape.back());
+}
+
+}  // namespace
+
+TensorInfo left_matrix(const MatMul& op, const TensorInfo& a) {
+  return as_matrix(a, op.transpose_a, 0);
+}
+TensorInfo right_matrix(const MatMul& op, const TensorInfo& b) {
+  return as_matrix(b, op.transpose_b, 1);
+}
+
+TensorInfo result_matrix(const TensorInfo& info, const Shape& result, const TensorInfo& a,
+                         const TensorInfo& b) {
+  TensorInfo matrix = TensorInfo(info.type, result).with_strides(broadcast_strides(info, result));
+  if (b.rank() == 1) matrix = with_unit_axis(matrix, matrix.rank());
+  if (a.rank() == 1) matrix = with_unit_axis(matrix, matrix.rank() - 1);
+  return matrix;
+}
+
+Definitions matmul_ops() {
+  return {{.name = MatMul::name,
+           .inputs = {"a", "b", "bias?", "residual?"},
+           .infer = typed<infer_matmul>,
+           .flops = typed<matmul_flops>}};
+}
+
+}  // namespace foveal::ops

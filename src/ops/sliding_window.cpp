@@ -1,0 +1,107 @@
+#include "ops/sliding_window.hpp"
+
+#include "ops/checks.hpp"
+
+namespace foveal::ops {
+
+MapView::MapView(const TensorInfo& info, Layout layout)
+    : batch(info.shape[0]), batch_stride(info.strides[0]) {
+  const int count = info.rank() - 2;
+  const int channel_axis = layout == Layout::nchw ? 1 : count + 1;
+  channels = info.shape[channel_axis];
+  channel_stride = info.strides[channel_axis];
+  for (int i = 0; i < count; ++i) {
+    const int axis = i + (layout == Layout::nchw ? 2 : 1);
+    size[canonical_axis(i, count)] = info.shape[axis];
+    stride[canonical_axis(i, count)] = info.strides[axis];
+  }
+}
+
+int64_t MapView::pixel_stride() const {
+  for (int i = 2; i >= 0; --i) {
+    if (size[i] != 1) return stride[i];
+  }
+  return channels;
+}
+
+bool MapView::has_even_pixels() const {
+  int64_t expected = pixel_stride();
+  for (int i = 2; i >= 0; --i) {
+    if (size[i] != 1 && stride[i] != expected) return false;
+    expected *= size[i];
+  }
+  return true;
+}
+
+Window SlidingAxis::taps_inside(int64_t position) const {
+  const int64_t first = start(position);
+  if (first >= 0 && first + span() <= input) return {0, window};
+  const int64_t begin = std::min(window, ceil_div(std::max<int64_t>(-first, 0), dilation));
+  return {begin,
+          std::clamp(ceil_div(std::max<int64_t>(input - first, 0), dilation), begin, window)};
+}
+
+Window SlidingAxis::outputs_inside(int64_t tap) const {
+  // Outputs and taps swap roles.
+  return SlidingAxis{input, window, output, dilation, stride, before, after}.taps_inside(tap);
+}
+
+Shape spatial_shape(const TensorInfo& x, Layout layout) {
+  expect_enum(layout, Layout::nhwc, "layout");
+  expect(x.rank() >= 3, "x", "a batch, channels and spatial axes", x);
+  if (x.rank() > 5) unsupported("x: expected at most 3 spatial axes, got {}", x);
+  return layout == Layout::nchw ? x.shape.slice(2, x.rank()) : x.shape.slice(1, x.rank() - 1);
+}
+
+Padding padding_per_axis(Padding padding, const TensorInfo& x) {
+  const int count = x.rank() - 2;
+  if (padding.size() > 1 && std::ssize(padding) != count) {
+    invalid("padding: expected {} pairs for {}, got {}", count, x, padding.size());
+  }
+  padding.resize(count, padding.empty() ? Padding::value_type() : Padding::value_type(padding[0]));
+  return padding;
+}
+
+SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& window,
+                             const Dims& strides, const Padding& padding, const Dims& dilations,
+                             bool ceil_mode) {
+  const Shape input = spatial_shape(x, layout);
+  const int count = input.size();
+  const auto entry = [&](const Dims& values, int i, std::string_view argument) -> int64_t {
+    if (values.empty()) return 1;
+    if (values.size() != count && values.size() != 1) {
+      invalid("{}: expected {} values for {}, got {}", argument, count, x, values);
+    }
+    const int64_t value = values[i % values.size()];
+    expect(value > 0 && value <= INT32_MAX, argument, "values from 1 to 2^31 - 1", values);
+    return value;
+  };
+  const Padding amounts = padding_per_axis(padding, x);
+  SlidingWindow axes;
+  for (int i = 0; i < count; ++i) {
+    SlidingAxis& axis = axes[canonical_axis(i, count)];
+    axis = {input[i], 0, entry(window, i, "window"), entry(strides, i, "strides"),
+            entry(dilations, i, "dilations")};
+    std::tie(axis.before, axis.after) = amounts[i];
+    expect(std::min(axis.before, axis.after) >= 0 && std::max(axis.before, axis.after) <= INT32_MAX,
+           "padding", "amounts from 0 to 2^31 - 1", Dims{axis.before, axis.after});
+    const int64_t room =
+        axis.input + axis.before + axis.after - axis.span() + (ceil_mode ? axis.stride - 1 : 0);
+    if (room < 0) {
+      invalid("x: a window spanning {} does not fit spatial axis {} of {}", axis.span(), i, x);
+    }
+    axis.output = room / axis.stride + 1;
+    if (ceil_mode && axis.start(axis.output - 1) >= axis.input) --axis.output;
+  }
+  return axes;
+}
+
+TensorInfo sliding_output(const TensorInfo& x, Layout layout, int64_t channels,
+                          const std::array<int64_t, 3>& size) {
+  Shape shape{x.shape[0]};
+  for (int i = 0; i < x.rank() - 2; ++i) shape.push_back(size[canonical_axis(i, x.rank() - 2)]);
+  shape.insert(layout == Layout::nchw ? 1 : shape.size(), channels);
+  return packed_in_order({x.type, shape, x.quantization}, channels_last_order(x.rank(), layout));
+}
+
+}  // namespace foveal::ops

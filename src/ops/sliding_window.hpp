@@ -1,0 +1,79 @@
+#pragma once
+
+// The geometry of convolution and pooling. Every map is given three spatial axes, so that kernels
+// handle one case: a 2-D map has depth 1, and a 1-D map is a single column.
+
+#include <array>
+
+#include "core/window.hpp"
+#include "foveal/tensor.hpp"
+
+namespace foveal::ops {
+
+// A batch of maps in either layout.
+struct MapView {
+  int64_t batch = 0;
+  int64_t channels = 0;
+  std::array<int64_t, 3> size = {1, 1, 1};
+  int64_t batch_stride = 0;
+  int64_t channel_stride = 0;
+  std::array<int64_t, 3> stride = {};
+
+  MapView() = default;
+  MapView(const TensorInfo& info, Layout layout);
+
+  int64_t pixels() const { return size[0] * size[1] * size[2]; }
+  bool has_contiguous_channels() const { return channel_stride == 1 || channels == 1; }
+  // Whether pixel i of an image, in row order, is at i × pixel_stride().
+  bool has_even_pixels() const;
+  int64_t pixel_stride() const;
+};
+
+// Where spatial axis `axis` of `count` stands among the three.
+constexpr int canonical_axis(int axis, int count) { return count == 3 ? axis : axis + 1; }
+
+struct SlidingAxis {
+  int64_t input = 1;
+  int64_t output = 1;
+  int64_t window = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t before = 0;
+  int64_t after = 0;
+
+  int64_t span() const { return (window - 1) * dilation + 1; }
+  // The input position of the window's first tap, which may lie in the padding.
+  int64_t start(int64_t position) const { return position * stride - before; }
+  // The taps of an output position that fall inside the input.
+  Window taps_inside(int64_t position) const;
+  // The output positions for which a tap falls inside the input.
+  Window outputs_inside(int64_t tap) const;
+  bool is_padded() const { return before > 0 || start(output - 1) + span() > input; }
+};
+
+using SlidingWindow = std::array<SlidingAxis, 3>;
+
+// One pair for each spatial axis of `x`, from that many, one or none.
+Padding padding_per_axis(Padding padding, const TensorInfo& x);
+
+// Validates the options, whose lists may have one entry for all axes or none, and works out the
+// output sizes.
+SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& window,
+                             const Dims& strides, const Padding& padding, const Dims& dilations,
+                             bool ceil_mode = false);
+
+// The spatial sizes of `x`, whose rank must be 3, 4 or 5.
+Shape spatial_shape(const TensorInfo& x, Layout layout);
+
+// A result like `x`, with other channels and sizes, stored with its channels last.
+TensorInfo sliding_output(const TensorInfo& x, Layout layout, int64_t channels,
+                          const std::array<int64_t, 3>& size);
+
+inline std::array<int64_t, 3> output_size(const SlidingWindow& axes) {
+  return {axes[0].output, axes[1].output, axes[2].output};
+}
+inline int64_t tap_count(const SlidingWindow& axes) {
+  return axes[0].window * axes[1].window * axes[2].window;
+}
+
+}  // namespace foveal::ops

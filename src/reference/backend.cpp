@@ -1,0 +1,42 @@
+#include "reference/backend.hpp"
+
+#include "reference/families.hpp"
+
+namespace foveal::reference {
+
+namespace {
+
+class ReferenceBackend final : public Backend {
+ public:
+  std::string name() const override { return "reference"; }
+  std::string description() const override {
+    return "plain loops in double precision, for checking results";
+  }
+  bool optimizes_graphs() const override { return false; }
+
+  const Implementations& implementations() const override {
+    static const Implementations all = concatenated({
+        convolution_references(),
+        detection_references(),
+        elementwise_references(),
+        keypoint_references(),
+        matmul_references(),
+        movement_references(),
+        normalization_references(),
+        pad_references(),
+        pooling_references(),
+        prior_box_references(),
+        reduction_references(),
+        resize_references(),
+        roi_align_references(),
+        softmax_references(),
+    });
+    return all;
+  }
+};
+
+}  // namespace
+
+std::shared_ptr<Backend> make_backend() { return std::make_shared<ReferenceBackend>(); }
+
+}  // namespace foveal::reference

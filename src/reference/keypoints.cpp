@@ -1,0 +1,33 @@
+#include "foveal/ops/keypoints.hpp"
+#include "reference/families.hpp"
+
+namespace foveal::reference {
+
+namespace {
+
+void run_threshold_keypoints(const ThresholdKeypoints& op, const Call& call) {
+  const Tensor image = call.input(0);
+  const Tensor points = call.output(0);
+  const auto* pixels = image.data<const uint8_t>();
+  auto* found = points.data<KeyPoint>();
+  int64_t count = 0;
+  for (int32_t y = 0; y < image.shape()[0]; ++y) {
+    for (int32_t x = 0; x < image.shape()[1]; ++x) {
+      const uint8_t pixel = pixels[y * image.strides()[0] + x * image.strides()[1]];
+      if (pixel < op.threshold) continue;
+      if (count < op.capacity) {
+        found[count * points.strides()[0]] = {x, y, static_cast<float>(pixel), 0, 0, 1, 0};
+      }
+      ++count;
+    }
+  }
+  *call.output(1).data<int64_t>() = count;
+}
+
+}  // namespace
+
+Implementations keypoint_references() {
+  return {meaning<ThresholdKeypoints, run_threshold_keypoints>()};
+}
+
+}  // namespace foveal::reference

@@ -1,0 +1,97 @@
+#include <cmath>
+
+#include "foveal/ops/resize.hpp"
+#include "reference/families.hpp"
+
+namespace foveal::reference {
+
+namespace {
+
+double source_position(const Resize& op, int axis, double i, double input, double output,
+                       double scale) {
+  // With a given scale, ONNX measures against the output's length before it is rounded.
+  const double length = op.scales.empty() ? output : scale * input;
+  const double unscaled = op.scales.empty() ? i * input / output : i / scale;
+  const double centre = op.scales.empty() ? (i + 0.5) * input / output : (i + 0.5) / scale;
+  switch (op.coordinates) {
+    case CoordinateMode::half_pixel: return centre - 0.5;
+    case CoordinateMode::half_pixel_symmetric:
+      return input / 2 * (1 - output / length) + centre - 0.5;
+    case CoordinateMode::pytorch_half_pixel: return output > 1 ? centre - 0.5 : 0;
+    case CoordinateMode::align_corners: return output > 1 ? i * (input - 1) / (length - 1) : 0;
+    case CoordinateMode::top_left: return unscaled;
+    case CoordinateMode::half_pixel_unshifted: return centre;
+    case CoordinateMode::crop: break;
+  }
+  const double start = op.region[axis].first;
+  const double end = op.region[axis].second;
+  return start * (input - 1) + (output > 1 ? i * (end - start) * (input - 1) / (length - 1)
+                                           : (end - start) * (input - 1) / 2);
+}
+
+double filter(const Resize& op, double distance) {
+  const double a = op.cubic_coefficient;
+  if (op.interpolation == Interpolation::linear) return std::max(1 - distance, 0.0);
+  if (distance <= 1) return (a + 2) * std::pow(distance, 3) - (a + 3) * distance * distance + 1;
+  return distance < 2 ? a * (std::pow(distance, 3) - 5 * distance * distance + 8 * distance - 4)
+                      : 0;
+}
+
+double nearest(NearestRounding rounding, double position) {
+  switch (rounding) {
+    case NearestRounding::half_down: return std::ceil(position - 0.5);
+    case NearestRounding::half_up: return std::floor(position + 0.5);
+    case NearestRounding::floor: return std::floor(position);
+    default: return std::ceil(position);
+  }
+}
+
+Array resize_axis(const Resize& op, const Array& x, int axis) {
+  const auto input = static_cast<double>(x.shape[axis]);
+  const auto output = static_cast<double>(op.shape[axis]);
+  const double scale = op.scales.empty() ? output / input : op.scales[axis];
+  if (input == output && scale == 1 && op.coordinates != CoordinateMode::crop) return x;
+  const double stretch = op.antialias ? std::max(1 / scale, 1.0) : 1;
+  Shape shape = x.shape;
+  shape[axis] = op.shape[axis];
+  Array result(shape);
+  for_each_index(shape, [&](const Dims& index) {
+    const double position =
+        source_position(op, axis, static_cast<double>(index[axis]), input, output, scale);
+    const auto sample = [&](double i) {
+      Dims source = index;
+      source[axis] = static_cast<int64_t>(std::clamp(i, 0.0, input - 1));
+      return x[source];
+    };
+    if (op.coordinates == CoordinateMode::crop && (position < 0 || position > input - 1)) {
+      result[index] = op.outside_value;
+    } else if (op.interpolation == Interpolation::nearest) {
+      result[index] = sample(nearest(op.rounding, position));
+    } else {
+      double sum = 0;
+      double weights = 0;
+      for (auto k = static_cast<int64_t>(position - 2 * stretch) - 1;
+           static_cast<double>(k) < position + 2 * stretch; ++k) {
+        const auto i = static_cast<double>(k);
+        const double weight = filter(op, std::abs(i - position) / stretch);
+        if (weight == 0 || (op.exclude_outside && (i < 0 || i >= input))) continue;
+        sum += weight * sample(i);
+        weights += weight;
+      }
+      result[index] = weights == 0 ? sample(position) : sum / weights;
+    }
+  });
+  return result;
+}
+
+void run_resize(const Resize& op, const Call& call) {
+  Array x = call.read(0);
+  for (int axis = 0; axis < op.shape.size(); ++axis) x = resize_axis(op, x, axis);
+  call.write(x);
+}
+
+}  // namespace
+
+Implementations resize_references() { return {meaning<Resize, run_resize>()}; }
+
+}  // namespace foveal::reference

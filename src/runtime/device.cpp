@@ -1,0 +1,68 @@
+#include "foveal/device.hpp"
+
+#include <charconv>
+
+#include "cpu/backend.hpp"
+#include "cpu/hardware.hpp"
+#include "opencl/devices.hpp"
+#include "reference/backend.hpp"
+
+namespace foveal {
+
+namespace {
+
+std::shared_ptr<Backend> open(std::string_view name, const DeviceOptions& options) {
+  expect(options.threads >= 0, "threads", "0 for the default, or more", options.threads);
+  if (name == "cpu") return std::make_shared<cpu::CpuBackend>(options);
+  if (name == "reference") return reference::make_backend();
+  if (name == "opencl") return opencl::open_device({});
+  if (constexpr std::string_view prefix = "opencl:"; name.starts_with(prefix)) {
+    size_t index = 0;
+    const char* end = name.data() + name.size();
+    const auto [rest, error] = std::from_chars(name.data() + prefix.size(), end, index);
+    if (error == std::errc() && rest == end) return opencl::open_device(index);
+  }
+  invalid("device: expected cpu, opencl, opencl:N or reference, got \"{}\"", name);
+}
+
+const cpu::CpuBackend* as_cpu(const Backend& backend) {
+  return dynamic_cast<const cpu::CpuBackend*>(&backend);
+}
+
+}  // namespace
+
+Device::Device(std::string_view name, const DeviceOptions& options)
+    : backend_(open(name, options)) {}
+
+std::string Device::name() const { return backend_->name(); }
+std::string Device::description() const { return backend_->description(); }
+int Device::threads() const { return backend_->executor().threads(); }
+void Device::finish() const { backend_->finish(); }
+
+std::string Device::isa() const {
+  const cpu::CpuBackend* cpu = as_cpu(*backend_);
+  return std::string(cpu != nullptr ? to_string(cpu->isa()) : "");
+}
+
+double Device::measure_peak_gflops() const {
+  const cpu::CpuBackend* cpu = as_cpu(*backend_);
+  if (cpu == nullptr) unsupported("only the CPU's peak can be measured, not that of {}", name());
+  return cpu->measure_peak_gflops();
+}
+
+std::vector<DeviceInfo> list_devices() {
+  std::vector<DeviceInfo> devices = opencl::list_devices();
+  devices.insert(devices.begin(), {"cpu", Device("cpu").description()});
+  devices.push_back({"reference", Device("reference").description()});
+  return devices;
+}
+
+std::vector<std::string> instruction_sets() {
+  std::vector<std::string> names;
+  for (const cpu::Isa isa : cpu::supported_isas()) names.emplace_back(to_string(isa));
+  return names;
+}
+
+std::string_view version() { return FOVEAL_VERSION; }
+
+}  // namespace foveal
