@@ -1,0 +1,76 @@
+#include <numeric>
+
+#include "commands.hpp"
+#include "foveal/io.hpp"
+#include "inputs.hpp"
+#include "output.hpp"
+#include "settings.hpp"
+
+namespace foveal::cli {
+
+namespace {
+
+// Some classifiers end in a softmax, and others give logits.
+std::vector<float> probabilities(const Tensor& output) {
+  const Shape& shape = output.shape();
+  if (output.elements() < 2 ||
+      std::find(shape.begin(), shape.end(), output.elements()) == shape.end()) {
+    refuse("expected the model to give a score per class, got {}", to_string(output.info()));
+  }
+  const Tensor scores = cast(output, {DataType::f32}).reshaped({output.elements()});
+  std::vector<float> values = scores.to_vector<float>();
+  const bool normalised = *std::min_element(values.begin(), values.end()) >= 0 &&
+                          std::abs(std::accumulate(values.begin(), values.end(), 0.0) - 1) < 0.01;
+  if (!normalised) values = softmax(scores).to_vector<float>();
+  if (std::isnan(values[0])) refuse("the model's scores are not finite");
+  return values;
+}
+
+Json best_classes(const std::vector<float>& scores, const Settings& settings, int64_t top) {
+  if (!settings.labels.empty() && settings.labels.size() != scores.size()) {
+    refuse("there are {} labels, but the model has {} classes", settings.labels.size(),
+           scores.size());
+  }
+  std::vector<int64_t> order(scores.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int64_t a, int64_t b) { return scores[a] > scores[b]; });
+  order.resize(std::min(top, std::ssize(order)));
+  Json classes = Json::array();
+  for (const int64_t index : order) {
+    classes.push_back(
+        {{"class", index}, {"label", settings.label(index)}, {"score", scores[index]}});
+  }
+  return classes;
+}
+
+}  // namespace
+
+int classify(const Arguments& arguments) {
+  const Settings settings = load_settings(arguments, PrepareImage::imagenet());
+  const Model model = arguments.load_model();
+  const Port& port = picture_port(model);
+  const PrepareImage preparation = fit_to_port(settings.image, port, {224, 224});
+  Json results = Json::array();
+  for (const std::string& path : arguments.inputs) {
+    const NamedTensors outputs =
+        model.run({{port.name, picture_input(io::read_image(path), preparation, port)}});
+    results.push_back(
+        {{"image", path},
+         {"classes", best_classes(probabilities(outputs[0]), settings, arguments.top)}});
+  }
+  if (arguments.json) {
+    print_json(results);
+    return 0;
+  }
+  for (const Json& result : results) {
+    fmt::print("{}\n", printable(result["image"].get<std::string>()));
+    for (const Json& entry : result["classes"]) {
+      fmt::print("  {:5.1f}%  {}\n", 100 * entry["score"].get<float>(),
+                 printable(entry["label"].get<std::string>()));
+    }
+  }
+  return 0;
+}
+
+}  // namespace foveal::cli

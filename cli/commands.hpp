@@ -1,0 +1,54 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "foveal/foveal.hpp"
+
+namespace foveal::cli {
+
+// The parsed command line. Each command reads the parts that apply to it.
+struct Arguments {
+  std::string model;
+  std::string device = "cpu";
+  int threads = 0;
+  bool json = false;
+
+  // Files, each of which may begin with "NAME=".
+  std::vector<std::string> inputs;
+  // Sizes such as "1x3x224x224", likewise.
+  std::vector<std::string> shapes;
+  std::string output;
+
+  // For pictures. The others override the settings file.
+  std::string settings;
+  std::string labels;
+  std::vector<int64_t> size;
+  std::vector<float> mean;
+  std::vector<float> deviation;
+  bool bgr = false;
+  int64_t top = 5;
+  std::optional<float> score_threshold;
+
+  double seconds = 2;
+  int runs = 0;
+  bool profile = false;
+  std::string trace;
+  std::string graphviz;
+  double tolerance = 1e-4;
+
+  Device open_device() const { return {device, {.threads = threads}}; }
+  Model load_model() const { return Model(model, open_device()); }
+};
+
+// Each returns the exit status, or throws an Error.
+int bench(const Arguments& arguments);
+int classify(const Arguments& arguments);
+int detect(const Arguments& arguments);
+int devices(const Arguments& arguments);
+int inspect(const Arguments& arguments);
+int run(const Arguments& arguments);
+int verify(const Arguments& arguments);
+
+}  // namespace foveal::cli

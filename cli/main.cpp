@@ -1,0 +1,168 @@
+// The grammar of the command line. Each command's work is in a file of its own.
+
+#include <CLI/CLI.hpp>
+#include <sstream>
+
+#include "commands.hpp"
+#include "output.hpp"
+
+namespace foveal::cli {
+namespace {
+
+class Grammar {
+ public:
+  Grammar() {
+    app_.require_subcommand(1);
+    app_.set_version_flag("--version", "foveal " + std::string(version()));
+
+    CLI::App& run_command =
+        model_command("run", "Run a model on .npy files or pictures, and write .npy files", run);
+    add_inputs(run_command);
+    run_command.add_option("-o,--output", arguments_.output,
+                           "A folder, or for one output a .npy file [outputs]");
+
+    CLI::App& classify_command = model_command("classify", "Name what pictures show", classify);
+    classify_command.add_option("pictures", arguments_.inputs, "JPEG or PNG files")->required();
+    add_picture_options(classify_command);
+    add_labels(classify_command);
+    classify_command.add_option("--top", arguments_.top, "How many classes to print [5]")
+        ->check(CLI::PositiveNumber);
+
+    CLI::App& detect_command =
+        model_command("detect", "Find objects in a picture with an SSD model", detect);
+    detect_command.add_option("picture", arguments_.inputs, "A JPEG or PNG file")
+        ->required()
+        ->expected(1);
+    add_picture_options(detect_command);
+    add_labels(detect_command);
+    detect_command.get_option("--settings")->required();
+    detect_command.add_option("--score-threshold", arguments_.score_threshold,
+                              "Keep scores above this");
+    detect_command.add_option("-o,--output", arguments_.output,
+                              "Write the picture with its boxes to this .png or .jpg");
+
+    CLI::App& bench_command = model_command("bench", "Time a model", bench);
+    add_seeded_inputs(bench_command);
+    bench_command.add_option("--seconds", arguments_.seconds, "How long to run [2]")
+        ->check(CLI::PositiveNumber);
+    bench_command.add_option("--runs", arguments_.runs, "Or how many times")
+        ->check(CLI::PositiveNumber);
+    bench_command.add_flag("--profile", arguments_.profile,
+                           "Show each layer's time, GFLOP/s and share of the peak");
+    bench_command.add_option("--trace", arguments_.trace,
+                             "Write the layers' times to this Chrome trace file");
+
+    CLI::App& inspect_command =
+        model_command("inspect", "Show a model's inputs, outputs, kernels and memory", inspect);
+    add_seeded_inputs(inspect_command);
+    inspect_command.add_option("--graphviz", arguments_.graphviz,
+                               "Write the optimised graph to this .dot file");
+
+    CLI::App& verify_command =
+        model_command("verify", "Compare each layer on a device with the reference", verify);
+    add_seeded_inputs(verify_command);
+    verify_command
+        .add_option("--tolerance", arguments_.tolerance,
+                    "As a share of a tensor's largest magnitude [1e-4]")
+        ->check(CLI::NonNegativeNumber);
+
+    command("devices", "List the devices", devices);
+  }
+
+  int execute(int count, char** words) {
+    try {
+      app_.parse(count, words);
+    } catch (const CLI::ParseError& error) {
+      return app_.exit(error) == 0 ? 0 : 2;
+    }
+    return chosen_(arguments_);
+  }
+
+ private:
+  using Command = int (*)(const Arguments&);
+
+  CLI::App& command(const std::string& name, const std::string& summary, Command function) {
+    CLI::App& added =
+        *app_.add_subcommand(name, summary)->callback([this, function] { chosen_ = function; });
+    added.add_flag("--json", arguments_.json, "Print JSON");
+    return added;
+  }
+
+  CLI::App& model_command(const std::string& name, const std::string& summary, Command function) {
+    CLI::App& added = command(name, summary, function);
+    added.add_option("model", arguments_.model, "An ONNX file")->required();
+    added.add_option("--device", arguments_.device, "cpu, opencl, opencl:N or reference [cpu]");
+    added
+        .add_option("--threads", arguments_.threads, "For the CPU [all that this process may use]")
+        ->check(CLI::Range(0, 1024));
+    return added;
+  }
+
+  void add_picture_options(CLI::App& command) {
+    command.add_option("--settings", arguments_.settings,
+                       "A JSON file that says how to feed and read the model");
+    add_list(command, "--size", 'x', 2, arguments_.size,
+             "HEIGHTxWIDTH, where the model leaves that open");
+    add_list(command, "--mean", ',', 3, arguments_.mean,
+             "Subtracted from pixels of 0 to 255: one number, or three with commas");
+    add_list(command, "--deviation", ',', 3, arguments_.deviation,
+             "What pixels are then divided by, likewise");
+    command.add_flag("--bgr", arguments_.bgr, "The model takes blue first");
+  }
+
+  // One word that holds `count` numbers, or one for all. CLI11's own lists would swallow the file
+  // names that follow.
+  template <class T>
+  static void add_list(CLI::App& command, const std::string& name, char separator, size_t count,
+                       std::vector<T>& values, const std::string& help) {
+    const auto parse = [=, &values](const std::string& word) {
+      std::istringstream text(word + separator);
+      char next = 0;
+      for (T value{}; text >> value >> next && next == separator;) values.push_back(value);
+      if (!text.eof() || (values.size() != 1 && values.size() != count)) {
+        throw CLI::ValidationError(
+            name,
+            fmt::format("expected one number, or {} with '{}' between them", count, separator));
+      }
+    };
+    command.add_option_function<std::string>(name, parse, help);
+  }
+
+  void add_labels(CLI::App& command) {
+    command.add_option("--labels", arguments_.labels, "A text file with a class name per line");
+  }
+
+  void add_inputs(CLI::App& command) {
+    command.add_option("inputs", arguments_.inputs,
+                       ".npy, JPEG or PNG files, in the model's order or as NAME=FILE");
+    add_picture_options(command);
+  }
+
+  void add_seeded_inputs(CLI::App& command) {
+    add_inputs(command);
+    command
+        .add_option("--shape", arguments_.shapes,
+                    "Of a seeded input, as in 1x3x224x224 or NAME=1x3x224x224")
+        ->allow_extra_args(false);
+  }
+
+  CLI::App app_{"Foveal: computer vision and neural-network inference", "foveal"};
+  Arguments arguments_;
+  Command chosen_ = nullptr;
+};
+
+}  // namespace
+}  // namespace foveal::cli
+
+int main(int count, char** words) {
+  try {
+    const int status = foveal::cli::Grammar().execute(count, words);
+    if (std::fflush(stdout) != 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot write the results");
+    }
+    return status;
+  } catch (const std::exception& error) {
+    foveal::cli::print_error(error.what());
+    return 1;
+  }
+}

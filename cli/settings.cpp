@@ -1,0 +1,178 @@
+#include "settings.hpp"
+
+#include <fstream>
+#include <set>
+
+#include "foveal/io.hpp"
+#include "output.hpp"
+
+namespace foveal::cli {
+
+namespace {
+
+constexpr int format_version = 1;
+
+// A JSON object that knows which of its keys were read, so that a misspelt one is not ignored.
+class Section {
+ public:
+  Section(const Json& json, std::string path) : json_(json), path_(std::move(path)) {
+    if (!json.is_object()) {
+      refuse("{}: expected an object, got {}", path_.empty() ? "the file" : path_, json.dump());
+    }
+  }
+
+  const Json* find(const std::string& key) {
+    known_.insert(key);
+    return json_.contains(key) ? &json_.at(key) : nullptr;
+  }
+
+  // Leaves `value` alone if the key is missing.
+  template <class T>
+  void read(const std::string& key, T& value, std::string_view expected) {
+    const Json* given = find(key);
+    if (given == nullptr) return;
+    try {
+      value = given->get<T>();
+      // Conversion would drop a fraction, or the end of a list that is too long.
+      const Json kept(value);
+      if (kept.size() == given->size() && (!std::is_integral_v<T> || kept == *given)) return;
+    } catch (const Json::exception&) {
+      // Reported below, in the file's own terms.
+    }
+    refuse("{}: expected {}, got {}", name(key), expected, given->dump());
+  }
+
+  void read(const std::string& key, Size2D& size) {
+    std::array<int64_t, 2> sides = {size.height, size.width};
+    read(key, sides, "[height, width]");
+    size = {sides[0], sides[1]};
+  }
+
+  template <class T>
+  void choose(const std::string& key, T& value, const std::map<std::string, T>& choices) {
+    const Json* given = find(key);
+    if (given == nullptr) return;
+    std::string words;
+    for (const auto& [word, meaning] : choices) {
+      if (*given == word) return void(value = meaning);
+      words += (words.empty() ? "" : " or ") + word;
+    }
+    refuse("{}: expected {}, got {}", name(key), words, given->dump());
+  }
+
+  void finish() const {
+    for (const auto& item : json_.items()) {
+      if (!known_.contains(item.key())) refuse("there is no setting \"{}\"", name(item.key()));
+    }
+  }
+
+ private:
+  std::string name(const std::string& key) const { return path_.empty() ? key : path_ + "." + key; }
+
+  const Json& json_;
+  std::string path_;
+  std::set<std::string> known_;
+};
+
+void read_image_settings(Section section, PrepareImage& image) {
+  section.read("size", image.size);
+  section.choose("fit", image.fit, {{"stretch", ImageFit::stretch}, {"crop", ImageFit::crop}});
+  section.read("crop_fraction", image.crop_fraction, "a number");
+  section.read("antialias", image.antialias, "true or false");
+  section.choose("channels", image.channels,
+                 {{"rgb", ChannelOrder::rgb}, {"bgr", ChannelOrder::bgr}});
+  section.read("mean", image.mean, "three numbers");
+  section.read("deviation", image.deviation, "three numbers");
+  section.finish();
+}
+
+PriorBox read_priors(Section section) {
+  PriorBox priors;
+  section.read("map_size", priors.map_size);
+  section.read("min_sizes", priors.min_sizes, "a list of numbers");
+  section.read("max_sizes", priors.max_sizes, "a list of numbers");
+  section.read("aspect_ratios", priors.aspect_ratios, "a list of numbers");
+  section.read("flip", priors.flip, "true or false");
+  section.read("clip", priors.clip, "true or false");
+  section.read("variances", priors.variances, "a list of numbers");
+  section.read("steps", priors.steps.emplace(), "[y, x]");
+  section.read("offset", priors.offset, "a number");
+  section.finish();
+  return priors;
+}
+
+SsdSettings read_ssd(Section section) {
+  SsdSettings ssd;
+  section.read("offsets", ssd.offsets, "the name of an output");
+  section.read("scores", ssd.scores, "the name of an output");
+  section.read("softmax", ssd.softmax, "true or false");
+  section.read("score_threshold", ssd.output.score_threshold, "a number");
+  section.read("iou_threshold", ssd.output.iou_threshold, "a number");
+  section.read("background_class", ssd.output.background_class, "a whole number");
+  section.read("top_k", ssd.output.top_k, "a whole number");
+  section.read("capacity", ssd.output.capacity, "a whole number");
+  const Json* maps = section.find("priors");
+  section.finish();
+  if (maps == nullptr || !maps->is_array() || maps->empty()) {
+    refuse("ssd.priors: expected a list with an entry per feature map");
+  }
+  for (const Json& map : *maps) {
+    ssd.priors.push_back(read_priors({map, fmt::format("ssd.priors[{}]", ssd.priors.size())}));
+  }
+  return ssd;
+}
+
+void read_file(const std::string& path, Settings& settings) {
+  std::ifstream file(path);
+  if (!file) refuse("cannot read the file: {}", std::generic_category().message(errno));
+  const Json json = Json::parse(file, nullptr, true, true);
+  Section top(json, "");
+  int version = 0;
+  top.read("version", version, "a whole number");
+  if (version != format_version) {
+    refuse("version: expected {}, got {}", format_version,
+           version == 0 ? "none" : std::to_string(version));
+  }
+  if (const Json* image = top.find("image")) read_image_settings({*image, "image"}, settings.image);
+  if (const Json* ssd = top.find("ssd")) settings.ssd = read_ssd({*ssd, "ssd"});
+  top.read("labels", settings.labels, "a list of names");
+  top.finish();
+}
+
+void override_channels(const std::vector<float>& given, std::array<float, 3>& values) {
+  for (size_t i = 0; i < values.size() && !given.empty(); ++i) values[i] = given[i % given.size()];
+}
+
+}  // namespace
+
+std::string Settings::label(int64_t index) const {
+  return index < std::ssize(labels) ? labels[index] : fmt::format("class {}", index);
+}
+
+Settings load_settings(const Arguments& arguments, const PrepareImage& defaults) {
+  Settings settings{defaults};
+  settings.image.size = {};
+  try {
+    if (!arguments.settings.empty()) read_file(arguments.settings, settings);
+  } catch (const Json::parse_error& error) {
+    // What follows the library's own tag says where and why.
+    const std::string_view message = error.what();
+    refuse("{}: this is not valid JSON:{}", arguments.settings,
+           message.substr(message.find(']') + 1));
+  } catch (const std::exception& error) {
+    refuse("{}: {}", arguments.settings, error.what());
+  }
+  if (!arguments.size.empty()) {
+    settings.image.size = {arguments.size.front(), arguments.size.back()};
+  }
+  if (arguments.bgr) settings.image.channels = ChannelOrder::bgr;
+  override_channels(arguments.mean, settings.image.mean);
+  override_channels(arguments.deviation, settings.image.deviation);
+  if (!arguments.labels.empty()) settings.labels = io::read_labels(arguments.labels);
+  if (settings.ssd && arguments.score_threshold) {
+    settings.ssd->output.score_threshold = *arguments.score_threshold;
+  }
+  return settings;
+}
+
+}  // namespace foveal::cli

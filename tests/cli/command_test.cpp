@@ -1,0 +1,153 @@
+#include <sys/wait.h>
+#include <nlohmann/json.hpp>
+
+#include "foveal/io.hpp"
+#include "harness/kernel_test.hpp"
+
+namespace foveal::test {
+
+namespace {
+
+class Command : public testing::Test {
+ protected:
+  // Returns the exit status.
+  int foveal(const std::vector<std::string>& words) {
+    std::string line = "'" FOVEAL_COMMAND "'";
+    for (const std::string& word : words) line += " '" + word + "'";
+    const int status = std::system(
+        (line + " >" + (folder / "out").string() + " 2>" + (folder / "err").string()).c_str());
+    out = read_file(folder / "out");
+    err = read_file(folder / "err");
+    return WIFEXITED(status) ? WEXITSTATUS(status) : -1;
+  }
+
+  nlohmann::json json(std::vector<std::string> words) {
+    words.emplace_back("--json");
+    EXPECT_EQ(foveal(words), 0) << err;
+    return nlohmann::json::parse(out);
+  }
+
+  // One line on stderr that holds `words`, and nothing on stdout.
+  void expect_refusal(const std::vector<std::string>& command, const std::string& words) {
+    EXPECT_EQ(foveal(command), 1);
+    EXPECT_EQ(out, "");
+    EXPECT_NE(err.find(words), std::string::npos) << err;
+    EXPECT_EQ(std::count(err.begin(), err.end(), '\n'), 1) << err;
+  }
+
+  TemporaryFolder folder;
+  std::string out;
+  std::string err;
+  const std::string mnist = data_path("mnist/mnist-8.onnx");
+  const std::string ultraface = data_path("ultraface/version-RFB-320_without_postprocessing.onnx");
+  const std::string settings = source_path("examples/settings/ultraface.json");
+  const std::string cat = source_path("examples/chelsea.png");
+};
+
+TEST_F(Command, WrongUsageExitsWith2) {
+  EXPECT_EQ(foveal({}), 2);
+  EXPECT_EQ(foveal({"run"}), 2);
+  EXPECT_EQ(foveal({"bench", "x.onnx", "--threads", "many"}), 2);
+  EXPECT_EQ(foveal({"--help"}), 0);
+}
+
+TEST_F(Command, ListsDevices) { EXPECT_EQ(json({"devices"})[0]["name"], "cpu"); }
+
+TEST_F(Command, DetectFindsTheAstronautsFaceAndDrawsIt) {
+  NEED_DATA("ultraface");
+  const std::string photo = data_path("photos/astronaut.png");
+  const nlohmann::json faces = json({"detect", ultraface, photo, "--settings", settings, "-o",
+                                     folder / "face.png"})[0]["detections"];
+  ASSERT_EQ(faces.size(), 1U);
+  EXPECT_EQ(faces[0]["label"], "face");
+  EXPECT_TRUE(matches(floats(faces[0]["box"].get<std::vector<float>>()),
+                      floats({0.351f, 0.120f, 0.523f, 0.340f}), {0.01}));
+  const Tensor drawn = io::read_image(folder / "face.png");
+  EXPECT_FALSE(matches(drawn, io::read_image(photo)));
+  EXPECT_TRUE(matches(drawn.sliced(0, 200, 512), io::read_image(photo).sliced(0, 200, 512)));
+  EXPECT_TRUE(json({"detect", ultraface, data_path("photos/rocket.jpg"), "--settings",
+                    settings})[0]["detections"]
+                  .empty());
+}
+
+TEST_F(Command, BadSettingsAreNamed) {
+  const auto with = [&](const char* text) {
+    return std::vector<std::string>{"detect", ultraface, cat, "--settings",
+                                    folder.write("s.json", text)};
+  };
+  expect_refusal(with(R"({"version": 2})"), "version: expected 1, got 2");
+  expect_refusal(with(R"({"version": 1, "image": {"maen": [1, 2, 3]}})"),
+                 "there is no setting \"image.maen\"");
+  expect_refusal(with(R"({"version": 1, "image": {"mean": [1, 2, 3, 4]}})"),
+                 "image.mean: expected three numbers");
+  expect_refusal(with(R"({"version": 1,)"), "line 1");
+}
+
+TEST_F(Command, RunWritesArrays) {
+  NEED_DATA("mnist");
+  const Tensor x = Random().floats({1, 1, 28, 28});
+  io::write_npy(folder / "x.npy", cast(x, {DataType::f64}));
+  const nlohmann::json written =
+      json({"run", mnist, "Input3=" + (folder / "x.npy").string(), "-o", folder / "results"});
+  EXPECT_TRUE(matches(io::read_npy(written[0]["file"].get<std::string>()),
+                      Model(mnist).run({{"Input3", x}})[0]));
+}
+
+TEST_F(Command, BadInputGivesOneMessageAndNoOutput) {
+  NEED_DATA("mnist");
+  const std::string output = folder / "y.npy";
+  io::write_npy(folder / "x.npy", counting({28, 28}));
+  expect_refusal({"run", mnist, folder / "x.npy", "-o", output},
+                 "expected f32[1, 1, 28, 28], got f32[28, 28]");
+  expect_refusal(
+      {"run", folder.write("cut.onnx", read_file(mnist).substr(0, 9000)), cat, "-o", output},
+      "cut.onnx: the file is truncated");
+  expect_refusal(
+      {"run", mnist, folder.write("cut.png", read_file(cat).substr(0, 9000)), "-o", output},
+      "cut.png: the PNG is truncated");
+  expect_refusal({"run", mnist, cat, "--device", "tpu", "-o", output}, "got \"tpu\"");
+  EXPECT_FALSE(std::filesystem::exists(output));
+}
+
+TEST_F(Command, ClassifyReadsADrawnDigit) {
+  NEED_DATA("mnist");
+  io::write_image(folder / "one.png",
+                  pad(fill({{40, 5}, 255, DataType::u8}), {{{8, 8}, {26, 25}}}));
+  const std::string labels =
+      folder.write("labels.txt", "zero\none\ntwo\nthree\nfour\nfive\nsix\nseven\neight\nnine\n");
+  EXPECT_EQ(json({"classify", mnist, "--mean", "0", "--deviation", "255", folder / "one.png",
+                  "--labels", labels})[0]["classes"][0]["label"],
+            "one");
+  expect_refusal({"classify", mnist, cat, "--labels", folder.write("few.txt", "a\nb\n")},
+                 "there are 2 labels, but the model has 10 classes");
+}
+
+TEST_F(Command, InspectShowsKernelsAndWritesGraphviz) {
+  NEED_DATA("mnist");
+  const nlohmann::json report = json({"inspect", mnist, "--graphviz", folder / "graph.dot"});
+  EXPECT_EQ(report["inputs"][0]["shape"], nlohmann::json({1, 1, 28, 28}));
+  EXPECT_EQ(report["layers"][0]["op"], "convolution+add+relu");
+  EXPECT_EQ(report["layers"][0]["kernel"], "gemm");
+  EXPECT_NE(read_file(folder / "graph.dot").find("n0 -> n1"), std::string::npos);
+}
+
+TEST_F(Command, BenchProfilesLayers) {
+  NEED_DATA("mnist");
+  const nlohmann::json report =
+      json({"bench", mnist, "--runs", "3", "--threads", "1", "--trace", folder / "trace.json"});
+  EXPECT_EQ(report["runs"], 3);
+  EXPECT_EQ(report["layers"][0]["flops"], 2 * 8 * 28 * 28 * 25);
+  EXPECT_EQ(nlohmann::json::parse(read_file(folder / "trace.json"))["traceEvents"].size(),
+            report["layers"].size());
+}
+
+TEST_F(Command, VerifyNamesTheFirstLayerThatDiffers) {
+  NEED_DATA("mnist");
+  EXPECT_EQ(json({"verify", mnist})["agrees"], true);
+  EXPECT_EQ(foveal({"verify", mnist, "--tolerance", "0"}), 1);
+  EXPECT_NE(out.find("\"Convolution28\""), std::string::npos) << out;
+}
+
+}  // namespace
+
+}  // namespace foveal::test

@@ -1,0 +1,59 @@
+#include <fstream>
+#include <map>
+
+#include "harness/environment.hpp"
+
+namespace foveal::test {
+
+namespace {
+
+// What each folder may include, besides itself and the public headers.
+const std::map<std::string, std::vector<std::string>> lower_layers = {
+    {"include/foveal", {}},
+    {"src/core", {}},
+    {"src/ops", {"core"}},
+    {"src/reference", {"core", "ops"}},
+    {"src/cpu/kernels", {}},
+    {"src/cpu", {"core", "ops"}},
+    {"src/opencl", {"core", "ops"}},
+    {"src/runtime", {"core", "ops", "reference", "cpu", "opencl"}},
+    {"src/graph", {"core", "ops", "runtime"}},
+    {"src/import", {"core", "ops", "graph"}},
+    {"src/io", {"core"}},
+    {"cli", {}},
+    {"examples", {}},
+};
+
+std::vector<std::string> includes_of(const std::filesystem::path& file) {
+  std::vector<std::string> paths;
+  std::ifstream text(file);
+  for (std::string line; std::getline(text, line);) {
+    if (line.starts_with("#include \"")) paths.push_back(line.substr(10, line.rfind('"') - 10));
+  }
+  return paths;
+}
+
+TEST(Layers, IncludesPointDownwards) {
+  int checked = 0;
+  for (const auto& [folder, lower] : lower_layers) {
+    std::vector<std::string> allowed = lower;
+    allowed.emplace_back("foveal");
+    if (folder.starts_with("src/")) allowed.push_back(folder.substr(4));
+    for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path(folder))) {
+      if (entry.path().extension() != ".cpp" && entry.path().extension() != ".hpp") continue;
+      for (const std::string& path : includes_of(entry.path())) {
+        const bool listed =
+            std::any_of(allowed.begin(), allowed.end(),
+                        [&](const std::string& layer) { return path.starts_with(layer + "/"); });
+        EXPECT_TRUE(listed || path.find('/') == std::string::npos)
+            << entry.path() << " includes " << path;
+        ++checked;
+      }
+    }
+  }
+  EXPECT_GT(checked, 100);
+}
+
+}  // namespace
+
+}  // namespace foveal::test

@@ -1,0 +1,76 @@
+#!/usr/bin/env bash
+# Installs Foveal in every documented way, and uses it from outside the checkout.
+set -euo pipefail
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
+export CMAKE_BUILD_PARALLEL_LEVEL CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER=ccache
+
+# A repository of the files as they are now, committed or not.
+mkdir "$work/source"
+git ls-files -co --exclude-standard -z | tar --null --files-from=- --ignore-failed-read -c | tar -x -C "$work/source"
+cd "$work/source"
+git init --quiet --initial-branch=main
+git add --all
+git -c user.name=test -c user.email=test@example.invalid commit --quiet --message=snapshot
+cp -r tests/install "$work/consumer"
+cd "$work"
+
+step() { printf '== %s\n' "$*"; }
+quietly() { "$@" >log 2>&1 || { cat log; return 1; }; }
+
+# build_consumer FOLDER CMAKE_OPTION...
+build_consumer() {
+  quietly cmake -S consumer -B "$@"
+  quietly cmake --build "$1"
+  "$1/consumer"
+}
+
+for shared in OFF ON; do
+  step "cmake --install, find_package and pkg-config, with FOVEAL_SHARED=$shared"
+  quietly cmake -S source -B library -DFOVEAL_SHARED=$shared -DCMAKE_INSTALL_LIBDIR=lib
+  quietly cmake --build library
+  quietly cmake --install library --prefix "$work/moved"
+  prefix=$work/shared-$shared
+  mv moved "$prefix"
+  quietly "$prefix/bin/foveal" devices
+  build_consumer "found-$shared" -DCMAKE_PREFIX_PATH="$prefix"
+  # shellcheck disable=SC2046  # The flags are meant to split.
+  g++ -std=c++20 consumer/consumer.cpp -o by-flags $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs foveal-io)
+  LD_LIBRARY_PATH=$prefix/lib ./by-flags
+done
+
+step "The shared libraries export only what the headers declare"
+nm --dynamic --defined-only --demangle "$prefix"/lib/libfoveal{,_io}.so | grep ' [A-Za-z] ' | cut -d' ' -f3- |
+  sed -E 's/^(typeinfo name|typeinfo|vtable) for //; s/^foveal::(io::)?//; s/[^A-Za-z0-9_].*//' | sort -u >exported
+while read -r name; do
+  grep -rqE "FOVEAL_API.*\b$name\b" "$prefix/include" || { echo "$name is exported"; exit 1; }
+done <exported
+
+step "The .deb"
+quietly cpack --config library/CPackConfig.cmake
+dpkg --extract foveal_*.deb unpacked
+quietly unpacked/usr/bin/foveal devices
+dpkg --field foveal_*.deb Depends | grep -q libpthreadpool
+
+step "FetchContent"
+build_consumer fetched -DFOVEAL_REPOSITORY="file://$work/source" -DCMAKE_BUILD_TYPE=Release
+
+check='import foveal as fv; assert fv.softmax([0, 0]).tolist() == [0.5, 0.5]'
+# With the commit named, pip keeps the wheel that it builds, which the second step installs.
+url=git+file://$work/source@$(git -C source rev-parse HEAD)
+step "pip install git+file://"
+python3 -m venv from-git
+quietly from-git/bin/pip install --cache-dir pip-cache "$url"
+from-git/bin/python -c "$check"
+
+step "A wheel in a clean environment"
+python3 -m venv from-wheel
+quietly from-wheel/bin/pip install "$(find pip-cache -name 'foveal-*.whl')"
+outside=$(ldd from-wheel/lib/*/site-packages/foveal/_core.*.so | grep -v -E 'site-packages/foveal/libs|vdso|ld-linux|lib(c|m|pthread|dl|rt|gcc_s|stdc\+\+)\.so' || true)
+[[ -z $outside ]] || { echo "The wheel needs libraries that it does not carry:"$'\n'"$outside"; exit 1; }
+# An empty file hides the OpenCL loader.
+mkdir no-opencl && touch no-opencl/libOpenCL.so.1
+LD_LIBRARY_PATH=$work/no-opencl from-wheel/bin/python -c "$check; assert [name for name, _ in fv.list_devices()] == ['cpu', 'reference']"
+echo "Every installation works."

@@ -1,0 +1,60 @@
+#include <cmath>
+
+#include "harness/kernel_test.hpp"
+
+namespace foveal::test {
+
+namespace {
+
+FOVEAL_KERNEL_SUITE(PoolingTest, instruction_sets());
+
+TEST_P(PoolingTest, NoWindowStartsInThePadding) {
+  const Pooling op{.window = {3}, .strides = {3}, .padding = {{1, 1}}, .ceil_mode = true};
+  check_known(op, {floats({1, 2, 3, 4, 5}, {1, 1, 5})}, floats({2, 5}, {1, 1, 2}));
+}
+
+TEST_P(PoolingTest, AverageCountsPaddingButNotBeyond) {
+  Pooling op{.kind = PoolingKind::average,
+             .window = {3},
+             .strides = {2},
+             .padding = {{1, 0}},
+             .ceil_mode = true};
+  check_known(op, {floats({3, 6, 9}, {1, 1, 3})}, floats({4.5f, 7.5f}, {1, 1, 2}));
+  op.count_padding = true;
+  check_known(op, {floats({3, 6, 9}, {1, 1, 3})}, floats({3, 7.5f}, {1, 1, 2}), {1e-6});
+}
+
+TEST_P(PoolingTest, RandomGeometry) {
+  for (int round = 0; round < 5 * longest_tail; ++round) {
+    const int64_t rank = 1 + round % 3;
+    Pooling op{random.pick({PoolingKind::max, PoolingKind::average, PoolingKind::l2}),
+               random.dims(rank, 2, 3),
+               random.dims(rank, 1, 3),
+               Padding(rank),
+               random.dims(rank, 1, 2),
+               random.flip(),
+               random.flip(),
+               false,
+               random.pick({Layout::nchw, Layout::nhwc})};
+    for (auto& amounts : op.padding) amounts = {random.integer(0, 1), random.integer(0, 1)};
+    if (round % 10 == 0) op = {.kind = op.kind, .layout = op.layout};
+    op.indices = op.kind == PoolingKind::max && random.flip();
+    Shape shape = random.dims(rank, 5, rank == 3 ? 5 : 9);
+    shape.insert(op.layout == Layout::nchw ? 0 : shape.size(), rank == 3 ? 3 : 1 + round / 2);
+    shape.insert(0, random.integer(1, 2));
+    const DataType type =
+        random.pick({DataType::f32, DataType::f16,
+                     op.kind == PoolingKind::max ? DataType::i8 : DataType::bf16});
+    check(op, {random.tensor({type, shape})}, {.absolute = 1e-6, .relative = 1e-6});
+  }
+}
+
+TEST_P(PoolingTest, MaxKeepsNaN) {
+  const Tensor x = floats({1, NAN, 3, 2, -HUGE_VALF, -HUGE_VALF}, {1, 1, 6});
+  check_known(Pooling{.window = {2}, .strides = {2}}, {x}, floats({NAN, 3, -HUGE_VALF}, {1, 1, 3}));
+  check(Pooling{.window = {2}, .indices = true}, {x});
+}
+
+}  // namespace
+
+}  // namespace foveal::test
