@@ -1,0 +1,29 @@
+"""Computer vision and neural-network inference on SIMD CPUs and OpenCL GPUs.
+
+Operators take NumPy arrays and DLPack tensors without copying them, and return NumPy arrays.
+Given a `Tensor` they return a `Tensor`, and given a graph's `Value` they add a node to that graph.
+"""
+
+from . import _core
+from ._arrays import tensor as tensor
+from ._core import Device as Device
+from ._core import Error as Error
+from ._core import Quantization as Quantization
+from ._core import Tensor as Tensor
+from ._core import instruction_sets as instruction_sets
+from ._core import list_devices as list_devices
+from ._files import read_image as read_image
+from ._files import read_labels as read_labels
+from ._files import read_safetensors as read_safetensors
+from ._files import write_image as write_image
+from ._functions import *  # noqa: F403
+from ._graph import Graph as Graph
+from ._graph import Value as Value
+from ._keypoints import KEYPOINT as KEYPOINT
+from ._keypoints import threshold_keypoints as threshold_keypoints
+from ._model import Layer as Layer
+from ._model import MemoryUse as MemoryUse
+from ._model import Model as Model
+from ._model import Port as Port
+
+__version__: str = _core.version

@@ -1,0 +1,75 @@
+"""What every generated function does with its arguments."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _core
+from ._arrays import DeviceLike as DeviceLike
+from ._arrays import is_literal, result, view
+from ._core import Error, Tensor
+from ._graph import Value
+
+Operand: TypeAlias = Value | Tensor | ArrayLike
+Output: TypeAlias = Tensor | NDArray[Any]
+
+_FUNCTIONS = _core.functions()
+
+
+def _operands(names: list[str], inputs: list[Any]) -> list[Value | Tensor | None]:
+    """Views the inputs. Literals take the type of the first array, unless they are indices or boxes."""
+    operands = [
+        item if item is None or isinstance(item, Value) or is_literal(item) else view(item)
+        for item in inputs
+    ]
+    names = names + names[-1:] * (len(inputs) - len(names))
+    own_types = {"indices": "int64", "condition": "bool", "rois": "float32"}
+    arrays = (
+        item
+        for name, item in zip(names, operands, strict=False)
+        if isinstance(item, Value | Tensor) and name not in own_types
+    )
+    common = next((item.dtype for item in arrays), None)
+    # Where all are literals, whole numbers are floats too, as in softmax([1, 2, 3]).
+    return [
+        view(item, own_types.get(name, common or "float32")) if is_literal(item) else item
+        for name, item in zip(names, operands, strict=False)
+    ]
+
+
+def _compute_into(
+    out: Any, index: int, inputs: list[Any], options: list[Any], device: DeviceLike
+) -> None:
+    if (
+        isinstance(out, np.ndarray)
+        and not (out.dtype.isnative and out.flags.aligned)
+        and out.flags.writeable
+    ):
+        native = np.empty(out.shape, out.dtype.newbyteorder("="))
+        _compute_into(native, index, inputs, options, device)
+        out[...] = native
+    else:
+        _core.compute(index, inputs, options, device, _core.view(out))
+
+
+def call(
+    index: int, inputs: list[Any], options: list[Any], device: DeviceLike, out: Output | None
+) -> Any:
+    """Computes function number `index`, or adds it to the graph that an input belongs to."""
+    function = _FUNCTIONS[index]
+    operands: list[Any] = _operands(function["inputs"], inputs)
+    graph = next((item.graph for item in operands if isinstance(item, Value)), None)
+    outputs: list[Any]
+    if graph is not None:
+        if out is not None:
+            raise Error(f"{function['name']}: out: a graph's value has no array to write to")
+        outputs = graph._add(index, operands, options)
+    elif out is not None:
+        _compute_into(out, index, operands, options, device)
+        return out
+    else:
+        outputs = _core.compute(index, operands, options, device, None)
+        if not any(isinstance(item, Tensor) for item in inputs):
+            outputs = [result(output) for output in outputs]
+    return outputs[0] if function["single"] else outputs

@@ -1,0 +1,65 @@
+#include "function.hpp"
+
+namespace foveal::python {
+
+namespace {
+
+Op make_op(size_t index, const nb::list& options) {
+  const Function& function = all_functions().at(index);
+  try {
+    return function.make(options);
+  } catch (const Error& error) {
+    refuse(function.name + ": " + error.what());
+  }
+}
+
+std::vector<Tensor> compute_function(size_t index, const std::vector<std::optional<Tensor>>& given,
+                                     const nb::list& options, nb::handle device,
+                                     const std::optional<Tensor>& out) {
+  std::vector<Tensor> inputs;
+  for (const std::optional<Tensor>& input : given) inputs.push_back(input.value_or(Tensor()));
+  return unlocked([&, op = make_op(index, options), target = device_of(device)] {
+    if (!out) return compute(op, inputs, target);
+    compute_into(op, inputs, {*out}, target);
+    return std::vector{*out};
+  });
+}
+
+std::vector<int> add_function(Graph& graph, size_t index, const std::vector<int>& given,
+                              const nb::list& options) {
+  std::vector<Value> inputs;
+  for (const int input : given) inputs.push_back({input});
+  std::vector<int> outputs;
+  for (const Value output : graph.add_all(make_op(index, options), inputs)) {
+    outputs.push_back(output.id);
+  }
+  return outputs;
+}
+
+std::vector<nb::dict> describe_functions() {
+  std::vector<nb::dict> list;
+  for (const Function& function : all_functions()) {
+    nb::list options;
+    for (const Function::Parameter& option : function.options) {
+      options.append(nb::make_tuple(option.name, option.annotation, option.fallback));
+    }
+    nb::dict& entry = list.emplace_back();
+    entry["name"] = function.name;
+    entry["doc"] = function.doc;
+    entry["inputs"] = function.inputs;
+    entry["options"] = options;
+    entry["single"] = function.single;
+  }
+  return list;
+}
+
+}  // namespace
+
+void bind_functions(nb::module_& module) {
+  module.def("functions", describe_functions);
+  module.def("compute", compute_function, "index"_a, "inputs"_a, "options"_a, "device"_a.none(),
+             "out"_a.none());
+  module.def("add", add_function);
+}
+
+}  // namespace foveal::python

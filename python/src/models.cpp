@@ -1,0 +1,106 @@
+#include "module.hpp"
+
+namespace foveal::python {
+
+namespace {
+
+// A name, a dtype, a shape or None, and a quantization or None.
+nb::tuple describe(const Port& port) {
+  nb::object shape = nb::none();
+  if (port.shape) {
+    nb::list sizes;
+    for (const int64_t size : *port.shape) {
+      sizes.append(size == any_size ? nb::none() : nb::cast(size));
+    }
+    shape = nb::tuple(sizes);
+  }
+  return nb::make_tuple(text_of(port.name), dtype_name(port.type), shape,
+                        port.quantization.empty() ? nb::none() : nb::cast(port.quantization));
+}
+
+std::vector<nb::tuple> describe_all(const std::vector<Port>& ports) {
+  std::vector<nb::tuple> list;
+  for (const Port& port : ports) list.push_back(describe(port));
+  return list;
+}
+
+std::vector<Tensor> run(const Model& model, const std::vector<NamedTensors::Entry>& given,
+                        const LayerObserver& observer) {
+  return unlocked([&] {
+    NamedTensors inputs;
+    for (const auto& [name, tensor] : given) inputs.add(name, tensor);
+    std::vector<Tensor> outputs;
+    for (const auto& output : model.run(inputs, observer)) outputs.push_back(output.second);
+    return outputs;
+  });
+}
+
+std::vector<nb::tuple> profile(const Model& model, const std::vector<NamedTensors::Entry>& inputs) {
+  std::vector<Layer> layers;
+  run(model, inputs, [&](const Layer& layer) { layers.push_back(layer); });
+  std::vector<nb::tuple> list;
+  for (const Layer& layer : layers) {
+    list.push_back(
+        nb::make_tuple(text_of(layer.name), layer.op, layer.kernel, layer.flops, layer.seconds));
+  }
+  return list;
+}
+
+void bind_graph(nb::module_& module) {
+  nb::class_<Graph>(module, "Graph")
+      .def(nb::init())
+      .def(
+          "input",
+          [](Graph& self, const std::string& name, std::string_view dtype,
+             const std::vector<int64_t>& shape, const std::vector<int64_t>& free_axes,
+             const std::optional<Quantization>& quantization) {
+            return self
+                .input(
+                    name,
+                    {data_type_named(dtype), Shape(shape), quantization.value_or(Quantization())},
+                    Dims(free_axes))
+                .id;
+          },
+          "name"_a, "dtype"_a, "shape"_a, "free_axes"_a, "quantization"_a.none())
+      .def("constant", [](Graph& self, const Tensor& values) { return self.constant(values).id; })
+      .def("output",
+           [](Graph& self, const std::string& name, int value) { self.output(name, {value}); })
+      .def("describe", [](const Graph& self, int value) {
+        const TensorInfo info = self.info({value});
+        return describe({"", info.type, info.shape, info.quantization});
+      });
+}
+
+}  // namespace
+
+void bind_models(nb::module_& module) {
+  bind_graph(module);
+  nb::class_<Model>(module, "Model")
+      .def_static("from_file",
+                  [](const std::filesystem::path& path, const PythonDevice& on) {
+                    return unlocked([&] { return Model(path, on.device); });
+                  })
+      .def_static(
+          "from_bytes",
+          [](const nb::bytes& content, const PythonDevice& on) {
+            return unlocked([&, bytes = std::as_bytes(std::span(content.c_str(), content.size()))] {
+              return Model(bytes, on.device);
+            });
+          })
+      // With the GIL, so that no other thread adds to the graph meanwhile.
+      .def_static("from_graph", [](const Graph& graph,
+                                   const PythonDevice& on) { return Model(graph, on.device); })
+      .def("inputs", [](const Model& self) { return describe_all(self.inputs()); })
+      .def("outputs", [](const Model& self) { return describe_all(self.outputs()); })
+      .def("run",
+           [](const Model& self, const std::vector<NamedTensors::Entry>& inputs) {
+             return run(self, inputs, {});
+           })
+      .def("profile", profile)
+      .def("memory_use", [](const Model& self) {
+        const MemoryUse use = unlocked([&] { return self.memory_use(); });
+        return std::vector{use.packed_weights, use.arena, use.live_peak, use.scratch};
+      });
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,129 @@
+#include "module.hpp"
+
+#include "foveal/io.hpp"
+
+namespace foveal::python {
+
+namespace {
+
+void bind_error(nb::module_& module) {
+  const nb::object type = nb::steal(PyErr_NewExceptionWithDoc(
+      "foveal.Error",
+      "Invalid or unsupported input. `kind` is 'invalid', 'unsupported', 'io' or 'device'.",
+      PyExc_Exception, nullptr));
+  type.attr("kind") = "invalid";
+  module.attr("Error") = type;
+  const auto translate = [](const std::exception_ptr& thrown, void* error_type) {
+    try {
+      std::rethrow_exception(thrown);
+    } catch (const Error& error) {
+      static constexpr std::array kinds = {"invalid", "unsupported", "io", "device"};
+      const nb::object instance =
+          nb::handle(static_cast<PyObject*>(error_type))(text_of(error.what()));
+      instance.attr("kind") = kinds.at(static_cast<size_t>(error.kind()));
+      PyErr_SetObject(static_cast<PyObject*>(error_type), instance.ptr());
+    }
+  };
+  nb::register_exception_translator(translate, type.ptr());
+}
+
+void bind_files(nb::module_& module) {
+  const nb::call_guard<nb::gil_scoped_release> release;
+  module.def("read_image", io::read_image, release);
+  module.def("write_image", io::write_image, release);
+  module.def("read_labels", [](const std::filesystem::path& path) {
+    nb::list labels;
+    for (const std::string& label : io::read_labels(path)) labels.append(text_of(label));
+    return labels;
+  });
+  module.def(
+      "read_safetensors",
+      [](const std::filesystem::path& path) {
+        const NamedTensors tensors = io::read_safetensors(path);
+        return std::vector<NamedTensors::Entry>(tensors.begin(), tensors.end());
+      },
+      release);
+}
+
+}  // namespace
+
+Device device_of(nb::handle device) {
+  if (nb::isinstance<PythonDevice>(device)) return nb::cast<const PythonDevice&>(device).device;
+  if (!nb::isinstance<nb::str>(device)) {
+    refuse(std::string("device: expected a Device or its name, got ") + nb::repr(device).c_str());
+  }
+  return {nb::cast<std::string_view>(device)};
+}
+
+void bind_devices(nb::module_& module) {
+  const auto open = [](PythonDevice* self, const std::string& name, std::optional<int> threads,
+                       const std::optional<std::string>& isa) {
+    const DeviceOptions options{threads.value_or(0), isa.value_or("")};
+    new (self) PythonDevice{{name, options}, name, options.threads, options.isa};
+  };
+  using State = std::pair<std::string, std::pair<int, std::string>>;
+  nb::class_<PythonDevice>(module, "Device", "Where operators run. Threads may share one.")
+      .def("__init__", open, "name"_a = "cpu", "threads"_a = nb::none(), "isa"_a = nb::none(),
+           "`name` is 'cpu', 'opencl', 'opencl:N' or 'reference'. By default the CPU uses every "
+           "core that the process may, and its best instruction set.")
+      .def_prop_ro(
+          "name", [](const PythonDevice& self) { return self.device.name(); },
+          "A name that opens this device again.")
+      .def_prop_ro(
+          "description", [](const PythonDevice& self) { return self.device.description(); },
+          "The hardware, for people to read.")
+      .def_prop_ro(
+          "isa", [](const PythonDevice& self) { return self.device.isa(); },
+          "The instruction set. Empty unless this is the CPU.")
+      .def_prop_ro(
+          "threads", [](const PythonDevice& self) { return self.device.threads(); },
+          "The most threads that it uses.")
+      .def(
+          "finish", [](const PythonDevice& self) { unlocked([&] { self.device.finish(); }); },
+          "Waits for operators whose results stay on the device.")
+      .def(
+          "measure_peak_gflops",
+          [](const PythonDevice& self) {
+            return unlocked([&] { return self.device.measure_peak_gflops(); });
+          },
+          "Measures one CPU core's f32 multiply-add peak.")
+      .def("__repr__",
+           [](const PythonDevice& self) {
+             return "<foveal.Device " + self.device.name() + ": " + self.device.description() + ">";
+           })
+      .def("__getstate__",
+           [](const PythonDevice& self) {
+             return State{self.name, {self.threads, self.isa}};
+           })
+      .def("__setstate__", [open](PythonDevice* self, const State& state) {
+        open(self, state.first, state.second.first, state.second.second);
+      });
+
+  module.def(
+      "list_devices",
+      [] {
+        std::vector<std::pair<std::string, std::string>> list;
+        for (const DeviceInfo& device : list_devices()) {
+          list.emplace_back(device.name, device.description);
+        }
+        return list;
+      },
+      "The name and description of each device.");
+  module.def("instruction_sets", instruction_sets,
+             "Those of 'avx512', 'avx2', 'sse4' and 'neon' that this CPU has, best first.");
+}
+
+}  // namespace foveal::python
+
+NB_MODULE(_core, module) {
+  using namespace foveal::python;
+  // Daemon threads and test runners keep objects alive at exit, and that is no leak of ours.
+  nb::set_leak_warnings(false);
+  module.attr("version") = foveal::version();
+  bind_error(module);
+  bind_devices(module);
+  bind_tensors(module);
+  bind_models(module);
+  bind_functions(module);
+  bind_files(module);
+}

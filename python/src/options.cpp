@@ -1,0 +1,42 @@
+#include "options.hpp"
+
+#include <cmath>
+
+namespace foveal::python {
+
+DataType Option<DataType>::read(nb::handle value) {
+  if (nb::isinstance<nb::str>(value) && nb::cast<std::string_view>(value) == "bfloat16") {
+    return DataType::bf16;
+  }
+  return data_type_named(
+      nb::cast<std::string>(nb::module_::import_("numpy").attr("dtype")(value).attr("name")));
+}
+
+Unary usual_unary(UnaryKind kind) {
+  switch (kind) {
+    case UnaryKind::clip: return {kind, -HUGE_VALF, HUGE_VALF};
+    case UnaryKind::leaky_relu: return {kind, 0.01f};
+    case UnaryKind::hard_sigmoid: return {kind, 1.0f / 6, 0.5f};
+    case UnaryKind::elu:
+    case UnaryKind::thresholded_relu:
+    case UnaryKind::linear: return {kind, 1};
+    default: return {kind};
+  }
+}
+
+Activation Option<Activation>::read(nb::handle value) {
+  if (value.is_none()) return {};
+  const auto parts =
+      nb::isinstance<nb::str>(value) ? nb::make_tuple(value) : nb::cast<nb::tuple>(value);
+  for (int i = 0; i <= static_cast<int>(UnaryKind::atanh) && !parts.empty() && parts.size() <= 3;
+       ++i) {
+    Activation activation = usual_unary(static_cast<UnaryKind>(i));
+    if (to_string(activation.kind) != nb::cast<std::string_view>(parts[0])) continue;
+    if (parts.size() > 1) activation.alpha = nb::cast<float>(parts[1]);
+    if (parts.size() > 2) activation.beta = nb::cast<float>(parts[2]);
+    return activation;
+  }
+  throw nb::cast_error();
+}
+
+}  // namespace foveal::python

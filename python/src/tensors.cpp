@@ -1,0 +1,244 @@
+#include <cstring>
+
+#include "module.hpp"
+
+namespace foveal::python {
+
+namespace {
+
+using Code = nb::dlpack::dtype_code;
+
+struct TypeEntry {
+  DataType type;
+  std::string_view name;
+  Code code;
+
+  nb::dlpack::dtype dlpack() const {
+    return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size_of(type)), 1};
+  }
+};
+
+constexpr std::array<TypeEntry, 13> type_entries = {{
+    {DataType::f32, "float32", Code::Float},
+    {DataType::f16, "float16", Code::Float},
+    {DataType::bf16, "bfloat16", Code::Bfloat},
+    {DataType::f64, "float64", Code::Float},
+    {DataType::i8, "int8", Code::Int},
+    {DataType::u8, "uint8", Code::UInt},
+    {DataType::i16, "int16", Code::Int},
+    {DataType::u16, "uint16", Code::UInt},
+    {DataType::i32, "int32", Code::Int},
+    {DataType::u32, "uint32", Code::UInt},
+    {DataType::i64, "int64", Code::Int},
+    {DataType::u64, "uint64", Code::UInt},
+    {DataType::boolean, "bool", Code::Bool},
+}};
+
+template <class Matches>
+const TypeEntry* find_type(const Matches& matches) {
+  const auto* found = std::find_if(type_entries.begin(), type_entries.end(), matches);
+  return found == type_entries.end() ? nullptr : found;
+}
+
+template <class Array>
+Tensor view_of(const Array& array) {
+  if (array.device_type() != nb::device::cpu::value) {
+    throw Error(ErrorKind::unsupported, "expected an array in the host's memory");
+  }
+  const TypeEntry* entry =
+      find_type([&](const TypeEntry& known) { return known.dlpack() == array.dtype(); });
+  if (entry == nullptr) {
+    throw Error(ErrorKind::unsupported, "expected an array of real numbers or bools");
+  }
+  const TensorInfo info(entry->type, Shape(std::span(array.shape_ptr(), array.ndim())));
+  return Tensor::view(info.with_strides(Strides(std::span(array.stride_ptr(), array.ndim()))),
+                      array.data(), std::make_shared<Array>(array));
+}
+
+// Anything with DLPack or the buffer protocol, without a copy.
+Tensor import_array(nb::handle source) {
+  if (nb::isinstance<Tensor>(source)) return nb::cast<Tensor>(source);
+  if (nb::ndarray<> writable; nb::try_cast(source, writable, false)) return view_of(writable);
+  if (nb::ndarray<nb::ro> read_only; nb::try_cast(source, read_only, false)) {
+    return view_of(read_only);
+  }
+  refuse(std::string("expected an array of real numbers or bools that can be shared, got this ") +
+         nb::inst_name(source).c_str());
+}
+
+template <class Framework>
+nb::object export_array(const Tensor& given) {
+  auto kept = std::make_unique<Tensor>(given.to_host());
+  const Tensor& tensor = *kept;
+  const nb::capsule owner(kept.release(),
+                          [](void* held) noexcept { delete static_cast<Tensor*>(held); });
+  const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
+  const nb::dlpack::dtype dtype =
+      find_type([&](const TypeEntry& known) { return known.type == tensor.type(); })->dlpack();
+  const auto make = [&]<class... Access>() {
+    return nb::cast(nb::ndarray<Framework, Access...>(tensor.raw_data(), shape.size(), shape.data(),
+                                                      owner, tensor.strides().begin(), dtype,
+                                                      nb::device::cpu::value));
+  };
+  return tensor.is_writable() ? make.template operator()<>() : make.template operator()<nb::ro>();
+}
+
+nb::object to_numpy(const Tensor& tensor) {
+  if (tensor.type() == DataType::bf16) {
+    refuse("NumPy has no bfloat16: cast the tensor to float32, or take it through DLPack");
+  }
+  return export_array<nb::numpy>(unlocked([&] { return tensor.to_host(); }));
+}
+
+void bind_quantization(nb::module_& module) {
+  using State = std::pair<int, std::pair<std::vector<float>, std::vector<int32_t>>>;
+  nb::class_<Quantization>(
+      module, "Quantization",
+      "How stored integers stand for real numbers: scale * (stored - zero_point).")
+      .def(nb::init<float, int32_t>(), "scale"_a, "zero_point"_a = 0)
+      .def_static("per_channel", Quantization::per_channel, "axis"_a, "scales"_a,
+                  "zero_points"_a = std::vector<int32_t>(),
+                  "One scale and zero point per index of `axis`.")
+      .def_prop_ro(
+          "scale", [](const Quantization& self) { return self.scale(); },
+          "The first, or only, scale.")
+      .def_prop_ro(
+          "zero_point", [](const Quantization& self) { return self.zero_point(); },
+          "The first, or only, zero point.")
+      .def_prop_ro("scales", &Quantization::scales)
+      .def_prop_ro("zero_points", &Quantization::zero_points)
+      .def_prop_ro(
+          "axis",
+          [](const Quantization& self) {
+            return self.is_per_channel() ? std::optional(self.axis()) : std::nullopt;
+          },
+          "None for one scale per tensor.")
+      .def(
+          "__eq__",
+          [](const Quantization& self, nb::handle other) {
+            return nb::isinstance<Quantization>(other) && self == nb::cast<Quantization>(other);
+          },
+          nb::arg().none())
+      .def("__repr__",
+           [](const Quantization& self) {
+             return self.is_per_channel()
+                        ? nb::str("Quantization.per_channel({}, {}, {})")
+                              .format(self.axis(), self.scales(), self.zero_points())
+                        : nb::str("Quantization({:.9g}, {})")
+                              .format(self.scale(), self.zero_point());
+           })
+      .def("__getstate__",
+           [](const Quantization& self) {
+             return State{self.axis(), {self.scales(), self.zero_points()}};
+           })
+      .def("__setstate__", [](Quantization* self, const State& state) {
+        const auto& [scales, zero_points] = state.second;
+        new (self) Quantization(state.first < 0
+                                    ? Quantization(scales.at(0), zero_points.at(0))
+                                    : Quantization::per_channel(state.first, scales, zero_points));
+      });
+}
+
+std::optional<Quantization> quantization_of(const Tensor& tensor) {
+  return tensor.info().is_quantized() ? std::optional(tensor.info().quantization) : std::nullopt;
+}
+
+nb::tuple shape_of(const Tensor& tensor) {
+  return nb::tuple(nb::cast(std::vector(tensor.shape().begin(), tensor.shape().end())));
+}
+
+nb::tuple tensor_state(const Tensor& tensor) {
+  const Tensor dense = tensor.clone();
+  return nb::make_tuple(dtype_name(tensor.type()), shape_of(tensor), quantization_of(tensor),
+                        nb::bytes(dense.raw_data(), dense.info().bytes()));
+}
+
+void restore_tensor(Tensor* self, const nb::tuple& state) {
+  const TensorInfo info(data_type_named(nb::cast<std::string_view>(state[0])),
+                        Shape(nb::cast<std::vector<int64_t>>(state[1])),
+                        nb::cast<std::optional<Quantization>>(state[2]).value_or(Quantization()));
+  const auto content = nb::cast<nb::bytes>(state[3]);
+  if (std::cmp_not_equal(content.size(), info.bytes())) refuse("the pickled tensor is damaged");
+  std::memcpy((new (self) Tensor(info))->raw_data(), content.data(), content.size());
+}
+
+}  // namespace
+
+std::string_view dtype_name(DataType type) {
+  const TypeEntry* entry = find_type([&](const TypeEntry& known) { return known.type == type; });
+  return entry != nullptr ? entry->name : "unknown";
+}
+
+DataType data_type_named(std::string_view name) {
+  const TypeEntry* entry = find_type([&](const TypeEntry& known) { return known.name == name; });
+  if (entry == nullptr) {
+    throw Error(ErrorKind::unsupported,
+                "the element type " + std::string(name) + " is not supported");
+  }
+  return entry->type;
+}
+
+void bind_tensors(nb::module_& module) {
+  bind_quantization(module);
+  nb::class_<Tensor>(module, "Tensor",
+                     "An array that NumPy cannot hold: quantized, bfloat16, or in a device's "
+                     "memory. Make one with `foveal.tensor`.")
+      .def_prop_ro("shape", shape_of)
+      .def_prop_ro(
+          "dtype", [](const Tensor& self) { return dtype_name(self.type()); },
+          "The name of the stored type, as in 'uint8'.")
+      .def_prop_ro("quantization", quantization_of)
+      .def_prop_ro("on_host", &Tensor::on_host)
+      .def(
+          "to",
+          [](const Tensor& self, nb::handle device) {
+            return unlocked([&, target = device_of(device)] { return self.to(target); });
+          },
+          nb::sig("def to(self, device: Device | str) -> Tensor"), "device"_a,
+          "This tensor if it is in the device's memory, or else a copy there.")
+      .def("numpy", to_numpy, "The stored values. On the host they are shared, not copied.")
+      .def(
+          "with_quantization",
+          [](const Tensor& self, const std::optional<Quantization>& mapping) {
+            return self.with_quantization(mapping.value_or(Quantization()));
+          },
+          "quantization"_a.none(),
+          "A view of the same integers that stands for other real numbers.")
+      .def(
+          "__array__",
+          [](const Tensor& self, nb::handle dtype, nb::handle copy) {
+            return nb::module_::import_("numpy").attr("array")(to_numpy(self), dtype,
+                                                               "copy"_a = copy);
+          },
+          "dtype"_a = nb::none(), "copy"_a = nb::none())
+      .def("__dlpack__",
+           [](const Tensor& self, const nb::kwargs& options) {
+             return export_array<nb::array_api>(self).attr("__dlpack__")(**options);
+           })
+      .def("__dlpack_device__",
+           [](const Tensor& /*self*/) { return std::pair(nb::device::cpu::value, 0); })
+      .def("__repr__",
+           [](const Tensor& self) {
+             return "<foveal.Tensor " + to_string(self.info()) +
+                    (self.on_host() ? ">" : ", on a device>");
+           })
+      .def("__getstate__", tensor_state)
+      .def("__setstate__", restore_tensor);
+  module.def("view", import_array);
+  module.def("clone", &Tensor::clone);
+
+  // The points come as bytes, which Python views as a structured array.
+  module.def(
+      "threshold_keypoints",
+      [](const Tensor& image, int threshold, std::optional<int64_t> capacity, nb::handle device) {
+        const KeyPoints found = unlocked([&, target = device_of(device)] {
+          return threshold_keypoints(image, threshold, capacity, target);
+        });
+        return std::pair(Tensor::view({DataType::u8, {found.points.info().bytes()}},
+                                      found.points.raw_data(), found.points.owner()),
+                         found.count);
+      },
+      "image"_a, "threshold"_a, "capacity"_a.none(), "device"_a);
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,54 @@
+import numpy as np
+from hypothesis import strategies as st
+from onnx import helper, numpy_helper
+from peers import runtimes
+
+seeds = st.integers(0, 2**32 - 1)
+
+
+def shapes(low_rank, high_rank, side=9):
+    return st.lists(st.integers(1, side), min_size=low_rank, max_size=high_rank).map(tuple)
+
+
+def normal(seed, *shape):
+    return np.random.default_rng([seed, *shape]).standard_normal(shape).astype(np.float32)
+
+
+def assert_close(actual, expected, share=1e-5):
+    """Within a share of the largest expected magnitude."""
+    expected = np.asarray(expected)
+    assert actual.shape == expected.shape
+    np.testing.assert_allclose(
+        actual, expected, rtol=0, atol=share * np.abs(expected).max(initial=1e-3)
+    )
+
+
+def onnx_model(nodes, inputs, outputs=("y",), constants=None, opset=19, **extra):
+    """`inputs` maps names to example arrays."""
+    graph = helper.make_graph(
+        nodes,
+        "test",
+        [
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+            for name, x in inputs.items()
+        ],
+        [helper.make_empty_tensor_value_info(name) for name in outputs],
+        [numpy_helper.from_array(np.asarray(x), name) for name, x in (constants or {}).items()],
+    )
+    return helper.make_model(
+        graph, ir_version=9, opset_imports=[helper.make_opsetid("", opset)], **extra
+    )
+
+
+def one_node(op, inputs, constants=None, opset=19, **attributes):
+    """A constant that is None is an input that is left out."""
+    constants = constants or {}
+    names = [*inputs, *(name if x is not None else "" for name, x in constants.items())]
+    given = {name: x for name, x in constants.items() if x is not None}
+    return onnx_model(
+        [helper.make_node(op, names, ["y"], **attributes)], inputs, constants=given, opset=opset
+    ).SerializeToString()
+
+
+def onnx_runtime(model, inputs):
+    return runtimes.onnx_runtime(model, 1)(inputs)
