@@ -1,0 +1,69 @@
+# Shortcuts over the CMake presets. Each installs the system packages that it lacks.
+
+IMAGE ?= examples/chelsea.png
+# More compilers than cores would only use more memory.
+JOBS ?= $(shell nproc)
+export IMAGE
+
+.PHONY: all demo test test-python test-sanitize test-emulated test-install lint format bench bench-kernels clean
+.NOTPARALLEL:
+
+# $(call build,PRESET,FOLDER,TARGETS)
+build = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build $(2) -j $(JOBS) --target $(3)
+run_tests = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error
+
+all:
+	@tools/packages.sh build
+	@$(call build,release,build,foveal_cli foveal_demo)
+
+demo: all
+	@tools/packages.sh demo
+	@tools/demo.sh "$$IMAGE"
+
+test:
+	@tools/packages.sh build test
+	@$(call build,dev,build,all)
+	@$(call run_tests,build)
+
+test-python:
+	@tools/python-env.sh build/venv test
+	build/venv/bin/pytest -q
+
+test-sanitize:
+	@tools/packages.sh build test
+	@$(call build,sanitize,build/sanitize,all)
+	@LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp $(call run_tests,build/sanitize)
+
+test-emulated:
+	@tools/packages.sh build test emulation
+	@tools/arm64-packages.sh build/arm64-packages
+	@$(call build,aarch64,build/aarch64,all)
+	@$(call run_tests,build/aarch64)
+	@$(call build,dev,build,foveal_tests)
+	@tools/old-cpus.sh
+
+test-install:
+	@tools/packages.sh build test python install
+	@tests/install/run.sh
+
+lint:
+	@tools/packages.sh build test lint
+	@tools/python-env.sh build/venv lint
+	@tools/lint.sh
+
+format:
+	git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.cl' | xargs clang-format -i
+	build/venv/bin/ruff format
+
+# SUITE=kernels, networks or footprint runs one alone. THREADS="1 16" chooses the thread counts.
+bench:
+	@tools/python-env.sh build/bench-venv bench --upgrade
+	cd benchmarks && ../build/bench-venv/bin/python -m peers $(if $(SUITE),--suite $(SUITE)) $(if $(THREADS),--threads $(THREADS))
+
+bench-kernels:
+	@tools/packages.sh build test
+	@$(call build,dev,build,foveal_benchmarks)
+	build/benchmarks/foveal_benchmarks
+
+clean:
+	rm -rf build

@@ -1,0 +1,36 @@
+"""The command line of the side-by-side benchmark."""
+
+import argparse
+from importlib import import_module
+from pathlib import Path
+
+from .report import publish
+
+SUITES = {"kernels": "kernel_suite", "networks": "network_suite", "footprint": "footprint_suite"}
+
+
+def main() -> None:
+    """Runs the chosen suites, and writes each one's results as it ends."""
+    parser = argparse.ArgumentParser(prog="python -m peers", description=__doc__)
+    parser.add_argument("--suite", choices=SUITES, help="run this one alone")
+    parser.add_argument(
+        "--threads", type=int, nargs="+", default=[1, 2], help="the counts to compare at"
+    )
+    parser.add_argument(
+        "--turns", type=int, default=9, help="per contender and piece of work, at least 2"
+    )
+    parser.add_argument(
+        "--output",
+        type=Path,
+        default=Path(__file__).parents[2] / "docs",
+        help="the folder of performance.md",
+    )
+    arguments = parser.parse_args()
+    for suite in [arguments.suite] if arguments.suite else SUITES:
+        report = import_module(f".{SUITES[suite]}", __package__).run(
+            arguments.threads, max(arguments.turns, 2)
+        )
+        print(f"\n{publish(suite, report, arguments.output)}\n")
+
+
+main()

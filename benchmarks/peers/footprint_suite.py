@@ -1,0 +1,77 @@
+"""What a model costs besides its latency: loading, memory, and larger batches. One thread."""
+
+import statistics
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import foveal as fv
+import numpy as np
+
+from . import networks
+from .network_suite import EXPORTS, model_files, seeded_inputs
+from .report import Report, table
+from .runtimes import ORT
+from .timing import OURS, compare
+
+
+def first_results(path: Path, turns: int) -> list[str]:
+    """The median time and memory, ours and then the peer's, each in new processes."""
+    arrays = EXPORTS / "inputs.npz"
+    np.savez(arrays, **seeded_inputs(path))
+    samples: dict[str, list[list[float]]] = {OURS: [], ORT: []}
+    for _ in range(turns):
+        for runtime, measured in samples.items():
+            command = [sys.executable, "-m", "peers.first_result", runtime, str(path), str(arrays)]
+            measured.append(
+                [
+                    float(word)
+                    for word in subprocess.check_output(
+                        command, cwd=Path(__file__).parents[1]
+                    ).split()
+                ]
+            )
+    return [
+        f"{statistics.median(sample[figure] for sample in measured):.0f}"
+        for figure in (0, 1)
+        for measured in samples.values()
+    ]
+
+
+def batch_cost(name: str, turns: int) -> str:
+    """The time of a batch of 10 over that of 1."""
+    if name not in networks.BENCHMARKED:
+        return ""
+    model = fv.Model(networks.export(name, EXPORTS, dynamic=True), fv.Device("cpu", threads=1))
+    batch = np.random.default_rng(1).standard_normal((10, 3, 224, 224), dtype=np.float32)
+    contenders = {
+        OURS: partial(model.run, {"input": batch[:1]}),
+        "batch of 10": partial(model.run, {"input": batch}),
+    }
+    return f"{compare(name, contenders, turns).speedup():.1f}x"
+
+
+def run(_threads: list[int], turns: int) -> Report:
+    """Measures every model."""
+    rows = []
+    for name, path in model_files().items():
+        use = fv.Model(path).memory_use()
+        rows.append(
+            [
+                name,
+                *first_results(path, turns),
+                f"{use.arena / use.live_peak:.2f}x",
+                batch_cost(name, turns),
+            ]
+        )
+    heads = [
+        "Model",
+        "First result, ms",
+        ORT,
+        "Peak memory, MB",
+        ORT,
+        "Arena over live peak",
+        "Batch 10 over batch 1",
+    ]
+    return Report(table(heads, rows), {})
