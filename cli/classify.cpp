@@ -53,8 +53,8 @@ int classify(const Arguments& arguments) {
   const PrepareImage preparation = fit_to_port(settings.image, port, {224, 224});
   Json results = Json::array();
   for (const std::string& path : arguments.inputs) {
-    const NamedTensors outputs =
-        model.run({{port.name, picture_input(io::read_image(path), preparation, port)}});
+    const NamedTensors outputs = model.run(
+        {{port.name, picture_input(io::read_image(path), preparation, port, model.device())}});
     results.push_back(
         {{"image", path},
          {"classes", best_classes(probabilities(outputs[0]), settings, arguments.top)}});

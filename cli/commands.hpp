@@ -31,6 +31,10 @@ struct Arguments {
   int64_t top = 5;
   std::optional<float> score_threshold;
 
+  // For vision.
+  std::vector<std::string> steps;
+  std::string next;
+
   double seconds = 2;
   int runs = 0;
   bool profile = false;
@@ -43,6 +47,7 @@ struct Arguments {
 };
 
 // Each returns the exit status, or throws an Error.
+int apply_vision(const Arguments& arguments);
 int bench(const Arguments& arguments);
 int classify(const Arguments& arguments);
 int detect(const Arguments& arguments);

@@ -1,3 +1,4 @@
+#include "canvas.hpp"
 #include "commands.hpp"
 #include "foveal/io.hpp"
 #include "inputs.hpp"
@@ -34,30 +35,25 @@ std::vector<Detection> decode(const SsdSettings& ssd, Size2D input_size,
   std::vector<Detection> detections;
   for (int64_t i = 0; i < *found.counts.data<const int64_t>(); ++i) {
     const float* row = found.rows.data<const float>() + i * 6;
-    Detection detection{static_cast<int64_t>(row[0]), row[1]};
-    std::transform(row + 2, row + 6, detection.box.begin(),
-                   [](float value) { return value > 0 ? std::min(value, 1.0f) : 0; });
-    detections.push_back(detection);
+    detections.push_back({static_cast<int64_t>(row[0]), row[1], {row[2], row[3], row[4], row[5]}});
   }
   return detections;
 }
 
-void draw_box(const Tensor& picture, const Detection& detection) {
-  static constexpr std::array<std::array<uint8_t, 3>, 6> colours = {
-      {{255, 64, 64}, {0, 230, 64}, {64, 128, 255}, {255, 210, 0}, {255, 64, 230}, {0, 220, 220}}};
-  const Shape& shape = picture.shape();
-  const int64_t thickness = 2 + std::max(shape[0], shape[1]) / 500;
-  const auto pixel = [&](int corner) {
-    return std::lround(detection.box[corner] * static_cast<float>(shape[1 - corner % 2]));
-  };
-  for (int64_t y = pixel(1); y < pixel(3); ++y) {
-    for (int64_t x = pixel(0); x < pixel(2); ++x) {
-      if (std::min({x - pixel(0), y - pixel(1), pixel(2) - 1 - x, pixel(3) - 1 - y}) >= thickness) {
-        continue;
-      }
-      std::copy_n(colours[detection.label % colours.size()].begin(), 3,
-                  picture.data<uint8_t>() + (y * shape[1] + x) * 3);
-    }
+// From fractions of the network's input to fractions of the picture, and within it.
+void map_to_picture(const PrepareImage& preparation, Size2D picture, std::array<float, 4>& box) {
+  const ImagePlacement place = place_image(preparation, picture);
+  for (size_t i = 0; i < box.size(); ++i) {
+    const auto side = [&](Size2D size) {
+      return static_cast<float>(i % 2 == 0 ? size.width : size.height);
+    };
+    const auto start = [&](const ImagePlacement::Region& region) {
+      return side({region.top, region.left});
+    };
+    const float share =
+        (box[i] * side(preparation.size) - start(place.target)) / side(place.target.size);
+    const float value = (start(place.source) + share * side(place.source.size)) / side(picture);
+    box[i] = value > 0 ? std::min(value, 1.0f) : 0;
   }
 }
 
@@ -66,25 +62,22 @@ void draw_box(const Tensor& picture, const Detection& detection) {
 int detect(const Arguments& arguments) {
   const Settings settings = load_settings(arguments, {});
   if (!settings.ssd) refuse("{}: there is no \"ssd\" section", arguments.settings);
-  if (settings.image.fit != ImageFit::stretch) {
-    refuse("{}: detect needs the whole picture, so image.fit must be stretch", arguments.settings);
-  }
   const std::string& path = arguments.inputs.at(0);
-  if (std::error_code ignored; std::filesystem::equivalent(path, arguments.output, ignored)) {
-    refuse("--output: {} is the picture itself", path);
-  }
+  expect_other_file(path, arguments.output);
   const Model model = arguments.load_model();
   const Port& port = picture_port(model);
   const Tensor picture = io::read_image(path);
-  const PrepareImage preparation =
-      fit_to_port(settings.image, port, {picture.shape()[0], picture.shape()[1]});
-  const std::vector<Detection> detections =
+  const Size2D size{picture.shape()[0], picture.shape()[1]};
+  const PrepareImage preparation = fit_to_port(settings.image, port, size);
+  std::vector<Detection> detections =
       decode(*settings.ssd, preparation.size,
-             model.run({{port.name, picture_input(picture, preparation, port)}}));
+             model.run({{port.name, picture_input(picture, preparation, port, model.device())}}));
 
   Json found = Json::array();
   std::vector<std::vector<std::string>> rows;
-  for (const Detection& detection : detections) {
+  const Canvas canvas(picture);
+  for (Detection& detection : detections) {
+    map_to_picture(preparation, size, detection.box);
     const auto [left, top, right, bottom] = detection.box;
     found.push_back({{"class", detection.label},
                      {"label", settings.label(detection.label)},
@@ -92,9 +85,13 @@ int detect(const Arguments& arguments) {
                      {"box", detection.box}});
     rows.push_back({settings.label(detection.label), fmt::format("{:.3f}", detection.score),
                     fmt::format("({:.3f}, {:.3f}) to ({:.3f}, {:.3f})", left, top, right, bottom)});
-    draw_box(picture, detection);
+    const auto pixel = [&](double x, double y) {
+      return Canvas::Point{x * static_cast<double>(size.width - 1),
+                           y * static_cast<double>(size.height - 1)};
+    };
+    canvas.box(pixel(left, top), pixel(right, bottom), colour_number(detection.label));
   }
-  if (!arguments.output.empty()) io::write_image(arguments.output, picture);
+  if (!arguments.output.empty()) io::write_image(arguments.output, canvas.picture());
   if (arguments.json) {
     print_json(Json::array({{{"image", path}, {"detections", found}}}));
   } else if (rows.empty()) {

@@ -109,7 +109,8 @@ Tensor file_input(const std::filesystem::path& path, const Port& port, const Arg
   const Tensor picture = io::read_image(path);
   const PrepareImage settings = load_settings(arguments, {}).image;
   return picture_input(picture,
-                       fit_to_port(settings, port, {picture.shape()[0], picture.shape()[1]}), port);
+                       fit_to_port(settings, port, {picture.shape()[0], picture.shape()[1]}), port,
+                       arguments.open_device());
 }
 
 }  // namespace
@@ -139,8 +140,10 @@ PrepareImage fit_to_port(PrepareImage settings, const Port& port, Size2D fallbac
   return settings;
 }
 
-Tensor picture_input(const Tensor& picture, const PrepareImage& settings, const Port& port) {
-  const Tensor values = prepare_image(picture, settings);
+Tensor picture_input(const Tensor& picture, const PrepareImage& settings, const Port& port,
+                     const Device& device) {
+  const Tensor values = prepare_image(picture, settings, device);
+  if (port.type == DataType::f32) return values;
   return cast(is_float(port.type) ? values : unary(values, {UnaryKind::round}), {port.type});
 }
 

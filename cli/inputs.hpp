@@ -8,7 +8,8 @@ namespace foveal::cli {
 // size, it is `fallback`.
 PrepareImage fit_to_port(PrepareImage settings, const Port& port, Size2D fallback);
 
-Tensor picture_input(const Tensor& picture, const PrepareImage& settings, const Port& port);
+Tensor picture_input(const Tensor& picture, const PrepareImage& settings, const Port& port,
+                     const Device& device);
 
 // For a model that takes one picture.
 const Port& picture_port(const Model& model);

@@ -5,6 +5,7 @@
 
 #include "commands.hpp"
 #include "output.hpp"
+#include "vision_steps.hpp"
 
 namespace foveal::cli {
 namespace {
@@ -40,6 +41,20 @@ class Grammar {
                               "Keep scores above this");
     detect_command.add_option("-o,--output", arguments_.output,
                               "Write the picture with its boxes to this .png or .jpg");
+
+    CLI::App& vision_command = command(
+        "vision", "Apply vision functions to a picture, and write the result", apply_vision);
+    vision_command.add_option("picture", arguments_.inputs, "A JPEG or PNG file")
+        ->required()
+        ->expected(1)
+        ->allow_extra_args(false);
+    vision_command
+        .add_option("steps", arguments_.steps, "In order, each NAME or NAME:KEY=VALUE,KEY=VALUE")
+        ->required();
+    vision_command.add_option("-o,--output", arguments_.output, "A .png or .jpg file")->required();
+    vision_command.add_option("--next", arguments_.next, "The second picture, for optical_flow");
+    vision_command.footer(VisionStep::help());
+    add_device(vision_command);
 
     CLI::App& bench_command = model_command("bench", "Time a model", bench);
     add_seeded_inputs(bench_command);
@@ -91,11 +106,15 @@ class Grammar {
   CLI::App& model_command(const std::string& name, const std::string& summary, Command function) {
     CLI::App& added = command(name, summary, function);
     added.add_option("model", arguments_.model, "An ONNX file")->required();
-    added.add_option("--device", arguments_.device, "cpu, opencl, opencl:N or reference [cpu]");
-    added
+    add_device(added);
+    return added;
+  }
+
+  void add_device(CLI::App& command) {
+    command.add_option("--device", arguments_.device, "cpu, opencl, opencl:N or reference [cpu]");
+    command
         .add_option("--threads", arguments_.threads, "For the CPU [all that this process may use]")
         ->check(CLI::Range(0, 1024));
-    return added;
   }
 
   void add_picture_options(CLI::App& command) {

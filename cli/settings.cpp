@@ -76,7 +76,11 @@ class Section {
 
 void read_image_settings(Section section, PrepareImage& image) {
   section.read("size", image.size);
-  section.choose("fit", image.fit, {{"stretch", ImageFit::stretch}, {"crop", ImageFit::crop}});
+  section.choose("fit", image.fit,
+                 {{"stretch", ImageFit::stretch},
+                  {"crop", ImageFit::crop},
+                  {"letterbox", ImageFit::letterbox}});
+  section.read("bar_value", image.bar_value, "a number");
   section.read("crop_fraction", image.crop_fraction, "a number");
   section.read("antialias", image.antialias, "true or false");
   section.choose("channels", image.channels,

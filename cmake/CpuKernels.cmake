@@ -20,7 +20,7 @@ if(FOVEAL_SANITIZE)
 endif()
 
 foreach(isa IN LISTS isas)
-  foveal_layer(kernels_${isa} cpu/kernels/*.cpp)
+  foveal_layer(kernels_${isa} cpu/kernels/*.cpp cpu/kernels/vision/*.cpp)
   set(target foveal_kernels_${isa})
   target_include_directories(${target} SYSTEM PRIVATE ${FOVEAL_HIGHWAY_INCLUDE_DIR})
   # Without HWY_DISABLE_PCLMUL_AES, Highway takes these -march levels for SSSE3.

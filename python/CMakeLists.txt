@@ -16,13 +16,14 @@ set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/libs")
 
 nanobind_add_stub(foveal_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core>
                   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS _core stub_patterns.txt)
-add_custom_command(OUTPUT _functions.py
+add_custom_command(OUTPUT _functions.py vision.py
   COMMAND ${CMAKE_COMMAND} -E env PYTHONPATH=$<TARGET_FILE_DIR:_core>
-          ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_functions.py _functions.py
+          ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_functions.py
   DEPENDS _core write_functions.py)
 add_custom_target(foveal_functions ALL DEPENDS _functions.py)
 
 install(TARGETS _core LIBRARY DESTINATION foveal)
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi ${CMAKE_CURRENT_BINARY_DIR}/_functions.py DESTINATION foveal)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi ${CMAKE_CURRENT_BINARY_DIR}/_functions.py
+              ${CMAKE_CURRENT_BINARY_DIR}/vision.py DESTINATION foveal)
 install(CODE "set(module \"$<TARGET_FILE:_core>\")")
 install(SCRIPT carry_libraries.cmake)

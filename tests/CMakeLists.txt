@@ -3,7 +3,7 @@ find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 include(GoogleTest)
 
-foveal_sources(sources harness/*.cpp core/*.cpp kernels/*.cpp graph/*.cpp files/*.cpp)
+foveal_sources(sources harness/*.cpp core/*.cpp kernels/*.cpp vision/*.cpp graph/*.cpp files/*.cpp)
 if(TARGET foveal_cli)
   foveal_sources(command_tests cli/*.cpp)
 endif()

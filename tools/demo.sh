@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Fetches ResNet-18's weights and class names once, and classifies a picture.
+# Draws a picture's edges and corners. Then fetches ResNet-18's weights and class names once, and
+# classifies it.
 #
 #   tools/demo.sh PICTURE
 set -euo pipefail
@@ -8,6 +9,8 @@ hub=${HF_ENDPOINT:-https://huggingface.co}
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/foveal
 weights=$cache/resnet18.a1_in1k.safetensors
 config=$cache/imagenet-config.json
+
+build/foveal vision "$1" gaussian_blur canny:low=30,high=90 harris_corners:quality=0.2,min_distance=16 -o build/demo-vision.png
 
 has_checksum() { [[ -f $1 && $(sha256sum <"$1") == "$2  -" ]]; }
 

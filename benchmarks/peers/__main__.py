@@ -6,7 +6,12 @@ from pathlib import Path
 
 from .report import publish
 
-SUITES = {"kernels": "kernel_suite", "networks": "network_suite", "footprint": "footprint_suite"}
+SUITES = {
+    "kernels": "kernel_suite",
+    "networks": "network_suite",
+    "footprint": "footprint_suite",
+    "vision": "vision_suite",
+}
 
 
 def main() -> None:

@@ -21,3 +21,4 @@
 #include "foveal/ops/resize.hpp"
 #include "foveal/ops/roi_align.hpp"
 #include "foveal/ops/softmax.hpp"
+#include "foveal/vision.hpp"

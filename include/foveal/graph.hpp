@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <memory>
 #include <string>
 #include <vector>
@@ -20,6 +21,8 @@ struct Value {
   bool operator==(const Value&) const = default;
 };
 
+using NamedValues = std::vector<std::pair<std::string, Value>>;
+
 /// Builds a network for Model to run. Each operator is validated as it is added, and one whose
 /// inputs are all constant is computed at once.
 class FOVEAL_API Graph {
@@ -37,6 +40,9 @@ class FOVEAL_API Graph {
   Value add(const Op& op, const std::vector<Value>& inputs, std::string name = {});
   /// The same, returning all its outputs.
   std::vector<Value> add_all(const Op& op, const std::vector<Value>& inputs, std::string name = {});
+  /// Adds all of a model file's operators, for the shapes of these inputs, and returns its outputs.
+  /// A model whose shapes or branches depend on its data is refused.
+  NamedValues add_model(const std::filesystem::path& path, const std::vector<Value>& inputs);
   void output(std::string name, Value value);
 
   TensorInfo info(Value value) const;

@@ -5,6 +5,7 @@ Given a `Tensor` they return a `Tensor`, and given a graph's `Value` they add a 
 """
 
 from . import _core
+from . import vision as vision
 from ._arrays import tensor as tensor
 from ._core import Device as Device
 from ._core import Error as Error

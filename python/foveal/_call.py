@@ -1,5 +1,6 @@
 """What every generated function does with its arguments."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,23 +18,53 @@ Output: TypeAlias = Tensor | NDArray[Any]
 _FUNCTIONS = _core.functions()
 
 
+# The types of inputs that do not follow the data's.
+_OWN_TYPES = {"indices": "int64", "condition": "bool", "rois": "float32", "value": "float64"}
+
+
+def _as_points(points: Any) -> NDArray[np.float32]:
+    """From key points, or from [N, 2] or OpenCV's [N, 1, 2] of any type."""
+    array = np.asarray(points)
+    if array.dtype.names:
+        array = np.stack([array["x"], array["y"]], -1)
+    return (array.reshape(-1, 2) if array.shape[1:] == (1, 2) or not array.size else array).astype(
+        np.float32
+    )
+
+
+# Small inputs that people hold in many forms.
+_CONVERSIONS: dict[str, Callable[[Any], Any]] = {
+    "matrix": lambda matrix: np.asarray(matrix, np.float64),
+    "models*": lambda model: np.asarray(model, np.float32).ravel(),
+    "points": _as_points,
+    "guess=": _as_points,
+}
+
+
+def _operand(name: str, item: Any) -> Any:
+    if item is None or isinstance(item, Value | Tensor):
+        return item
+    if name in _CONVERSIONS:
+        try:
+            return view(_CONVERSIONS[name](item))
+        except (TypeError, ValueError) as error:
+            raise Error(f"{name.rstrip('*=')}: expected an array of numbers: {error}") from None
+    return item if is_literal(item) else view(item)
+
+
 def _operands(names: list[str], inputs: list[Any]) -> list[Value | Tensor | None]:
-    """Views the inputs. Literals take the type of the first array, unless they are indices or boxes."""
-    operands = [
-        item if item is None or isinstance(item, Value) or is_literal(item) else view(item)
-        for item in inputs
-    ]
+    """Views the inputs. Literals take the type of the first array, unless they have their own."""
     names = names + names[-1:] * (len(inputs) - len(names))
-    own_types = {"indices": "int64", "condition": "bool", "rois": "float32"}
+    operands = [_operand(name, item) for name, item in zip(names, inputs, strict=False)]
     arrays = (
         item
         for name, item in zip(names, operands, strict=False)
-        if isinstance(item, Value | Tensor) and name not in own_types
+        if isinstance(item, Value | Tensor) and name not in _OWN_TYPES
     )
     common = next((item.dtype for item in arrays), None)
     # Where all are literals, whole numbers are floats too, as in softmax([1, 2, 3]).
     return [
-        view(item, own_types.get(name, common or "float32")) if is_literal(item) else item
+        view(item, _OWN_TYPES.get(name, common or "float32")) if is_literal(item) else item
         for name, item in zip(names, operands, strict=False)
     ]
 
@@ -72,4 +103,4 @@ def call(
         outputs = _core.compute(index, operands, options, device, None)
         if not any(isinstance(item, Tensor) for item in inputs):
             outputs = [result(output) for output in outputs]
-    return outputs[0] if function["single"] else outputs
+    return tuple(outputs) if len(outputs) > 1 or function["result"] == "several" else outputs[0]

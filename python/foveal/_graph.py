@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -64,6 +66,12 @@ class Graph:
     def constant(self, values: Any) -> Value:
         """Copies an array into the graph. Operators do so with any array that they are given."""
         return Value(self, self._do("constant", _core.clone(view(values))))
+
+    def add_model(self, path: str | os.PathLike[str], inputs: Sequence[Value]) -> dict[str, Value]:
+        """Adds all of a model file's operators, for the shapes of these inputs. Returns its outputs."""
+        numbers = [self._number(value) for value in inputs]
+        outputs = self._do("add_model", Path(path).absolute(), numbers)
+        return {name: Value(self, number) for name, number in outputs.items()}
 
     def output(self, name: str, value: Value) -> None:
         """Declares an output."""

@@ -76,7 +76,7 @@ def threshold_keypoints(
     content, count = _core.threshold_keypoints(
         view(image, "uint8"), operator.index(threshold), capacity, device
     )
-    points = np.asarray(content.numpy()).view(KEYPOINT)
+    points = np.asarray(content.numpy())
     if count > len(points) and not return_count:
         raise Error(
             f"threshold_keypoints: there are {count} points, and room for {len(points)}: "

@@ -19,6 +19,8 @@ std::vector<Tensor> compute_function(size_t index, const std::vector<std::option
   std::vector<Tensor> inputs;
   for (const std::optional<Tensor>& input : given) inputs.push_back(input.value_or(Tensor()));
   return unlocked([&, op = make_op(index, options), target = device_of(device)] {
+    if (const auto& find = all_functions()[index].find)
+      return std::vector{find(op, inputs, target)};
     if (!out) return compute(op, inputs, target);
     compute_into(op, inputs, {*out}, target);
     return std::vector{*out};
@@ -48,7 +50,7 @@ std::vector<nb::dict> describe_functions() {
     entry["doc"] = function.doc;
     entry["inputs"] = function.inputs;
     entry["options"] = options;
-    entry["single"] = function.single;
+    entry["result"] = function.find ? "found" : function.returns_several ? "several" : "one";
   }
   return list;
 }

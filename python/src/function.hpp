@@ -17,16 +17,18 @@ struct Function {
 
   std::string name;
   std::string doc;
-  // One that ends in '?' is optional, and one in '*' a sequence.
+  // One that ends in '?' is optional, one in '=' an optional keyword, and one in '*' a sequence.
   std::vector<std::string> inputs;
   std::vector<Parameter> options;
   // From one value per option.
   std::function<Op(const nb::list&)> make;
-  // Whether it returns one array, and not a list.
-  bool single = true;
+  bool returns_several = false;
+  // For an operator whose outputs are a list and its length: the list alone, outside a graph.
+  std::function<Tensor(const Op&, const std::vector<Tensor>&, const Device&)> find = {};
 };
 
 const std::vector<Function>& all_functions();
+std::vector<Function> vision_functions();
 
 // One member of an options struct, as a parameter.
 template <class Options, class T>
@@ -51,11 +53,37 @@ struct Member {
 
 template <class Options, class T>
 Member(const char*, T Options::*) -> Member<Options, T>;
+template <class Options, class T>
+Member(const char*, T Options::*, bool) -> Member<Options, T>;
+
+// The same for a member of a member.
+template <class Options, class Inner, class T>
+struct Nested {
+  Inner Options::*outer;
+  Member<Inner, T> member;
+
+  Function::Parameter parameter(const Options& preset) const {
+    return member.parameter(preset.*outer);
+  }
+  void read(nb::handle value, Options& options) const { member.read(value, options.*outer); }
+};
+
+template <class Options, class Inner, class T>
+Nested(Inner Options::*, Member<Inner, T>) -> Nested<Options, Inner, T>;
+
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments name a class and its members.
+#define OPTION(Options, member) \
+  Member { #member, &Options::member }
+#define REQUIRED(Options, member) \
+  Member { #member, &Options::member, true }
+#define NESTED(Options, outer, member) \
+  Nested { &Options::outer, OPTION(decltype(Options::outer), member) }
+// NOLINTEND(bugprone-macro-parentheses)
 
 // `preset` gives the defaults, and the options that the function does not show.
-template <class Options, class... T>
+template <class Options, class... Members>
 Function function(std::string_view name, const Options& preset, std::vector<std::string> inputs,
-                  std::string doc, Member<Options, T>... members) {
+                  std::string doc, Members... members) {
   const auto make = [=]([[maybe_unused]] const nb::list& values) -> Op {
     Options options = preset;
     [[maybe_unused]] size_t next = 0;
@@ -66,8 +94,13 @@ Function function(std::string_view name, const Options& preset, std::vector<std:
       std::string(name), std::move(doc), std::move(inputs), {members.parameter(preset)...}, make};
 }
 
-inline Function returning_list(Function function) {
-  function.single = false;
+inline Function returning_several(Function function) {
+  function.returns_several = true;
+  return function;
+}
+
+inline Function returning_found(Function function, decltype(Function::find) find) {
+  function.find = std::move(find);
   return function;
 }
 

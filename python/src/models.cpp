@@ -63,6 +63,15 @@ void bind_graph(nb::module_& module) {
           },
           "name"_a, "dtype"_a, "shape"_a, "free_axes"_a, "quantization"_a.none())
       .def("constant", [](Graph& self, const Tensor& values) { return self.constant(values).id; })
+      .def("add_model",
+           [](Graph& self, const std::filesystem::path& path, const std::vector<int>& given) {
+             std::vector<Value> inputs;
+             for (const int input : given) inputs.push_back({input});
+             nb::dict outputs;
+             for (const auto& [name, value] : self.add_model(path, inputs))
+               outputs[text_of(name)] = value.id;
+             return outputs;
+           })
       .def("output",
            [](Graph& self, const std::string& name, int value) { self.output(name, {value}); })
       .def("describe", [](const Graph& self, int value) {

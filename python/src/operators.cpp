@@ -2,11 +2,6 @@
 
 #include "function.hpp"
 
-#define OPTION(Options, member) \
-  Member<Options, decltype(Options::member)> { #member, &Options::member }
-#define REQUIRED(Options, member) \
-  Member<Options, decltype(Options::member)> { #member, &Options::member, true }
-
 namespace foveal::python {
 namespace {
 
@@ -36,20 +31,22 @@ std::vector<Function> listed_functions() {
                REQUIRED(PriorBox, min_sizes), OPTION(PriorBox, max_sizes),
                OPTION(PriorBox, aspect_ratios), OPTION(PriorBox, flip), OPTION(PriorBox, clip),
                OPTION(PriorBox, variances), OPTION(PriorBox, steps), OPTION(PriorBox, offset)),
-      returning_list(
+      returning_several(
           function("detection_output", DetectionOutput{}, {"offsets", "scores", "priors"},
                    "Decodes SSD's outputs and suppresses overlaps. Returns [N, capacity, 6] rows "
                    "of class, score and box, and how many are in use.",
                    OPTION(DetectionOutput, score_threshold), OPTION(DetectionOutput, iou_threshold),
                    OPTION(DetectionOutput, background_class), OPTION(DetectionOutput, top_k),
                    OPTION(DetectionOutput, capacity))),
-      function("prepare_image", PrepareImage{}, {"image"},
-               "Resizes and normalises an RGB [height, width, 3] picture into a batch of one. "
+      function("prepare_image", PrepareImage{}, {"image", "chroma=", "second_chroma="},
+               "Converts, fits, resizes and normalises a picture into a batch of one, in one pass. "
                "`mean` and `deviation` are in the pixels' units.",
                OPTION(PrepareImage, size), OPTION(PrepareImage, fit),
                OPTION(PrepareImage, crop_fraction), OPTION(PrepareImage, antialias),
                OPTION(PrepareImage, channels), OPTION(PrepareImage, mean),
-               OPTION(PrepareImage, deviation), OPTION(PrepareImage, layout)),
+               OPTION(PrepareImage, deviation), OPTION(PrepareImage, layout),
+               OPTION(PrepareImage, bar_value), OPTION(PrepareImage, format),
+               OPTION(PrepareImage, standard), OPTION(PrepareImage, range)),
       function("convolution", Convolution{}, {"x", "weights", "bias?"},
                "Convolves over 1, 2 or 3 axes. `weights` is [outputs, inputs / groups, *kernel] in "
                "either layout.",
@@ -75,11 +72,11 @@ std::vector<Function> listed_functions() {
                OPTION(Pooling, kind), OPTION(Pooling, window), OPTION(Pooling, strides),
                OPTION(Pooling, padding), OPTION(Pooling, dilations), OPTION(Pooling, ceil_mode),
                OPTION(Pooling, count_padding), OPTION(Pooling, layout)),
-      returning_list(function("max_pool_with_indices", Pooling{.indices = true}, {"x"},
-                              "The maxima, and where each stands in its channel's flattened map.",
-                              OPTION(Pooling, window), OPTION(Pooling, strides),
-                              OPTION(Pooling, padding), OPTION(Pooling, dilations),
-                              OPTION(Pooling, ceil_mode), OPTION(Pooling, layout))),
+      returning_several(function(
+          "max_pool_with_indices", Pooling{.indices = true}, {"x"},
+          "The maxima, and where each stands in its channel's flattened map.",
+          OPTION(Pooling, window), OPTION(Pooling, strides), OPTION(Pooling, padding),
+          OPTION(Pooling, dilations), OPTION(Pooling, ceil_mode), OPTION(Pooling, layout))),
       function(
           "resize", Resize{}, {"x"},
           "Resamples each axis to the size that `shape` gives it, with ONNX's coordinate modes.",
@@ -137,12 +134,12 @@ std::vector<Function> listed_functions() {
                REQUIRED(Broadcast, shape)),
       function("concat", Concat{}, {"parts*"}, "Joins arrays along an axis.", OPTION(Concat, axis)),
       function("stack", Stack{}, {"parts*"}, "Joins arrays along a new axis.", OPTION(Stack, axis)),
-      returning_list(
+      returning_several(
           function("split", Split{}, {"x"},
                    "Cuts an axis into parts of the given sizes, or into a number of parts.",
                    OPTION(Split, axis), OPTION(Split, sizes), OPTION(Split, parts))),
-      returning_list(function("unstack", Unstack{}, {"x"}, "One array for each index of an axis.",
-                              OPTION(Unstack, axis))),
+      returning_several(function("unstack", Unstack{}, {"x"},
+                                 "One array for each index of an axis.", OPTION(Unstack, axis))),
       function("gather", Gather{}, {"x", "indices"},
                "Picks entries along an axis, as numpy.take does.", OPTION(Gather, axis)),
       function("scatter", Scatter{}, {"x", "indices", "updates"},
@@ -210,6 +207,7 @@ const std::vector<Function>& all_functions() {
   static const std::vector<Function> all = [] {
     std::vector<Function> functions = listed_functions();
     add_elementwise_functions(functions);
+    for (Function& function : vision_functions()) functions.push_back(std::move(function));
     return functions;
   }();
   return all;

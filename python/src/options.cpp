@@ -4,7 +4,17 @@
 
 namespace foveal::python {
 
+vision::Grid Option<vision::Grid>::read(nb::handle value) {
+  if (value.is_none()) return {};
+  const nb::object array =
+      nb::module_::import_("numpy").attr("array")(value, "float64", "ndmin"_a = 2);
+  const auto [height, width] = nb::cast<std::pair<int64_t, int64_t>>(array.attr("shape"));
+  if (height * width == 0) throw nb::cast_error();
+  return {{height, width}, nb::cast<std::vector<double>>(array.attr("ravel")().attr("tolist")())};
+}
+
 DataType Option<DataType>::read(nb::handle value) {
+  if (value.is_none()) return DataType::none;
   if (nb::isinstance<nb::str>(value) && nb::cast<std::string_view>(value) == "bfloat16") {
     return DataType::bf16;
   }

@@ -56,8 +56,27 @@ inline Words words_for(CoordinateMode) {
 }
 inline Words words_for(NearestRounding) { return {"half_down", "half_up", "floor", "ceil"}; }
 inline Words words_for(BlockOrder) { return {"pixels_first", "channels_first"}; }
-inline Words words_for(ImageFit) { return {"stretch", "crop"}; }
+inline Words words_for(ImageFit) { return {"stretch", "crop", "letterbox"}; }
 inline Words words_for(ChannelOrder) { return {"rgb", "bgr", "gray"}; }
+inline Words words_for(vision::Border) { return {"constant", "replicate", "reflect", "symmetric"}; }
+inline Words words_for(vision::Norm) { return {"l1", "l2"}; }
+inline Words words_for(vision::ThresholdKind) {
+  return {"binary", "binary_inverted", "range", "truncate", "to_zero", "to_zero_inverted"};
+}
+inline Words words_for(vision::Overflow) { return {"saturate", "wrap"}; }
+inline Words words_for(vision::ColorFormat) {
+  return {"rgb", "bgr", "rgba", "bgra", "gray", "yuyv", "uyvy", "nv12", "nv21", "i420", "yuv444"};
+}
+inline Words words_for(vision::ColorStandard) { return {"bt601", "bt709"}; }
+inline Words words_for(vision::ColorRange) { return {"limited", "full"}; }
+inline Words words_for(vision::RankKind) { return {"minimum", "maximum", "median"}; }
+inline Words words_for(vision::MaskShape) { return {"box", "cross", "disk"}; }
+inline Words words_for(vision::MorphologyKind) {
+  return {"open", "close", "gradient", "top_hat", "black_hat"};
+}
+inline Words words_for(vision::Interpolation) { return {"nearest", "bilinear", "bicubic", "area"}; }
+inline Words words_for(vision::Sampling) { return {"center", "top_left", "align_corners"}; }
+inline Words words_for(vision::BlockNorm) { return {"l2_hysteresis", "l2", "l1"}; }
 
 template <class Enum>
 requires std::is_enum_v<Enum>
@@ -166,9 +185,18 @@ struct Option<Quantization> {
 
 template <>
 struct Option<DataType> {
-  static std::string annotation() { return "DTypeLike"; }
+  static std::string annotation() { return "DTypeLike | None"; }
   static DataType read(nb::handle value);
-  static std::string show(DataType type) { return "'" + std::string(dtype_name(type)) + "'"; }
+  static std::string show(DataType type) {
+    return type == DataType::none ? "None" : "'" + std::string(dtype_name(type)) + "'";
+  }
+};
+
+template <>
+struct Option<vision::Grid> {
+  static std::string annotation() { return "ArrayLike | None"; }
+  static vision::Grid read(nb::handle value);
+  static std::string show(const vision::Grid& /*empty*/) { return "None"; }
 };
 
 // A name, or a name with alpha and beta.

@@ -68,6 +68,8 @@ Tensor import_array(nb::handle source) {
 
 template <class Framework>
 nb::object export_array(const Tensor& given) {
+  if (given.type() == DataType::keypoint)
+    refuse("DLPack has no key points: take them through numpy()");
   auto kept = std::make_unique<Tensor>(given.to_host());
   const Tensor& tensor = *kept;
   const nb::capsule owner(kept.release(),
@@ -87,7 +89,13 @@ nb::object to_numpy(const Tensor& tensor) {
   if (tensor.type() == DataType::bf16) {
     refuse("NumPy has no bfloat16: cast the tensor to float32, or take it through DLPack");
   }
-  return export_array<nb::numpy>(unlocked([&] { return tensor.to_host(); }));
+  const Tensor on_host = tensor.on_host() ? tensor : unlocked([&] { return tensor.to_host(); });
+  if (tensor.type() != DataType::keypoint) return export_array<nb::numpy>(on_host);
+  const Tensor points = on_host.contiguous();
+  const Tensor bytes =
+      Tensor::view({DataType::u8, {points.info().bytes()}}, points.raw_data(), points.owner());
+  return export_array<nb::numpy>(bytes).attr("view")(
+      nb::module_::import_("foveal").attr("KEYPOINT"));
 }
 
 void bind_quantization(nb::module_& module) {
@@ -166,7 +174,7 @@ void restore_tensor(Tensor* self, const nb::tuple& state) {
 
 std::string_view dtype_name(DataType type) {
   const TypeEntry* entry = find_type([&](const TypeEntry& known) { return known.type == type; });
-  return entry != nullptr ? entry->name : "unknown";
+  return entry != nullptr ? entry->name : to_string(type);
 }
 
 DataType data_type_named(std::string_view name) {
@@ -227,16 +235,13 @@ void bind_tensors(nb::module_& module) {
   module.def("view", import_array);
   module.def("clone", &Tensor::clone);
 
-  // The points come as bytes, which Python views as a structured array.
   module.def(
       "threshold_keypoints",
       [](const Tensor& image, int threshold, std::optional<int64_t> capacity, nb::handle device) {
         const KeyPoints found = unlocked([&, target = device_of(device)] {
           return threshold_keypoints(image, threshold, capacity, target);
         });
-        return std::pair(Tensor::view({DataType::u8, {found.points.info().bytes()}},
-                                      found.points.raw_data(), found.points.owner()),
-                         found.count);
+        return std::pair(found.points, found.count);
       },
       "image"_a, "threshold"_a, "capacity"_a.none(), "device"_a);
 }

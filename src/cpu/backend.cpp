@@ -54,6 +54,7 @@ const Implementations& CpuBackend::implementations() const {
       resize_implementations(),
       roi_align_implementations(),
       softmax_implementations(),
+      vision_implementations(),
   });
   return all;
 }

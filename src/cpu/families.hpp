@@ -34,6 +34,7 @@ Implementations reduction_implementations();
 Implementations resize_implementations();
 Implementations roi_align_implementations();
 Implementations softmax_implementations();
+Implementations vision_implementations();
 Implementations winograd_implementations();
 
 }  // namespace foveal::cpu

@@ -1,6 +1,6 @@
 #include "graph/blueprint.hpp"
 
-#include "core/errors.hpp"
+#include "core/elements.hpp"
 #include "graph/ir.hpp"
 
 namespace foveal::graph {
@@ -28,6 +28,27 @@ Blueprint blueprint_of(const Graph& graph) {
     if (!fixed) blueprint.outputs.back().shape = Shape::filled(output.port.shape->size(), any_size);
   }
   return blueprint;
+}
+
+bool accepts(const Port& port, const TensorInfo& given) {
+  const auto fits = [](int64_t declared, int64_t size) {
+    return declared == any_size || declared == size;
+  };
+  const bool same_meaning = !given.is_quantized() || given.quantization == port.quantization;
+  return given.type == port.type && same_meaning &&
+         (!port.shape || std::equal(port.shape->begin(), port.shape->end(), given.shape.begin(),
+                                    given.shape.end(), fits));
+}
+
+bool is_true(const Tensor& condition) {
+  expect(condition.elements() == 1, "condition", "one value", condition.info());
+  return read_real(condition.info(), condition.raw_data()) != 0;
+}
+
+Value result_of(const std::vector<Value>& results, size_t index) {
+  if (index >= results.size() || !results[index].present())
+    unsupported("output {} is not implemented", index);
+  return results[index];
 }
 
 }  // namespace foveal::graph

@@ -53,4 +53,11 @@ struct Blueprint {
 
 Blueprint blueprint_of(const Graph& graph);
 
+// Plain integers pass for a quantized port's stored values.
+bool accepts(const Port& port, const TensorInfo& given);
+// Of a jump's condition.
+bool is_true(const Tensor& condition);
+// Throws unless a step gave that output.
+Value result_of(const std::vector<Value>& results, size_t index);
+
 }  // namespace foveal::graph

@@ -1,6 +1,7 @@
 #include "graph/program.hpp"
 
 #include "graph/passes/passes.hpp"
+#include "ops/vision/chain.hpp"
 
 namespace foveal::graph {
 
@@ -10,6 +11,7 @@ Program::Program(Ir ir, Backend& backend, WeightCache& weights) : executor_(back
     remove_dead_nodes(part);
     if (backend.implements(ops::ConvolutionChain::name)) chain_convolutions(part);
     remove_dead_nodes(part);
+    if (backend.implements(ops::ImageChain::name)) chain_images(part);
     return Plan(std::move(part), backend, weights);
   };
   if (backend.optimizes_graphs()) {

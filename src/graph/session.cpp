@@ -8,17 +8,6 @@ bool is_fixed(const Port& port) {
   return port.shape && std::count(port.shape->begin(), port.shape->end(), any_size) == 0;
 }
 
-bool accepts(const Port& port, const Tensor& tensor) {
-  const auto fits = [](int64_t declared, int64_t given) {
-    return declared == any_size || declared == given;
-  };
-  const bool same_meaning =
-      !tensor.info().is_quantized() || tensor.info().quantization == port.quantization;
-  return tensor.type() == port.type && same_meaning &&
-         (!port.shape || std::equal(port.shape->begin(), port.shape->end(), tensor.shape().begin(),
-                                    tensor.shape().end(), fits));
-}
-
 std::string quoted_names(const std::vector<Port>& ports) {
   std::vector<std::string> names;
   for (const Port& port : ports) names.push_back('"' + port.name + '"');
@@ -62,7 +51,7 @@ std::vector<Binding> Session::bind(const NamedTensors& inputs) const {
     const Port& port = inputs_[i];
     const Tensor* given = inputs.find(port.name);
     if (given == nullptr) invalid("the input \"{}\" is missing", port.name);
-    if (!accepts(port, *given)) {
+    if (!accepts(port, given->info())) {
       invalid("input \"{}\": expected {}, got {}", port.name, to_string(port), given->info());
     }
     const Tensor dense = given->to_host().contiguous().with_quantization(port.quantization);

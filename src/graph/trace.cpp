@@ -3,7 +3,7 @@
 #include <cstring>
 #include <map>
 
-#include "core/elements.hpp"
+#include "core/errors.hpp"
 
 namespace foveal::graph {
 
@@ -110,9 +110,7 @@ class StageTracer::Trace final : public Tracer {
 
   size_t jump(const Step& step) {
     if (step.inputs.empty()) return step.target;
-    const Tensor condition = contents(read(step.inputs[0]));
-    expect(condition.elements() == 1, "condition", "one value", condition.info());
-    return read_real(condition.info(), condition.raw_data()) != 0 ? links_.end + 1 : step.target;
+    return is_true(contents(read(step.inputs[0]))) ? links_.end + 1 : step.target;
   }
 
   size_t expand(const Step& step) {
@@ -138,16 +136,14 @@ class StageTracer::Trace final : public Tracer {
     for (size_t i = 0; i < step.outputs.size(); ++i) {
       const int slot = step.outputs[i];
       if (slot == no_slot) continue;
-      if (i >= results.size() || !results[i].present()) {
-        unsupported("output {} is not implemented", i);
-      }
-      if (results[i].id >= first_value) ir.values[results[i].id].name = blueprint_.slots[slot].name;
+      const Value result = result_of(results, i);
+      if (result.id >= first_value) ir.values[result.id].name = blueprint_.slots[slot].name;
       // What follows from weights alone is kept, so that later traces find the same packed weights.
-      const Tensor constant = graph_.constant_of(results[i]);
+      const Tensor constant = graph_.constant_of(result);
       if (always_same && constant.present() && owner_.writers_[slot] == 1) {
         blueprint_.slots[slot].constant = constant;
       } else {
-        written_[slot] = results[i];
+        written_[slot] = result;
       }
     }
     return links_.end + 1;

@@ -1,5 +1,6 @@
 #include "core/mapped_file.hpp"
 #include "foveal/model.hpp"
+#include "graph/embed.hpp"
 #include "graph/session.hpp"
 #include "import/onnx/importer.hpp"
 
@@ -21,6 +22,10 @@ graph::Blueprint import_file(const std::filesystem::path& path) {
 }
 
 }  // namespace
+
+NamedValues Graph::add_model(const std::filesystem::path& path, const std::vector<Value>& inputs) {
+  return in_context(path.string(), [&] { return graph::embed(import_file(path), *this, inputs); });
+}
 
 Model::Model(const std::filesystem::path& path, const Device& device)
     : session_(in_context(path.string(), [&] {

@@ -63,6 +63,7 @@ const Definitions& all_definitions() {
       resize_ops(),
       roi_align_ops(),
       softmax_ops(),
+      vision_ops(),
   });
   return all;
 }

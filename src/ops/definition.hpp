@@ -23,6 +23,14 @@ struct View {
   int64_t offset = 0;
 };
 
+// How an operator on images can take part in a chain that runs band by band.
+struct Banding {
+  // A band of its work needs only a band of each input.
+  bool reads_rows = false;
+  // It can make any band of its outputs alone.
+  bool writes_rows = false;
+};
+
 struct Definition {
   std::string_view name;
   // Optional inputs come last and have a '?'. One that ends in '*' stands for one or more.
@@ -37,6 +45,7 @@ struct Definition {
   // A composite operator has this instead of `infer`: it validates, and spells itself in other
   // operators. It then runs on any device that has those, unless the device has a kernel for it.
   Terms (*decompose)(const Op&, Composer&, const Terms& inputs) = nullptr;
+  Banding (*banding)(const Op&, Inputs) = nullptr;
 };
 
 using Definitions = std::vector<Definition>;
@@ -84,5 +93,6 @@ Definitions reduction_ops();
 Definitions resize_ops();
 Definitions roi_align_ops();
 Definitions softmax_ops();
+Definitions vision_ops();
 
 }  // namespace foveal::ops

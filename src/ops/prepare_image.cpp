@@ -2,50 +2,79 @@
 
 #include <cmath>
 
+#include "foveal/ops/pad.hpp"
 #include "foveal/ops/resize.hpp"
-#include "ops/checks.hpp"
+#include "ops/vision/color.hpp"
 
-namespace foveal::ops {
+namespace foveal {
+
+ImagePlacement place_image(const PrepareImage& options, Size2D picture) {
+  ops::expect_image_size(options.size);
+  ops::expect_image_size(picture, "picture");
+  ops::expect_enum(options.fit, ImageFit::letterbox, "fit");
+  expect(options.crop_fraction > 0 && options.crop_fraction <= 1, "crop_fraction",
+         "above 0 and at most 1", options.crop_fraction);
+  // The largest region of the proportions of `shape` in the middle of `room`, times a fraction.
+  const auto middle = [](Size2D room, Size2D shape, double fraction) {
+    const auto ratio = [&](int64_t Size2D::*side) {
+      return static_cast<double>(room.*side) / static_cast<double>(shape.*side);
+    };
+    const double scale = std::min(ratio(&Size2D::height), ratio(&Size2D::width)) * fraction;
+    const auto kept = [&](int64_t Size2D::*side) {
+      return std::clamp<int64_t>(std::llround(scale * static_cast<double>(shape.*side)), 1,
+                                 room.*side);
+    };
+    const Size2D size{kept(&Size2D::height), kept(&Size2D::width)};
+    return ImagePlacement::Region{(room.height - size.height) / 2, (room.width - size.width) / 2,
+                                  size};
+  };
+  ImagePlacement placement{{0, 0, picture}, {0, 0, options.size}};
+  if (options.fit == ImageFit::crop) {
+    placement.source = middle(picture, options.size, options.crop_fraction);
+  }
+  if (options.fit == ImageFit::letterbox) placement.target = middle(options.size, picture, 1);
+  return placement;
+}
+
+namespace ops {
 
 namespace {
 
-// The middle of the image, resized so that it is op.size.
-Term fitted(const PrepareImage& op, Term image) {
-  const Dims wanted{op.size.height, op.size.width};
-  if (op.fit == ImageFit::crop) {
-    const auto room = [&](int axis) {
-      return static_cast<double>(image.size(axis)) / static_cast<double>(wanted[axis]);
-    };
-    const double scale = std::min(room(0), room(1)) * op.crop_fraction;
-    for (int axis = 0; axis < 2; ++axis) {
-      const int64_t kept = std::clamp<int64_t>(
-          std::llround(scale * static_cast<double>(wanted[axis])), 1, image.size(axis));
-      const int64_t first = (image.size(axis) - kept) / 2;
-      image = image.slice(axis, first, first + kept);
-    }
+Term as_rgb(const PrepareImage& op, const Terms& planes) {
+  const TensorInfo given = planes[0].info();
+  if (op.format == vision::ColorFormat::rgb && is_float(given.type) && !planes[1].present()) {
+    expect(given.rank() == 3 && given.shape[2] == 3, "image", "[height, width, 3]", given);
+    return planes[0];
   }
-  return image.cast(DataType::f32)
-      .apply(Resize{
-          .shape = {wanted[0], wanted[1], 3}, .antialias = op.antialias, .exclude_outside = true});
+  return planes[0].apply(
+      vision::ConvertColor{op.format, vision::ColorFormat::rgb, op.standard, op.range},
+      {planes[1], planes[2]});
+}
+
+Term fitted(const PrepareImage& op, const Term& image) {
+  const auto [source, target] = place_image(op, {image.size(0), image.size(1)});
+  const Term resized = image.slice(0, source.top, source.top + source.size.height)
+                           .slice(1, source.left, source.left + source.size.width)
+                           .cast(DataType::f32)
+                           .apply(Resize{.shape = {target.size.height, target.size.width, 3},
+                                         .antialias = op.antialias,
+                                         .exclude_outside = true});
+  if (op.fit != ImageFit::letterbox) return resized;
+  const Padding bars = {{target.top, op.size.height - target.top - target.size.height},
+                        {target.left, op.size.width - target.left - target.size.width},
+                        {0, 0}};
+  return resized.apply(Pad{.padding = bars, .value = op.bar_value});
 }
 
 Terms decompose_prepare_image(const PrepareImage& op, Composer& composer, const Terms& inputs) {
-  const TensorInfo given = inputs[0].info();
-  const bool pixels = given.type == DataType::u8 || is_float(given.type);
-  expect(pixels && given.rank() == 3 && given.shape[2] == 3 && given.elements() > 0, "image",
-         "u8 or float [height, width, 3]", given);
-  expect(op.size.height > 0 && op.size.width > 0, "size", "sizes above 0",
-         Dims{op.size.height, op.size.width});
-  expect(op.crop_fraction > 0 && op.crop_fraction <= 1, "crop_fraction", "above 0 and at most 1",
-         op.crop_fraction);
   for (const float deviation : op.deviation) {
     expect(std::isnormal(deviation), "deviation", "finite numbers other than 0", deviation);
   }
-
+  expect_enum(op.channels, ChannelOrder::gray, "channels");
   const auto per_channel = [&](const std::array<float, 3>& values) {
     return Term(composer, Tensor::view(values.data(), {3}).clone());
   };
-  Term image = fitted(op, inputs[0]);
+  Term image = fitted(op, as_rgb(op, inputs));
   if (op.channels == ChannelOrder::bgr) image = image.slice(2, -1, INT64_MIN, -1);
   // BT.601's luma.
   if (op.channels == ChannelOrder::gray) {
@@ -58,10 +87,19 @@ Terms decompose_prepare_image(const PrepareImage& op, Composer& composer, const 
   return {op.layout == Layout::nchw ? image.transpose({0, 3, 1, 2}) : image};
 }
 
+Banding band_prepare_image(const PrepareImage& op, Inputs inputs) {
+  return {inputs[0].type == DataType::u8 && !is_stacked(op.format, inputs), false};
+}
+
 }  // namespace
 
 Definitions prepare_image_ops() {
-  return {composite<PrepareImage, decompose_prepare_image>({"image"})};
+  Definition definition =
+      composite<PrepareImage, decompose_prepare_image>({"image", "chroma?", "second_chroma?"});
+  definition.banding = typed<band_prepare_image>;
+  return {definition};
 }
 
-}  // namespace foveal::ops
+}  // namespace ops
+
+}  // namespace foveal

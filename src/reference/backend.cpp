@@ -30,6 +30,7 @@ class ReferenceBackend final : public Backend {
         resize_references(),
         roi_align_references(),
         softmax_references(),
+        vision_references(),
     });
     return all;
   }

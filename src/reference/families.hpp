@@ -42,5 +42,6 @@ Implementations reduction_references();
 Implementations resize_references();
 Implementations roi_align_references();
 Implementations softmax_references();
+Implementations vision_references();
 
 }  // namespace foveal::reference

@@ -1,17 +1,88 @@
-// The one-line functions whose result has a size that depends on the data.
+// The one-line functions that do more than call compute().
 
-#include "foveal/ops/keypoints.hpp"
+#include "core/errors.hpp"
+#include "foveal/vision.hpp"
 
 namespace foveal {
 
+namespace {
+
+// Runs an operator whose outputs are a list and its full length. Without a capacity it starts with
+// `usual` room, which spares most inputs a second pass.
+template <class Options>
+KeyPoints collect(Options options, const std::vector<Tensor>& inputs, bool all, int64_t usual,
+                  const Device& device) {
+  if (all) options.capacity = usual;
+  const std::vector<Tensor> outputs = compute(options, inputs, device);
+  const int64_t count = outputs[1].to_vector<int64_t>()[0];
+  if (all && count > usual) return collect(options, inputs, all, count, device);
+  const Tensor used = outputs[0].to_host().sliced(0, 0, std::min(count, options.capacity));
+  // A short list must not keep all that room alive.
+  return {count < options.capacity / 4 ? used.clone() : used, count};
+}
+
+template <class Options>
+KeyPoints collect(const Options& options, const std::vector<Tensor>& inputs, int64_t usual,
+                  const Device& device) {
+  return collect(options, inputs, options.capacity == 0, usual, device);
+}
+
+}  // namespace
+
 KeyPoints threshold_keypoints(const Tensor& image, int threshold, std::optional<int64_t> capacity,
                               const Device& device) {
-  // Room for a usual number of points spares most images a second pass.
-  const int64_t room = capacity.value_or(image.elements() / 64);
-  const std::vector<Tensor> outputs = compute(ThresholdKeypoints{threshold, room}, {image}, device);
-  const int64_t count = outputs[1].to_vector<int64_t>()[0];
-  if (count > room && !capacity) return threshold_keypoints(image, threshold, count, device);
-  return {outputs[0].to_host().sliced(0, 0, std::min(count, room)), count};
+  return collect(ThresholdKeypoints{threshold, capacity.value_or(0)}, {image}, !capacity,
+                 image.elements() / 64, device);
 }
+
+namespace vision {
+
+KeyPoints find_peaks(const Tensor& image, const FindPeaks& options, const Device& device) {
+  return collect(options, {image}, image.elements() / 32, device);
+}
+
+KeyPoints harris_corners(const Tensor& image, const HarrisCorners& options, const Device& device) {
+  return collect(options, {image}, image.elements() / 32, device);
+}
+
+KeyPoints fast_corners(const Tensor& image, const FastCorners& options, const Device& device) {
+  return collect(options, {image}, image.elements() / 8, device);
+}
+
+KeyPoints locate(const Tensor& image, double value, const Locate& options, const Device& device) {
+  return collect(options, {image, Tensor::scalar(value)}, image.elements() / 64, device);
+}
+
+Tensor hog_detect(const Tensor& image, const std::vector<Tensor>& models, const HogDetect& options,
+                  const Device& device) {
+  std::vector<Tensor> inputs = {image};
+  inputs.insert(inputs.end(), models.begin(), models.end());
+  return collect(options, inputs, 4096, device).points;
+}
+
+Moments mean_deviation(const Tensor& image, const Device& device) {
+  const std::vector<Tensor> outputs = compute(MeanDeviation{}, {image}, device);
+  return {outputs[0].to_vector<double>(), outputs[1].to_vector<double>()};
+}
+
+Extremes min_max_location(const Tensor& image, const Device& device) {
+  const std::vector<Tensor> outputs = compute(MinMaxLocation{}, {image}, device);
+  const std::vector<double> values = outputs[0].to_vector<double>();
+  const std::vector<int64_t> places = outputs[1].to_vector<int64_t>();
+  return {{values[0], places[0], places[1]}, {values[1], places[2], places[3]}};
+}
+
+Tensor positions(const Tensor& keypoints) {
+  expect(keypoints.type() == DataType::keypoint, "keypoints", "key points", keypoints.info());
+  Tensor places({DataType::f32, {keypoints.elements(), 2}});
+  auto* next = places.data<float>();
+  for (const KeyPoint& point : keypoints.to_vector<KeyPoint>()) {
+    *next++ = static_cast<float>(point.x);
+    *next++ = static_cast<float>(point.y);
+  }
+  return places;
+}
+
+}  // namespace vision
 
 }  // namespace foveal

@@ -2,19 +2,21 @@
 
 #include <array>
 
-#include "foveal/operator.hpp"
+#include "foveal/vision/color.hpp"
 
 namespace foveal {
 
 enum class ImageFit {
-  stretch,  ///< The whole picture, in other proportions if need be.
-  crop,     ///< The middle of the picture, in its own proportions.
+  stretch,    ///< The whole picture, in other proportions if need be.
+  crop,       ///< The middle of the picture, in its own proportions.
+  letterbox,  ///< The whole picture in its own proportions, between two bars.
 };
 
 enum class ChannelOrder { rgb, bgr, gray };
 
-/// Turns a picture into a network's input: bilinear resize, then (pixel − mean) / deviation.
-/// Input: RGB [height, width, 3], u8 or float. The output is an f32 batch of one.
+/// Turns a picture into a network's input, in one pass: colour conversion, crop or letterbox,
+/// bilinear resize, and (pixel − mean) / deviation.
+/// Inputs: a picture or its planes, as for vision::ConvertColor. The output is an f32 batch of one.
 struct PrepareImage {
   static constexpr std::string_view name = "prepare_image";
   Size2D size = {224, 224};
@@ -28,6 +30,12 @@ struct PrepareImage {
   std::array<float, 3> mean = {0, 0, 0};
   std::array<float, 3> deviation = {255, 255, 255};
   Layout layout = Layout::nchw;
+  /// For ImageFit::letterbox: the bars' value, as a pixel.
+  float bar_value = 114;
+  /// Of the picture. RGB may be of any float type too.
+  vision::ColorFormat format = vision::ColorFormat::rgb;
+  vision::ColorStandard standard = vision::ColorStandard::bt601;
+  vision::ColorRange range = vision::ColorRange::limited;
 
   /// What most ImageNet classifiers were trained with.
   static PrepareImage imagenet() {
@@ -38,6 +46,19 @@ struct PrepareImage {
             .deviation = {58.395f, 57.12f, 57.375f}};
   }
 };
+
+/// Which part of a picture becomes which part of the network's input, for mapping results back.
+struct ImagePlacement {
+  struct Region {
+    int64_t top = 0;
+    int64_t left = 0;
+    Size2D size;
+  };
+  Region source;
+  Region target;
+};
+
+FOVEAL_API ImagePlacement place_image(const PrepareImage& options, Size2D picture);
 
 inline Tensor prepare_image(const Tensor& image, const PrepareImage& options = {},
                             const Device& device = {}) {

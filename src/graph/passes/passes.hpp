@@ -38,5 +38,7 @@ std::optional<BatchSplit> split_batch(Ir& ir);
 
 // Joins convolutions whose intermediate maps would not stay in the cache.
 void chain_convolutions(Ir& ir);
+// Joins vision operators, so that the images between them are never whole.
+void chain_images(Ir& ir);
 
 }  // namespace foveal::graph

@@ -1,0 +1,13 @@
+#pragma once
+
+// Classic vision, in the namespace foveal::vision. docs/vision.md is its manual.
+
+#include "foveal/vision/color.hpp"
+#include "foveal/vision/features.hpp"
+#include "foveal/vision/filters.hpp"
+#include "foveal/vision/flow.hpp"
+#include "foveal/vision/geometry.hpp"
+#include "foveal/vision/hog.hpp"
+#include "foveal/vision/pixels.hpp"
+#include "foveal/vision/pyramids.hpp"
+#include "foveal/vision/statistics.hpp"

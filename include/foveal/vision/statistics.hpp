@@ -1,0 +1,96 @@
+#pragma once
+
+// What is summed or counted over an image. Given a 3-D image, results have an axis of channels.
+
+#include "foveal/ops/keypoints.hpp"
+#include "foveal/vision/image.hpp"
+
+namespace foveal::vision {
+
+/// Counts the pixels from `low` up to, but without, `high`, in equal bins.
+/// Input: a u8 or f32 image. The output is i64: [bins], or [channels, bins].
+struct Histogram {
+  static constexpr std::string_view name = "vision.histogram";
+  int64_t bins = 256;
+  double low = 0;
+  double high = 256;
+};
+
+/// Spreads each channel's values evenly. Input: a u8 image.
+struct EqualizeHistogram {
+  static constexpr std::string_view name = "vision.equalize_histogram";
+};
+
+/// Contrast-limited equalisation by tiles, of each channel. Input: a u8 image.
+struct Clahe {
+  static constexpr std::string_view name = "vision.clahe";
+  /// The most that a bin may hold, as a multiple of the mean. 0 means no limit.
+  double clip_limit = 40;
+  /// How many there are down and across.
+  Size2D tiles = {8, 8};
+};
+
+/// The sum of the pixels above and to the left, one row and column larger than the image.
+/// From u8 it is i32, or i64 for an image whose sum might not fit. From f32 it is f64.
+struct Integral {
+  static constexpr std::string_view name = "vision.integral";
+};
+
+/// Input: a u8 or f32 image. Outputs: the mean and the standard deviation, as f64.
+struct MeanDeviation {
+  static constexpr std::string_view name = "vision.mean_deviation";
+};
+
+/// Input: a u8, i16 or f32 image of one channel. NaN is passed over.
+/// Outputs: f64 [2], the least and the greatest value; and i64 [2, 2], the x and y where each first
+/// stands. An image of nothing but NaN gives NaN and −1.
+struct MinMaxLocation {
+  static constexpr std::string_view name = "vision.min_max_location";
+};
+
+/// Every place of a value, such as the maximum, as key points in row order. Inputs: an image of one
+/// channel, and a number. Outputs: as from ThresholdKeypoints.
+struct Locate {
+  static constexpr std::string_view name = "vision.locate";
+  int64_t capacity = 0;
+};
+
+struct Moments {
+  /// One per channel.
+  std::vector<double> mean;
+  std::vector<double> deviation;
+};
+
+struct Extremes {
+  struct Place {
+    double value;
+    int64_t x;
+    int64_t y;
+  };
+  Place minimum;
+  Place maximum;
+};
+
+inline Tensor histogram(const Tensor& image, const Histogram& options = {},
+                        const Device& device = {}) {
+  return compute(options, {image}, device)[0];
+}
+
+inline Tensor equalize_histogram(const Tensor& image, const Device& device = {}) {
+  return compute(EqualizeHistogram{}, {image}, device)[0];
+}
+
+inline Tensor clahe(const Tensor& image, const Clahe& options = {}, const Device& device = {}) {
+  return compute(options, {image}, device)[0];
+}
+
+inline Tensor integral(const Tensor& image, const Device& device = {}) {
+  return compute(Integral{}, {image}, device)[0];
+}
+
+FOVEAL_API Moments mean_deviation(const Tensor& image, const Device& device = {});
+FOVEAL_API Extremes min_max_location(const Tensor& image, const Device& device = {});
+FOVEAL_API KeyPoints locate(const Tensor& image, double value, const Locate& options = {},
+                            const Device& device = {});
+
+}  // namespace foveal::vision

@@ -1,0 +1,244 @@
+#pragma once
+
+// Vectors of bytes and 16-bit words, and moving between them and wider lanes.
+
+#include "cpu/kernels/simd.hpp"
+#include "foveal/data_type.hpp"
+
+namespace foveal::cpu {
+namespace {
+
+template <class T>
+using Tag = hn::ScalableTag<T>;
+template <class T>
+using Vector = hn::Vec<Tag<T>>;
+template <class T>
+constexpr int64_t lanes_for = 4 * lanes / int64_t{sizeof(T)};
+
+constexpr Tag<uint8_t> bytes;
+constexpr Tag<uint16_t> words;
+constexpr Tag<int16_t> shorts;
+using Bytes = Vector<uint8_t>;
+using Words = Vector<uint16_t>;
+using Shorts = Vector<int16_t>;
+
+// A count of elements that is enough for any load or store. Other counts are int64_t, and may be
+// below 0 or above a vector's length.
+struct Plenty {
+  constexpr Plenty operator-(int64_t /*used*/) const { return {}; }
+  constexpr Plenty operator*(int64_t /*factor*/) const { return {}; }
+  constexpr Plenty operator/(int64_t /*divisor*/) const { return {}; }
+};
+
+// Out of line, since only the ends of rows come here.
+[[maybe_unused]] __attribute__((noinline)) void copy_up_to(void* to, const void* from, int64_t size,
+                                                           int64_t limit) {
+  if (size > 0) std::memcpy(to, from, lesser(size, limit));
+}
+
+[[maybe_unused]] constexpr uint64_t low_bits(int64_t count) {
+  return count >= 64 ? ~uint64_t{0} : count <= 0 ? 0 : (uint64_t{1} << count) - 1;
+}
+
+template <class D>
+HWY_INLINE hn::Vec<D> get(D tag, const hn::TFromD<D>* from, Plenty /*count*/ = {}) {
+  return hn::LoadU(tag, from);
+}
+
+// The first `count` elements, and zeros.
+template <class D>
+HWY_INLINE hn::Vec<D> get(D tag, const hn::TFromD<D>* from, int64_t count) {
+  constexpr int64_t element = sizeof(*from);
+  constexpr int64_t size = hn::MaxLanes(D()) * element;
+#if HWY_TARGET == HWY_AVX3
+  using Raw = hn::Vec<hn::Repartition<uint8_t, D>>;
+  const uint64_t mask = low_bits(count * element);
+  if constexpr (size == 64) return hn::BitCast(tag, Raw{_mm512_maskz_loadu_epi8(mask, from)});
+  if constexpr (size == 32) return hn::BitCast(tag, Raw{_mm256_maskz_loadu_epi8(mask, from)});
+  if constexpr (size == 16) return hn::BitCast(tag, Raw{_mm_maskz_loadu_epi8(mask, from)});
+#endif
+  hn::TFromD<D> part[hn::MaxLanes(D())] = {};
+  copy_up_to(part, from, count * element, size);
+  return hn::LoadU(tag, part);
+}
+
+template <class D>
+HWY_INLINE void put(hn::Vec<D> v, D tag, hn::TFromD<D>* to, Plenty /*count*/ = {}) {
+  hn::StoreU(v, tag, to);
+}
+
+template <class D>
+HWY_INLINE void put(hn::Vec<D> v, D tag, hn::TFromD<D>* to, int64_t count) {
+  constexpr int64_t element = sizeof(*to);
+  constexpr int64_t size = hn::MaxLanes(D()) * element;
+#if HWY_TARGET == HWY_AVX3
+  const auto raw = hn::BitCast(hn::Repartition<uint8_t, D>(), v).raw;
+  if constexpr (size == 64) return _mm512_mask_storeu_epi8(to, low_bits(count * element), raw);
+  if constexpr (size == 16) return _mm_mask_storeu_epi8(to, low_bits(count * element), raw);
+#endif
+  hn::TFromD<D> part[hn::MaxLanes(D())];
+  hn::StoreU(v, tag, part);
+  copy_up_to(to, part, count * element, size);
+}
+
+// Calls `body(i, count)` for each Step elements of [0, size).
+template <int64_t Step, class Body>
+HWY_INLINE void for_each_block(int64_t size, const Body& body) {
+  int64_t i = 0;
+  for (; i + Step <= size; i += Step) body(i, Plenty{});
+  if (i < size) body(i, size - i);
+}
+
+// The same with a last block that overlaps the one before, which is faster. The body must not write
+// what it reads.
+template <int64_t Step, class Body>
+HWY_INLINE void cover(int64_t size, const Body& body) {
+  if (size < Step) return body(0, size);
+  for (int64_t i = 0; i < size; i += Step) body(lesser(i, size - Step), Plenty{});
+}
+
+// Loads into wider lanes.
+template <class Wide, class T, class Count = Plenty>
+HWY_INLINE Vector<Wide> widen(const T* from, Count count = {}) {
+  if constexpr (std::is_same_v<Wide, T>) {
+    return get(Tag<T>(), from, count);
+  } else if constexpr (std::is_same_v<Wide, float>) {
+    return hn::ConvertTo(floats, widen<int32_t>(from, count));
+  } else {
+    return hn::PromoteTo(Tag<Wide>(), get(hn::Rebind<T, Tag<Wide>>(), from, count));
+  }
+}
+
+#if HWY_TARGET == HWY_AVX3
+#define FOVEAL_X86(name) _mm512_##name
+// x86 packs within each 128 bits.
+HWY_INLINE __m512i in_order(__m512i v) {
+  return _mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7), v);
+}
+#elif HWY_TARGET == HWY_AVX2
+#define FOVEAL_X86(name) _mm256_##name
+HWY_INLINE __m256i in_order(__m256i v) { return _mm256_permute4x64_epi64(v, 0xD8); }
+#elif HWY_TARGET == HWY_SSE4
+#define FOVEAL_X86(name) _mm_##name
+HWY_INLINE __m128i in_order(__m128i v) { return v; }
+#endif
+
+// Saturates two vectors into one of half the lane width.
+template <class T, class V>
+HWY_INLINE Vector<T> narrow(V low, V high) {
+#ifdef FOVEAL_X86
+  if constexpr (std::is_same_v<T, uint8_t>) {
+    return {in_order(FOVEAL_X86(packus_epi16)(low.raw, high.raw))};
+  } else if constexpr (std::is_same_v<T, int8_t>) {
+    return {in_order(FOVEAL_X86(packs_epi16)(low.raw, high.raw))};
+  } else if constexpr (std::is_same_v<T, int16_t>) {
+    return {in_order(FOVEAL_X86(packs_epi32)(low.raw, high.raw))};
+  } else {
+    return {in_order(FOVEAL_X86(packus_epi32)(low.raw, high.raw))};
+  }
+#else
+  const hn::Half<Tag<T>> half;
+  return hn::Combine(Tag<T>(), hn::DemoteTo(half, high), hn::DemoteTo(half, low));
+#endif
+}
+
+// Half to even, for values that fit. Anything below the range, and on x86 NaN, gives the least.
+HWY_INLINE Ints nearest(Floats v) {
+#ifdef FOVEAL_X86
+  return {FOVEAL_X86(cvtps_epi32)(v.raw)};
+#else
+  return hn::NearestInt(v);
+#endif
+}
+
+// Each pair of neighbouring products, summed.
+HWY_INLINE Ints multiply_pairs(Shorts a, Shorts b) {
+#ifdef FOVEAL_X86
+  return {FOVEAL_X86(madd_epi16)(a.raw, b.raw)};
+#else
+  return Ints(vpaddq_s32(vmull_s16(vget_low_s16(a.raw), vget_low_s16(b.raw)),
+                         vmull_high_s16(a.raw, b.raw)));
+#endif
+}
+
+// Four vectors of 32-bit lanes hold as many elements as one of bytes.
+constexpr int64_t quad_size = 4 * lanes;
+template <class V>
+struct Quad {
+  V v[4];
+};
+
+template <class Function>
+HWY_INLINE auto quad_of(const Function& function) {
+  return Quad<decltype(function(0))>{{function(0), function(1), function(2), function(3)}};
+}
+
+template <class Wide, class T, class Count>
+HWY_INLINE auto get_quad(const T* from, Count count) {
+  return quad_of([&](int j)
+                     FOVEAL_INLINE { return widen<Wide>(from + j * lanes, count - j * lanes); });
+}
+
+// From element `i` on, of u8, u16, i16, i32 or, into floats, f32.
+template <class Wide, class Count>
+HWY_INLINE Quad<Vector<Wide>> get_quad(DataType type, const void* from, int64_t i, Count count) {
+  if (type == DataType::u8) return get_quad<Wide>(static_cast<const uint8_t*>(from) + i, count);
+  if constexpr (std::is_same_v<Wide, float>) {
+    if (type == DataType::f32) return get_quad<Wide>(static_cast<const float*>(from) + i, count);
+  }
+  if (type == DataType::i16) return get_quad<Wide>(static_cast<const int16_t*>(from) + i, count);
+  if (type == DataType::u16) return get_quad<Wide>(static_cast<const uint16_t*>(from) + i, count);
+  return get_quad<Wide>(static_cast<const int32_t*>(from) + i, count);
+}
+
+template <class T, class V, class Count>
+HWY_INLINE void put_quad(const Quad<V>& q, T* to, Count count) {
+  if constexpr (sizeof(T) == 1) {
+    put(narrow<T>(narrow<int16_t>(q.v[0], q.v[1]), narrow<int16_t>(q.v[2], q.v[3])), Tag<T>(), to,
+        count);
+  } else if constexpr (sizeof(T) == 2) {
+    put(narrow<T>(q.v[0], q.v[1]), Tag<T>(), to, count);
+    put(narrow<T>(q.v[2], q.v[3]), Tag<T>(), to + 2 * lanes, count - 2 * lanes);
+  } else {
+    FOVEAL_UNROLL
+    for (int j = 0; j < 4; ++j) put(q.v[j], Tag<T>(), to + j * lanes, count - j * lanes);
+  }
+}
+
+// Saturates.
+template <class Count>
+HWY_INLINE void put_quad(const Quad<Ints>& q, DataType type, void* to, int64_t i, Count count) {
+  if (type == DataType::u8) return put_quad(q, static_cast<uint8_t*>(to) + i, count);
+  if (type == DataType::i16) return put_quad(q, static_cast<int16_t*>(to) + i, count);
+  if (type == DataType::u16) return put_quad(q, static_cast<uint16_t*>(to) + i, count);
+  put_quad(q, static_cast<int32_t*>(to) + i, count);
+}
+
+// Integers round half to even and saturate, and NaN gives 0.
+template <class Count>
+HWY_INLINE void put_quad(const Quad<Floats>& q, DataType type, void* to, int64_t i, Count count) {
+  if (type == DataType::u8) {
+    const auto whole = [&](int j) FOVEAL_INLINE { return nearest(at_most(q.v[j], splat(255))); };
+    put_quad(quad_of(whole), static_cast<uint8_t*>(to) + i, count);
+  } else if (type == DataType::f32) {
+    put_quad(q, static_cast<float*>(to) + i, count);
+  } else {
+    const auto whole = [&](int j) FOVEAL_INLINE {
+      return hn::NearestInt(hn::IfThenZeroElse(hn::IsNaN(q.v[j]), q.v[j]));
+    };
+    put_quad(quad_of(whole), type, to, i, count);
+  }
+}
+
+// Whether a >= b, in every lane type.
+template <class V>
+HWY_INLINE auto is_at_least(V a, V b) {
+  if constexpr (std::is_same_v<V, Floats>) {
+    return a >= b;
+  } else {
+    return hn::Max(a, b) == a;
+  }
+}
+
+}  // namespace
+}  // namespace foveal::cpu

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "cpu/kernels/isa.hpp"
+
+namespace foveal::cpu {
+
+// Colour weights are in units of 2^−20.
+inline constexpr int color_bits = 20;
+
+// bias + Σ weight × channel, over the first three channels.
+struct ChannelWeights {
+  int32_t weights[3];
+  int32_t bias;
+};
+
+// Each of three channels is luma × (Y − black) + u × (U − 128) + v × (V − 128).
+struct YuvWeights {
+  uint8_t black;
+  int32_t luma;
+  int32_t u[3];
+  int32_t v[3];
+};
+
+struct YuvRow {
+  const uint8_t* y;
+  // With `v`, a value for each pixel. Without, a U and a V for each two.
+  const uint8_t* u;
+  const uint8_t* v;
+};
+
+struct ColorKernels {
+  // `pixels` has 3 or 4 channels.
+  void (*weigh)(const ChannelWeights&, const uint8_t* pixels, int64_t channels, uint8_t* out,
+                int64_t size);
+  void (*weigh_floats)(const float (&weights)[3], const float* pixels, int64_t channels, float* out,
+                       int64_t size);
+  // Writes 3 or 4 channels to out[0], or for 1 channel three planes.
+  void (*from_yuv)(const YuvWeights&, const YuvRow&, uint8_t* const* out, int64_t channels,
+                   int64_t size);
+  // The mean of each square of 2×2 in two rows, with halves rounded up.
+  void (*halve)(const uint8_t* upper, const uint8_t* lower, uint8_t* out, int64_t size);
+
+  template <Isa isa>
+  static const ColorKernels& compiled();
+};
+
+}  // namespace foveal::cpu

@@ -1,0 +1,81 @@
+#pragma once
+
+// Weighted sums of rows. A filter's passes down and across are both that: the second sums shifted
+// views of one row. Products are never fused, so every instruction set gives the same bits.
+
+#include "cpu/kernels/isa.hpp"
+#include "foveal/data_type.hpp"
+
+namespace foveal::cpu {
+
+// The bytes that kernels may touch past the end of a line in scratch memory.
+inline constexpr int64_t line_slack = 512;
+
+// What becomes of a sum in f32.
+struct FloatFinish {
+  DataType type = DataType::f32;
+  float factor = 1;
+  // If not 1. Unlike a reciprocal, it keeps exact halves exact.
+  float divisor = 1;
+  float offset = 0;
+};
+
+// What becomes of a sum in 16 bits: it is kept, or (sum + bias) × multiplier / 2^(16 + shift) is
+// stored as a byte.
+struct WordFinish {
+  uint16_t multiplier = 0;
+  uint16_t bias = 0;
+  int shift = 0;
+
+  bool keeps_words() const { return multiplier == 0; }
+};
+
+template <class Weight>
+struct WeightedRows {
+  const void* const* rows;
+  const Weight* weights;
+  int64_t count;
+};
+
+// How the products of words are formed.
+enum class WordProduct { ones, low, high };
+
+// Resampling across a line. Output i is Σ weight(t, i) × line[first(i) + t·step].
+struct ResampleTable {
+  // For each vector of outputs: the least of its firsts.
+  const int32_t* bases;
+  // For each output, its first less that base. Padded to whole blocks, like the rest.
+  const int32_t* offsets;
+  // For each vector of outputs, a vector per tap.
+  const float* weights;
+  int64_t taps;
+  int64_t step;
+  // Above every offset.
+  int64_t span;
+};
+
+struct LinearKernels {
+  // Rows of u8, u16, i16 or f32.
+  void (*sum_floats)(const WeightedRows<float>&, DataType type, const FloatFinish&, void* out,
+                     int64_t size);
+  // These two wrap.
+  void (*sum_bytes)(const WeightedRows<uint16_t>&, WordProduct, uint16_t* out, int64_t size);
+  void (*sum_words)(const WeightedRows<uint16_t>&, WordProduct, const WordFinish&, void* out,
+                    int64_t size);
+  // The 3×3 gradient that smooths by [side, middle, side], of rows that start one pixel early.
+  void (*gradient3)(const uint8_t* const (&rows)[3], int64_t step, int16_t side, int16_t middle,
+                    int16_t* dx, int16_t* dy, int64_t size);
+  // sums += entering − leaving, and the latter may be null.
+  void (*slide_sums)(const uint8_t* entering, const uint8_t* leaving, int32_t* sums, int64_t size);
+  // The mean of `count` elements `step` apart, over `area`, with halves rounded up. It spoils
+  // `line`.
+  void (*mean_across)(int32_t* line, int64_t step, int64_t count, int32_t area, int32_t* spare,
+                      uint8_t* out, int64_t size);
+  void (*resample)(const ResampleTable&, const float* line, const FloatFinish&, void* out,
+                   int64_t size);
+
+  template <Isa isa>
+  static const LinearKernels& compiled();
+};
+
+}  // namespace foveal::cpu

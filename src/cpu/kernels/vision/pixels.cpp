@@ -1,0 +1,250 @@
+#include "cpu/kernels/vision/pixels.hpp"
+
+#include "cpu/kernels/narrow.hpp"
+#include "cpu/kernels/vision/angle.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+using Function = PixelMap::Function;
+
+struct Run {
+  const void* a;
+  const void* b;
+  void* out;
+  int64_t size;
+};
+
+template <class Body>
+void map_bytes(const Run run, const Body body) {
+  const auto* a = static_cast<const uint8_t*>(run.a);
+  const auto* b = static_cast<const uint8_t*>(run.b);
+  auto* out = static_cast<uint8_t*>(run.out);
+  const auto step = [&](int64_t i, auto count) FOVEAL_INLINE {
+    put(body(get(bytes, a + i, count), get(bytes, b + i, count)), bytes, out + i, count);
+  };
+  // Stores that straddle cache lines would halve the speed of so little work.
+  const int64_t head = lesser(-reinterpret_cast<uintptr_t>(out) % quad_size, run.size);
+  if (head > 0) step(0, head);
+  for_each_block<quad_size>(run.size - head,
+                            [&](int64_t i, auto count) FOVEAL_INLINE { step(head + i, count); });
+}
+
+// The last block goes through buffers, so that the loop is compiled once.
+template <class Blocks>
+HWY_INLINE void in_whole_blocks(const PixelMap& map, const Run& run, const Blocks& blocks) {
+  const auto bytes_of = [](DataType type, int64_t count) {
+    return count * (type == DataType::u8                             ? 1
+                    : type == DataType::u16 || type == DataType::i16 ? 2
+                                                                     : 4);
+  };
+  const int64_t left = run.size % quad_size;
+  const int64_t whole = run.size - left;
+  blocks(map, Run{run.a, run.b, run.out, whole});
+  if (left == 0) return;
+  float a[quad_size] = {};
+  float b[quad_size] = {};
+  float out[quad_size];
+  std::memcpy(a, static_cast<const char*>(run.a) + bytes_of(map.a, whole), bytes_of(map.a, left));
+  std::memcpy(b, static_cast<const char*>(run.b) + bytes_of(map.b, whole), bytes_of(map.b, left));
+  blocks(map, Run{a, b, out, quad_size});
+  std::memcpy(static_cast<char*>(run.out) + bytes_of(map.out, whole), out, bytes_of(map.out, left));
+}
+
+template <Function function>
+HWY_INLINE Floats of_floats(Floats a, Floats b, const float (&p)[4]) {
+  if constexpr (function == Function::scale) return splat(p[0]) * a + splat(p[1]);
+  if constexpr (function == Function::weighted_sum) {
+    return splat(p[0]) * a + splat(p[1]) * b + splat(p[2]);
+  }
+  if constexpr (function == Function::product) return a * b * splat(p[0]);
+  if constexpr (function == Function::add_square) {
+    const Floats square = a * a * splat(p[0]);
+    return b + (p[1] == 1 ? hn::Floor(square) : square);
+  }
+  if constexpr (function == Function::absolute_difference) return hn::Abs(a - b);
+  if constexpr (function == Function::minimum) return minimum(a, b);
+  if constexpr (function == Function::maximum) return maximum(a, b);
+  if constexpr (function == Function::l1) return hn::Abs(a) + hn::Abs(b);
+  if constexpr (function == Function::l2) return hn::Sqrt(a * a + b * b);
+  if constexpr (function == Function::phase) {
+    Floats angle = turns_of(b, a) * splat(p[0]);
+    if (p[2] == 1) angle = hn::Round(angle);
+    angle -= hn::IfThenElseZero(angle >= splat(p[1]), splat(p[1]));
+    return angle - hn::IfThenElseZero(angle >= splat(p[1]), splat(p[1]));
+  }
+  const auto value = [&](float given)
+                         FOVEAL_INLINE { return __builtin_isnan(given) ? a : splat(given); };
+  return hn::IfThenElse(hn::And(a >= splat(p[0]), a <= splat(p[1])), value(p[2]), value(p[3]));
+}
+
+template <Function function>
+__attribute__((noinline)) void float_blocks(const PixelMap map, const Run run) {
+  constexpr bool unary = function == Function::scale || function == Function::choose;
+  for (int64_t i = 0; i < run.size; i += quad_size) {
+    const Quad<Floats> a = get_quad<float>(map.a, run.a, i, Plenty{});
+    const Quad<Floats> b = unary ? a : get_quad<float>(map.b, run.b, i, Plenty{});
+    put_quad(
+        quad_of([&](int j) FOVEAL_INLINE { return of_floats<function>(a.v[j], b.v[j], map.p); }),
+        map.out, run.out, i, Plenty{});
+  }
+}
+
+__attribute__((noinline)) void shift_blocks(const PixelMap map, const Run run) {
+  const int left = map.p[0] > 0 ? static_cast<int>(map.p[0]) : 0;
+  const int right = map.p[0] < 0 ? static_cast<int>(-map.p[0]) : 0;
+  const int unused = map.out == DataType::u8 ? 24 : map.out == DataType::i32 ? 0 : 16;
+  const auto shifted = [&](Ints x) FOVEAL_INLINE {
+    const Ints moved = hn::ShiftRightSame(hn::ShiftLeftSame(x, left), right);
+    if (map.p[1] != 1) {
+      const Ints limit = hn::Xor(hn::BroadcastSignBit(x), hn::Set(ints, INT32_MAX));
+      return left == 0 ? moved : hn::IfThenElse(hn::ShiftRightSame(moved, left) == x, moved, limit);
+    }
+    if (map.out == DataType::i16) return hn::ShiftRight<16>(hn::ShiftLeft<16>(moved));
+    return hn::And(moved, hn::Set(ints, static_cast<int32_t>(~0U >> unused)));
+  };
+  for (int64_t i = 0; i < run.size; i += quad_size) {
+    const Quad<Ints> x = get_quad<int32_t>(map.a, run.a, i, Plenty{});
+    put_quad(quad_of([&](int j) FOVEAL_INLINE { return shifted(x.v[j]); }), map.out, run.out, i,
+             Plenty{});
+  }
+}
+
+void choose_bytes(const float (&p)[4], const Run& run) {
+  const auto byte = [](float value) {
+    return value > 0 ? static_cast<uint8_t>(value < 255 ? value : 255) : uint8_t{0};
+  };
+  const bool never = p[0] > 255 || p[1] < 0 || p[0] > p[1];
+  const float inside = never ? p[3] : p[2];
+  // Each outcome is (pixel & mask) | constant.
+  const auto mask = [](float value) { return hn::Set(bytes, __builtin_isnan(value) ? 255 : 0); };
+  map_bytes(
+      run, [low = hn::Set(bytes, byte(p[0])), high = hn::Set(bytes, byte(p[1])),
+            mask_in = mask(inside), mask_out = mask(p[3]), value_in = hn::Set(bytes, byte(inside)),
+            value_out = hn::Set(bytes, byte(p[3]))](Bytes x, Bytes) FOVEAL_INLINE {
+        return hn::IfThenElse(hn::Min(hn::Max(x, low), high) == x, hn::OrAnd(value_in, x, mask_in),
+                              hn::OrAnd(value_out, x, mask_out));
+      });
+}
+
+// Returns whether the function has a form on bytes.
+bool map_as_bytes(const PixelMap& map, const Run& run) {
+  const auto with = [&](const auto& body) {
+    map_bytes(run, body);
+    return true;
+  };
+  switch (map.function) {
+    case Function::bitwise_and: return with([](Bytes a, Bytes b) { return hn::And(a, b); });
+    case Function::bitwise_or: return with([](Bytes a, Bytes b) { return hn::Or(a, b); });
+    case Function::bitwise_xor: return with([](Bytes a, Bytes b) { return hn::Xor(a, b); });
+    case Function::bitwise_not: return with([](Bytes a, Bytes) { return hn::Not(a); });
+    default: break;
+  }
+  if (map.a != DataType::u8 || map.b != DataType::u8 || map.out != DataType::u8) return false;
+  switch (map.function) {
+    case Function::minimum: return with([](Bytes a, Bytes b) { return hn::Min(a, b); });
+    case Function::maximum: return with([](Bytes a, Bytes b) { return hn::Max(a, b); });
+    case Function::absolute_difference:
+      return with([](Bytes a, Bytes b) { return hn::Max(a, b) - hn::Min(a, b); });
+    case Function::choose: choose_bytes(map.p, run); return true;
+    case Function::weighted_sum:
+      if (map.p[0] != 1 || map.p[2] != 0) return false;
+      if (map.p[1] == 1) return with([](Bytes a, Bytes b) { return hn::SaturatedAdd(a, b); });
+      return map.p[1] == -1 && with([](Bytes a, Bytes b) { return hn::SaturatedSub(a, b); });
+    default: return false;
+  }
+}
+
+void map_pixels(const PixelMap& map, const void* a, const void* b, void* out, int64_t size) {
+  static constexpr void (*blocks[])(PixelMap, Run) = {float_blocks<Function::scale>,
+                                                      float_blocks<Function::weighted_sum>,
+                                                      float_blocks<Function::product>,
+                                                      float_blocks<Function::add_square>,
+                                                      float_blocks<Function::absolute_difference>,
+                                                      float_blocks<Function::minimum>,
+                                                      float_blocks<Function::maximum>,
+                                                      float_blocks<Function::l1>,
+                                                      float_blocks<Function::l2>,
+                                                      float_blocks<Function::phase>,
+                                                      float_blocks<Function::choose>,
+                                                      shift_blocks};
+  const Run run{a, b, out, size};
+  if (!map_as_bytes(map, run)) in_whole_blocks(map, run, blocks[static_cast<int>(map.function)]);
+}
+
+HWY_INLINE Bytes look_up_bytes(const uint8_t* table, Bytes x) {
+#if HWY_TARGET == HWY_AVX3
+  // The table as 128 words, each of which holds an even and an odd entry.
+  const auto word_at = [&](Words index) FOVEAL_INLINE {
+    const __m512i pair = _mm512_srli_epi16(index.raw, 1);
+    const auto half = [&](const uint8_t* from) FOVEAL_INLINE {
+      return _mm512_permutex2var_epi16(_mm512_loadu_si512(from), pair,
+                                       _mm512_loadu_si512(from + 64));
+    };
+    return Words{_mm512_mask_blend_epi16(_mm512_test_epi16_mask(index.raw, _mm512_set1_epi16(128)),
+                                         half(table), half(table + 128))};
+  };
+  const Words even = word_at(hn::BitCast(words, x));
+  const Words odd = word_at(hn::ShiftRight<8>(hn::BitCast(words, x)));
+  const auto as_bytes = [](Words v) FOVEAL_INLINE { return hn::BitCast(bytes, v); };
+  return hn::IfThenElse(hn::TestBit(x, hn::Set(bytes, 1)),
+                        hn::OddEven(as_bytes(odd), as_bytes(hn::ShiftRight<8>(even))),
+                        hn::OddEven(as_bytes(hn::ShiftLeft<8>(odd)), as_bytes(even)));
+#elif HWY_TARGET == HWY_NEON
+  uint8x16_t result = vqtbl4q_u8(vld1q_u8_x4(table), x.raw);
+  FOVEAL_UNROLL
+  for (int first = 64; first < 256; first += 64) {
+    result = vqtbx4q_u8(result, vld1q_u8_x4(table + first), vsubq_u8(x.raw, vdupq_n_u8(first)));
+  }
+  return Bytes(result);
+#else
+  // Adding 112 with saturation sets the top bit, which yields 0, unless the index is below 16.
+  Bytes result = hn::Zero(bytes);
+  FOVEAL_UNROLL
+  for (int first = 0; first < 256; first += 16) {
+    result = hn::Or(result, hn::TableLookupBytesOr0(hn::LoadDup128(bytes, table + first),
+                                                    hn::SaturatedAdd(x, hn::Set(bytes, 112))));
+    x -= hn::Set(bytes, 16);
+  }
+  return result;
+#endif
+}
+
+void look_up(const uint8_t* table, const uint8_t* pixels, uint8_t* out, int64_t size) {
+  // A copy that no store can alias stays in registers.
+  alignas(64) uint8_t own[256];
+  std::memcpy(own, table, sizeof own);
+  map_bytes({pixels, pixels, out, size},
+            [&](Bytes x, Bytes) FOVEAL_INLINE { return look_up_bytes(own, x); });
+}
+
+void blend_tables(const uint8_t* const (&tables)[4], const float* across, float down,
+                  const uint8_t* pixels, uint8_t* out, int64_t size) {
+  cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    alignas(64) uint8_t found[4][quad_size];
+    for (int t = 0; t < 4; ++t)
+      put(look_up_bytes(tables[t], get(bytes, pixels + i, count)), bytes, found[t]);
+    const auto blended = [&](int j) FOVEAL_INLINE {
+      const Floats right = get(floats, across + i + j * lanes, count - j * lanes);
+      const auto row = [&](int t) FOVEAL_INLINE {
+        return widen<float>(found[t] + j * lanes) * (splat(1) - right) +
+               widen<float>(found[t + 1] + j * lanes) * right;
+      };
+      return nearest(row(0) * splat(1 - down) + row(2) * splat(down));
+    };
+    put_quad(quad_of(blended), out + i, count);
+  });
+}
+
+constexpr PixelKernels table = {map_pixels, look_up, blend_tables};
+
+}  // namespace
+
+template <Isa isa>
+const PixelKernels& PixelKernels::compiled() {
+  return table;
+}
+template const PixelKernels& PixelKernels::compiled<this_isa>();
+
+}  // namespace foveal::cpu

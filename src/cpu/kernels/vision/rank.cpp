@@ -1,0 +1,223 @@
+#include "cpu/kernels/vision/rank.hpp"
+
+#include "cpu/kernels/narrow.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+// The compiler drops whatever of a network its user does not need.
+template <class V, int Count>
+HWY_INLINE void sort_vectors(V (&v)[Count]) {
+  const auto order = [&](int i, int j) FOVEAL_INLINE {
+    const V low = hn::Min(v[i], v[j]);
+    v[j] = hn::Max(v[i], v[j]);
+    v[i] = low;
+  };
+  if constexpr (Count == 3) {
+    order(0, 2), order(0, 1), order(1, 2);
+  } else {
+    order(0, 3), order(1, 4), order(0, 2), order(1, 3), order(0, 1);
+    order(2, 4), order(1, 2), order(3, 4), order(2, 3);
+  }
+}
+
+template <class V, class... More>
+HWY_INLINE V middle_of(V first, More... more) {
+  V v[] = {first, more...};
+  sort_vectors(v);
+  return v[sizeof...(more) / 2];
+}
+
+template <class T>
+struct Ranks {
+  using V = Vector<T>;
+  static constexpr Tag<T> tag{};
+  static constexpr int64_t step = lanes_for<T>;
+
+  template <bool Greatest>
+  static void extreme(const void* const* rows, int64_t taps, void* out, int64_t size) {
+    const auto block = [&](int64_t i, auto count) FOVEAL_INLINE {
+      const auto row = [&](int64_t t, int j) FOVEAL_INLINE {
+        return get(tag, static_cast<const T*>(rows[t]) + i + j * step, count - j * step);
+      };
+      V best[] = {row(0, 0), row(0, 1)};
+      for (int64_t t = 1; t < taps; ++t) {
+        FOVEAL_UNROLL
+        for (int j = 0; j < 2; ++j)
+          best[j] = Greatest ? hn::Max(best[j], row(t, j)) : hn::Min(best[j], row(t, j));
+      }
+      put(best[0], tag, static_cast<T*>(out) + i, count);
+      put(best[1], tag, static_cast<T*>(out) + i + step, count - step);
+    };
+    out == rows[0] ? for_each_block<2 * step>(size, block) : cover<2 * step>(size, block);
+  }
+
+  // Finds the result's bits from the top, by counting the keys below each candidate.
+  template <class Key>
+  static void search(const void* const* rows, int64_t taps, T* out, int64_t size) {
+    constexpr Tag<Key> keys;
+    constexpr int64_t width = lanes_for<Key>;
+    constexpr int bits = 8 * sizeof(T);
+    // Flips a float's bits so that they sort as a signed integer does, and back.
+    const auto sortable = [](Ints v) FOVEAL_INLINE {
+      return hn::Xor(v, hn::And(hn::BroadcastSignBit(v), hn::Set(ints, INT32_MAX)));
+    };
+    for (int64_t i = 0; i < size; i += width) {
+      const auto key = [&](int64_t t) FOVEAL_INLINE {
+        const T* from = static_cast<const T*>(rows[t]) + i;
+        if constexpr (sizeof(T) == 1) {
+          return widen<Key>(from);
+        } else {
+          return sortable(hn::BitCast(ints, load(from)));
+        }
+      };
+      auto found = hn::Set(keys, sizeof(T) == 1 ? 0 : static_cast<Key>(INT32_MIN));
+      for (int bit = bits - 1; bit >= 0; --bit) {
+        const auto candidate = hn::Xor(found, hn::Set(keys, static_cast<Key>(1U << bit)));
+        auto below = hn::Zero(keys);
+        for (int64_t t = 0; t < taps; ++t) {
+          below = hn::IfThenElse(key(t) < candidate, below + hn::Set(keys, 1), below);
+        }
+        found = hn::IfThenElse(below > hn::Set(keys, static_cast<Key>(taps / 2)), found, candidate);
+      }
+      if constexpr (sizeof(T) == 4) {
+        store(hn::BitCast(floats, sortable(found)), out + i, lesser(size - i, width));
+      } else if constexpr (sizeof(Key) == 1) {
+        put(found, bytes, out + i, size - i);
+      } else {
+        const Shorts whole = hn::BitCast(shorts, found);
+        put(narrow<uint8_t>(whole, whole), bytes, out + i, lesser(size - i, width));
+      }
+    }
+  }
+
+  static void median(const void* const* rows, int64_t taps, void* out, int64_t size) {
+    if constexpr (sizeof(T) == 1) {
+      (taps < 256 ? search<uint8_t> : search<uint16_t>)(rows, taps, static_cast<T*>(out), size);
+    } else {
+      search<int32_t>(rows, taps, static_cast<T*>(out), size);
+    }
+  }
+
+  template <int Side>
+  static void sort_columns_of(const void* const* rows, void* const* sorted, int64_t size) {
+    const T* from[Side];
+    T* to[Side];
+    for (int y = 0; y < Side; ++y) {
+      from[y] = static_cast<const T*>(rows[y]);
+      to[y] = static_cast<T*>(sorted[y]);
+    }
+    cover<step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      V column[Side];
+      FOVEAL_UNROLL
+      for (int y = 0; y < Side; ++y) column[y] = get(tag, from[y] + i, count);
+      sort_vectors(column);
+      FOVEAL_UNROLL
+      for (int y = 0; y < Side; ++y) put(column[y], tag, to[y] + i);
+    });
+  }
+
+  static void sort_columns(const void* const* rows, int64_t side, void* const* sorted,
+                           int64_t size) {
+    (side == 3 ? sort_columns_of<3> : sort_columns_of<5>)(rows, sorted, size);
+  }
+
+  // With its rows sorted too, a square has its median on the middle diagonals.
+  template <int Side>
+  static void median_of_squares(const void* const* sorted, int64_t pixel, T* out, int64_t size) {
+    const T* lines[Side];
+    for (int y = 0; y < Side; ++y) lines[y] = static_cast<const T*>(sorted[y]);
+    cover<step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      V a[Side][Side];
+      FOVEAL_UNROLL
+      for (int y = 0; y < Side; ++y) {
+        FOVEAL_UNROLL
+        for (int x = 0; x < Side; ++x) a[y][x] = get(tag, lines[y] + i + x * pixel);
+        sort_vectors(a[y]);
+      }
+      if constexpr (Side == 3) {
+        put(middle_of(a[0][2], a[1][1], a[2][0]), tag, out + i, count);
+      } else {
+        put(middle_of(hn::Max(hn::Max(a[0][3], a[1][2]), hn::Max(a[2][1], a[3][0])),
+                      middle_of(a[0][4], a[1][3], a[2][2], a[3][1], a[4][0]),
+                      hn::Min(hn::Min(a[1][4], a[2][3]), hn::Min(a[3][2], a[4][1]))),
+            tag, out + i, count);
+      }
+    });
+  }
+
+  static void median_of_sorted(const void* const* sorted, int64_t side, int64_t pixel, void* out,
+                               int64_t size) {
+    (side == 3 ? median_of_squares<3> : median_of_squares<5>)(sorted, pixel, static_cast<T*>(out),
+                                                              size);
+  }
+
+  static void suppress(const void* const* rows, int64_t pixel, void* out, int64_t size) {
+    cover<step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      const auto at = [&](int place) FOVEAL_INLINE {
+        return get(tag, static_cast<const T*>(rows[place / 3]) + i + place % 3 * pixel);
+      };
+      const auto greatest = [&](int first) FOVEAL_INLINE {
+        return hn::Max(hn::Max(at(first), at(first + 1)), hn::Max(at(first + 2), at(first + 3)));
+      };
+      put(hn::IfThenElseZero(hn::And(is_at_least(at(4), greatest(0)), at(4) > greatest(5)), at(4)),
+          tag, static_cast<T*>(out) + i, count);
+    });
+  }
+
+  static constexpr RankFunctions table = {extreme<false>, extreme<true>,    median,
+                                          sort_columns,   median_of_sorted, suppress};
+};
+
+void slide_counts(const uint8_t* entering, const uint8_t* leaving, ColumnCounts* columns,
+                  int64_t size) {
+  for (int64_t x = 0; x < size; ++x) {
+    const Bytes in = hn::Set(bytes, entering[x]);
+    const Bytes out = hn::Set(bytes, leaving == nullptr ? 0 : leaving[x]);
+    const Bytes gone = hn::Set(bytes, leaving == nullptr ? 0 : 1);
+    FOVEAL_UNROLL
+    for (int64_t first = 0; first < 256; first += quad_size) {
+      const Bytes values = hn::Iota(bytes, first);
+      uint8_t* counts = columns[x].at_most + first;
+      put(get(bytes, counts) + hn::IfThenZeroElse(values < in, hn::Set(bytes, 1)) -
+              hn::IfThenZeroElse(values < out, gone),
+          bytes, counts);
+    }
+  }
+}
+
+// The result is the number of values that have no more than `rank` pixels at or below them.
+void rank_across(const ColumnCounts* columns, int64_t step, int64_t count, int64_t rank,
+                 uint8_t* out, int64_t size) {
+  constexpr int64_t width = lanes_for<uint16_t>;
+  const Words limit = hn::Set(words, static_cast<uint16_t>(rank + 1));
+  for (int64_t channel = 0; channel < step; ++channel) {
+    Words window[256 / width];
+    for (Words& part : window) part = hn::Zero(words);
+    for (int64_t x = channel - (count - 1) * step; x < size; x += step) {
+      size_t value = 0;
+      FOVEAL_UNROLL
+      for (int64_t j = 0; j < 256 / width; ++j) {
+        window[j] += widen<uint16_t>(columns[x + (count - 1) * step].at_most + j * width);
+        if (x < 0) continue;
+        value += hn::CountTrue(words, window[j] < limit);
+        window[j] -= widen<uint16_t>(columns[x].at_most + j * width);
+      }
+      if (x >= 0) out[x] = static_cast<uint8_t>(value);
+    }
+  }
+}
+
+constexpr RankKernels table = {Ranks<uint8_t>::table, Ranks<float>::table, slide_counts,
+                               rank_across};
+
+}  // namespace
+
+template <Isa isa>
+const RankKernels& RankKernels::compiled() {
+  return table;
+}
+template const RankKernels& RankKernels::compiled<this_isa>();
+
+}  // namespace foveal::cpu

@@ -1,0 +1,42 @@
+#pragma once
+
+#include "cpu/kernels/isa.hpp"
+
+namespace foveal::cpu {
+
+// For one element type. Each takes rows of `size` elements. Where there is a `step` between pixels,
+// the rows are lines in scratch memory that start half a window early.
+struct RankFunctions {
+  // Of `count` rows. `out` may be the first of them if the others lie ahead of it.
+  void (*minimum)(const void* const* rows, int64_t count, void* out, int64_t size);
+  void (*maximum)(const void* const* rows, int64_t count, void* out, int64_t size);
+  // Of `count` lines.
+  void (*median)(const void* const* rows, int64_t count, void* out, int64_t size);
+  // Sorts each column of 3 or 5 rows into as many lines.
+  void (*sort_columns)(const void* const* rows, int64_t count, void* const* sorted, int64_t size);
+  // The medians of squares, from those lines.
+  void (*median_of_sorted)(const void* const* sorted, int64_t count, int64_t step, void* out,
+                           int64_t size);
+  void (*suppress_non_maxima)(const void* const* rows, int64_t step, void* out, int64_t size);
+};
+
+// For each value, how many pixels of a column are at or below it.
+struct ColumnCounts {
+  uint8_t at_most[256];
+};
+
+struct RankKernels {
+  RankFunctions of_bytes;
+  RankFunctions of_floats;
+  // Counts a pixel into each column, and unless `leaving` is null, one out.
+  void (*slide_counts)(const uint8_t* entering, const uint8_t* leaving, ColumnCounts* columns,
+                       int64_t size);
+  // The pixel that has `rank` others before it, in each `count` columns `step` apart.
+  void (*rank_across)(const ColumnCounts* columns, int64_t step, int64_t count, int64_t rank,
+                      uint8_t* out, int64_t size);
+
+  template <Isa isa>
+  static const RankKernels& compiled();
+};
+
+}  // namespace foveal::cpu

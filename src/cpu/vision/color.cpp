@@ -1,0 +1,265 @@
+#include <cstring>
+
+#include "cpu/vision/yuv.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+// What the kernels of ConvertColor share.
+class ColorKernel : public RowKernel {
+ public:
+  Window needs(size_t input, Window rows) const override {
+    const Window wider{rows.begin,
+                       std::min(rows.end + (to.chroma.height == 2 ? 1 : 0), size.height)};
+    return source ? source->rows_of_plane(input, wider) : wider;
+  }
+
+ protected:
+  explicit ColorKernel(Request& request)
+      : RowKernel(request, 0.05),
+        op(request.options<vision::ConvertColor>()),
+        from(ops::traits_of(op.from)),
+        to(ops::traits_of(op.to)),
+        type(request.inputs[0].type),
+        size(ops::expect_picture(op.from, request.inputs, ops::u8_or_f32)),
+        kernels(kernels_for<ColorKernels>(request)),
+        weights(op.standard, op.range, from.blue_first) {
+    if (from.is_yuv())
+      source.emplace(*this, op.from, size, ops::is_stacked(op.from, request.inputs));
+    set_work(size.height, 0.1 * static_cast<double>(size.width));
+  }
+
+  vision::ConvertColor op;
+  const ops::FormatTraits& from;
+  const ops::FormatTraits& to;
+  DataType type;
+  Size2D size;
+  const ColorKernels& kernels;
+  RgbWeights weights;
+  std::optional<YuvPicture> source;
+};
+
+// Among RGB formats and grey.
+class RgbColorKernel final : public ColorKernel {
+ public:
+  explicit RgbColorKernel(Request& request) : ColorKernel(request) {}
+
+  void compute(const Band& band) const override {
+    for_each_run(band, band.rows.size(), [&](int64_t y, int64_t rows) {
+      const void* pixels = band.inputs[0](y);
+      void* out = band.outputs[0].at(y);
+      const int64_t count = rows * size.width;
+      if (op.from == op.to) {
+        std::memcpy(out, pixels, count * from.channels * size_of(type));
+      } else if (to.channels > 1) {
+        channel_moves(isa(), type, from.channels)
+            .to_color(pixels, out, to.channels, from.blue_first != to.blue_first, count);
+      } else if (type == DataType::u8) {
+        kernels.weigh(weights.gray, static_cast<const uint8_t*>(pixels), from.channels,
+                      static_cast<uint8_t*>(out), count);
+      } else {
+        kernels.weigh_floats({weights.luma[0], weights.luma[1], weights.luma[2]},
+                             static_cast<const float*>(pixels), from.channels,
+                             static_cast<float*>(out), count);
+      }
+    });
+  }
+};
+
+class FromYuvKernel final : public ColorKernel {
+ public:
+  explicit FromYuvKernel(Request& request)
+      : ColorKernel(request), to_rgb_(source->weights(op.standard, op.range, to.blue_first)) {}
+
+  static bool accepts(const Request& request) {
+    return ops::traits_of(request.options<vision::ConvertColor>().from).is_yuv();
+  }
+
+  void compute(const Band& band) const override {
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      auto* out = band.outputs[0].at<uint8_t>(y);
+      if (to.channels == 1) {
+        std::copy_n(source->read_luma(band, y), size.width, out);
+      } else {
+        source->to_rgb(band, y, to_rgb_, &out, to.channels);
+      }
+    }
+  }
+
+ private:
+  YuvWeights to_rgb_;
+};
+
+// Chroma goes by way of the full width, unless both formats halve it alike.
+class ToYuvKernel final : public ColorKernel {
+ public:
+  explicit ToYuvKernel(Request& request)
+      : ColorKernel(request),
+        target_(*this, op.to, size, true),
+        lines_(*this, 6, size.width, 3, DataType::u8) {}
+
+  static bool accepts(const Request& request) {
+    return ops::traits_of(request.options<vision::ConvertColor>().to).is_yuv();
+  }
+
+  void compute(const Band& band) const override {
+    const bool alike =
+        from.chroma.height == to.chroma.height && from.chroma.width == to.chroma.width;
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      if (alike) {
+        target_.write(band, y, source->read(band, y));
+        continue;
+      }
+      YuvPicture::Components row{};
+      for (int i = 1; i < 3 && y % to.chroma.height == 0; ++i) row[i] = chroma(band, y, i);
+      uint8_t* luma = to.planes > 1 ? band.outputs[0].at<uint8_t>(y) : line(band, 0);
+      row[0] = source ? source->read_luma(band, y) : from_rgb(band, y, 0, luma);
+      target_.write(band, y, row);
+    }
+  }
+
+ private:
+  uint8_t* line(const Band& band, int index) const { return lines_.at<uint8_t>(band, index); }
+  const ChannelMoves& single() const { return channel_moves(isa(), DataType::u8, 1); }
+
+  const uint8_t* from_rgb(const Band& band, int64_t y, int component, uint8_t* out) const {
+    const auto* pixels = band.inputs[0].at<const uint8_t>(y);
+    if (from.channels == 1) {
+      single().to_color(pixels, line(band, 5), 3, false, size.width);
+      pixels = line(band, 5);
+    }
+    kernels.weigh(weights.yuv[component], pixels, std::max<int64_t>(from.channels, 3), out,
+                  size.width);
+    return out;
+  }
+
+  const uint8_t* full_width(const Band& band, int64_t y, int component, uint8_t* out) const {
+    if (!source) return from_rgb(band, y, component, out);
+    const uint8_t* own = source->read(band, y)[component];
+    if (from.chroma.width == 1) return own;
+    single().zip(own, own, out, size.width / 2);
+    return out;
+  }
+
+  const uint8_t* chroma(const Band& band, int64_t y, int component) const {
+    uint8_t* out = line(band, component);
+    if (to.chroma.width == 1) return full_width(band, y, component, out);
+    const uint8_t* upper = full_width(band, y, component, line(band, 3));
+    if (to.chroma.height == 1) {
+      kernels.halve(upper, upper, out, size.width / 2);
+    } else if (source || op.average_chroma) {
+      kernels.halve(upper, full_width(band, y + 1, component, line(band, 4)), out, size.width / 2);
+    } else {
+      single().keep_even(upper, out, size.width / 2);
+    }
+    return out;
+  }
+
+  YuvPicture target_;
+  Lines lines_;
+};
+
+class ExtractYuvKernel final : public RowKernel {
+ public:
+  explicit ExtractYuvKernel(Request& request)
+      : RowKernel(request, 0.03),
+        width_(request.outputs[0].shape[1]),
+        source_(*this, request.options<vision::ExtractYuv>().format, {rows(), width_},
+                ops::is_stacked(request.options<vision::ExtractYuv>().format, request.inputs)) {}
+
+  void compute(const Band& band) const override {
+    const int64_t step = source_.chroma().height;
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      const YuvPicture::Components row = source_.read(band, y);
+      std::copy_n(row[0], width_, band.outputs[0].at<uint8_t>(y));
+      for (int i = 1; i < 3 && y % step == 0; ++i) {
+        std::copy_n(row[i], source_.chroma_width(), band.outputs[i].at<uint8_t>(y / step));
+      }
+    }
+  }
+
+ private:
+  int64_t width_;
+  YuvPicture source_;
+};
+
+class CombineYuvKernel final : public RowKernel {
+ public:
+  explicit CombineYuvKernel(Request& request)
+      : RowKernel(request, 0.03),
+        target_(*this, request.options<vision::CombineYuv>().format,
+                {request.inputs[0].shape[0], request.inputs[0].shape[1]}, true) {
+    work_by_input_rows(request, 0.03);
+  }
+
+  void compute(const Band& band) const override {
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      const int64_t row = y / target_.chroma().height;
+      target_.write(band, y,
+                    {band.inputs[0].at<uint8_t>(y), band.inputs[1].at<uint8_t>(row),
+                     band.inputs[2].at<uint8_t>(row)});
+    }
+  }
+
+ private:
+  YuvPicture target_;
+};
+
+class ExtractChannelsKernel final : public RowKernel {
+ public:
+  explicit ExtractChannelsKernel(Request& request)
+      : RowKernel(request, 0.05),
+        image_(request.inputs[0]),
+        moves_(channel_moves(isa(), request.inputs[0].type, image_.channels)),
+        channels_(request.options<vision::ExtractChannels>().channels) {
+    if (channels_.empty()) channels_ = identity_order(static_cast<int>(image_.channels));
+  }
+
+  void compute(const Band& band) const override {
+    for_each_run(band, band.rows.size(), [&](int64_t y, int64_t count) {
+      Planes::Pointers planes{};
+      for (int i = 0; i < channels_.size(); ++i) planes[channels_[i]] = band.outputs[i].at(y);
+      moves_.split(band.inputs[0](y), planes.data(), count * image_.width);
+    });
+  }
+
+ private:
+  ImageShape image_;
+  const ChannelMoves& moves_;
+  Dims channels_;
+};
+
+class CombineChannelsKernel final : public RowKernel {
+ public:
+  explicit CombineChannelsKernel(Request& request)
+      : RowKernel(request, 0.03),
+        image_(request.outputs[0]),
+        moves_(channel_moves(isa(), request.inputs[0].type, image_.channels)) {}
+
+  void compute(const Band& band) const override {
+    for_each_run(band, band.rows.size(), [&](int64_t y, int64_t count) {
+      Planes::Pointers planes{};
+      for (int64_t i = 0; i < image_.channels; ++i) planes[i] = band.inputs[i].at(y);
+      moves_.merge(planes.data(), band.outputs[0].at(y), count * image_.width);
+    });
+  }
+
+ private:
+  ImageShape image_;
+  const ChannelMoves& moves_;
+};
+
+}  // namespace
+
+Implementations color_implementations() {
+  return {implement<vision::ConvertColor, ToYuvKernel>("to yuv", ToYuvKernel::accepts),
+          implement<vision::ConvertColor, FromYuvKernel>("from yuv", FromYuvKernel::accepts),
+          implement<vision::ConvertColor, RgbColorKernel>("rgb"),
+          implement<vision::ExtractYuv, ExtractYuvKernel>("simd"),
+          implement<vision::CombineYuv, CombineYuvKernel>("simd"),
+          implement<vision::ExtractChannels, ExtractChannelsKernel>("simd"),
+          implement<vision::CombineChannels, CombineChannelsKernel>("simd")};
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,222 @@
+#include <cmath>
+#include <numeric>
+
+#include "cpu/vision/separable.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+SeparableTaps separable_taps(const vision::BoxBlur& op, DataType /*type*/) {
+  return SeparableTaps::mean(ops::Taps(op.size.height, 1), ops::Taps(op.size.width, 1));
+}
+
+SeparableTaps separable_taps(const vision::GaussianBlur& op, DataType type) {
+  const Size2D size = ops::gaussian_size(op, type);
+  SeparableTaps taps{ops::gaussian_taps(size.height, op.sigma, type),
+                     ops::gaussian_taps(size.width, op.sigma, type)};
+  if (type != DataType::u8) return taps;
+  for (ops::Taps* axis : {&taps.down, &taps.across}) {
+    for (double& tap : *axis) tap *= 256;
+  }
+  return SeparableTaps::mean(taps.down, taps.across);
+}
+
+// Without taps unless the grid is a column times a row.
+SeparableTaps separable_taps(const vision::Filter& op, DataType /*type*/) {
+  const std::vector<double>& values = op.taps.values;
+  const int64_t width = op.taps.size.width;
+  const auto largest = std::max_element(
+      values.begin(), values.end(), [](double a, double b) { return std::abs(a) < std::abs(b); });
+  const int64_t pivot = largest - values.begin();
+  if (*largest == 0) return {{0}, {0}, op.divisor, op.offset};
+  ops::Taps across(largest - pivot % width, largest - pivot % width + width);
+  // Whole taps get whole factors, whose sums are exact.
+  const auto is_whole = [](double tap) { return tap == std::floor(tap) && std::abs(tap) < 1e9; };
+  const auto common = [](int64_t so_far, double tap) {
+    return std::gcd(so_far, std::llround(tap));
+  };
+  const double unit =
+      std::all_of(across.begin(), across.end(), is_whole)
+          ? static_cast<double>(std::accumulate(across.begin(), across.end(), int64_t{0}, common))
+          : *largest;
+  for (double& tap : across) tap /= unit;
+  ops::Taps down;
+  for (int64_t i = 0; i < std::ssize(values); ++i) {
+    if (i % width == 0) down.push_back(values[i + pivot % width] / across[pivot % width]);
+    if (std::abs(down.back() * across[i % width] - values[i]) > 0x1p-22 * std::abs(values[i]))
+      return {};
+  }
+  return {down, across, op.divisor, op.offset};
+}
+
+template <class Options>
+SeparableTaps taps_for(const Request& request) {
+  return separable_taps(request.options<Options>(), request.inputs[0].type);
+}
+
+class SeparableKernel : public RowKernel {
+ public:
+  SeparableKernel(Request& request, const SeparableTaps& taps, Edges edges)
+      : RowKernel(request, 0.01 * static_cast<double>(taps.down.size() + taps.across.size()),
+                  std::ssize(taps.down) / 2),
+        filter_(*this, ImageShape(request.inputs[0]), request.inputs[0].type,
+                request.outputs[0].type, taps, edges) {}
+
+  void compute(const Band& band) const override {
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      filter_.apply(band, band.inputs[0], y, band.outputs[0].at(y));
+    }
+  }
+
+ private:
+  SeparableFilter filter_;
+};
+
+template <class Options>
+struct SeparableKernelFor final : SeparableKernel {
+  explicit SeparableKernelFor(Request& request)
+      : SeparableKernel(
+            request, taps_for<Options>(request),
+            {request.options<Options>().border, request.options<Options>().border_value}) {}
+};
+
+// Its time hardly grows with the window.
+class RunningBoxKernel final : public RowKernel {
+ public:
+  explicit RunningBoxKernel(Request& request)
+      : RunningBoxKernel(request, request.options<vision::BoxBlur>()) {}
+
+  static bool accepts(const Request& request) {
+    const std::optional<WordPlan> plan =
+        WordPlan::of(taps_for<vision::BoxBlur>(request), DataType::u8, DataType::u8);
+    return request.inputs[0].type == DataType::u8 && (!plan || plan->is_approximate);
+  }
+
+  void compute(const Band& band) const override {
+    const int64_t size = image_.row_size();
+    auto* sums = lines_.at<int32_t>(band, 0);
+    auto* line = lines_.at<int32_t>(band, 1);
+    std::fill_n(sums, size, 0);
+    const auto row = [&](int64_t y) {
+      return static_cast<const uint8_t*>(rows_.row(band.inputs[0], y - window_.height / 2));
+    };
+    for (int64_t y = band.rows.begin - window_.height + 1; y < band.rows.end; ++y) {
+      kernels_.slide_sums(row(y + window_.height - 1), y > band.rows.begin ? row(y - 1) : nullptr,
+                          sums, size);
+      if (y < band.rows.begin) continue;
+      std::copy_n(sums, size, line);
+      kernels_.mean_across(reinterpret_cast<int32_t*>(lines_.pad(line)), image_.channels,
+                           window_.width, static_cast<int32_t>(window_.height * window_.width),
+                           lines_.at<int32_t>(band, 2), band.outputs[0].at<uint8_t>(y), size);
+    }
+  }
+
+ private:
+  RunningBoxKernel(Request& request, const vision::BoxBlur& op)
+      : RowKernel(request, 0.5, op.size.height / 2),
+        kernels_(kernels_for<LinearKernels>(request)),
+        image_(request.inputs[0]),
+        window_(op.size),
+        rows_(*this, image_, DataType::u8, RowWindow::offsets_of(window_.height),
+              {op.border, op.border_value}),
+        lines_(*this, 3, image_.width, image_.channels, DataType::i32, window_.width,
+               {op.border, Edges(op.border, op.border_value).value_as(DataType::u8) *
+                               static_cast<double>(window_.height)}) {}
+
+  const LinearKernels& kernels_;
+  ImageShape image_;
+  Size2D window_;
+  RowWindow rows_;
+  Lines lines_;
+};
+
+class GridFilterKernel final : public RowKernel {
+ public:
+  explicit GridFilterKernel(Request& request)
+      : GridFilterKernel(request, request.options<vision::Filter>()) {}
+
+  void compute(const Band& band) const override {
+    const auto convert = [&](int64_t y, void* line) {
+      const void* row = band.inputs[0](y);
+      const float one = 1;
+      kernels_.sum_floats({&row, &one, 1}, type_, {}, line, image_.row_size());
+    };
+    window_.forget(band);
+    const void** shifted = band.own(shifted_);
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      const void* const* lines = window_.around(band, y, convert);
+      for (size_t i = 0; i < places_.size(); ++i) {
+        shifted[i] = static_cast<const float*>(lines[places_[i].height]) + places_[i].width;
+      }
+      kernels_.sum_floats({shifted, weights_.data(), std::ssize(weights_)}, DataType::f32, finish_,
+                          band.outputs[0].at(y), image_.row_size());
+    }
+  }
+
+ private:
+  GridFilterKernel(Request& request, const vision::Filter& op)
+      : RowKernel(request, 0.02 * static_cast<double>(op.taps.values.size()),
+                  op.taps.size.height / 2),
+        kernels_(kernels_for<LinearKernels>(request)),
+        image_(request.inputs[0]),
+        type_(request.inputs[0].type),
+        finish_(float_finish(request.outputs[0].type, op.divisor, op.offset)),
+        window_(*this, image_, DataType::f32, op.taps.size,
+                {op.border, Edges(op.border, op.border_value).value_as(type_)}),
+        shifted_(reserve<const void*>(std::ssize(op.taps.values), workers())) {
+    for (int64_t i = 0; i < std::ssize(op.taps.values); ++i) {
+      if (op.taps.values[i] == 0) continue;
+      places_.push_back({i / op.taps.size.width, i % op.taps.size.width * image_.channels});
+      weights_.push_back(static_cast<float>(op.taps.values[i]));
+    }
+  }
+
+  const LinearKernels& kernels_;
+  ImageShape image_;
+  DataType type_;
+  FloatFinish finish_;
+  LineWindow window_;
+  Scratch<const void*> shifted_;
+  std::vector<Size2D> places_;
+  std::vector<float> weights_;
+};
+
+class GradientKernel final : public RowKernel {
+ public:
+  explicit GradientKernel(Request& request)
+      : GradientKernel(request, request.options<vision::Gradient>()) {}
+
+  void compute(const Band& band) const override {
+    filter_.forget(band);
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      filter_.apply(band, band.inputs[0], y, band.outputs[0].at(y), band.outputs[1].at(y));
+    }
+  }
+
+ private:
+  GradientKernel(Request& request, const vision::Gradient& op)
+      : RowKernel(request, 0.04 * op.size, std::max(op.size / 2, 1)),
+        filter_(*this, ImageShape(request.inputs[0]), request.inputs[0].type,
+                request.outputs[0].type, ops::gradient_taps(op.size, op.kind),
+                {op.border, op.border_value}) {}
+
+  GradientFilter filter_;
+};
+
+bool is_separable(const Request& request) {
+  return !taps_for<vision::Filter>(request).down.empty();
+}
+
+}  // namespace
+
+Implementations linear_filter_implementations() {
+  return {implement<vision::BoxBlur, RunningBoxKernel>("running sums", RunningBoxKernel::accepts),
+          implement<vision::BoxBlur, SeparableKernelFor<vision::BoxBlur>>("separable"),
+          implement<vision::GaussianBlur, SeparableKernelFor<vision::GaussianBlur>>("separable"),
+          implement<vision::Filter, SeparableKernelFor<vision::Filter>>("separable", is_separable),
+          implement<vision::Filter, GridFilterKernel>("grid"),
+          implement<vision::Gradient, GradientKernel>("simd")};
+}
+
+}  // namespace foveal::cpu

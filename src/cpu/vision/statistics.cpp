@@ -1,0 +1,229 @@
+#include "cpu/kernels/vision/statistics.hpp"
+
+#include <cmath>
+#include <cstring>
+
+#include "cpu/vision/lines.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+// Each thread first sums the columns above its rows, in the order that one thread would.
+class IntegralKernel final : public RowKernel {
+ public:
+  explicit IntegralKernel(Request& request)
+      : RowKernel(request, 0),
+        kernels_(kernels_for<StatisticsKernels>(request)),
+        image_(request.inputs[0]),
+        type_(request.outputs[0].type),
+        columns_(reserve_line<double>(image_.row_size())) {
+    // More parts than this would spend more on the columns than they save.
+    const int64_t parts = std::min<int64_t>({workers(), image_.height, 8});
+    set_work(parts, 0.15 * static_cast<double>(request.inputs[0].elements() / parts));
+  }
+
+  void compute(const Band& band) const override {
+    const Window all{0, image_.height};
+    const Window own{all.part(band.rows.begin, rows()).begin,
+                     all.part(band.rows.end - 1, rows()).end};
+    const int64_t size = image_.row_size();
+    const int64_t margin = image_.channels * size_of(type_);
+    double* columns = band.own(columns_);
+    std::memset(columns, 0, size * sizeof(double));
+    if (own.begin == 0) std::memset(band.outputs[0].at(0), 0, margin + size * size_of(type_));
+    for (int64_t y = 0; y < own.end; ++y) {
+      std::byte* out = y < own.begin ? nullptr : band.outputs[0].at(y + 1) + margin;
+      if (out != nullptr) std::memset(out - margin, 0, margin);
+      if (type_ == DataType::f64) {
+        kernels_.integrate_floats(band.inputs[0].at<float>(y), columns, image_.channels,
+                                  reinterpret_cast<double*>(out), size);
+        continue;
+      }
+      kernels_.integrate_bytes(
+          band.inputs[0].at<uint8_t>(y), reinterpret_cast<int32_t*>(columns), image_.channels,
+          type_ == DataType::i32 ? reinterpret_cast<int32_t*>(out) : nullptr, size);
+      if (type_ == DataType::i64 && out != nullptr) {
+        auto* totals = reinterpret_cast<int64_t*>(out);
+        for (int64_t i = 0; i < size; ++i)
+          totals[i] = totals[i - image_.channels] + reinterpret_cast<uint32_t*>(columns)[i];
+      }
+    }
+  }
+
+ private:
+  const StatisticsKernels& kernels_;
+  ImageShape image_;
+  DataType type_;
+  Scratch<double> columns_;
+};
+
+// Exact sums for each worker.
+class ByteMomentsKernel final : public RowKernel {
+ public:
+  explicit ByteMomentsKernel(Request& request)
+      : RowKernel(request, 0),
+        kernels_(kernels_for<StatisticsKernels>(request)),
+        image_(request.inputs[0]),
+        planes_(*this, image_.width, image_.channels, DataType::u8),
+        sums_(reserve<Sums>(image_.channels, workers())) {
+    work_by_input_rows(request, 0.02);
+  }
+
+  static bool accepts(const Request& request) { return request.inputs[0].type == DataType::u8; }
+
+  void begin(const RunContext& context) const override {
+    for (int worker = 0; worker < workers(); ++worker)
+      std::fill_n(sums_.in(context, worker), image_.channels, Sums{});
+  }
+
+  void compute(const Band& band) const override {
+    for_each_run(band, image_.channels == 1 ? band.rows.size() : 1, [&](int64_t y, int64_t count) {
+      const Planes::Pointers planes = planes_.split(band, band.inputs[0](y), image_.width);
+      for (int64_t c = 0; c < image_.channels; ++c) {
+        kernels_.sum_bytes(static_cast<const uint8_t*>(planes[c]), count * image_.width,
+                           band.own(sums_)[c].of_powers);
+      }
+    });
+  }
+
+  void finish(const RunContext& context) const override {
+    const int64_t count = image_.height * image_.width;
+    for (int64_t c = 0; c < image_.channels; ++c) {
+      __uint128_t plain = 0;
+      __uint128_t squares = 0;
+      for (int worker = 0; worker < workers(); ++worker) {
+        plain += sums_.in(context, worker)[c].of_powers[0];
+        squares += sums_.in(context, worker)[c].of_powers[1];
+      }
+      context.output<double>(0)[c] = static_cast<double>(plain) / static_cast<double>(count);
+      context.output<double>(1)[c] =
+          std::sqrt(static_cast<double>(squares * count - plain * plain)) /
+          static_cast<double>(count);
+    }
+  }
+
+ private:
+  struct Sums {
+    uint64_t of_powers[2];
+  };
+
+  const StatisticsKernels& kernels_;
+  ImageShape image_;
+  Planes planes_;
+  Scratch<Sums> sums_;
+};
+
+// Each row has its own mean, so that a large offset costs no accuracy.
+class FloatMomentsKernel final : public RowKernel {
+ public:
+  explicit FloatMomentsKernel(Request& request)
+      : RowKernel(request, 0),
+        kernels_(kernels_for<StatisticsKernels>(request)),
+        image_(request.inputs[0]),
+        planes_(*this, image_.width, image_.channels, DataType::f32),
+        rows_(reserve<Row>(image_.channels * image_.height)) {
+    work_by_input_rows(request, 0.15);
+  }
+
+  void compute(const Band& band) const override {
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      const Planes::Pointers planes = planes_.split(band, band.inputs[0](y), image_.width);
+      for (int64_t c = 0; c < image_.channels; ++c) {
+        kernels_.moments(static_cast<const float*>(planes[c]), image_.width,
+                         rows_.in(band.context)[c * image_.height + y].moments);
+      }
+    }
+  }
+
+  void finish(const RunContext& context) const override {
+    const auto height = static_cast<double>(image_.height);
+    for (int64_t c = 0; c < image_.channels; ++c) {
+      const std::span<const Row> rows(rows_.in(context) + c * image_.height, image_.height);
+      double sum = 0;
+      for (const Row& row : rows) sum += row.moments[0];
+      const double mean = context.output<double>(0)[c] = sum / height;
+      double squares = 0;
+      for (const Row& row : rows) {
+        squares +=
+            row.moments[1] / static_cast<double>(image_.width) + std::pow(row.moments[0] - mean, 2);
+      }
+      context.output<double>(1)[c] = std::sqrt(squares / height);
+    }
+  }
+
+ private:
+  struct Row {
+    double moments[2];
+  };
+
+  const StatisticsKernels& kernels_;
+  ImageShape image_;
+  Planes planes_;
+  Scratch<Row> rows_;
+};
+
+// A stretch of pixels is searched for a place only if its extreme is the best so far.
+class MinMaxLocationKernel final : public RowKernel {
+ public:
+  explicit MinMaxLocationKernel(Request& request)
+      : RowKernel(request, 0),
+        kernels_(kernels_for<StatisticsKernels>(request)),
+        type_(request.inputs[0].type),
+        width_(request.inputs[0].shape[1]),
+        best_(reserve<Best>(2, workers())) {
+    work_by_input_rows(request, 0.015);
+  }
+
+  void begin(const RunContext& context) const override {
+    for (int worker = 0; worker < workers(); ++worker)
+      std::fill_n(best_.in(context, worker), 2, nowhere);
+  }
+
+  void compute(const Band& band) const override {
+    for_each_run(band, (64 << 10) / (width_ * size_of(type_)), [&](int64_t y, int64_t count) {
+      const Range range = kernels_.range(type_, band.inputs[0](y), count * width_);
+      if (range.least > range.greatest) return;
+      for (const int end : {0, 1}) {
+        const float value = end == 0 ? range.least : range.greatest;
+        Best found{end == 0 ? value : -value, y * width_};
+        if (found > band.own(best_)[end]) continue;
+        found.second += kernels_.find(type_, band.inputs[0](y), count * width_, value);
+        band.own(best_)[end] = found;
+      }
+    });
+  }
+
+  void finish(const RunContext& context) const override {
+    for (const int end : {0, 1}) {
+      Best best = nowhere;
+      for (int worker = 0; worker < workers(); ++worker)
+        best = std::min(best, best_.in(context, worker)[end]);
+      context.output<double>(0)[end] = best == nowhere ? NAN : end == 0 ? best.first : -best.first;
+      auto* place = band_of(context, {}, 0).outputs[1].at<int64_t>(end);
+      place[0] = best == nowhere ? -1 : best.second % width_;
+      place[1] = best == nowhere ? -1 : best.second / width_;
+    }
+  }
+
+ private:
+  // The value, negated for the maximum, and the pixel's number. Less is better.
+  using Best = std::pair<float, int64_t>;
+  static constexpr Best nowhere = {HUGE_VALF, INT64_MAX};
+
+  const StatisticsKernels& kernels_;
+  DataType type_;
+  int64_t width_;
+  Scratch<Best> best_;
+};
+
+}  // namespace
+
+Implementations statistics_implementations() {
+  return {implement<vision::Integral, IntegralKernel>("simd"),
+          implement<vision::MeanDeviation, ByteMomentsKernel>("bytes", ByteMomentsKernel::accepts),
+          implement<vision::MeanDeviation, FloatMomentsKernel>("floats"),
+          implement<vision::MinMaxLocation, MinMaxLocationKernel>("simd")};
+}
+
+}  // namespace foveal::cpu

@@ -1,0 +1,149 @@
+#include <cmath>
+
+#include "cpu/kernels/vision/sampling.hpp"
+#include "cpu/vision/lines.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+// Works in tiles, whose source stays in the cache however the image is turned.
+class SamplingKernel : public RowKernel {
+ public:
+  void compute(const Band& band) const final {
+    SampledImage image = image_;
+    image.pixels = band.inputs[0](0);
+    const Planes::Pointers planes = planes_.lines(band);
+    for (int64_t top = band.rows.begin; top < band.rows.end; top += tile.height) {
+      for (int64_t x = 0; x < width_; x += tile.width) {
+        const int64_t size = std::min(tile.width, width_ - x);
+        for (int64_t y = top; y < std::min(top + tile.height, band.rows.end); ++y) {
+          const auto [xs, ys] = coordinates(band, y, x, size);
+          sample_(image, xs, ys, planes.data(), size);
+          planes_.merge(planes, band.outputs[0].at(y) + x * pixel_bytes_, size);
+        }
+      }
+    }
+  }
+
+ protected:
+  static constexpr Size2D tile = {32, 256};
+
+  template <class Options>
+  SamplingKernel(Request& request, const Options& op)
+      : RowKernel(with_near_rows(request), 1),
+        kernels(kernels_for<SamplingKernels>(request)),
+        width_(request.outputs[0].shape[1]),
+        planes_(*this, tile.width, ImageShape(request.inputs[0]).channels, request.inputs[0].type) {
+    const TensorInfo& source = request.inputs[0];
+    const ImageShape shape(source);
+    image_ = {nullptr,
+              static_cast<int32_t>(shape.height == 1 ? 0 : source.strides[0]),
+              static_cast<int32_t>(shape.height),
+              static_cast<int32_t>(shape.width),
+              static_cast<int32_t>(shape.channels),
+              static_cast<Outside>(op.border),
+              static_cast<float>(Edges(op.border, op.border_value).value_as(source.type)),
+              op.interpolation == vision::Interpolation::nearest};
+    pixel_bytes_ = shape.channels * size_of(source.type);
+    sample_ = source.type == DataType::u8 ? kernels.sample_bytes : kernels.sample_floats;
+  }
+
+  // The x and the y to read, for `size` pixels of a row.
+  virtual std::array<const float*, 2> coordinates(const Band& band, int64_t y, int64_t x,
+                                                  int64_t size) const = 0;
+
+  const SamplingKernels& kernels;
+
+ private:
+  static Request& with_near_rows(Request& request) {
+    const Extent extent = extent_of(request.inputs[0]);
+    if (extent.end - extent.begin > INT32_MAX) want_dense(request.inputs[0]);
+    return request;
+  }
+
+  int64_t width_;
+  Planes planes_;
+  SampledImage image_{};
+  int64_t pixel_bytes_ = 0;
+  decltype(SamplingKernels::sample_bytes) sample_ = nullptr;
+};
+
+class WarpKernel final : public SamplingKernel {
+ public:
+  explicit WarpKernel(Request& request)
+      : SamplingKernel(request, request.options<vision::Warp>()),
+        is_inverse_(request.options<vision::Warp>().inverse),
+        matrix_type_(request.inputs[1].type),
+        matrix_rows_(request.inputs[1].shape[0]),
+        to_source_(reserve<Matrix>(1)),
+        lines_(*this, 2, tile.width, 1, DataType::f32) {}
+
+  void begin(const RunContext& context) const override {
+    const Rows given = band_of(context, {}, 0).inputs[1];
+    Matrix m = {{{}, {}, {0, 0, 1}}};
+    for (int64_t i = 0; i < 3 * matrix_rows_; ++i) {
+      const double entry = matrix_type_ == DataType::f32 ? given.at<float>(i / 3)[i % 3]
+                                                         : given.at<double>(i / 3)[i % 3];
+      expect(std::isfinite(entry), "matrix", "finite numbers", entry);
+      m[i / 3][i % 3] = entry;
+    }
+    *to_source_.in(context) = is_inverse_ ? m : inverse_of(m);
+  }
+
+ private:
+  using Matrix = std::array<std::array<double, 3>, 3>;
+
+  static Matrix inverse_of(const Matrix& m) {
+    const auto cofactor = [&](int i, int j) {
+      return m[(i + 1) % 3][(j + 1) % 3] * m[(i + 2) % 3][(j + 2) % 3] -
+             m[(i + 1) % 3][(j + 2) % 3] * m[(i + 2) % 3][(j + 1) % 3];
+    };
+    const double determinant =
+        m[2][0] * cofactor(2, 0) + m[2][1] * cofactor(2, 1) + m[2][2] * cofactor(2, 2);
+    expect(determinant != 0, "matrix", "one that has an inverse", "a singular one");
+    Matrix inverse{};
+    for (int i = 0; i < 9; ++i) inverse[i / 3][i % 3] = cofactor(i % 3, i / 3) / determinant;
+    return inverse;
+  }
+
+  std::array<const float*, 2> coordinates(const Band& band, int64_t y, int64_t x,
+                                          int64_t size) const override {
+    const Matrix& m = *to_source_.in(band.context);
+    const auto start = [&](int i) {
+      return static_cast<float>(m[i][0] * static_cast<double>(x) +
+                                m[i][1] * static_cast<double>(y) + m[i][2]);
+    };
+    const auto slope = [&](int i) { return static_cast<float>(m[i][0]); };
+    kernels.project({start(0), start(1), start(2)}, {slope(0), slope(1), slope(2)},
+                    lines_.at<float>(band, 0), lines_.at<float>(band, 1), size);
+    return {lines_.at<float>(band, 0), lines_.at<float>(band, 1)};
+  }
+
+  bool is_inverse_;
+  DataType matrix_type_;
+  int64_t matrix_rows_;
+  Scratch<Matrix> to_source_;
+  Lines lines_;
+};
+
+class RemapKernel final : public SamplingKernel {
+ public:
+  explicit RemapKernel(Request& request)
+      : SamplingKernel(request, request.options<vision::Remap>()) {}
+
+ private:
+  std::array<const float*, 2> coordinates(const Band& band, int64_t y, int64_t x,
+                                          int64_t /*size*/) const override {
+    return {band.inputs[1].at<float>(y) + x, band.inputs[2].at<float>(y) + x};
+  }
+};
+
+}  // namespace
+
+Implementations warp_implementations() {
+  return {implement<vision::Warp, WarpKernel>("gather"),
+          implement<vision::Remap, RemapKernel>("gather")};
+}
+
+}  // namespace foveal::cpu
