@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Draws a picture's edges and corners. Then fetches ResNet-18's weights and class names once, and
+# Draws a picture's edges. Then fetches ResNet-18's weights and class names once, and
 # classifies it.
 #
 #   tools/demo.sh PICTURE
@@ -10,7 +10,7 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/foveal
 weights=$cache/resnet18.a1_in1k.safetensors
 config=$cache/imagenet-config.json
 
-build/foveal vision "$1" gaussian_blur canny:low=30,high=90 harris_corners:quality=0.2,min_distance=16 -o build/demo-vision.png
+build/foveal vision "$1" gaussian_blur canny:low=40,high=120 -o build/demo-edges.png
 
 has_checksum() { [[ -f $1 && $(sha256sum <"$1") == "$2  -" ]]; }
 

@@ -41,6 +41,12 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
+_NUMBERS = frozenset(map(np.dtype, "?bBhHiIlLefd"))
+_TAKES_ARRAYS_AS_THEY_ARE = [
+    _CONVERSIONS.keys().isdisjoint(function["inputs"]) for function in _FUNCTIONS
+]
+
+
 def _operand(name: str, item: Any) -> Any:
     if item is None or isinstance(item, Value | Tensor):
         return item
@@ -84,10 +90,22 @@ def _compute_into(
         _core.compute(index, inputs, options, device, _core.view(out))
 
 
+def _are_plain(inputs: list[Any]) -> bool:
+    for item in inputs:
+        if item is not None and not (
+            type(item) is np.ndarray and item.dtype in _NUMBERS and item.flags.aligned
+        ):
+            return False
+    return True
+
+
 def call(
     index: int, inputs: list[Any], options: list[Any], device: DeviceLike, out: Output | None
 ) -> Any:
     """Computes function number `index`, or adds it to the graph that an input belongs to."""
+    # The usual call skips all that follows, which would take as long as a small image does.
+    if out is None and _TAKES_ARRAYS_AS_THEY_ARE[index] and _are_plain(inputs):
+        return _core.compute_arrays(index, inputs, options, device)
     function = _FUNCTIONS[index]
     operands: list[Any] = _operands(function["inputs"], inputs)
     graph = next((item.graph for item in operands if isinstance(item, Value)), None)

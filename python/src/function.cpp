@@ -27,6 +27,22 @@ std::vector<Tensor> compute_function(size_t index, const std::vector<std::option
   });
 }
 
+// From NumPy arrays to NumPy arrays, where those can hold all that the results mean.
+nb::object compute_arrays(size_t index, const nb::list& arrays, const nb::list& options,
+                          nb::handle device) {
+  std::vector<std::optional<Tensor>> inputs;
+  inputs.reserve(arrays.size());
+  for (const nb::handle array : arrays)
+    inputs.emplace_back(array.is_none() ? Tensor() : import_array(array));
+  nb::list results;
+  for (const Tensor& output : compute_function(index, inputs, options, device, {})) {
+    const bool plain = !output.info().is_quantized() && output.type() != DataType::bf16;
+    results.append(plain ? to_numpy(output) : nb::cast(output));
+  }
+  if (results.size() == 1 && !all_functions()[index].returns_several) return results[0];
+  return nb::tuple(results);
+}
+
 std::vector<int> add_function(Graph& graph, size_t index, const std::vector<int>& given,
                               const nb::list& options) {
   std::vector<Value> inputs;
@@ -61,6 +77,8 @@ void bind_functions(nb::module_& module) {
   module.def("functions", describe_functions);
   module.def("compute", compute_function, "index"_a, "inputs"_a, "options"_a, "device"_a.none(),
              "out"_a.none());
+  module.def("compute_arrays", compute_arrays, "index"_a, "arrays"_a, "options"_a,
+             "device"_a.none());
   module.def("add", add_function);
 }
 

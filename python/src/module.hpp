@@ -52,6 +52,10 @@ struct PythonDevice {
 // A Device, or its name.
 Device device_of(nb::handle device);
 
+// Anything with DLPack or the buffer protocol, without a copy.
+Tensor import_array(nb::handle source);
+nb::object to_numpy(const Tensor& tensor);
+
 // As NumPy spells it.
 std::string_view dtype_name(DataType type);
 DataType data_type_named(std::string_view name);

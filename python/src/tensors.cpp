@@ -55,17 +55,6 @@ Tensor view_of(const Array& array) {
                       array.data(), std::make_shared<Array>(array));
 }
 
-// Anything with DLPack or the buffer protocol, without a copy.
-Tensor import_array(nb::handle source) {
-  if (nb::isinstance<Tensor>(source)) return nb::cast<Tensor>(source);
-  if (nb::ndarray<> writable; nb::try_cast(source, writable, false)) return view_of(writable);
-  if (nb::ndarray<nb::ro> read_only; nb::try_cast(source, read_only, false)) {
-    return view_of(read_only);
-  }
-  refuse(std::string("expected an array of real numbers or bools that can be shared, got this ") +
-         nb::inst_name(source).c_str());
-}
-
 template <class Framework>
 nb::object export_array(const Tensor& given) {
   if (given.type() == DataType::keypoint)
@@ -83,19 +72,6 @@ nb::object export_array(const Tensor& given) {
                                                       nb::device::cpu::value));
   };
   return tensor.is_writable() ? make.template operator()<>() : make.template operator()<nb::ro>();
-}
-
-nb::object to_numpy(const Tensor& tensor) {
-  if (tensor.type() == DataType::bf16) {
-    refuse("NumPy has no bfloat16: cast the tensor to float32, or take it through DLPack");
-  }
-  const Tensor on_host = tensor.on_host() ? tensor : unlocked([&] { return tensor.to_host(); });
-  if (tensor.type() != DataType::keypoint) return export_array<nb::numpy>(on_host);
-  const Tensor points = on_host.contiguous();
-  const Tensor bytes =
-      Tensor::view({DataType::u8, {points.info().bytes()}}, points.raw_data(), points.owner());
-  return export_array<nb::numpy>(bytes).attr("view")(
-      nb::module_::import_("foveal").attr("KEYPOINT"));
 }
 
 void bind_quantization(nb::module_& module) {
@@ -171,6 +147,29 @@ void restore_tensor(Tensor* self, const nb::tuple& state) {
 }
 
 }  // namespace
+
+Tensor import_array(nb::handle source) {
+  if (nb::isinstance<Tensor>(source)) return nb::cast<Tensor>(source);
+  if (nb::ndarray<> writable; nb::try_cast(source, writable, false)) return view_of(writable);
+  if (nb::ndarray<nb::ro> read_only; nb::try_cast(source, read_only, false)) {
+    return view_of(read_only);
+  }
+  refuse(std::string("expected an array of real numbers or bools that can be shared, got this ") +
+         nb::inst_name(source).c_str());
+}
+
+nb::object to_numpy(const Tensor& tensor) {
+  if (tensor.type() == DataType::bf16) {
+    refuse("NumPy has no bfloat16: cast the tensor to float32, or take it through DLPack");
+  }
+  const Tensor on_host = tensor.on_host() ? tensor : unlocked([&] { return tensor.to_host(); });
+  if (tensor.type() != DataType::keypoint) return export_array<nb::numpy>(on_host);
+  const Tensor points = on_host.contiguous();
+  const Tensor bytes =
+      Tensor::view({DataType::u8, {points.info().bytes()}}, points.raw_data(), points.owner());
+  return export_array<nb::numpy>(bytes).attr("view")(
+      nb::module_::import_("foveal").attr("KEYPOINT"));
+}
 
 std::string_view dtype_name(DataType type) {
   const TypeEntry* entry = find_type([&](const TypeEntry& known) { return known.type == type; });

@@ -1,5 +1,6 @@
 """The reference and each instruction set against OpenCV, on photos and on random sizes."""
 
+import math
 import pickle
 
 import cv2
@@ -89,9 +90,16 @@ def test_pixels(device, a, level):
             (vision.maximum, cv2.max),
         ]:
             assert_within(ours(a, b, device=device), theirs(a, b))
-    assert_within(vision.add_weighted(a, b, 0.25, 0.5, 3, device=device), cv2.addWeighted(a, 0.25, b, 0.5, 3))
-    for code, kind in enumerate(["binary", "binary_inverted", "truncate", "to_zero", "to_zero_inverted"]):
-        assert_within(vision.threshold(a, level, 200, kind, device=device), cv2.threshold(a, level, 200, code)[1])
+    assert_within(
+        vision.add_weighted(a, b, 0.25, 0.5, 3, device=device), cv2.addWeighted(a, 0.25, b, 0.5, 3)
+    )
+    for code, kind in enumerate(
+        ["binary", "binary_inverted", "truncate", "to_zero", "to_zero_inverted"]
+    ):
+        assert_within(
+            vision.threshold(a, level, 200, kind, device=device),
+            cv2.threshold(a, level, 200, code)[1],
+        )
 
 
 @given(images())
@@ -104,10 +112,20 @@ def test_bits_tables_and_totals(device, image):
     assert_within(vision.bitwise_xor(image, other, device=device), image ^ other)
     assert_within(vision.bitwise_not(image, device=device), ~image)
     assert_within(vision.lookup(image, table, device=device), cv2.LUT(image, table))
-    assert_within(vision.accumulate(image, total, device=device), cv2.accumulate(image, total.copy()))
-    assert_within(vision.accumulate_squared(image, total, device=device), cv2.accumulateSquare(image, total.copy()))
-    assert_within(vision.accumulate_weighted(image, total, 0.1, device=device), cv2.accumulateWeighted(image, total.copy(), 0.1))
-    assert_within(vision.convert_depth(image, "int16", shift=3, device=device), image.astype(np.int16) << 3)
+    assert_within(
+        vision.accumulate(image, total, device=device), cv2.accumulate(image, total.copy())
+    )
+    assert_within(
+        vision.accumulate_squared(image, total, device=device),
+        cv2.accumulateSquare(image, total.copy()),
+    )
+    assert_within(
+        vision.accumulate_weighted(image, total, 0.1, device=device),
+        cv2.accumulateWeighted(image, total.copy(), 0.1),
+    )
+    assert_within(
+        vision.convert_depth(image, "int16", shift=3, device=device), image.astype(np.int16) << 3
+    )
 
 
 @given(gray_images)
@@ -133,18 +151,29 @@ def test_colors(device, rgb):
     check(rgb, "rgb", "i420", "RGB2YUV_I420")
     check(rgb, "bgr", "uyvy", "BGR2YUV_UYVY", 1)
     stacked = np.vstack([rgb[..., 0], rgb[::2, :, 1]])
-    for source, image in [("nv12", stacked), ("nv21", stacked), ("i420", stacked), ("yuyv", rgb[..., :2]), ("uyvy", rgb[..., :2])]:
+    for source, image in [
+        ("nv12", stacked),
+        ("nv21", stacked),
+        ("i420", stacked),
+        ("yuyv", rgb[..., :2]),
+        ("uyvy", rgb[..., :2]),
+    ]:
         for target in ["rgb", "bgra", "gray"]:
             check(image, source, target, f"YUV2{target.upper()}_{source.upper()}")
     full = vision.convert_color(rgb, "rgb", "yuv444", range="full", device=device)
     y, u, v = vision.extract_yuv(full, "yuv444", device=device)
-    assert_within(vision.combine_channels([y, v, u], device=device), cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb), 1)
+    assert_within(
+        vision.combine_channels([y, v, u], device=device), cv2.cvtColor(rgb, cv2.COLOR_RGB2YCrCb), 1
+    )
 
 
 @given(any_images, odd(19), odd(19), st.sampled_from([0, 0.7, 3]), borders)
 def test_blurs(device, image, height, width, sigma, border):
     code = BORDERS[border]
-    assert_within(vision.box_blur(image, (height, width), border, device=device), cv2.blur(image, (width, height), borderType=code))
+    assert_within(
+        vision.box_blur(image, (height, width), border, device=device),
+        cv2.blur(image, (width, height), borderType=code),
+    )
     assert_within(
         vision.gaussian_blur(image, (height, width), sigma, border, device=device),
         cv2.GaussianBlur(image, (width, height), sigma, borderType=code),
@@ -163,9 +192,15 @@ def test_custom_taps(device, image, height, width, border):
 
 @given(images(), odd(9), borders)
 def test_gradients(device, image, size, border):
-    for ours, ksize in [(vision.sobel(image, size, border, device=device), size), (vision.scharr(image, border, device=device), -1)]:
+    for ours, ksize in [
+        (vision.sobel(image, size, border, device=device), size),
+        (vision.scharr(image, border, device=device), -1),
+    ]:
         for result, order in zip(ours, [(1, 0), (0, 1)], strict=True):
-            np.testing.assert_array_equal(result, cv2.Sobel(image, cv2.CV_64F, *order, ksize=ksize, borderType=BORDERS[border]))
+            np.testing.assert_array_equal(
+                result,
+                cv2.Sobel(image, cv2.CV_64F, *order, ksize=ksize, borderType=BORDERS[border]),
+            )
 
 
 @given(any_images, odd(17))
@@ -177,20 +212,32 @@ def test_median(device, image, size):
 @given(any_images, st.integers(1, 9), st.integers(1, 9), st.sampled_from(["box", "cross", "disk"]))
 def test_morphology(device, image, height, width, shape):
     mask = cv2.getStructuringElement(["box", "cross", "disk"].index(shape), (width, height))
-    assert_within(vision.erode(image, (height, width), shape, device=device), cv2.erode(image, mask))
+    assert_within(
+        vision.erode(image, (height, width), shape, device=device), cv2.erode(image, mask)
+    )
     assert_within(vision.dilate(image, mask=mask, device=device), cv2.dilate(image, mask))
-    for code, kind in enumerate(["open", "close", "gradient", "top_hat", "black_hat"], cv2.MORPH_OPEN):
-        assert_within(vision.morphology(image, kind, mask=mask, device=device), cv2.morphologyEx(image, code, mask))
+    for code, kind in enumerate(
+        ["open", "close", "gradient", "top_hat", "black_hat"], cv2.MORPH_OPEN
+    ):
+        assert_within(
+            vision.morphology(image, kind, mask=mask, device=device),
+            cv2.morphologyEx(image, code, mask),
+        )
 
 
 @given(any_images, sizes, st.sampled_from(list(INTERPOLATIONS)))
 def test_resize(device, image, size, interpolation):
-    # Where one side grows and the other shrinks, OpenCV's area is no mean.
-    if interpolation == "area" and (size[0] > image.shape[0]) != (size[1] > image.shape[1]):
-        size = (image.shape[0], min(size[1], image.shape[1]))
+    # OpenCV's area is a mean only if both sides shrink, or both grow and no inner edges coincide.
+    pairs = list(zip(size, image.shape, strict=False))
+    if interpolation == "area" and not all(
+        new > old and math.gcd(new, old) == 1 for new, old in pairs
+    ):
+        size = tuple(map(min, pairs))
     actual = vision.resize(image, size, interpolation, device=device)
     expected = cv2.resize(image, size[::-1], interpolation=INTERPOLATIONS[interpolation])
-    assert_within(np.rint(actual).astype(int), np.rint(expected).astype(int), int(interpolation != "nearest"))
+    assert_within(
+        np.rint(actual).astype(int), np.rint(expected).astype(int), int(interpolation != "nearest")
+    )
 
 
 @given(images(), sizes, st.floats(-180, 180), st.floats(0.5, 2), borders)
@@ -199,11 +246,23 @@ def test_warps(device, image, size, angle, scale, border):
     tilt = np.vstack([turn, [2e-4, 1e-4, 1]])
     options = {"borderMode": BORDERS[border], "borderValue": [70] * 4}
     ours = {"border": border, "border_value": 70, "device": device}
-    assert_within(vision.warp_affine(image, turn, size, **ours), cv2.warpAffine(image, turn, size[::-1], **options), 1)
-    assert_within(vision.warp_perspective(image, tilt, size, **ours), cv2.warpPerspective(image, tilt, size[::-1], **options), 1)
+    assert_within(
+        vision.warp_affine(image, turn, size, **ours),
+        cv2.warpAffine(image, turn, size[::-1], **options),
+        1,
+    )
+    assert_within(
+        vision.warp_perspective(image, tilt, size, **ours),
+        cv2.warpPerspective(image, tilt, size[::-1], **options),
+        1,
+    )
     map_x, map_y = np.random.default_rng(1).uniform(-3, 25, (2, *size)).astype(np.float32)
     for name, levels in [("nearest", 0), ("bilinear", 1)]:
-        assert_within(vision.remap(image, map_x, map_y, name, **ours), cv2.remap(image, map_x, map_y, INTERPOLATIONS[name], **options), levels)
+        assert_within(
+            vision.remap(image, map_x, map_y, name, **ours),
+            cv2.remap(image, map_x, map_y, INTERPOLATIONS[name], **options),
+            levels,
+        )
 
 
 @given(any_images)
@@ -217,14 +276,25 @@ def test_pyramids(device, image):
 @given(gray_images, st.integers(1, 4), st.integers(1, 8))
 def test_statistics(device, image, down, across):
     levels = fixed_point_levels(device)
-    np.testing.assert_array_equal(vision.histogram(image, 50, 3, 203, device=device), cv2.calcHist([image], [0], None, [50], [3, 203]).ravel())
+    np.testing.assert_array_equal(
+        vision.histogram(image, 50, 3, 203, device=device),
+        cv2.calcHist([image], [0], None, [50], [3, 203]).ravel(),
+    )
     assert_within(vision.equalize_histogram(image, device=device), cv2.equalizeHist(image), levels)
-    assert_within(vision.clahe(image, 30, (down, across), device=device), cv2.createCLAHE(30, (across, down)).apply(image), levels)
+    assert_within(
+        vision.clahe(image, 30, (down, across), device=device),
+        cv2.createCLAHE(30, (across, down)).apply(image),
+        levels,
+    )
     assert_within(vision.integral(image, device=device), cv2.integral(image))
-    np.testing.assert_allclose(vision.mean_deviation(image, device=device), np.ravel(cv2.meanStdDev(image)))
+    np.testing.assert_allclose(
+        vision.mean_deviation(image, device=device), np.ravel(cv2.meanStdDev(image))
+    )
     values, where = vision.min_max_location(image, device=device)
     assert (*values, *map(tuple, where)) == cv2.minMaxLoc(image)
-    assert places(vision.locate(image, values[1], device=device)) == [(x, y) for y, x in np.argwhere(image == image.max())]
+    assert places(vision.locate(image, values[1], device=device)) == [
+        (x, y) for y, x in np.argwhere(image == image.max())
+    ]
 
 
 def check_features(image, device, gradient=3):
@@ -236,7 +306,10 @@ def check_features(image, device, gradient=3):
         )
     gray = image if image.ndim == 2 else gray_of(image)
     for block in [2, 3]:
-        assert_close(vision.harris_response(gray, block, gradient, 0.04, device=device), cv2.cornerHarris(gray, block, gradient, 0.04))
+        assert_close(
+            vision.harris_response(gray, block, gradient, 0.04, device=device),
+            cv2.cornerHarris(gray, block, gradient, 0.04),
+        )
     for suppress in [False, True]:
         expected = cv2.FastFeatureDetector_create(20, suppress).detect(gray)
         corners = vision.fast_corners(gray, 20, suppress, device=device)
@@ -256,14 +329,26 @@ def test_photos(cpu, photo):
     check_features(gray, cpu, 5)
     for image in [gray, photo]:
         for size in [3, 5, 21]:
-            assert_within(vision.gaussian_blur(image, size, device=cpu), cv2.GaussianBlur(image, (size, size), 0), 1)
+            assert_within(
+                vision.gaussian_blur(image, size, device=cpu),
+                cv2.GaussianBlur(image, (size, size), 0),
+                1,
+            )
             assert_within(vision.median_blur(image, size, device=cpu), cv2.medianBlur(image, size))
             assert_within(vision.box_blur(image, size, device=cpu), cv2.blur(image, (size, size)))
         for name, code in INTERPOLATIONS.items():
             for size in [(99, 131), (height // 2, width // 2), (769, 1009)]:
-                assert_within(vision.resize(image, size, name, device=cpu), cv2.resize(image, size[::-1], interpolation=code), int(name != "nearest"))
+                assert_within(
+                    vision.resize(image, size, name, device=cpu),
+                    cv2.resize(image, size[::-1], interpolation=code),
+                    int(name != "nearest"),
+                )
         turn = cv2.getRotationMatrix2D((200, 100), 31, 0.8)
-        assert_within(vision.warp_affine(image, turn, (300, 700), device=cpu), cv2.warpAffine(image, turn, (700, 300)), 1)
+        assert_within(
+            vision.warp_affine(image, turn, (300, 700), device=cpu),
+            cv2.warpAffine(image, turn, (700, 300)),
+            1,
+        )
     assert_within(vision.clahe(gray, 2, device=cpu), cv2.createCLAHE(2).apply(gray))
     assert_within(vision.equalize_histogram(gray, device=cpu), cv2.equalizeHist(gray))
 
@@ -292,7 +377,9 @@ def test_hog(device, data):
     people = cv2.HOGDescriptor_getDefaultPeopleDetector()
     hog.setSVMDetector(people)
     corners, scores = hog.detect(image, hitThreshold=-99, winStride=(8, 8))
-    rows = vision.hog_detect(image, [people], threshold=-99, levels=1, iou_threshold=1, device=device)
+    rows = vision.hog_detect(
+        image, [people], threshold=-99, levels=1, iou_threshold=1, device=device
+    )
     rows = rows[np.lexsort((rows[:, 2], rows[:, 3]))]
     np.testing.assert_array_equal(rows[:, 2:4], corners)
     np.testing.assert_allclose(rows[:, 1], np.ravel(scores), atol=2e-3)
@@ -302,7 +389,9 @@ def test_preprocess(cpu, photo):
     photo = cv2.resize(photo, (640, 360))
     nv12 = vision.convert_color(photo, "rgb", "nv12")
     small = cv2.resize(cv2.cvtColor(nv12, cv2.COLOR_YUV2RGB_NV12).astype(np.float32), (224, 126))
-    expected = cv2.dnn.blobFromImage(cv2.copyMakeBorder(small, 49, 49, 0, 0, cv2.BORDER_CONSTANT, value=[114] * 3), 1 / 255)
+    expected = cv2.dnn.blobFromImage(
+        cv2.copyMakeBorder(small, 49, 49, 0, 0, cv2.BORDER_CONSTANT, value=[114] * 3), 1 / 255
+    )
     options = {"size": 224, "fit": "letterbox", "format": "nv12", "device": cpu}
     assert_close(fv.prepare_image(nv12, **options), expected, 1e-4)
     assert_close(fv.prepare_image(nv12[:360], chroma=nv12[360:], **options), expected, 1e-4)
@@ -314,7 +403,9 @@ def test_a_graph_with_a_model(data):
     frame = graph.input("frame", (100, 100, 3), "uint8", free_axes=[0, 1])
     smooth = vision.gaussian_blur(frame, 3)
     graph.output("scores", graph.add_model(path, [fv.prepare_image(smooth, (240, 320))])["scores"])
-    points, count = vision.fast_corners(vision.convert_color(frame, "rgb", "gray"), 40, capacity=5000)
+    points, count = vision.fast_corners(
+        vision.convert_color(frame, "rgb", "gray"), 40, capacity=5000
+    )
     graph.output("points", points)
     graph.output("count", count)
     model = pickle.loads(pickle.dumps(fv.Model(graph)))
@@ -322,8 +413,12 @@ def test_a_graph_with_a_model(data):
     photo = fv.read_image(data / "photos" / "astronaut.png")
     results = model.run({"frame": photo})
     prepared = fv.prepare_image(vision.gaussian_blur(photo, 3), (240, 320))
-    np.testing.assert_array_equal(results["scores"], fv.Model(path).run({"input": prepared})["scores"])
-    np.testing.assert_array_equal(results["points"][: results["count"]], vision.fast_corners(gray_of(photo), 40))
+    np.testing.assert_array_equal(
+        results["scores"], fv.Model(path).run({"input": prepared})["scores"]
+    )
+    np.testing.assert_array_equal(
+        results["points"][: results["count"]], vision.fast_corners(gray_of(photo), 40)
+    )
     assert model.profile({"frame": photo})[0].op == "vision.gaussian_blur+prepare_image"
 
 
@@ -333,7 +428,9 @@ def test_crops_and_outputs_are_views():
     expected[5:30, 7:40] = cv2.medianBlur(frame[5:30, 7:40].copy(), 3)
     vision.median_blur(frame[5:30, 7:40], 3, out=frame[5:30, 7:40])
     np.testing.assert_array_equal(frame, expected)
-    assert_within(vision.box_blur(frame[::-1, ::2, ::-1], 3), cv2.blur(frame[::-1, ::2, ::-1].copy(), (3, 3)))
+    assert_within(
+        vision.box_blur(frame[::-1, ::2, ::-1], 3), cv2.blur(frame[::-1, ::2, ::-1].copy(), (3, 3))
+    )
 
 
 def test_errors_name_the_argument():

@@ -1,5 +1,7 @@
 #include "ops/definition.hpp"
 
+#include <unordered_map>
+
 #include "core/backend.hpp"
 #include "core/errors.hpp"
 
@@ -69,10 +71,14 @@ const Definitions& all_definitions() {
 }
 
 const Definition& definition_of(const Op& op) {
-  for (const Definition& definition : all_definitions()) {
-    if (definition.name == op.name()) return definition;
-  }
-  unsupported("there is no operator named \"{}\"", op.name());
+  static const auto by_name = [] {
+    std::unordered_map<std::string_view, const Definition*> index;
+    for (const Definition& definition : all_definitions()) index[definition.name] = &definition;
+    return index;
+  }();
+  const auto found = by_name.find(op.name());
+  if (found == by_name.end()) unsupported("there is no operator named \"{}\"", op.name());
+  return *found->second;
 }
 
 std::string_view input_name(const Definition& definition, size_t index) {

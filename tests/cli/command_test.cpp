@@ -70,6 +70,57 @@ TEST_F(Command, DetectFindsTheAstronautsFaceAndDrawsIt) {
                   .empty());
 }
 
+TEST_F(Command, DetectMapsALetterboxBack) {
+  NEED_DATA("ultraface");
+  nlohmann::json changed = nlohmann::json::parse(read_file(settings));
+  changed["image"]["fit"] = "letterbox";
+  const nlohmann::json faces =
+      json({"detect", ultraface, data_path("photos/astronaut.png"), "--settings",
+            folder.write("s.json", changed.dump())})[0]["detections"];
+  ASSERT_EQ(faces.size(), 1U);
+  EXPECT_TRUE(matches(floats(faces[0]["box"].get<std::vector<float>>()),
+                      floats({0.351f, 0.120f, 0.523f, 0.340f}), {0.02}));
+}
+
+TEST_F(Command, VisionAppliesItsStepsInOrder) {
+  ASSERT_EQ(foveal({"vision", cat, "gray", "gaussian_blur:size=7", "canny:low=20,high=60", "-o",
+                    folder / "edges.png"}),
+            0)
+      << err;
+  const Tensor edges = vision::canny(
+      vision::gaussian_blur(vision::convert_color(io::read_image(cat), {}), {{7, 7}}), {20, 60});
+  EXPECT_TRUE(matches(vision::extract_channels(io::read_image(folder / "edges.png"))[0], edges));
+  for (const char* step : {"invert", "threshold", "box_blur", "median_blur", "erode", "dilate",
+                           "open", "close", "sobel", "equalize_histogram", "clahe", "rotate",
+                           "pyramid_down", "pyramid_up", "fast_corners:threshold=9"}) {
+    const nlohmann::json report = json(
+        {"vision", cat, "resize:width=90,interpolation=area", step, "-o", folder / "step.png"});
+    EXPECT_EQ(io::read_image(folder / "step.png").shape()[1], report["width"]) << step;
+  }
+}
+
+TEST_F(Command, VisionDrawsFlow) {
+  io::write_image(folder / "next.png",
+                  vision::warp_affine(io::read_image(cat), {1, 0, 4, 0, 1, 2}, {{300, 451}}));
+  const nlohmann::json track = json({"vision", cat, "optical_flow", "--next", folder / "next.png",
+                                     "-o", folder / "flow.png"})["tracks"][0];
+  EXPECT_NEAR(track["to"][0].get<double>() - track["from"][0].get<double>(), 4, 0.1);
+  EXPECT_FALSE(matches(io::read_image(folder / "flow.png"), io::read_image(cat)));
+}
+
+TEST_F(Command, VisionNamesABadStep) {
+  const auto with = [&](const char* first, const char* second = "invert") {
+    return std::vector<std::string>{"vision", cat, first, second, "-o", folder / "never.png"};
+  };
+  expect_refusal(with("blur"), "there is no step \"blur\"");
+  expect_refusal(with("canny:lo=3"), "it takes low=50");
+  expect_refusal(with("erode:size=big"), "size: expected a whole number");
+  expect_refusal(with("fast_corners"), "must be the last step");
+  expect_refusal(with("gray", "optical_flow"), "--next");
+  expect_refusal({"vision", cat, "gray", "-o", cat}, "is the picture itself");
+  EXPECT_FALSE(std::filesystem::exists(folder / "never.png"));
+}
+
 TEST_F(Command, BadSettingsAreNamed) {
   const auto with = [&](const char* text) {
     return std::vector<std::string>{"detect", ultraface, cat, "--settings",

@@ -42,7 +42,12 @@ struct Plenty {
 
 template <class D>
 HWY_INLINE hn::Vec<D> get(D tag, const hn::TFromD<D>* from, Plenty /*count*/ = {}) {
-  return hn::LoadU(tag, from);
+  hn::Vec<D> v = hn::LoadU(tag, from);
+#if defined(__x86_64__)
+  // GCC would load it again for each use, which is dear when it straddles cache lines.
+  if constexpr (hn::MaxLanes(D()) * sizeof(*from) == 4 * lanes) asm("" : "+v"(v.raw));
+#endif
+  return v;
 }
 
 // The first `count` elements, and zeros.
@@ -79,6 +84,17 @@ HWY_INLINE void put(hn::Vec<D> v, D tag, hn::TFromD<D>* to, int64_t count) {
   hn::TFromD<D> part[hn::MaxLanes(D())];
   hn::StoreU(v, tag, part);
   copy_up_to(to, part, count * element, size);
+}
+
+// Asks for what a loop over so many vectors will reach a little later. The hardware does not look
+// past the end of a page.
+template <int Vectors>
+HWY_INLINE void fetch_ahead(const void* place) {
+  FOVEAL_UNROLL
+  for (uintptr_t i = 0; i < Vectors * 4 * lanes; i += 64) {
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(place) + 2048 + i));
+  }
 }
 
 // Calls `body(i, count)` for each Step elements of [0, size).
@@ -191,11 +207,28 @@ HWY_INLINE Quad<Vector<Wide>> get_quad(DataType type, const void* from, int64_t 
   return get_quad<Wide>(static_cast<const int32_t*>(from) + i, count);
 }
 
+// Saturates to bytes. Each 128 bits of the result hold that part of the four vectors in turn.
+template <class T>
+HWY_INLINE Vector<T> narrow_within_blocks(const Quad<Ints>& q) {
+#ifdef FOVEAL_X86
+  const auto low = FOVEAL_X86(packs_epi32)(q.v[0].raw, q.v[1].raw);
+  const auto high = FOVEAL_X86(packs_epi32)(q.v[2].raw, q.v[3].raw);
+  return {std::is_signed_v<T> ? FOVEAL_X86(packs_epi16)(low, high)
+                              : FOVEAL_X86(packus_epi16)(low, high)};
+#else
+  return narrow<T>(narrow<int16_t>(q.v[0], q.v[1]), narrow<int16_t>(q.v[2], q.v[3]));
+#endif
+}
+
 template <class T, class V, class Count>
 HWY_INLINE void put_quad(const Quad<V>& q, T* to, Count count) {
   if constexpr (sizeof(T) == 1) {
-    put(narrow<T>(narrow<int16_t>(q.v[0], q.v[1]), narrow<int16_t>(q.v[2], q.v[3])), Tag<T>(), to,
-        count);
+    const auto order = hn::IndicesFromVec(
+        ints, hn::ShiftRight<__builtin_ctz(lanes / 4)>(hn::Iota(ints, 0)) +
+                  hn::ShiftLeft<2>(hn::And(hn::Iota(ints, 0), hn::Set(ints, lanes / 4 - 1))));
+    const Ints fours = hn::BitCast(ints, narrow_within_blocks<T>(q));
+    put(hn::BitCast(Tag<T>(), lanes == 4 ? fours : hn::TableLookupLanes(fours, order)), Tag<T>(),
+        to, count);
   } else if constexpr (sizeof(T) == 2) {
     put(narrow<T>(q.v[0], q.v[1]), Tag<T>(), to, count);
     put(narrow<T>(q.v[2], q.v[3]), Tag<T>(), to + 2 * lanes, count - 2 * lanes);

@@ -111,8 +111,8 @@ class ToYuvKernel final : public ColorKernel {
         target_.write(band, y, source->read(band, y));
         continue;
       }
-      YuvPicture::Components row{};
-      for (int i = 1; i < 3 && y % to.chroma.height == 0; ++i) row[i] = chroma(band, y, i);
+      YuvPicture::Components row =
+          y % to.chroma.height == 0 ? chroma(band, y) : YuvPicture::Components{};
       uint8_t* luma = to.planes > 1 ? band.outputs[0].at<uint8_t>(y) : line(band, 0);
       row[0] = source ? source->read_luma(band, y) : from_rgb(band, y, 0, luma);
       target_.write(band, y, row);
@@ -123,14 +123,16 @@ class ToYuvKernel final : public ColorKernel {
   uint8_t* line(const Band& band, int index) const { return lines_.at<uint8_t>(band, index); }
   const ChannelMoves& single() const { return channel_moves(isa(), DataType::u8, 1); }
 
+  int64_t rgb_channels() const { return std::max<int64_t>(from.channels, 3); }
+
+  const uint8_t* rgb_row(const Band& band, int64_t y) const {
+    if (from.channels > 1) return band.inputs[0].at<const uint8_t>(y);
+    single().to_color(band.inputs[0](y), line(band, 5), 3, false, size.width);
+    return line(band, 5);
+  }
+
   const uint8_t* from_rgb(const Band& band, int64_t y, int component, uint8_t* out) const {
-    const auto* pixels = band.inputs[0].at<const uint8_t>(y);
-    if (from.channels == 1) {
-      single().to_color(pixels, line(band, 5), 3, false, size.width);
-      pixels = line(band, 5);
-    }
-    kernels.weigh(weights.yuv[component], pixels, std::max<int64_t>(from.channels, 3), out,
-                  size.width);
+    kernels.weigh(weights.yuv[component], rgb_row(band, y), rgb_channels(), out, size.width);
     return out;
   }
 
@@ -145,15 +147,19 @@ class ToYuvKernel final : public ColorKernel {
   const uint8_t* chroma(const Band& band, int64_t y, int component) const {
     uint8_t* out = line(band, component);
     if (to.chroma.width == 1) return full_width(band, y, component, out);
+    const bool two_rows = to.chroma.height == 2;
     const uint8_t* upper = full_width(band, y, component, line(band, 3));
-    if (to.chroma.height == 1) {
-      kernels.halve(upper, upper, out, size.width / 2);
-    } else if (source || op.average_chroma) {
-      kernels.halve(upper, full_width(band, y + 1, component, line(band, 4)), out, size.width / 2);
-    } else {
-      single().keep_even(upper, out, size.width / 2);
-    }
+    kernels.halve(upper, two_rows ? full_width(band, y + 1, component, line(band, 4)) : upper, out,
+                  size.width / 2);
     return out;
+  }
+
+  YuvPicture::Components chroma(const Band& band, int64_t y) const {
+    if (source || to.chroma.height == 1 || op.average_chroma)
+      return {nullptr, chroma(band, y, 1), chroma(band, y, 2)};
+    kernels.weigh_even(&weights.yuv[1], rgb_row(band, y), rgb_channels(), line(band, 1),
+                       line(band, 2), size.width / 2);
+    return {nullptr, line(band, 1), line(band, 2)};
   }
 
   YuvPicture target_;

@@ -1,4 +1,5 @@
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "cpu/vision/separable.hpp"
@@ -81,52 +82,65 @@ struct SeparableKernelFor final : SeparableKernel {
             {request.options<Options>().border, request.options<Options>().border_value}) {}
 };
 
-// Its time hardly grows with the window.
+// Each column's sum slides down. The sums have 16 bits where the whole window's does.
 class RunningBoxKernel final : public RowKernel {
  public:
   explicit RunningBoxKernel(Request& request)
       : RunningBoxKernel(request, request.options<vision::BoxBlur>()) {}
 
-  static bool accepts(const Request& request) {
-    const std::optional<WordPlan> plan =
-        WordPlan::of(taps_for<vision::BoxBlur>(request), DataType::u8, DataType::u8);
-    return request.inputs[0].type == DataType::u8 && (!plan || plan->is_approximate);
-  }
+  static bool accepts(const Request& request) { return request.inputs[0].type == DataType::u8; }
 
   void compute(const Band& band) const override {
     const int64_t size = image_.row_size();
-    auto* sums = lines_.at<int32_t>(band, 0);
-    auto* line = lines_.at<int32_t>(band, 1);
-    std::fill_n(sums, size, 0);
+    std::memset(lines_.at(band), 0, image_.width * lines_.pixel_bytes());
     const auto row = [&](int64_t y) {
       return static_cast<const uint8_t*>(rows_.row(band.inputs[0], y - window_.height / 2));
     };
     for (int64_t y = band.rows.begin - window_.height + 1; y < band.rows.end; ++y) {
-      kernels_.slide_sums(row(y + window_.height - 1), y > band.rows.begin ? row(y - 1) : nullptr,
-                          sums, size);
-      if (y < band.rows.begin) continue;
-      std::copy_n(sums, size, line);
-      kernels_.mean_across(reinterpret_cast<int32_t*>(lines_.pad(line)), image_.channels,
-                           window_.width, static_cast<int32_t>(window_.height * window_.width),
-                           lines_.at<int32_t>(band, 2), band.outputs[0].at<uint8_t>(y), size);
+      const uint8_t* entering = row(y + window_.height - 1);
+      const uint8_t* leaving = y > band.rows.begin ? row(y - 1) : nullptr;
+      in_words_ ? kernels_.slide_words(entering, leaving, lines_.at<uint16_t>(band), size)
+                : kernels_.slide_sums(entering, leaving, lines_.at<int32_t>(band), size);
+      if (y >= band.rows.begin) average_across(band, band.outputs[0].at<uint8_t>(y));
     }
   }
 
  private:
+  static constexpr int64_t max_word_taps = 31;
+
   RunningBoxKernel(Request& request, const vision::BoxBlur& op)
-      : RowKernel(request, 0.5, op.size.height / 2),
+      : RowKernel(request, 0.1, op.size.height / 2),
         kernels_(kernels_for<LinearKernels>(request)),
         image_(request.inputs[0]),
         window_(op.size),
+        in_words_(window_.width <= max_word_taps ? exact_mean(window_.height * window_.width)
+                                                 : std::nullopt),
         rows_(*this, image_, DataType::u8, RowWindow::offsets_of(window_.height),
               {op.border, op.border_value}),
-        lines_(*this, 3, image_.width, image_.channels, DataType::i32, window_.width,
+        lines_(*this, 3, image_.width, image_.channels, in_words_ ? DataType::u16 : DataType::i32,
+               window_.width,
                {op.border, Edges(op.border, op.border_value).value_as(DataType::u8) *
                                static_cast<double>(window_.height)}) {}
+
+  void average_across(const Band& band, uint8_t* out) const {
+    if (in_words_) {
+      std::array<const void*, max_word_taps> shifted;
+      const std::byte* line = lines_.pad(lines_.at(band));
+      for (int64_t i = 0; i < window_.width; ++i) shifted[i] = line + i * lines_.pixel_bytes();
+      return kernels_.sum_words({shifted.data(), nullptr, window_.width}, WordProduct::ones,
+                                *in_words_, out, image_.row_size());
+    }
+    std::copy_n(lines_.at<int32_t>(band), image_.row_size(), lines_.at<int32_t>(band, 1));
+    kernels_.mean_across(reinterpret_cast<int32_t*>(lines_.pad(lines_.at(band, 1))),
+                         image_.channels, window_.width,
+                         static_cast<int32_t>(window_.height * window_.width),
+                         lines_.at<int32_t>(band, 2), out, image_.row_size());
+  }
 
   const LinearKernels& kernels_;
   ImageShape image_;
   Size2D window_;
+  std::optional<WordFinish> in_words_;
   RowWindow rows_;
   Lines lines_;
 };

@@ -28,6 +28,9 @@ class PrepareImageKernel final : public RowKernel {
       yuv_.emplace(*this, op_.format, picture_, ops::is_stacked(op_.format, request.inputs));
       weights_ = yuv_->weights(op_.standard, op_.range, false);
     }
+    for (int64_t c = 0; c < channels_; ++c) {
+      bars_.insert(bars_.end(), op_.size.width, (op_.bar_value - op_.mean[c]) / op_.deviation[c]);
+    }
     set_work(op_.size.height, 4 * resampler_.row_cost());
   }
 
@@ -83,11 +86,11 @@ class PrepareImageKernel final : public RowKernel {
   void make_row(const Band& band, int64_t y, int64_t channel, float* out) const {
     const FloatFinish normalize{.factor = 1 / op_.deviation[channel],
                                 .offset = -op_.mean[channel] / op_.deviation[channel]};
-    const float bar = (op_.bar_value - op_.mean[channel]) / op_.deviation[channel];
+    const float* bar = bars_.data() + channel * op_.size.width;
     const auto [top, left, size] = place_.target;
-    if (y < top || y >= top + size.height) return void(std::fill_n(out, op_.size.width, bar));
-    std::fill_n(out, left, bar);
-    std::fill(out + left + size.width, out + op_.size.width, bar);
+    if (y < top || y >= top + size.height) return void(std::copy_n(bar, op_.size.width, out));
+    std::copy_n(bar, left, out);
+    std::copy_n(bar, op_.size.width - left - size.width, out + left + size.width);
     if (channels_ == 3) {
       return resample(band, y - top, op_.channels == ChannelOrder::bgr ? 2 - channel : channel,
                       normalize, out + left);
@@ -108,6 +111,8 @@ class PrepareImageKernel final : public RowKernel {
   Resampler resampler_;
   LineWindow rgb_;
   Planes lines_;
+  // A row for each channel.
+  std::vector<float> bars_;
   std::optional<YuvPicture> yuv_;
   YuvWeights weights_{};
 };

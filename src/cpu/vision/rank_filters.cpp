@@ -92,36 +92,56 @@ class BoxExtremeKernel final : public RankKernel {
   Lines line_;
 };
 
-class SmallMedianKernel final : public RankKernel {
- public:
-  explicit SmallMedianKernel(Request& request)
-      : RankKernel(request, RankSetup(request), 0.1),
-        side_(mask.size.height),
-        rows_(*this, image, type, RowWindow::offsets_of(side_), edges),
-        sorted_(*this, side_, image.width, image.channels, type, side_, edges) {}
+template <int64_t Side>
+bool is_square_median(const Request& request) {
+  const RankSetup setup(request);
+  return setup.kind == RankKind::median && setup.is_box() && setup.mask.size.height == Side &&
+         setup.mask.size.width == Side;
+}
 
-  static bool accepts(const Request& request) {
-    const RankSetup setup(request);
-    const auto [height, width] = setup.mask.size;
-    return setup.kind == RankKind::median && setup.is_box() && height == width &&
-           (width == 3 || width == 5);
-  }
+// Two rows at a time, which share half of their sorting.
+class Median3Kernel final : public RankKernel {
+ public:
+  explicit Median3Kernel(Request& request)
+      : RankKernel(request, RankSetup(request), 0.05), window_(*this, image, type, {4, 3}, edges) {}
 
   void compute(const Band& band) const override {
-    std::array<void*, 5> lines{};
-    std::array<const void*, 5> padded{};
-    for (int64_t i = 0; i < side_; ++i) lines[i] = sorted_.at(band, i);
-    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
-      functions.sort_columns(rows_.around(band, band.inputs[0], y), side_, lines.data(),
-                             image.row_size());
-      for (int64_t i = 0; i < side_; ++i) padded[i] = sorted_.pad(lines[i]);
-      functions.median_of_sorted(padded.data(), side_, image.channels, band.outputs[0].at(y),
-                                 image.row_size());
+    const auto copy = [&](int64_t y, void* line) {
+      std::memcpy(line, band.inputs[0](y), image.row_size() * size_of(type));
+    };
+    window_.forget(band);
+    for (int64_t y = band.rows.begin; y < band.rows.end; y += 2) {
+      const int64_t second = std::min(y + 1, band.rows.end - 1);
+      const auto line = [&](int64_t row) { return window_.line(band, row, copy); };
+      const std::array lines = {line(y - 1), line(y), line(y + 1), line(second + 1)};
+      functions.median3(lines.data(), image.channels, band.outputs[0].at(y),
+                        band.outputs[0].at(second), image.row_size());
     }
   }
 
  private:
-  int64_t side_;
+  LineWindow window_;
+};
+
+class Median5Kernel final : public RankKernel {
+ public:
+  explicit Median5Kernel(Request& request)
+      : RankKernel(request, RankSetup(request), 0.2),
+        rows_(*this, image, type, RowWindow::offsets_of(5), edges),
+        sorted_(*this, 5, image.width, image.channels, type, 5, edges) {}
+
+  void compute(const Band& band) const override {
+    std::array<void*, 5> lines{};
+    std::array<const void*, 5> padded{};
+    for (int i = 0; i < 5; ++i) lines[i] = sorted_.at(band, i);
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      functions.sort_columns(rows_.around(band, band.inputs[0], y), lines.data(), image.row_size());
+      for (int i = 0; i < 5; ++i) padded[i] = sorted_.pad(lines[i]);
+      functions.median5(padded.data(), image.channels, band.outputs[0].at(y), image.row_size());
+    }
+  }
+
+ private:
   RowWindow rows_;
   Lines sorted_;
 };
@@ -233,8 +253,8 @@ class SuppressNonMaximaKernel final : public RowKernel {
 Implementations rank_filter_implementations() {
   return {
       implement<vision::RankFilter, BoxExtremeKernel>("separable", BoxExtremeKernel::accepts),
-      implement<vision::RankFilter, SmallMedianKernel>("sorting network",
-                                                       SmallMedianKernel::accepts),
+      implement<vision::RankFilter, Median3Kernel>("sorting network", is_square_median<3>),
+      implement<vision::RankFilter, Median5Kernel>("sorting network", is_square_median<5>),
       implement<vision::RankFilter, LargeMedianKernel>("histograms", LargeMedianKernel::accepts),
       implement<vision::RankFilter, MaskedRankKernel>("mask"),
       implement<vision::SuppressNonMaxima, SuppressNonMaximaKernel>("simd")};

@@ -19,7 +19,8 @@ double whole_gain(const ops::Taps& taps) {
 
 bool divides_256(double sum) { return std::fmod(256, sum) == 0; }
 
-// None if 16 bits cannot give the exact quotient of every sum.
+}  // namespace
+
 std::optional<WordFinish> exact_mean(int64_t divisor) {
   if (divisor < 2 || divisor > 256) return std::nullopt;
   const auto unsigned_divisor = static_cast<uint64_t>(divisor);
@@ -31,8 +32,6 @@ std::optional<WordFinish> exact_mean(int64_t divisor) {
   if ((multiplier * divisor - one) * 256 * divisor >= one) return std::nullopt;
   return WordFinish{static_cast<uint16_t>(multiplier), static_cast<uint16_t>(divisor / 2), shift};
 }
-
-}  // namespace
 
 SeparableTaps SeparableTaps::mean(ops::Taps down, ops::Taps across) {
   for (ops::Taps* taps : {&down, &across}) {

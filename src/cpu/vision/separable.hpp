@@ -30,6 +30,8 @@ struct WordPlan {
   static std::optional<WordPlan> of(const SeparableTaps& taps, DataType from, DataType to);
 };
 
+// None if 16 bits cannot give the exact mean of so many bytes.
+std::optional<WordFinish> exact_mean(int64_t divisor);
 FloatFinish float_finish(DataType type, double divisor, double offset);
 
 // Makes one row at a time: down into a line, and then across it. It keeps nothing between rows.

@@ -163,7 +163,7 @@ class FloatMomentsKernel final : public RowKernel {
   Scratch<Row> rows_;
 };
 
-// A stretch of pixels is searched for a place only if its extreme is the best so far.
+// Only the stretch of a band that holds its extreme is searched for the place.
 class MinMaxLocationKernel final : public RowKernel {
  public:
   explicit MinMaxLocationKernel(Request& request)
@@ -181,17 +181,25 @@ class MinMaxLocationKernel final : public RowKernel {
   }
 
   void compute(const Band& band) const override {
+    std::array<Best, 2> best = {nowhere, nowhere};
+    std::array<int64_t, 2> sizes{};
     for_each_run(band, (64 << 10) / (width_ * size_of(type_)), [&](int64_t y, int64_t count) {
       const Range range = kernels_.range(type_, band.inputs[0](y), count * width_);
       if (range.least > range.greatest) return;
       for (const int end : {0, 1}) {
-        const float value = end == 0 ? range.least : range.greatest;
-        Best found{end == 0 ? value : -value, y * width_};
-        if (found > band.own(best_)[end]) continue;
-        found.second += kernels_.find(type_, band.inputs[0](y), count * width_, value);
-        band.own(best_)[end] = found;
+        const Best here{end == 0 ? range.least : -range.greatest, y * width_};
+        if (here >= best[end]) continue;
+        best[end] = here;
+        sizes[end] = count * width_;
       }
     });
+    for (const int end : {0, 1}) {
+      if (best[end] >= band.own(best_)[end]) continue;
+      const int64_t y = best[end].second / width_;
+      best[end].second += kernels_.find(type_, band.inputs[0](y), sizes[end],
+                                        end == 0 ? best[end].first : -best[end].first);
+      band.own(best_)[end] = best[end];
+    }
   }
 
   void finish(const RunContext& context) const override {

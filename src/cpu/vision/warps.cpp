@@ -14,10 +14,10 @@ class SamplingKernel : public RowKernel {
     SampledImage image = image_;
     image.pixels = band.inputs[0](0);
     const Planes::Pointers planes = planes_.lines(band);
-    for (int64_t top = band.rows.begin; top < band.rows.end; top += tile.height) {
-      for (int64_t x = 0; x < width_; x += tile.width) {
-        const int64_t size = std::min(tile.width, width_ - x);
-        for (int64_t y = top; y < std::min(top + tile.height, band.rows.end); ++y) {
+    for (int64_t top = band.rows.begin; top < band.rows.end; top += tile_rows_) {
+      for (int64_t x = 0; x < width_; x += max_samples) {
+        const int64_t size = std::min(max_samples, width_ - x);
+        for (int64_t y = top; y < std::min(top + tile_rows_, band.rows.end); ++y) {
           const auto [xs, ys] = coordinates(band, y, x, size);
           sample_(image, xs, ys, planes.data(), size);
           planes_.merge(planes, band.outputs[0].at(y) + x * pixel_bytes_, size);
@@ -27,14 +27,14 @@ class SamplingKernel : public RowKernel {
   }
 
  protected:
-  static constexpr Size2D tile = {32, 256};
-
   template <class Options>
-  SamplingKernel(Request& request, const Options& op)
+  SamplingKernel(Request& request, const Options& op, int64_t tile_rows)
       : RowKernel(with_near_rows(request), 1),
         kernels(kernels_for<SamplingKernels>(request)),
+        tile_rows_(tile_rows),
         width_(request.outputs[0].shape[1]),
-        planes_(*this, tile.width, ImageShape(request.inputs[0]).channels, request.inputs[0].type) {
+        planes_(*this, max_samples, ImageShape(request.inputs[0]).channels,
+                request.inputs[0].type) {
     const TensorInfo& source = request.inputs[0];
     const ImageShape shape(source);
     image_ = {nullptr,
@@ -62,6 +62,7 @@ class SamplingKernel : public RowKernel {
     return request;
   }
 
+  int64_t tile_rows_;
   int64_t width_;
   Planes planes_;
   SampledImage image_{};
@@ -72,12 +73,12 @@ class SamplingKernel : public RowKernel {
 class WarpKernel final : public SamplingKernel {
  public:
   explicit WarpKernel(Request& request)
-      : SamplingKernel(request, request.options<vision::Warp>()),
+      : SamplingKernel(request, request.options<vision::Warp>(), 32),
         is_inverse_(request.options<vision::Warp>().inverse),
         matrix_type_(request.inputs[1].type),
         matrix_rows_(request.inputs[1].shape[0]),
         to_source_(reserve<Matrix>(1)),
-        lines_(*this, 2, tile.width, 1, DataType::f32) {}
+        lines_(*this, 2, max_samples, 1, DataType::f32) {}
 
   void begin(const RunContext& context) const override {
     const Rows given = band_of(context, {}, 0).inputs[1];
@@ -127,10 +128,11 @@ class WarpKernel final : public SamplingKernel {
   Lines lines_;
 };
 
+// The maps are the larger part of what it reads, so it goes row by row.
 class RemapKernel final : public SamplingKernel {
  public:
   explicit RemapKernel(Request& request)
-      : SamplingKernel(request, request.options<vision::Remap>()) {}
+      : SamplingKernel(request, request.options<vision::Remap>(), 1) {}
 
  private:
   std::array<const float*, 2> coordinates(const Band& band, int64_t y, int64_t x,
@@ -142,8 +144,8 @@ class RemapKernel final : public SamplingKernel {
 }  // namespace
 
 Implementations warp_implementations() {
-  return {implement<vision::Warp, WarpKernel>("gather"),
-          implement<vision::Remap, RemapKernel>("gather")};
+  return {implement<vision::Warp, WarpKernel>("tiles"),
+          implement<vision::Remap, RemapKernel>("tiles")};
 }
 
 }  // namespace foveal::cpu

@@ -128,15 +128,15 @@ YuvWeights YuvPicture::weights(ColorStandard standard, ColorRange range, bool bl
   const double to_blue = (limited ? 255.0 / 112 : 2) * (1 - blue);
   YuvWeights w{static_cast<uint8_t>(limited ? 16 : 0),
                fixed_point(limited ? 255.0 / 219 : 1),
-               {0, fixed_point(-to_blue * blue / green), fixed_point(to_blue)},
-               {fixed_point(to_red), fixed_point(-to_red * red / green), 0}};
-  if (follows_opencv(standard, range))
-    w = {16, 1220542, {0, -409993, 2116026}, {1673527, -852492, 0}};
-  if (blue_first) {
-    std::swap(w.u[0], w.u[2]);
-    std::swap(w.v[0], w.v[2]);
+               {fixed_point(to_blue), fixed_point(to_red)},
+               {fixed_point(-to_blue * blue / green), fixed_point(-to_red * red / green)}};
+  if (follows_opencv(standard, range)) w = {16, 1220542, {2116026, 1673527}, {-409993, -852492}};
+  const bool red_first = format_ == ColorFormat::nv21;
+  if (red_first) {
+    std::swap(w.own[0], w.own[1]);
+    std::swap(w.green[0], w.green[1]);
   }
-  if (format_ == ColorFormat::nv21) std::swap(w.u, w.v);
+  w.swap = red_first == blue_first;
   return w;
 }
 
@@ -144,13 +144,13 @@ void YuvPicture::to_rgb(const Band& band, int64_t y, const YuvWeights& weights, 
                         int64_t channels) const {
   YuvRow row{};
   if (traits_.planes < 3) {
-    std::tie(row.y, row.u) = read_paired(band, y);
+    std::tie(row.y, row.chroma[0]) = read_paired(band, y);
   } else if (const Components planes = read(band, y); format_ == ColorFormat::yuv444) {
-    row = {planes[0], planes[1], planes[2]};
+    row = {planes[0], {planes[1], planes[2]}};
   } else {
     const std::array<const void*, 2> chroma = {planes[1], planes[2]};
     pairs_.merge(chroma.data(), line(band, 0), chroma_width());
-    row = {planes[0], line(band, 0)};
+    row = {planes[0], {line(band, 0)}};
   }
   kernels_.from_yuv(weights, row, out, channels, size_.width);
 }

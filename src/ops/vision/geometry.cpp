@@ -10,7 +10,7 @@ void expect_sampled_image(const TensorInfo& image, vision::Interpolation interpo
   if (interpolation > vision::Interpolation::bilinear) {
     unsupported("interpolation: expected nearest or bilinear");
   }
-  // Gathers take 32-bit offsets, and coordinates need bits for their fractions.
+  // Offsets have 32 bits, and coordinates need bits for their fractions.
   if (image.bytes() > INT32_MAX || std::max(shape.height, shape.width) > 1 << 20) {
     unsupported("image: expected under 2 GiB and sides up to 2^20, got {}", image);
   }

@@ -82,9 +82,9 @@ vision::Grid mask_of(const vision::RankFilter& op) {
   const int64_t across = op.size.width / 2;
   for (int64_t y = -down; y < op.size.height - down; ++y) {
     int64_t reach = op.shape == vision::MaskShape::cross && y != 0 ? 0 : across;
-    if (op.shape == vision::MaskShape::disk && down > 0) {
-      const double share =
-          static_cast<double>(down * down - y * y) / static_cast<double>(down * down);
+    if (op.shape == vision::MaskShape::disk) {
+      const double share = static_cast<double>(down * down - y * y) /
+                           static_cast<double>(std::max<int64_t>(down * down, 1));
       reach = std::llrint(static_cast<double>(across) * std::sqrt(share));
     }
     for (int64_t x = -across; x < op.size.width - across; ++x) {

@@ -56,23 +56,65 @@ struct Moves {
     });
   }
 
-  template <int Out>
-  static void recolor(const T* pixels, T* out, bool swap, int64_t size) {
+  template <int Out, bool Swap>
+  static void recolor(const T* pixels, T* out, int64_t size) {
     const auto opaque = hn::Set(tag, sizeof(T) == 1 ? 255 : 1);
     cover<step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
       const auto q = get_pixels<Channels>(pixels + i * Channels, count);
-      put_pixels<Out>({{swap ? q.v[2] : q.v[0], q.v[1], swap ? q.v[0] : q.v[2],
-                        Channels == 4 ? q.v[3] : opaque}},
-                      out + i * Out, count);
+      put_pixels<Out>(
+          {{q.v[Swap ? 2 : 0], q.v[1], q.v[Swap ? 0 : 2], Channels == 4 ? q.v[3] : opaque}},
+          out + i * Out, count);
     });
+  }
+
+  // Red and blue are two places apart, so each element is one of three loads. That needs no
+  // shuffle.
+  static void swap_ends(const T* pixels, T* out, int64_t size) {
+    constexpr int64_t block = Channels * step;
+    const int64_t total = size * Channels;
+    T channel[block + Channels];
+    for (int64_t i = 0; i < block + Channels; ++i) channel[i] = static_cast<T>(i % Channels);
+    const auto swap_blocks = [&](int64_t begin, int64_t end) FOVEAL_INLINE {
+      const auto which = quad_of([&](int j) FOVEAL_INLINE {
+        return get(tag, channel + begin % Channels + j % Channels * step);
+      });
+      for (int64_t i = begin; i + block <= end; i += block) {
+        fetch_ahead<Channels>(pixels + i);
+        fetch_ahead<Channels>(out + i);
+        FOVEAL_UNROLL
+        for (int j = 0; j < Channels; ++j) {
+          const T* from = pixels + i + j * step;
+          const auto others =
+              hn::IfThenElse(which.v[j] == hn::Set(tag, 2), get(tag, from - 2), get(tag, from));
+          put(hn::IfThenElse(which.v[j] == hn::Zero(tag), get(tag, from + 2), others), tag,
+              out + i + j * step);
+        }
+      }
+    };
+    const bool wide = total >= block + 2 * step;
+    if (wide) {
+      swap_blocks(2, 2 + block);
+      swap_blocks(step, total - 2);
+      swap_blocks(total - 2 - block, total - 2);
+    }
+    for (int64_t i = 0; i < size; i += wide ? size - 1 : 1) {
+      for (int c = 0; c < Channels; ++c)
+        out[i * Channels + c] = pixels[i * Channels + (c % 2 == 0 ? 2 - c : c)];
+    }
   }
 
   static void to_color(const void* pixels, void* out, int64_t out_channels, bool swap,
                        int64_t size) {
-    if constexpr (Channels != 2) {
-      (out_channels == 3 ? recolor<3> : recolor<4>)(static_cast<const T*>(pixels),
-                                                    static_cast<T*>(out), swap, size);
+    void (*convert)(const T*, T*, int64_t) = nullptr;
+    if constexpr (Channels >= 3) {
+      convert = out_channels == Channels ? swap_ends
+                : swap                   ? recolor<7 - Channels, true>
+                                         : recolor<7 - Channels, false>;
+    } else {
+      convert = out_channels == 3 ? Moves<T, 1>::template recolor<3, false>
+                                  : Moves<T, 1>::template recolor<4, false>;
     }
+    convert(static_cast<const T*>(pixels), static_cast<T*>(out), size);
   }
 
   static constexpr ChannelMoves table = {split, merge, keep_even, zip, to_color};

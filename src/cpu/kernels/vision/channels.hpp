@@ -14,8 +14,8 @@ struct ChannelMoves {
   void (*keep_even)(const void* pixels, void* out, int64_t size);
   // Pixels from a and b in turn, `size` from each.
   void (*zip)(const void* a, const void* b, void* out, int64_t size);
-  // From grey, RGB or RGBA into 3 or 4 channels, with red and blue swapped or not. A new alpha is
-  // 255, or 1.
+  // From grey, RGB or RGBA into another format of 3 or 4 channels, with red and blue swapped or
+  // not. A new alpha is 255, or 1.
   void (*to_color)(const void* pixels, void* out, int64_t out_channels, bool swap, int64_t size);
 };
 

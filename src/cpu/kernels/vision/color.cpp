@@ -18,31 +18,123 @@ HWY_INLINE Quad<Ints> spread(Bytes v) {
 
 // The opposite, from fixed point, with saturation.
 HWY_INLINE Bytes unspread(const Quad<Ints>& q) {
-  const auto two = [](Ints even, Ints odd) FOVEAL_INLINE {
-    const Shorts high =
-        hn::OddEven(hn::BitCast(shorts, odd), hn::BitCast(shorts, hn::ShiftRight<16>(even)));
-    return hn::Min(hn::Max(hn::ShiftRight<color_bits - 16>(high), hn::Zero(shorts)),
-                   hn::Set(shorts, 255));
-  };
-  return hn::BitCast(bytes, hn::Or(two(q.v[0], q.v[2]), hn::ShiftLeft<8>(two(q.v[1], q.v[3]))));
+  const auto whole =
+      quad_of([&](int j) FOVEAL_INLINE { return hn::ShiftRight<color_bits>(q.v[j]); });
+  const Ints order = hn::And(hn::Iota(ints, 0), hn::Set(ints, 3)) * hn::Set(ints, 0x01010101) +
+                     hn::Set(ints, 0x0C080400);
+  return hn::TableLookupBytes(narrow_within_blocks<uint8_t>(whole), hn::BitCast(bytes, order));
 }
 
-template <int Channels>
-void weigh_pixels(const ChannelWeights w, const uint8_t* pixels, uint8_t* out, int64_t size) {
-  cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-    const Quad<Bytes> rgb = get_pixels<Channels>(pixels + i * Channels, count);
-    const Quad<Ints> c[] = {spread(rgb.v[0]), spread(rgb.v[1]), spread(rgb.v[2])};
-    const auto sum = [&](int j) FOVEAL_INLINE {
-      return hn::Set(ints, w.bias) + c[0].v[j] * hn::Set(ints, w.weights[0]) +
-             c[1].v[j] * hn::Set(ints, w.weights[1]) + c[2].v[j] * hn::Set(ints, w.weights[2]);
+// Vector j of a block of pixels, with a pixel in the low bytes of each lane.
+template <int Channels, class Count>
+HWY_INLINE Ints get_padded_pixels(const uint8_t* block, int j, Count count) {
+  if constexpr (Channels == 4)
+    return hn::BitCast(ints, get(bytes, block + j * quad_size, count * 4 - j * quad_size));
+  // Each 128 bits get their 12 bytes. The last load starts early, so as to end with the block.
+  const int64_t start = j == 3 ? 2 * quad_size : j * 3 * lanes;
+  const Ints lane = hn::Iota(ints, 0);
+  const Ints order = hn::Min(lane - hn::ShiftRight<2>(lane) + hn::Set(ints, j == 3 ? lanes / 4 : 0),
+                             hn::Set(ints, lanes - 1));
+  const Ints twelves =
+      hn::TableLookupLanes(hn::BitCast(ints, get(bytes, block + start, count * 3 - start)),
+                           hn::IndicesFromVec(ints, order));
+  return hn::TableLookupBytes(twelves, hn::And(lane, hn::Set(ints, 3)) * hn::Set(ints, 0x03030303) +
+                                           hn::Set(ints, 0x03020100));
+}
+
+class Weigher {
+ public:
+  explicit Weigher(const ChannelWeights& w)
+      : weights_{hn::Set(ints, w.weights[0]), hn::Set(ints, w.weights[1]),
+                 hn::Set(ints, w.weights[2])},
+        bias_(hn::Set(ints, w.bias)) {}
+
+  HWY_INLINE Ints operator()(Ints pixels) const {
+    const auto term = [&](int c) FOVEAL_INLINE {
+      const Ints order = hn::ShiftLeft<2>(hn::And(hn::Iota(ints, 0), hn::Set(ints, 3))) +
+                         hn::Set(ints, static_cast<int32_t>(0x80808000) + c);
+      return hn::TableLookupBytesOr0(pixels, order) * weights_[c];
     };
-    put(unspread(quad_of(sum)), bytes, out + i, count);
+    return hn::ShiftRight<color_bits>(bias_ + term(0) + term(1) + term(2));
+  }
+
+ private:
+  Ints weights_[3];
+  Ints bias_;
+};
+
+// For weights of 15 bits, such as grey's, which multiply in pairs.
+class ShortWeigher {
+ public:
+  static constexpr int unused_bits = color_bits - 15;
+
+  explicit ShortWeigher(const ChannelWeights& w)
+      : ends_(pair(w.weights[0], w.weights[2])),
+        middle_(pair(w.weights[1], 0)),
+        bias_(hn::Set(ints, w.bias >> unused_bits)) {}
+
+  HWY_INLINE Ints operator()(Ints pixels) const {
+    const Words v = hn::BitCast(words, pixels);
+    return hn::ShiftRight<15>(
+        bias_ + multiply_pairs(hn::BitCast(shorts, hn::And(v, hn::Set(words, 255))), ends_) +
+        multiply_pairs(hn::BitCast(shorts, hn::ShiftRight<8>(v)), middle_));
+  }
+
+ private:
+  static Shorts pair(int32_t even, int32_t odd) {
+    return hn::OddEven(hn::Set(shorts, static_cast<int16_t>(odd >> unused_bits)),
+                       hn::Set(shorts, static_cast<int16_t>(even >> unused_bits)));
+  }
+
+  Shorts ends_;
+  Shorts middle_;
+  Ints bias_;
+};
+
+template <int Channels, class Sum>
+void weigh_pixels(const ChannelWeights& weights, const uint8_t* pixels, uint8_t* out,
+                  int64_t size) {
+  const Sum weigher(weights);
+  cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    fetch_ahead<Channels>(pixels + i * Channels);
+    const auto sum = [&](int j) FOVEAL_INLINE {
+      return weigher(get_padded_pixels<Channels>(pixels + i * Channels, j, count));
+    };
+    put_quad(quad_of(sum), out + i, count);
   });
 }
 
 void weigh(const ChannelWeights& weights, const uint8_t* pixels, int64_t channels, uint8_t* out,
            int64_t size) {
-  (channels == 3 ? weigh_pixels<3> : weigh_pixels<4>)(weights, pixels, out, size);
+  const bool is_short = (weights.weights[0] | weights.weights[1] | weights.weights[2]) %
+                            (1 << ShortWeigher::unused_bits) ==
+                        0;
+  (channels == 3 ? (is_short ? weigh_pixels<3, ShortWeigher> : weigh_pixels<3, Weigher>)
+                 : (is_short ? weigh_pixels<4, ShortWeigher> : weigh_pixels<4, Weigher>))(
+      weights, pixels, out, size);
+}
+
+template <int Channels>
+void weigh_even_pixels(const ChannelWeights* weights, const uint8_t* pixels, uint8_t* u, uint8_t* v,
+                       int64_t size) {
+  const Weigher weighers[] = {Weigher(weights[0]), Weigher(weights[1])};
+  cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    const auto vector = [&](int j) FOVEAL_INLINE {
+      const int64_t skipped = j / 4 * quad_size;
+      return get_padded_pixels<Channels>(pixels + (2 * i + skipped) * Channels, j % 4,
+                                         count * 2 - skipped);
+    };
+    const auto even = quad_of([&](int j) FOVEAL_INLINE {
+      return hn::ConcatEven(ints, vector(2 * j + 1), vector(2 * j));
+    });
+    put_quad(quad_of([&](int j) FOVEAL_INLINE { return weighers[0](even.v[j]); }), u + i, count);
+    put_quad(quad_of([&](int j) FOVEAL_INLINE { return weighers[1](even.v[j]); }), v + i, count);
+  });
+}
+
+void weigh_even(const ChannelWeights* weights, const uint8_t* pixels, int64_t channels, uint8_t* u,
+                uint8_t* v, int64_t size) {
+  (channels == 3 ? weigh_even_pixels<3> : weigh_even_pixels<4>)(weights, pixels, u, v, size);
 }
 
 void weigh_floats(const float (&weights)[3], const float* pixels, int64_t channels, float* out,
@@ -55,35 +147,51 @@ void weigh_floats(const float (&weights)[3], const float* pixels, int64_t channe
   });
 }
 
-template <bool Paired>
-void convert_yuv(const YuvWeights w, const YuvRow row, uint8_t* const* planes, int64_t channels,
-                 int64_t size) {
-  uint8_t* const out[] = {planes[0], planes[channels == 1 ? 1 : 0], planes[channels == 1 ? 2 : 0]};
+template <bool Paired, int Channels>
+void convert_yuv(const YuvWeights w, const YuvRow row, uint8_t* const* planes, int64_t size) {
+  uint8_t* const out[] = {planes[0], planes[Channels == 1 ? 1 : 0], planes[Channels == 1 ? 2 : 0]};
+  const auto bias = [](int32_t weights) {
+    return hn::Set(ints, (1 << (color_bits - 1)) - 128 * weights);
+  };
+  const Ints biases[] = {bias(w.own[0]), bias(w.green[0] + w.green[1]), bias(w.own[1])};
   cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    fetch_ahead<1>(row.y + i);
+    fetch_ahead<1>(row.chroma[0] + i);
+    if constexpr (Channels > 1) fetch_ahead<Channels>(out[0] + Channels * i);
     const Quad<Ints> y =
         spread(hn::SaturatedSub(get(bytes, row.y + i, count), hn::Set(bytes, w.black)));
-    const Quad<Ints> u = spread(get(bytes, row.u + i, count));
-    const Quad<Ints> v = Paired ? u : spread(get(bytes, row.v + i, count));
+    const Quad<Ints> first = spread(get(bytes, row.chroma[0] + i, count));
+    const Quad<Ints> second = Paired ? first : spread(get(bytes, row.chroma[1] + i, count));
     const auto channel = [&](int c) FOVEAL_INLINE {
-      if (c == 3) return hn::Set(bytes, 255);
-      const Ints bias = hn::Set(ints, (1 << (color_bits - 1)) - 128 * (w.u[c] + w.v[c]));
       return unspread(quad_of([&](int j) FOVEAL_INLINE {
-        return y.v[j] * hn::Set(ints, w.luma) +
-               (bias + u.v[Paired ? j & 2 : j] * hn::Set(ints, w.u[c]) +
-                v.v[Paired ? j | 1 : j] * hn::Set(ints, w.v[c]));
+        const Ints a = first.v[Paired ? j & 2 : j];
+        const Ints b = second.v[Paired ? j | 1 : j];
+        const Ints tint = c == 1 ? a * hn::Set(ints, w.green[0]) + b * hn::Set(ints, w.green[1])
+                                 : (c == 0 ? a : b) * hn::Set(ints, w.own[c / 2]);
+        return y.v[j] * hn::Set(ints, w.luma) + (biases[c] + tint);
       }));
     };
-    const Quad<Bytes> rgb = quad_of(channel);
-    if (channels == 3) return put_pixels<3>(rgb, out[0] + 3 * i, count);
-    if (channels == 4) return put_pixels<4>(rgb, out[0] + 4 * i, count);
+    const Bytes ends[] = {channel(0), channel(2)};
+    const auto swapped = hn::FirstN(bytes, w.swap ? quad_size : 0);
+    const Quad<Bytes> rgb = {{hn::IfThenElse(swapped, ends[1], ends[0]), channel(1),
+                              hn::IfThenElse(swapped, ends[0], ends[1]), hn::Set(bytes, 255)}};
+    if constexpr (Channels > 1) return put_pixels<Channels>(rgb, out[0] + Channels * i, count);
     FOVEAL_UNROLL
     for (int c = 0; c < 3; ++c) put(rgb.v[c], bytes, out[c] + i, count);
   });
 }
 
+template <bool Paired>
+constexpr auto yuv_converter(int64_t channels) {
+  return channels == 1   ? convert_yuv<Paired, 1>
+         : channels == 3 ? convert_yuv<Paired, 3>
+                         : convert_yuv<Paired, 4>;
+}
+
 void from_yuv(const YuvWeights& weights, const YuvRow& row, uint8_t* const* out, int64_t channels,
               int64_t size) {
-  (row.v == nullptr ? convert_yuv<true> : convert_yuv<false>)(weights, row, out, channels, size);
+  (row.chroma[1] == nullptr ? yuv_converter<true>(channels) : yuv_converter<false>(channels))(
+      weights, row, out, size);
 }
 
 void halve(const uint8_t* upper, const uint8_t* lower, uint8_t* out, int64_t size) {
@@ -100,7 +208,7 @@ void halve(const uint8_t* upper, const uint8_t* lower, uint8_t* out, int64_t siz
   });
 }
 
-constexpr ColorKernels table = {weigh, weigh_floats, from_yuv, halve};
+constexpr ColorKernels table = {weigh, weigh_even, weigh_floats, from_yuv, halve};
 
 }  // namespace
 

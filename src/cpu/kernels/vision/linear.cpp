@@ -32,6 +32,8 @@ template <class T>
 void sum_as_floats(const WeightedRows<float> in, const FloatFinish finish, void* out,
                    int64_t size) {
   cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    fetch_ahead<sizeof(T)>(static_cast<const T*>(in.rows[in.count - 1]) + i);
+    if (finish.type == DataType::f32) fetch_ahead<4>(static_cast<float*>(out) + i);
     const auto term = [&](int64_t t, int j) FOVEAL_INLINE {
       return widen<float>(static_cast<const T*>(in.rows[t]) + i + j * lanes, count - j * lanes) *
              splat(in.weights[t]);
@@ -53,13 +55,13 @@ void sum_as_words(const WeightedRows<uint16_t> in, const WordFinish finish, void
                   int64_t size) {
   constexpr int64_t step = lanes_for<uint16_t>;
   cover<4 * step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    fetch_ahead<2>(static_cast<const uint8_t*>(sizeof(T) == 1 ? in.rows[in.count - 1] : out) + i);
     const Quad<Words> sum = sum_taps(in.count, [&](int64_t t, int j) FOVEAL_INLINE {
       const Words v =
           widen<uint16_t>(static_cast<const T*>(in.rows[t]) + i + j * step, count - j * step);
+      if constexpr (product == WordProduct::ones) return v;
       const Words weight = hn::Set(words, in.weights[t]);
-      return product == WordProduct::ones  ? v
-             : product == WordProduct::low ? v * weight
-                                           : hn::MulHigh(v, weight);
+      return product == WordProduct::low ? v * weight : hn::MulHigh(v, weight);
     });
     const auto scaled = [&](int j) FOVEAL_INLINE {
       const Words high = hn::MulHigh(hn::SaturatedAdd(sum.v[j], hn::Set(words, finish.bias)),
@@ -109,10 +111,18 @@ void gradient3(const uint8_t* const (&rows)[3], int64_t step, int16_t side, int1
   });
 }
 
-void slide_sums(const uint8_t* entering, const uint8_t* leaving, int32_t* sums, int64_t size) {
-  for_each_block<lanes>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-    const Ints sum = get(ints, sums + i) + widen<int32_t>(entering + i, count);
-    put(leaving == nullptr ? sum : sum - widen<int32_t>(leaving + i, count), ints, sums + i);
+template <class Sum>
+void slide(const uint8_t* entering, const uint8_t* leaving, Sum* sums, int64_t size) {
+  constexpr Tag<Sum> tag;
+  constexpr int64_t step = lanes_for<Sum>;
+  for_each_block<4 * step>(size, [&](int64_t first, auto count) FOVEAL_INLINE {
+    fetch_ahead<4 / sizeof(Sum)>(entering + first);
+    FOVEAL_UNROLL
+    for (int64_t j = 0; j < 4 * step; j += step) {
+      const int64_t i = first + j;
+      const auto sum = get(tag, sums + i) + widen<Sum>(entering + i, count - j);
+      put(leaving == nullptr ? sum : sum - widen<Sum>(leaving + i, count - j), tag, sums + i);
+    }
   });
 }
 
@@ -199,8 +209,8 @@ void resample(const ResampleTable& table, const float* line, const FloatFinish& 
        : resample_with<Reach::anywhere>)(table, line, finish, out, size);
 }
 
-constexpr LinearKernels table = {sum_floats, sum_bytes,   sum_words, gradient3,
-                                 slide_sums, mean_across, resample};
+constexpr LinearKernels table = {sum_floats,     sum_bytes,       sum_words,   gradient3,
+                                 slide<int32_t>, slide<uint16_t>, mean_across, resample};
 
 }  // namespace
 

@@ -67,6 +67,8 @@ struct LinearKernels {
                     int16_t* dx, int16_t* dy, int64_t size);
   // sums += entering − leaving, and the latter may be null.
   void (*slide_sums)(const uint8_t* entering, const uint8_t* leaving, int32_t* sums, int64_t size);
+  void (*slide_words)(const uint8_t* entering, const uint8_t* leaving, uint16_t* sums,
+                      int64_t size);
   // The mean of `count` elements `step` apart, over `area`, with halves rounded up. It spoils
   // `line`.
   void (*mean_across)(int32_t* line, int64_t step, int64_t count, int32_t area, int32_t* spare,

@@ -22,6 +22,9 @@ void map_bytes(const Run run, const Body body) {
   const auto* b = static_cast<const uint8_t*>(run.b);
   auto* out = static_cast<uint8_t*>(run.out);
   const auto step = [&](int64_t i, auto count) FOVEAL_INLINE {
+    fetch_ahead<1>(a + i);
+    fetch_ahead<1>(b + i);
+    fetch_ahead<1>(out + i);
     put(body(get(bytes, a + i, count), get(bytes, b + i, count)), bytes, out + i, count);
   };
   // Stores that straddle cache lines would halve the speed of so little work.

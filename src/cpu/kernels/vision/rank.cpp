@@ -100,57 +100,67 @@ struct Ranks {
     }
   }
 
-  template <int Side>
-  static void sort_columns_of(const void* const* rows, void* const* sorted, int64_t size) {
-    const T* from[Side];
-    T* to[Side];
-    for (int y = 0; y < Side; ++y) {
-      from[y] = static_cast<const T*>(rows[y]);
-      to[y] = static_cast<T*>(sorted[y]);
+  template <int Count>
+  struct Pointers {
+    T* at[Count];
+
+    explicit Pointers(const void* const* rows) {
+      for (int y = 0; y < Count; ++y) at[y] = static_cast<T*>(const_cast<void*>(rows[y]));
     }
-    cover<step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-      V column[Side];
+  };
+
+  // For each of some lines, a vector for each of a window's columns, sorted.
+  template <int Count, int Side>
+  static HWY_INLINE void get_sorted(const Pointers<Count>& lines, int64_t i, int64_t pixel,
+                                    V (&a)[Count][Side]) {
+    FOVEAL_UNROLL
+    for (int y = 0; y < Count; ++y) {
       FOVEAL_UNROLL
-      for (int y = 0; y < Side; ++y) column[y] = get(tag, from[y] + i, count);
+      for (int x = 0; x < Side; ++x) a[y][x] = get(tag, lines.at[y] + i + x * pixel);
+      sort_vectors(a[y]);
+    }
+  }
+
+  // A square with sorted rows and columns has its median on the middle diagonals.
+  static void median3(const void* const* rows, int64_t pixel, void* upper, void* lower,
+                      int64_t size) {
+    const Pointers<4> lines(rows);
+    cover<step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      V a[4][3];
+      get_sorted(lines, i, pixel, a);
+      const auto with = [&](const V(&own)[3]) FOVEAL_INLINE {
+        return middle_of(hn::Max(hn::Max(a[1][0], a[2][0]), own[0]),
+                         middle_of(a[1][1], own[1], a[2][1]),
+                         hn::Min(hn::Min(a[1][2], a[2][2]), own[2]));
+      };
+      put(with(a[3]), tag, static_cast<T*>(lower) + i, count);
+      put(with(a[0]), tag, static_cast<T*>(upper) + i, count);
+    });
+  }
+
+  static void sort_columns(const void* const* rows, void* const* sorted, int64_t size) {
+    const Pointers<5> from(rows);
+    const Pointers<5> to(sorted);
+    cover<step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      V column[5];
+      FOVEAL_UNROLL
+      for (int y = 0; y < 5; ++y) column[y] = get(tag, from.at[y] + i, count);
       sort_vectors(column);
       FOVEAL_UNROLL
-      for (int y = 0; y < Side; ++y) put(column[y], tag, to[y] + i);
+      for (int y = 0; y < 5; ++y) put(column[y], tag, to.at[y] + i);
     });
   }
 
-  static void sort_columns(const void* const* rows, int64_t side, void* const* sorted,
-                           int64_t size) {
-    (side == 3 ? sort_columns_of<3> : sort_columns_of<5>)(rows, sorted, size);
-  }
-
-  // With its rows sorted too, a square has its median on the middle diagonals.
-  template <int Side>
-  static void median_of_squares(const void* const* sorted, int64_t pixel, T* out, int64_t size) {
-    const T* lines[Side];
-    for (int y = 0; y < Side; ++y) lines[y] = static_cast<const T*>(sorted[y]);
+  static void median5(const void* const* sorted, int64_t pixel, void* out, int64_t size) {
+    const Pointers<5> lines(sorted);
     cover<step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-      V a[Side][Side];
-      FOVEAL_UNROLL
-      for (int y = 0; y < Side; ++y) {
-        FOVEAL_UNROLL
-        for (int x = 0; x < Side; ++x) a[y][x] = get(tag, lines[y] + i + x * pixel);
-        sort_vectors(a[y]);
-      }
-      if constexpr (Side == 3) {
-        put(middle_of(a[0][2], a[1][1], a[2][0]), tag, out + i, count);
-      } else {
-        put(middle_of(hn::Max(hn::Max(a[0][3], a[1][2]), hn::Max(a[2][1], a[3][0])),
-                      middle_of(a[0][4], a[1][3], a[2][2], a[3][1], a[4][0]),
-                      hn::Min(hn::Min(a[1][4], a[2][3]), hn::Min(a[3][2], a[4][1]))),
-            tag, out + i, count);
-      }
+      V a[5][5];
+      get_sorted(lines, i, pixel, a);
+      put(middle_of(hn::Max(hn::Max(a[0][3], a[1][2]), hn::Max(a[2][1], a[3][0])),
+                    middle_of(a[0][4], a[1][3], a[2][2], a[3][1], a[4][0]),
+                    hn::Min(hn::Min(a[1][4], a[2][3]), hn::Min(a[3][2], a[4][1]))),
+          tag, static_cast<T*>(out) + i, count);
     });
-  }
-
-  static void median_of_sorted(const void* const* sorted, int64_t side, int64_t pixel, void* out,
-                               int64_t size) {
-    (side == 3 ? median_of_squares<3> : median_of_squares<5>)(sorted, pixel, static_cast<T*>(out),
-                                                              size);
   }
 
   static void suppress(const void* const* rows, int64_t pixel, void* out, int64_t size) {
@@ -166,8 +176,8 @@ struct Ranks {
     });
   }
 
-  static constexpr RankFunctions table = {extreme<false>, extreme<true>,    median,
-                                          sort_columns,   median_of_sorted, suppress};
+  static constexpr RankFunctions table = {extreme<false>, extreme<true>, median,  median3,
+                                          sort_columns,   median5,       suppress};
 };
 
 void slide_counts(const uint8_t* entering, const uint8_t* leaving, ColumnCounts* columns,

@@ -12,11 +12,12 @@ struct RankFunctions {
   void (*maximum)(const void* const* rows, int64_t count, void* out, int64_t size);
   // Of `count` lines.
   void (*median)(const void* const* rows, int64_t count, void* out, int64_t size);
-  // Sorts each column of 3 or 5 rows into as many lines.
-  void (*sort_columns)(const void* const* rows, int64_t count, void* const* sorted, int64_t size);
-  // The medians of squares, from those lines.
-  void (*median_of_sorted)(const void* const* sorted, int64_t count, int64_t step, void* out,
-                           int64_t size);
+  // The 3×3 medians of the middle two of four lines. `upper` is written last.
+  void (*median3)(const void* const* lines, int64_t step, void* upper, void* lower, int64_t size);
+  // Sorts each column of five rows into as many lines.
+  void (*sort_columns)(const void* const* rows, void* const* sorted, int64_t size);
+  // The 5×5 medians, from those lines.
+  void (*median5)(const void* const* sorted, int64_t step, void* out, int64_t size);
   void (*suppress_non_maxima)(const void* const* rows, int64_t step, void* out, int64_t size);
 };
 

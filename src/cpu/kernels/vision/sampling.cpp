@@ -41,33 +41,48 @@ class Sampler {
  public:
   Sampler(const SampledImage& image, void* const* planes) : image_(image), planes_(planes) {}
 
+  // Loading the corners one by one, in a pass of its own, is faster than gathers are on AMD's
+  // cores, and needs no more of NEON than it has.
+  template <int Channels>
   void run(const float* xs, const float* ys, int64_t size) const {
-    // A gather reads four bytes, also for the last channel of the pixel to the right.
-    constexpr int32_t spare_for_bytes[] = {3, 1, 2, 1};
-    const int32_t spare = sizeof(T) == 1 ? spare_for_bytes[image_.channels - 1] : 1;
-    const Floats right = splat(static_cast<float>(image_.width - spare));
+    int32_t offsets[max_samples];
+    float fractions[2][max_samples];
+    bool is_inner[max_samples / lanes];
+    int32_t corners[4 * (sizeof(T) == 1 ? 1 : Channels)][max_samples];
+    const Floats right = splat(static_cast<float>(image_.width - 1));
     const Floats bottom = splat(static_cast<float>(image_.height - 1));
     for_each_block<lanes>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
       const Floats x = get(floats, xs + i, count);
       const Floats y = get(floats, ys + i, count);
       const Floats left = image_.nearest ? hn::Round(x) : hn::Floor(x);
       const Floats top = image_.nearest ? hn::Round(y) : hn::Floor(y);
-      const Mask inside =
-          hn::And(hn::And(left >= zeros(), left < right), hn::And(top >= zeros(), top < bottom));
-      if (!hn::AllTrue(floats, inside)) return near_border(x, y, i);
-      const Ints offsets = nearest(top) * hn::Set(ints, image_.stride) +
-                           nearest(left) * hn::Set(ints, image_.channels);
-      if constexpr (sizeof(T) == 1) {
-        inner_bytes(offsets, x - left, y - top, i);
-      } else {
-        for (int c = 0; c < image_.channels; ++c) {
-          emit(c, i, x - left, y - top, [&](int down, int across) FOVEAL_INLINE {
-            return hn::GatherIndex(
-                floats, pixels() + down * image_.stride + across * image_.channels + c, offsets);
-          });
-        }
-      }
+      is_inner[i / lanes] = hn::AllTrue(floats, hn::And(hn::And(left >= zeros(), left < right),
+                                                        hn::And(top >= zeros(), top < bottom)));
+      if (!is_inner[i / lanes]) return near_border(x, y, i);
+      put(nearest(top) * hn::Set(ints, image_.stride) + nearest(left) * hn::Set(ints, Channels),
+          ints, offsets + i);
+      store(x - left, fractions[0] + i);
+      store(y - top, fractions[1] + i);
     });
+    const T* const rows[] = {pixels(), pixels() + image_.stride};
+    for (int64_t first = 0; first < size; first += lanes) {
+      if (!is_inner[first / lanes]) continue;
+      FOVEAL_UNROLL
+      for (int64_t lane = 0; lane < lanes; ++lane) {
+        const int64_t offset = offsets[first + lane];
+        fetch<Channels>(rows[0] + offset, rows[1] + offset, corners, first + lane);
+      }
+    }
+    for (int64_t i = 0; i < size; i += lanes) {
+      if (!is_inner[i / lanes]) continue;
+      FOVEAL_UNROLL
+      for (int c = 0; c < Channels; ++c) {
+        emit(c, i, load(fractions[0] + i), load(fractions[1] + i),
+             [&](int row, int column) FOVEAL_INLINE {
+               return fetched<Channels>(corners, i, row, column * Channels + c);
+             });
+      }
+    }
   }
 
  private:
@@ -82,6 +97,10 @@ class Sampler {
     if (!image_.nearest) {
       v = blend(blend(v, corner(0, 1), across), blend(corner(1, 0), corner(1, 1), across), down);
     }
+    write(channel, i, v);
+  }
+
+  HWY_INLINE void write(int channel, int64_t i, Floats v) const {
     T* to = static_cast<T*>(planes_[channel]) + i;
     if constexpr (sizeof(T) == 1) {
       constexpr hn::Rebind<uint8_t, Tag<int32_t>> quarter;
@@ -91,27 +110,38 @@ class Sampler {
     }
   }
 
-  // One gather fetches all channels of a pixel, or for up to two channels, of two pixels.
-  HWY_INLINE void inner_bytes(Ints offsets, Floats across, Floats down, int64_t i) const {
-    const auto gather = [&](int32_t shift) FOVEAL_INLINE {
-      return hn::GatherOffset(ints, reinterpret_cast<const int32_t*>(pixels() + shift), offsets);
-    };
-    Ints corners[2][2];
-    FOVEAL_UNROLL
-    for (int row = 0; row < 2; ++row) {
-      corners[row][0] = corners[row][1] =
-          row == 1 && image_.nearest ? offsets : gather(row * image_.stride);
-      if (image_.nearest) continue;
-      corners[row][1] = image_.channels <= 2
-                            ? hn::ShiftRightSame(corners[row][0], 8 * image_.channels)
-                            : gather(row * image_.stride + image_.channels);
+  // Copies two pixels of each row into words: one word for both rows, or some for each.
+  template <int Channels>
+  static HWY_INLINE void fetch(const T* upper, const T* lower, int32_t (*corners)[max_samples],
+                               int64_t i) {
+    constexpr int64_t size = 2 * Channels * sizeof(T);
+    constexpr int64_t per_row = (size + 3) / 4;
+    if constexpr (size == 2) {
+      uint16_t pairs[2];
+      std::memcpy(pairs, upper, 2);
+      std::memcpy(pairs + 1, lower, 2);
+      corners[0][i] = static_cast<int32_t>(pairs[0] | uint32_t{pairs[1]} << 16);
+    } else {
+      FOVEAL_UNROLL
+      for (int64_t word = 0; word < 2 * per_row; ++word) {
+        const auto* from = reinterpret_cast<const uint8_t*>(word < per_row ? upper : lower);
+        std::memcpy(corners[word] + i, from + lesser(word % per_row * 4, size - 4), 4);
+      }
     }
-    for (int c = 0; c < image_.channels; ++c) {
-      emit(c, i, across, down, [&](int row, int column) FOVEAL_INLINE {
-        return hn::ConvertTo(
-            floats, hn::And(hn::ShiftRightSame(corners[row][column], 8 * c), hn::Set(ints, 255)));
-      });
-    }
+  }
+
+  // An element of one of those pairs of pixels.
+  template <int Channels>
+  static HWY_INLINE Floats fetched(const int32_t (*corners)[max_samples], int64_t i, int row,
+                                   int element) {
+    if constexpr (sizeof(T) == 4)
+      return hn::BitCast(floats, get(ints, corners[row * 2 * Channels + element] + i));
+    // Of six bytes, the second word starts at the third.
+    const int byte = row * (Channels == 3 ? 8 : 2 * Channels) + element +
+                     (Channels == 3 && element >= 4 ? 2 : 0);
+    return hn::ConvertTo(
+        floats, hn::And(hn::ShiftRightSame(get(ints, corners[byte / 4] + i), 8 * (byte % 4)),
+                        hn::Set(ints, 255)));
   }
 
   __attribute__((noinline)) void near_border(Floats x, Floats y, int64_t i) const {
@@ -121,11 +151,17 @@ class Sampler {
     };
     x = limited(x);
     y = limited(y);
+    const Mask touches =
+        hn::And(hn::And(x > splat(-1), x < splat(static_cast<float>(image_.width))),
+                hn::And(y > splat(-1), y < splat(static_cast<float>(image_.height))));
+    if (image_.outside == Outside::constant && hn::AllFalse(floats, touches)) {
+      for (int c = 0; c < image_.channels; ++c) write(c, i, splat(image_.outside_value));
+      return;
+    }
     const Floats left = image_.nearest ? hn::Round(x) : hn::Floor(x);
     const Floats top = image_.nearest ? hn::Round(y) : hn::Floor(y);
     int32_t offsets[2][2][lanes];
     Mask inside[2][2];
-    bool any = false;
     for (int k = 0; k < 4; ++k) {
       const Floats row = top + splat(static_cast<float>(k >> 1));
       const Floats column = left + splat(static_cast<float>(k & 1));
@@ -135,13 +171,11 @@ class Sampler {
           image_.outside == Outside::constant
               ? hn::And(hn::ConvertTo(floats, v) == row, hn::ConvertTo(floats, u) == column)
               : hn::FirstN(floats, lanes);
-      any = any || !hn::AllFalse(floats, inside[k >> 1][k & 1]);
       put(v * hn::Set(ints, image_.stride) + u * hn::Set(ints, image_.channels), ints,
           offsets[k >> 1][k & 1]);
     }
     for (int c = 0; c < image_.channels; ++c) {
       emit(c, i, x - left, y - top, [&](int row, int column) FOVEAL_INLINE {
-        if (!any) return splat(image_.outside_value);
         T values[lanes];
         for (int64_t lane = 0; lane < lanes; ++lane)
           values[lane] = pixels()[offsets[row][column][lane] + c];
@@ -158,7 +192,11 @@ class Sampler {
 template <class T>
 void sample(const SampledImage& image, const float* x, const float* y, void* const* planes,
             int64_t size) {
-  Sampler<T>(image, planes).run(x, y, size);
+  using Self = Sampler<T>;
+  static constexpr void (Self::*runs[])(const float*, const float*, int64_t)
+      const = {&Self::template run<1>, &Self::template run<2>, &Self::template run<3>,
+               &Self::template run<4>};
+  (Self(image, planes).*runs[image.channels - 1])(x, y, size);
 }
 
 constexpr SamplingKernels table = {project, sample<uint8_t>, sample<float>};

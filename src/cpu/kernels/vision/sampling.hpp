@@ -19,11 +19,13 @@ struct SampledImage {
   bool nearest = false;
 };
 
+inline constexpr int64_t max_samples = 256;
+
 struct SamplingKernels {
   // Lines of x and y, for the points start + i × slope in homogeneous coordinates.
   void (*project)(const float (&start)[3], const float (&slope)[3], float* x, float* y,
                   int64_t size);
-  // These write a line for each channel.
+  // These write a line for each channel, of at most max_samples.
   void (*sample_bytes)(const SampledImage&, const float* x, const float* y, void* const* planes,
                        int64_t size);
   void (*sample_floats)(const SampledImage&, const float* x, const float* y, void* const* planes,

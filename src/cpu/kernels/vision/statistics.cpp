@@ -30,6 +30,7 @@ void sum_bytes(const uint8_t* pixels, int64_t size, uint64_t (&sums)[2]) {
     for_each_block<quad_size>(
         lesser(stretch, size - first), [&](int64_t i, auto count) FOVEAL_INLINE {
           const Bytes v = get(bytes, pixels + first + i, count);
+          fetch_ahead<1>(pixels + first + i);
           const Shorts even = hn::And(hn::BitCast(shorts, v), hn::Set(shorts, 255));
           const Shorts odd = hn::BitCast(shorts, hn::ShiftRight<8>(hn::BitCast(words, v)));
           plain += hn::SumsOf8(v);
@@ -75,6 +76,7 @@ Range range_of(const T* pixels, int64_t size, T lowest, T highest) {
   // With the pixel first, x86 passes over a NaN, as Highway's NEON does in any order.
   for (int64_t i = 0; size >= 4 * step && i < size; i += 4 * step) {
     const T* from = pixels + lesser(i, size - 4 * step);
+    fetch_ahead<4>(from);
     low =
         quad_of([&](int j) FOVEAL_INLINE { return hn::Min(get(tag, from + j * step), low.v[j]); });
     high =
@@ -135,6 +137,7 @@ void integrate_bytes(const uint8_t* pixels, int32_t* columns, int64_t step, int3
     Ints sum = get(ints, columns + i) + widen<int32_t>(pixels + i, count);
     put(sum, ints, columns + i);
     if (out == nullptr) return;
+    fetch_ahead<1>(out + i);
     FOVEAL_UNROLL
     for (const Ints& from : back) {
       const auto indices = hn::IndicesFromVec(ints, hn::Max(from, hn::Zero(ints)));
