@@ -104,6 +104,17 @@ void add_cpu_limits_and_networks(const Device& cpu) {
   add_operator("sgemm/1024", cpu, MatMul{},
                {uniform({1024, 1024}, -1, 1), uniform({1024, 1024}, -1, 1)},
                2.0 * 1024 * 1024 * 1024);
+  benchmark::RegisterBenchmark("int8_peak", [cpu](benchmark::State& state) {
+    for ([[maybe_unused]] const auto iteration : state)
+      state.counters["rate"] = 1e9 * cpu.measure_peak_gflops(DataType::i8);
+  })->Unit(benchmark::kMicrosecond);
+  const Tensor x = cast(uniform({1024, 1024}, -1, 1), {DataType::u8, {0.01f, 128}});
+  const Tensor weights = cast(uniform({1024, 1024}, -1, 1), {DataType::i8, {0.01f, 0}});
+  const auto product = std::make_shared<Operator>(Quantized{MatMul{}, {0.5f, 128}},
+                                                  std::vector<Argument>{x, constant(weights)}, cpu);
+  add("int8_gemm/1024", 2.0 * 1024 * 1024 * 1024, [=, out = product->make_outputs()[0]] {
+    product->run({x, weights}, {out});
+  });
 
   const Model model(example::ResNet18::build(example::seeded_weights()), cpu);
   const NamedTensors inputs = {{"image", uniform({1, 3, 224, 224}, -1, 1)}};

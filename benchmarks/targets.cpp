@@ -30,6 +30,7 @@ const std::vector<Target> targets = {
      false, 4},
     {"ResNet-18, share of the FMA peak", "resnet18", "fma_peak", false, 0.6},
     {"SGEMM 1024, share of the FMA peak", "sgemm/1024", "fma_peak", false, 0.85},
+    {"int8 GEMM 1024, share of the 8-bit peak", "int8_gemm/1024", "int8_peak", false, 0.8},
 };
 
 }  // namespace

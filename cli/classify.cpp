@@ -19,8 +19,10 @@ std::vector<float> probabilities(const Tensor& output) {
   }
   const Tensor scores = cast(output, {DataType::f32}).reshaped({output.elements()});
   std::vector<float> values = scores.to_vector<float>();
-  const bool normalised = *std::min_element(values.begin(), values.end()) >= 0 &&
-                          std::abs(std::accumulate(values.begin(), values.end(), 0.0) - 1) < 0.01;
+  const float least = *std::min_element(values.begin(), values.end());
+  const double total = std::accumulate(values.begin(), values.end(), 0.0);
+  // In 8 bits, the many small probabilities round to 0.
+  const bool normalised = least >= 0 && (std::abs(total - 1) < 0.01 || (least == 0 && total < 1.1));
   if (!normalised) values = softmax(scores).to_vector<float>();
   if (std::isnan(values[0])) refuse("the model's scores are not finite");
   return values;

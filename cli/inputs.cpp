@@ -133,8 +133,9 @@ PrepareImage fit_to_port(PrepareImage settings, const Port& port, Size2D fallbac
   };
   settings.size = {side(settings.size.height, shape[first ? 2 : 1], fallback.height),
                    side(settings.size.width, shape[first ? 3 : 2], fallback.width)};
-  if (port.type == DataType::u8) {
-    settings.mean.fill(0);
+  // Bytes span the pixels' range, and their quantization does the normalising.
+  if (port.type == DataType::u8 || port.type == DataType::i8) {
+    settings.mean.fill(port.type == DataType::i8 ? 128 : 0);
     settings.deviation.fill(1);
   }
   return settings;

@@ -105,7 +105,7 @@ class Grammar {
 
   CLI::App& model_command(const std::string& name, const std::string& summary, Command function) {
     CLI::App& added = command(name, summary, function);
-    added.add_option("model", arguments_.model, "An ONNX file")->required();
+    added.add_option("model", arguments_.model, "An ONNX or TFLite file")->required();
     add_device(added);
     return added;
   }

@@ -23,9 +23,11 @@ double relative_error(const Tensor& actual, const Tensor& expected) {
   return difference == 0 ? 0 : difference / magnitude;
 }
 
-// What one rounding to a 16-bit type may cost, which fusion alone can move.
-double rounding_of(DataType type) {
-  return type == DataType::f16 ? 0x1p-10 : type == DataType::bf16 ? 0x1p-7 : 0;
+// What one rounding to a narrow type may cost, which fusion alone can move.
+double rounding_of(const TensorInfo& info) {
+  if (info.is_quantized() && size_of(info.type) <= 2)
+    return size_of(info.type) == 1 ? 0x1p-6 : 0x1p-14;
+  return info.type == DataType::f16 ? 0x1p-10 : info.type == DataType::bf16 ? 0x1p-7 : 0;
 }
 
 }  // namespace
@@ -41,14 +43,17 @@ int verify(const Arguments& arguments) {
 
   int compared = 0;
   double largest = 0;
+  // Later layers inherit it.
+  double rounding = 0;
   Json first;
   model.run(inputs, [&](const Layer& layer) {
     for (const auto& [name, tensor] : layer.outputs) {
+      rounding = std::max(rounding, rounding_of(tensor.info()));
       if (!expected.contains(name)) continue;
       const double error = relative_error(tensor, expected.at(name));
       ++compared;
       largest = std::max(largest, error);
-      if (error > arguments.tolerance + 4 * rounding_of(tensor.type()) && first.is_null()) {
+      if (error > arguments.tolerance + 4 * rounding && first.is_null()) {
         first = {{"layer", layer.name},
                  {"op", layer.op},
                  {"kernel", layer.kernel},

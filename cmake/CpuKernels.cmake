@@ -1,9 +1,11 @@
 # Compiles src/cpu/kernels once per instruction set, into the foveal target.
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(isas avx512 avx2 sse4)
+  set(isas avx512 avx2 sse4 avx512_vnni avx2_vnni)
   set(avx512_flags -march=x86-64-v4)
   set(avx2_flags -march=x86-64-v3)
+  set(avx512_vnni_flags ${avx512_flags} -mavx512vnni)
+  set(avx2_vnni_flags ${avx2_flags} -mavxvnni)
   # GCC would move pairs of floats through MMX registers, and leave long double broken for the caller.
   set(sse4_flags -march=x86-64-v2 -mno-mmx)
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
@@ -20,7 +22,11 @@ if(FOVEAL_SANITIZE)
 endif()
 
 foreach(isa IN LISTS isas)
-  foveal_layer(kernels_${isa} cpu/kernels/*.cpp cpu/kernels/vision/*.cpp)
+  if(isa MATCHES "_vnni$")
+    foveal_layer(kernels_${isa} cpu/kernels/dot/*.cpp)
+  else()
+    foveal_layer(kernels_${isa} cpu/kernels/*.cpp cpu/kernels/*/*.cpp)
+  endif()
   set(target foveal_kernels_${isa})
   target_include_directories(${target} SYSTEM PRIVATE ${FOVEAL_HIGHWAY_INCLUDE_DIR})
   # Without HWY_DISABLE_PCLMUL_AES, Highway takes these -march levels for SSSE3.

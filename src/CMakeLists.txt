@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 # Only the headers of these are used.
 find_path(FOVEAL_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 find_path(FOVEAL_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
+find_path(FOVEAL_FLATBUFFERS_INCLUDE_DIR flatbuffers/flexbuffers.h REQUIRED)
 
 function(foveal_library target name)
   if(FOVEAL_SHARED)
@@ -40,13 +41,15 @@ endfunction()
 
 foveal_layer(ops ops/*.cpp ops/vision/*.cpp)
 foveal_layer(reference reference/*.cpp reference/vision/*.cpp)
-foveal_layer(cpu cpu/*.cpp cpu/vision/*.cpp)
+foveal_layer(cpu cpu/*.cpp cpu/quantized/*.cpp cpu/vision/*.cpp)
 foveal_layer(graph runtime/*.cpp graph/*.cpp graph/passes/*.cpp)
-foveal_layer(import import/*.cpp import/onnx/*.cpp)
+foveal_layer(import import/*.cpp import/*/*.cpp)
 foveal_batches(foveal_reference foveal_cpu)
 foveal_cold_code(foveal_ops foveal_graph foveal_import)
 target_compile_definitions(foveal_graph PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
-target_include_directories(foveal_import SYSTEM PRIVATE ${FOVEAL_PROTOZERO_INCLUDE_DIR})
+target_include_directories(foveal_import SYSTEM PRIVATE ${FOVEAL_PROTOZERO_INCLUDE_DIR} ${FOVEAL_FLATBUFFERS_INCLUDE_DIR})
+# Otherwise its headers need its library, for parsing numbers in text.
+target_compile_definitions(foveal_import PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 
 include(CpuKernels)
 if(FOVEAL_OPENCL)

@@ -4,7 +4,7 @@ set -euo pipefail
 [[ $(uname -m) == x86_64 ]] || exit 0
 
 # The linker may serve every caller from any copy of a weak function, so kernels must define none.
-shared=$(nm --defined-only --demangle build/src/CMakeFiles/foveal_kernels_*.dir/cpu/kernels/{,*/}*.o | grep ' W ' | grep -v '::compiled<' || true)
+shared=$(find build/src/CMakeFiles/foveal_kernels_*.dir -name '*.o' -exec nm --defined-only --demangle {} + | grep ' W ' | grep -v '::compiled<' || true)
 [[ -z $shared ]] || { echo "Kernel files define shared functions:"$'\n'"$shared"; exit 1; }
 
 for cpu in Nehalem:sse4 Haswell:avx2; do

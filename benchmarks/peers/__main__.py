@@ -9,6 +9,7 @@ from .report import publish
 SUITES = {
     "kernels": "kernel_suite",
     "networks": "network_suite",
+    "quantized": "quantized_suite",
     "footprint": "footprint_suite",
     "vision": "vision_suite",
 }

@@ -17,6 +17,7 @@ from .timing import Comparison, check_agreement, compare
 
 CHECKOUT = Path(__file__).parents[2]
 EXPORTS = CHECKOUT / "build" / "models"
+DATA = Path(os.environ.get("FOVEAL_TEST_DATA", CHECKOUT.parent / "shared" / "data"))
 DETECTORS = {
     "UltraFace": "ultraface/version-RFB-320.onnx",
     "FastestDet": "fastestdet/FastestDet.onnx",
@@ -38,12 +39,11 @@ def with_fixed_weights(path: Path) -> Path:
 def model_files() -> dict[str, Path]:
     """The exported networks, and those of the detectors that are at hand."""
     files = {name: networks.export(name, EXPORTS) for name in networks.BENCHMARKED}
-    data = Path(os.environ.get("FOVEAL_TEST_DATA", CHECKOUT.parent / "shared" / "data"))
     for name, file in DETECTORS.items():
-        if (data / file).exists():
-            files[name] = with_fixed_weights(data / file)
+        if (DATA / file).exists():
+            files[name] = with_fixed_weights(DATA / file)
         else:
-            print(f"Leaving out {name}: there is no {data / file}")
+            print(f"Leaving out {name}: there is no {DATA / file}")
     return files
 
 

@@ -1,4 +1,4 @@
-"""Each runtime set up for its best latency in f32, on a given number of threads.
+"""Each runtime set up for its best latency in the model's own precision, on a given number of threads.
 
 They are imported on use, so that a process that measures one's memory loads no other.
 """
@@ -13,10 +13,11 @@ Runner = Callable[[dict[str, Any]], list[Any]]
 
 ORT = "ONNX Runtime"
 OPENVINO = "OpenVINO"
+LITERT = "LiteRT"
 
 
 def foveal(model: Path | bytes, threads: int) -> Runner:
-    """Loads an ONNX model into Foveal."""
+    """Loads a model into Foveal."""
     import foveal as fv
 
     loaded = fv.Model(model, fv.Device("cpu", threads=threads))
@@ -50,6 +51,25 @@ def openvino(model: Path | bytes, threads: int) -> Runner:
     return lambda inputs: list(
         request.infer(inputs, share_inputs=True, share_outputs=True).values()
     )
+
+
+def litert(model: Path | bytes, threads: int, **options: Any) -> Runner:
+    """Loads a TFLite model into LiteRT, which by default hands it to XNNPACK."""
+    from ai_edge_litert.interpreter import Interpreter
+
+    content = model if isinstance(model, bytes) else model.read_bytes()
+    interpreter = Interpreter(model_content=content, num_threads=threads, **options)
+    interpreter.allocate_tensors()
+    slots = {port["name"]: port["index"] for port in interpreter.get_input_details()}
+    outputs = [port["index"] for port in interpreter.get_output_details()]
+
+    def run(inputs: dict[str, Any]) -> list[Any]:
+        for name, values in inputs.items():
+            interpreter.set_tensor(slots[name], values)
+        interpreter.invoke()
+        return [interpreter.get_tensor(slot) for slot in outputs]
+
+    return run
 
 
 ONNX_RUNTIMES = {OURS: foveal, ORT: onnx_runtime, OPENVINO: openvino}

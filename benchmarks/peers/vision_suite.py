@@ -272,16 +272,14 @@ def measure(case: Case, device: fv.Device, turns: int) -> Comparison:
     return compare(case.work, {OURS: ours, "OpenCV": case.theirs}, turns, 0.03)
 
 
-def tenfold_costs(turns: int) -> list[float]:
-    """For each function, the time for ten times the pixels over the time for 1080p, on one thread."""
+def tenfold_costs(turns: int) -> list[list[float]]:
+    """For each function and each contender, the time for ten times the pixels over that for 1080p."""
     device = fv.Device("cpu", threads=1)
+    cv2.setNumThreads(1)
     costs = []
     for small, large in zip(all_cases(SIZE), all_cases((3416, 6072)), strict=True):
-        sizes = {
-            OURS: partial(small.ours, device=device),
-            "ten times the pixels": partial(large.ours, device=device),
-        }
-        costs.append(compare(small.work, sizes, turns, 0.03).speedup())
+        before, after = (measure(case, device, turns).timings for case in (small, large))
+        costs.append([after[name].milliseconds / before[name].milliseconds for name in before])
     return costs
 
 
@@ -302,7 +300,7 @@ def run(thread_counts: list[int], turns: int) -> Report:
             f"OpenCV, and the least is {min(ratios):.2f}x."
         )
     rows = []
-    for *comparisons, cost in zip(*groups.values(), tenfold_costs(3), strict=True):
+    for *comparisons, costs in zip(*groups.values(), tenfold_costs(2), strict=True):
         cells = [
             cell
             for comparison in comparisons
@@ -311,9 +309,11 @@ def run(thread_counts: list[int], turns: int) -> Report:
                 f"{comparison.speedup():.2f}x",
             )
         ]
-        rows.append([comparisons[0].work, *cells, f"{cost:.1f}x"])
+        rows.append([comparisons[0].work, *cells, *(f"{cost:.1f}x" for cost in costs)])
     heads = [head for title in groups for head in (f"{OURS}, {title}", "OpenCV", "Ratio")]
     return Report(
-        "\n".join(lines) + "\n\n" + table(["Milliseconds", *heads, "Ten times the pixels"], rows),
+        "\n".join(lines)
+        + "\n\n"
+        + table(["Milliseconds", *heads, f"Ten times the pixels, {OURS}", "OpenCV"], rows),
         groups,
     )

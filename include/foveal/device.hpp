@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "foveal/data_type.hpp"
 #include "foveal/executor.hpp"
 
 namespace foveal {
@@ -39,7 +40,8 @@ class FOVEAL_API Device {
   /// Waits for operators whose outputs are in the device's memory; others have ended on return.
   void finish() const;
   /// Measures one core's f32 multiply-add peak in GFLOP/s, in about 20 ms. For the CPU only.
-  double measure_peak_gflops() const;
+  /// For an 8-bit type it counts the operations of integer products.
+  double measure_peak_gflops(DataType type = DataType::f32) const;
 
   /// For the library's own use.
   Backend& backend() const { return *backend_; }

@@ -16,6 +16,7 @@
 #include "foveal/ops/pooling.hpp"
 #include "foveal/ops/prepare_image.hpp"
 #include "foveal/ops/prior_box.hpp"
+#include "foveal/ops/quantized.hpp"
 #include "foveal/ops/rearrangement.hpp"
 #include "foveal/ops/reduction.hpp"
 #include "foveal/ops/resize.hpp"

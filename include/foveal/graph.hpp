@@ -24,7 +24,7 @@ struct Value {
 using NamedValues = std::vector<std::pair<std::string, Value>>;
 
 /// Builds a network for Model to run. Each operator is validated as it is added, and one whose
-/// inputs are all constant is computed at once.
+/// inputs are all constant is computed at once, unless it dequantizes.
 class FOVEAL_API Graph {
  public:
   Graph();

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _core
-from ._arrays import DeviceLike, result, view
+from ._arrays import DeviceLike, view
 from ._core import Device, Error, Quantization, Tensor
 from ._graph import Graph, Step, replay
 
@@ -69,7 +69,7 @@ class Model:
     def __init__(
         self, source: str | os.PathLike[str] | bytes | Graph, device: DeviceLike = "cpu"
     ) -> None:
-        """Loads an ONNX file, by its path or content, or plans a graph."""
+        """Loads an ONNX or TFLite file, by its path or content, or plans a graph."""
         self.device = device if isinstance(device, Device) else Device(device)
         self._source: bytes | list[Step] | _OpenFile
         if isinstance(source, Graph):
@@ -86,10 +86,11 @@ class Model:
         self._dtypes = {port.name: port.dtype for port in self.inputs}
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        """Returns new arrays by name, in the model's order."""
+        """Returns new arrays by name, in the model's order. Quantized ones hold the stored integers."""
         outputs = self._native.run(self._bind(inputs))
         return {
-            port.name: result(values) for port, values in zip(self.outputs, outputs, strict=True)
+            port.name: values if values.dtype == "bfloat16" else values.numpy()
+            for port, values in zip(self.outputs, outputs, strict=True)
         }
 
     def profile(self, inputs: Mapping[str, Any]) -> list[Layer]:

@@ -4,10 +4,18 @@ namespace foveal::python {
 
 namespace {
 
-Op make_op(size_t index, const nb::list& options) {
+constexpr Member result_quantization{"output_quantization", &Quantized::quantization};
+constexpr Member result_type{"output_dtype", &Quantized::type};
+
+Op make_op(size_t index, const nb::list& options, bool on_quantized) {
   const Function& function = all_functions().at(index);
   try {
-    return function.make(options);
+    if (!function.quantizable) return function.make(options);
+    Quantized wrapped{function.make(options)};
+    result_quantization.read(options[options.size() - 2], wrapped);
+    result_type.read(options[options.size() - 1], wrapped);
+    const bool asked = !wrapped.quantization.empty() || wrapped.type != DataType::none;
+    return on_quantized || asked ? Op(wrapped) : wrapped.op;
   } catch (const Error& error) {
     refuse(function.name + ": " + error.what());
   }
@@ -18,7 +26,10 @@ std::vector<Tensor> compute_function(size_t index, const std::vector<std::option
                                      const std::optional<Tensor>& out) {
   std::vector<Tensor> inputs;
   for (const std::optional<Tensor>& input : given) inputs.push_back(input.value_or(Tensor()));
-  return unlocked([&, op = make_op(index, options), target = device_of(device)] {
+  const bool on_quantized = std::any_of(inputs.begin(), inputs.end(), [](const Tensor& input) {
+    return input.present() && input.info().is_quantized();
+  });
+  return unlocked([&, op = make_op(index, options, on_quantized), target = device_of(device)] {
     if (const auto& find = all_functions()[index].find)
       return std::vector{find(op, inputs, target)};
     if (!out) return compute(op, inputs, target);
@@ -47,8 +58,11 @@ std::vector<int> add_function(Graph& graph, size_t index, const std::vector<int>
                               const nb::list& options) {
   std::vector<Value> inputs;
   for (const int input : given) inputs.push_back({input});
+  const bool on_quantized = std::any_of(inputs.begin(), inputs.end(), [&](Value input) {
+    return input.present() && graph.info(input).is_quantized();
+  });
   std::vector<int> outputs;
-  for (const Value output : graph.add_all(make_op(index, options), inputs)) {
+  for (const Value output : graph.add_all(make_op(index, options, on_quantized), inputs)) {
     outputs.push_back(output.id);
   }
   return outputs;
@@ -72,6 +86,13 @@ std::vector<nb::dict> describe_functions() {
 }
 
 }  // namespace
+
+Function quantizable(Function function) {
+  function.quantizable = true;
+  function.options.push_back(result_quantization.parameter({Cast{}}));
+  function.options.push_back(result_type.parameter({Cast{}}));
+  return function;
+}
 
 void bind_functions(nb::module_& module) {
   module.def("functions", describe_functions);

@@ -23,6 +23,8 @@ struct Function {
   // From one value per option.
   std::function<Op(const nb::list&)> make;
   bool returns_several = false;
+  // On quantized inputs it is wrapped in Quantized, whose two options come last.
+  bool quantizable = false;
   // For an operator whose outputs are a list and its length: the list alone, outside a graph.
   std::function<Tensor(const Op&, const std::vector<Tensor>&, const Device&)> find = {};
 };
@@ -98,6 +100,8 @@ inline Function returning_several(Function function) {
   function.returns_several = true;
   return function;
 }
+
+Function quantizable(Function function);
 
 inline Function returning_found(Function function, decltype(Function::find) find) {
   function.find = std::move(find);

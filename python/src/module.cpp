@@ -83,10 +83,12 @@ void bind_devices(nb::module_& module) {
           "Waits for operators whose results stay on the device.")
       .def(
           "measure_peak_gflops",
-          [](const PythonDevice& self) {
-            return unlocked([&] { return self.device.measure_peak_gflops(); });
+          [](const PythonDevice& self, std::string_view dtype) {
+            return unlocked(
+                [&] { return self.device.measure_peak_gflops(data_type_named(dtype)); });
           },
-          "Measures one CPU core's f32 multiply-add peak.")
+          "dtype"_a = "float32",
+          "Measures one CPU core's multiply-add peak, for 'float32' or 'int8'.")
       .def("__repr__",
            [](const PythonDevice& self) {
              return "<foveal.Device " + self.device.name() + ": " + self.device.description() + ">";
@@ -110,7 +112,8 @@ void bind_devices(nb::module_& module) {
       },
       "The name and description of each device.");
   module.def("instruction_sets", instruction_sets,
-             "Those of 'avx512', 'avx2', 'sse4' and 'neon' that this CPU has, best first.");
+             "Those of 'avx512_vnni', 'avx512', 'avx2_vnni', 'avx2', 'sse4' and 'neon' that this "
+             "CPU has, best first.");
 }
 
 }  // namespace foveal::python

@@ -37,7 +37,17 @@ std::vector<Function> listed_functions() {
                    "of class, score and box, and how many are in use.",
                    OPTION(DetectionOutput, score_threshold), OPTION(DetectionOutput, iou_threshold),
                    OPTION(DetectionOutput, background_class), OPTION(DetectionOutput, top_k),
-                   OPTION(DetectionOutput, capacity))),
+                   OPTION(DetectionOutput, capacity), OPTION(DetectionOutput, class_capacity),
+                   OPTION(DetectionOutput, indices))),
+      returning_several(function(
+          "detection_post_process", DetectionPostProcess{}, {"offsets", "scores", "anchors"},
+          "The last step of TFLite's SSD models. Returns boxes as ymin, xmin, ymax, xmax, their "
+          "classes, their scores, and how many are in use.",
+          REQUIRED(DetectionPostProcess, classes), OPTION(DetectionPostProcess, capacity),
+          OPTION(DetectionPostProcess, score_threshold),
+          OPTION(DetectionPostProcess, iou_threshold), OPTION(DetectionPostProcess, scales),
+          OPTION(DetectionPostProcess, per_class), OPTION(DetectionPostProcess, class_capacity),
+          OPTION(DetectionPostProcess, classes_per_box))),
       function("prepare_image", PrepareImage{}, {"image", "chroma=", "second_chroma="},
                "Converts, fits, resizes and normalises a picture into a batch of one, in one pass. "
                "`mean` and `deviation` are in the pixels' units.",
@@ -47,65 +57,72 @@ std::vector<Function> listed_functions() {
                OPTION(PrepareImage, deviation), OPTION(PrepareImage, layout),
                OPTION(PrepareImage, bar_value), OPTION(PrepareImage, format),
                OPTION(PrepareImage, standard), OPTION(PrepareImage, range)),
-      function("convolution", Convolution{}, {"x", "weights", "bias?"},
-               "Convolves over 1, 2 or 3 axes. `weights` is [outputs, inputs / groups, *kernel] in "
-               "either layout.",
-               OPTION(Convolution, strides), OPTION(Convolution, padding),
-               OPTION(Convolution, dilations), OPTION(Convolution, groups),
-               OPTION(Convolution, activation), OPTION(Convolution, layout),
-               OPTION(Convolution, algorithm)),
-      function("deconvolution", Deconvolution{}, {"x", "weights", "bias?"},
-               "The transposed convolution. `weights` is [inputs, outputs / groups, *kernel]. "
-               "`padding` cuts the result, or if negative extends it.",
-               OPTION(Deconvolution, strides), OPTION(Deconvolution, padding),
-               OPTION(Deconvolution, dilations), OPTION(Deconvolution, groups),
-               OPTION(Deconvolution, activation), OPTION(Deconvolution, layout)),
-      function("matmul", MatMul{}, {"a", "b", "bias?"},
-               "alpha * a @ b + beta * bias, broadcast as in NumPy.", OPTION(MatMul, transpose_a),
-               OPTION(MatMul, transpose_b), OPTION(MatMul, alpha), OPTION(MatMul, beta),
-               OPTION(MatMul, activation)),
-      function("fully_connected", MatMul{.transpose_b = true}, {"x", "weights", "bias?"},
-               "x @ weights.T + bias.", OPTION(MatMul, activation)),
-      function("pooling", Pooling{}, {"x"},
-               "Reduces a sliding window over 1, 2 or 3 axes. An empty window is the whole map. "
-               "Strides are 1 unless given.",
-               OPTION(Pooling, kind), OPTION(Pooling, window), OPTION(Pooling, strides),
-               OPTION(Pooling, padding), OPTION(Pooling, dilations), OPTION(Pooling, ceil_mode),
-               OPTION(Pooling, count_padding), OPTION(Pooling, layout)),
+      quantizable(function(
+          "convolution", Convolution{}, {"x", "weights", "bias?"},
+          "Convolves over 1, 2 or 3 axes. `weights` is [outputs, inputs / groups, *kernel] in "
+          "either layout.",
+          OPTION(Convolution, strides), OPTION(Convolution, padding),
+          OPTION(Convolution, dilations), OPTION(Convolution, groups),
+          OPTION(Convolution, activation), OPTION(Convolution, layout),
+          OPTION(Convolution, algorithm))),
+      quantizable(
+          function("deconvolution", Deconvolution{}, {"x", "weights", "bias?"},
+                   "The transposed convolution. `weights` is [inputs, outputs / groups, *kernel]. "
+                   "`padding` cuts the result, or if negative extends it.",
+                   OPTION(Deconvolution, strides), OPTION(Deconvolution, padding),
+                   OPTION(Deconvolution, dilations), OPTION(Deconvolution, groups),
+                   OPTION(Deconvolution, activation), OPTION(Deconvolution, layout))),
+      quantizable(function("matmul", MatMul{}, {"a", "b", "bias?"},
+                           "alpha * a @ b + beta * bias, broadcast as in NumPy.",
+                           OPTION(MatMul, transpose_a), OPTION(MatMul, transpose_b),
+                           OPTION(MatMul, alpha), OPTION(MatMul, beta),
+                           OPTION(MatMul, activation))),
+      quantizable(function("fully_connected", MatMul{.transpose_b = true},
+                           {"x", "weights", "bias?"}, "x @ weights.T + bias.",
+                           OPTION(MatMul, activation))),
+      quantizable(function(
+          "pooling", Pooling{}, {"x"},
+          "Reduces a sliding window over 1, 2 or 3 axes. An empty window is the whole map. "
+          "Strides are 1 unless given.",
+          OPTION(Pooling, kind), OPTION(Pooling, window), OPTION(Pooling, strides),
+          OPTION(Pooling, padding), OPTION(Pooling, dilations), OPTION(Pooling, ceil_mode),
+          OPTION(Pooling, count_padding), OPTION(Pooling, layout))),
       returning_several(function(
           "max_pool_with_indices", Pooling{.indices = true}, {"x"},
           "The maxima, and where each stands in its channel's flattened map.",
           OPTION(Pooling, window), OPTION(Pooling, strides), OPTION(Pooling, padding),
           OPTION(Pooling, dilations), OPTION(Pooling, ceil_mode), OPTION(Pooling, layout))),
-      function(
+      quantizable(function(
           "resize", Resize{}, {"x"},
           "Resamples each axis to the size that `shape` gives it, with ONNX's coordinate modes.",
           REQUIRED(Resize, shape), OPTION(Resize, interpolation), OPTION(Resize, coordinates),
           OPTION(Resize, rounding), OPTION(Resize, antialias), OPTION(Resize, exclude_outside),
           OPTION(Resize, cubic_coefficient), OPTION(Resize, scales), OPTION(Resize, region),
-          OPTION(Resize, outside_value)),
-      function("reduce", Reduce{}, {"x"}, "Reduces some axes, or by default all.",
-               OPTION(Reduce, kind), OPTION(Reduce, axes), OPTION(Reduce, keep_dims),
-               OPTION(Reduce, last_index)),
+          OPTION(Resize, outside_value))),
+      quantizable(function("reduce", Reduce{}, {"x"}, "Reduces some axes, or by default all.",
+                           OPTION(Reduce, kind), OPTION(Reduce, axes), OPTION(Reduce, keep_dims),
+                           OPTION(Reduce, last_index))),
       function("cumulative_sum", CumulativeSum{}, {"x"}, "Running totals along an axis.",
                OPTION(CumulativeSum, axis), OPTION(CumulativeSum, exclusive),
                OPTION(CumulativeSum, reverse)),
-      function("batch_norm", BatchNorm{}, {"x", "scale", "bias", "mean", "variance"},
-               "(x - mean) / sqrt(variance + epsilon) * scale + bias, per index of `axis`.",
-               OPTION(BatchNorm, epsilon), OPTION(BatchNorm, axis), OPTION(BatchNorm, activation)),
-      function("layer_norm", LayerNorm{}, {"x", "scale?", "bias?"},
-               "Normalises by the statistics of the axes from `axis` on. With `rms`, the mean is "
-               "taken to be 0.",
-               OPTION(LayerNorm, axis), OPTION(LayerNorm, epsilon), OPTION(LayerNorm, rms)),
+      quantizable(function(
+          "batch_norm", BatchNorm{}, {"x", "scale", "bias", "mean", "variance"},
+          "(x - mean) / sqrt(variance + epsilon) * scale + bias, per index of `axis`.",
+          OPTION(BatchNorm, epsilon), OPTION(BatchNorm, axis), OPTION(BatchNorm, activation))),
+      quantizable(function(
+          "layer_norm", LayerNorm{}, {"x", "scale?", "bias?"},
+          "Normalises by the statistics of the axes from `axis` on. With `rms`, the mean is "
+          "taken to be 0.",
+          OPTION(LayerNorm, axis), OPTION(LayerNorm, epsilon), OPTION(LayerNorm, rms))),
       function("group_norm", GroupNorm{}, {"x", "scale?", "bias?"},
                "Normalises each group of channels in each image.", OPTION(GroupNorm, groups),
                OPTION(GroupNorm, epsilon), OPTION(GroupNorm, layout)),
       function("instance_norm", GroupNorm{}, {"x", "scale?", "bias?"},
                "Normalises each channel of each image.", OPTION(GroupNorm, epsilon),
                OPTION(GroupNorm, layout)),
-      function("l2_normalize", L2Normalize{}, {"x"},
-               "x / sqrt(max(sum(x * x), epsilon)) along an axis.", OPTION(L2Normalize, axis),
-               OPTION(L2Normalize, epsilon)),
+      quantizable(function("l2_normalize", L2Normalize{}, {"x"},
+                           "x / sqrt(max(sum(x * x), epsilon)) along an axis.",
+                           OPTION(L2Normalize, axis), OPTION(L2Normalize, epsilon))),
       function("local_response_norm", LocalResponseNorm{}, {"x"},
                "x / (bias + alpha * the windowed sum of squares) ** beta. If `scaled`, the sum is "
                "a mean.",
@@ -118,8 +135,15 @@ std::vector<Function> listed_functions() {
                "Converts, quantizes or dequantizes. Floats go to plain integers by rounding toward "
                "0, with saturation.",
                Member{"dtype", &Cast::type}, OPTION(Cast, quantization)),
-      function("clip", usual_unary(UnaryKind::clip), {"x"}, "Limits each element to a range.",
-               Member{"low", &Unary::alpha}, Member{"high", &Unary::beta}),
+      function("output_stage", OutputStage{}, {"sums", "bias?"},
+               "Narrows a matmul's int32 sums. The lists have one entry, or one per column.",
+               OPTION(OutputStage, kind), OPTION(OutputStage, multipliers),
+               OPTION(OutputStage, shifts), OPTION(OutputStage, scales),
+               OPTION(OutputStage, offset), Member{"dtype", &OutputStage::type},
+               OPTION(OutputStage, low), OPTION(OutputStage, high)),
+      quantizable(function("clip", usual_unary(UnaryKind::clip), {"x"},
+                           "Limits each element to a range.", Member{"low", &Unary::alpha},
+                           Member{"high", &Unary::beta})),
       function("reshape", Reshape{}, {"x"},
                "The same elements in another shape. One size may be -1.", REQUIRED(Reshape, shape)),
       function("flatten", Flatten{}, {"x"}, "A matrix whose rows are the axes before `axis`.",
@@ -132,7 +156,8 @@ std::vector<Function> listed_functions() {
                OPTION(Slice, steps)),
       function("broadcast", Broadcast{}, {"x"}, "Repeats axes of size 1.",
                REQUIRED(Broadcast, shape)),
-      function("concat", Concat{}, {"parts*"}, "Joins arrays along an axis.", OPTION(Concat, axis)),
+      quantizable(function("concat", Concat{}, {"parts*"}, "Joins arrays along an axis.",
+                           OPTION(Concat, axis))),
       function("stack", Stack{}, {"parts*"}, "Joins arrays along a new axis.", OPTION(Stack, axis)),
       returning_several(
           function("split", Split{}, {"x"},
@@ -178,24 +203,23 @@ std::vector<Function> listed_functions() {
 
 // A function for each kind, named after it.
 void add_elementwise_functions(std::vector<Function>& functions) {
+  const auto add = [&](const Function& function) { functions.push_back(quantizable(function)); };
   for (int i = 0; i <= static_cast<int>(UnaryKind::atanh); ++i) {
     const Unary preset = usual_unary(static_cast<UnaryKind>(i));
     const std::string name(to_string(preset.kind));
     const std::string doc = "Applies " + name + " to each element.";
     if (preset.kind == UnaryKind::hard_sigmoid || preset.kind == UnaryKind::linear) {
-      functions.push_back(function(name, preset, {"x"},
-                                   doc + " `alpha` is the slope, and `beta` the offset.",
-                                   OPTION(Unary, alpha), OPTION(Unary, beta)));
+      add(function(name, preset, {"x"}, doc + " `alpha` is the slope, and `beta` the offset.",
+                   OPTION(Unary, alpha), OPTION(Unary, beta)));
     } else if (preset.kind != UnaryKind::clip) {
-      functions.push_back(preset.alpha != 0
-                              ? function(name, preset, {"x"}, doc, OPTION(Unary, alpha))
-                              : function(name, preset, {"x"}, doc));
+      add(preset.alpha != 0 ? function(name, preset, {"x"}, doc, OPTION(Unary, alpha))
+                            : function(name, preset, {"x"}, doc));
     }
   }
   for (int i = 0; i <= static_cast<int>(BinaryKind::shift_right); ++i) {
     const Binary preset{static_cast<BinaryKind>(i)};
     const std::string name(to_string(preset.kind));
-    functions.push_back(function(
+    add(function(
         name, preset, {"a", "b"},
         "Applies " + name + " to each pair of elements, of one type, broadcast as in NumPy."));
   }

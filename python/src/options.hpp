@@ -56,6 +56,9 @@ inline Words words_for(CoordinateMode) {
 }
 inline Words words_for(NearestRounding) { return {"half_down", "half_up", "floor", "ceil"}; }
 inline Words words_for(BlockOrder) { return {"pixels_first", "channels_first"}; }
+inline Words words_for(StageKind) {
+  return {"integer", "fixed_point", "fixed_point_twice", "real"};
+}
 inline Words words_for(ImageFit) { return {"stretch", "crop", "letterbox"}; }
 inline Words words_for(ChannelOrder) { return {"rgb", "bgr", "gray"}; }
 inline Words words_for(vision::Border) { return {"constant", "replicate", "reflect", "symmetric"}; }

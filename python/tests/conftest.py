@@ -5,6 +5,7 @@ import foveal as fv
 import peers  # noqa: F401  Turns the peers' telemetry off.
 import pytest
 from hypothesis import HealthCheck, settings
+from support import VECTOR_SETS
 
 settings.register_profile(
     "quick",
@@ -48,12 +49,12 @@ def open_device(request):
     )
 
 
-@pytest.fixture(scope="session", params=["reference", *fv.instruction_sets()])
+@pytest.fixture(scope="session", params=["reference", *VECTOR_SETS])
 def device(request):
     """The reference, and the CPU with each instruction set."""
     return open_device(request)
 
 
-@pytest.fixture(scope="session", params=["reference", *fv.instruction_sets(), "opencl"])
+@pytest.fixture(scope="session", params=["reference", *VECTOR_SETS, "opencl"])
 def any_device(request):
     return open_device(request)

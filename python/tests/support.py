@@ -1,7 +1,11 @@
+import foveal as fv
 import numpy as np
 from hypothesis import strategies as st
 from onnx import helper, numpy_helper
 from peers import runtimes
+
+# The others differ only in 8-bit products.
+VECTOR_SETS = [name for name in fv.instruction_sets() if not name.endswith("_vnni")]
 
 seeds = st.integers(0, 2**32 - 1)
 

@@ -4,7 +4,7 @@ import foveal as fv
 import numpy as np
 import pytest
 from peers import networks
-from support import normal, onnx_runtime
+from support import VECTOR_SETS, normal, onnx_runtime
 
 OTHERS = [
     "alexnet",
@@ -74,7 +74,7 @@ def test_new_batches_and_sizes_repack_nothing(tmp_path):
         ("super_resolution/super-resolution-10.onnx", (1, 1, 224, 224), 1),
     ],
 )
-@pytest.mark.parametrize("isa", fv.instruction_sets())
+@pytest.mark.parametrize("isa", VECTOR_SETS)
 def test_published_models_on_a_photo(data, file, shape, scale, isa):
     picture = fv.read_image(data / "photos" / "astronaut.png")
     batch = scale * fv.prepare_image(

@@ -10,7 +10,7 @@ import pytest
 from foveal import vision
 from hypothesis import given
 from hypothesis import strategies as st
-from support import assert_close, seeds
+from support import VECTOR_SETS, assert_close, seeds
 
 BORDERS = {
     "constant": cv2.BORDER_CONSTANT,
@@ -51,7 +51,7 @@ def photo(request, data):
     return fv.read_image(data / "photos" / request.param)
 
 
-@pytest.fixture(scope="module", params=fv.instruction_sets())
+@pytest.fixture(scope="module", params=VECTOR_SETS)
 def cpu(request):
     return fv.Device("cpu", isa=request.param)
 

@@ -4,6 +4,7 @@
 
 #include "cpu/families.hpp"
 #include "cpu/hardware.hpp"
+#include "cpu/kernels/dot/products.hpp"
 #include "cpu/kernels/gemm.hpp"
 
 namespace foveal::cpu {
@@ -34,26 +35,18 @@ std::string CpuBackend::description() const {
 
 const Implementations& CpuBackend::implementations() const {
   static const Implementations all = concatenated({
-      // The order matters among the kinds of convolution: the last takes them all.
-      depthwise_implementations(),
-      winograd_implementations(),
-      convolution_implementations(),
-      cast_implementations(),
-      convolution_chain_implementations(),
-      deconvolution_implementations(),
-      detection_implementations(),
-      elementwise_implementations(),
-      keypoint_implementations(),
-      matmul_implementations(),
-      movement_implementations(),
-      normalization_implementations(),
-      pad_implementations(),
-      pooling_implementations(),
-      prior_box_implementations(),
-      reduction_implementations(),
-      resize_implementations(),
-      roi_align_implementations(),
-      softmax_implementations(),
+      // The order matters: integer kernels come before those that convert, and among the kinds of
+      // convolution the last takes them all.
+      quantized_implementations(),     depthwise_implementations(),
+      winograd_implementations(),      convolution_implementations(),
+      cast_implementations(),          convolution_chain_implementations(),
+      deconvolution_implementations(), detection_implementations(),
+      elementwise_implementations(),   keypoint_implementations(),
+      matmul_implementations(),        movement_implementations(),
+      normalization_implementations(), pad_implementations(),
+      pooling_implementations(),       prior_box_implementations(),
+      reduction_implementations(),     resize_implementations(),
+      roi_align_implementations(),     softmax_implementations(),
       vision_implementations(),
   });
   return all;
@@ -63,14 +56,16 @@ std::unique_ptr<Kernel> CpuBackend::configure(const Implementation& chosen, Requ
   return configure_with_staging(chosen, request);
 }
 
-double CpuBackend::measure_peak_gflops() const {
+double CpuBackend::measure_peak(DataType type) const {
+  const auto spin = size_of(type) == 1 ? product_kernels(isa_).spin
+                                       : kernels_for<GemmKernels>(base_of(isa_)).spin;
   double best = 0;
   for (int attempt = 0; attempt < 30; ++attempt) {
     const auto start = std::chrono::steady_clock::now();
-    const double flops = kernels_for<GemmKernels>(isa_).spin(200'000);
-    best = std::max(best, flops / std::chrono::duration<double, std::nano>(
-                                      std::chrono::steady_clock::now() - start)
-                                      .count());
+    const double operations = spin(200'000);
+    best = std::max(best, operations / std::chrono::duration<double, std::nano>(
+                                           std::chrono::steady_clock::now() - start)
+                                           .count());
   }
   return best;
 }

@@ -19,7 +19,7 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Kernel> configure(const Implementation& chosen, Request& request) override;
 
   Isa isa() const { return isa_; }
-  double measure_peak_gflops() const;
+  double measure_peak(DataType type) const;
 
  private:
   Isa isa_;

@@ -29,7 +29,9 @@ class GemmConvolution final : public Kernel {
     const bool padded = axes_[0].is_padded() || axes_[1].is_padded() || axes_[2].is_padded();
     copies_bands_ =
         padded || request.inputs[in::x].type != DataType::f32 || !x_.has_contiguous_channels();
-    if (!copies_bands_) flatten_if_pointwise();
+    if (!copies_bands_)
+      flatten_if_pointwise(x_, axes_,
+                           {setup_.out, setup_.has_residual ? setup_.residual : setup_.out});
     if (is_mostly_padding()) {
       x_ = want_channels_last(request.inputs[in::x], setup_.op.layout);
       copies_bands_ = false;
@@ -84,35 +86,13 @@ class GemmConvolution final : public Kernel {
            !axes_[0].is_padded() && axes_[2].output >= 8;
   }
 
-  // A 1×1 convolution need not know where rows end, and bands can then have any size.
-  void flatten_if_pointwise() {
-    const auto moves_by_one = [](const ops::SlidingAxis& axis) {
-      return axis.window == 1 && axis.input == axis.output;
-    };
-    if (!std::all_of(axes_.begin(), axes_.end(), moves_by_one) || !x_.has_even_pixels()) return;
-    int64_t pixels = x_.pixels();
-    const auto runs_on = [&](const ops::MapView& map) {
-      return map.batch_stride == pixels * map.pixel_stride();
-    };
-    x_.stride[1] = x_.pixel_stride();
-    if (runs_on(x_) && runs_on(setup_.out) && (!setup_.has_residual || runs_on(setup_.residual))) {
-      pixels *= std::exchange(x_.batch, 1);
-    }
-    axes_ = {{{}, {pixels, pixels}, {}}};
-  }
-
-  // The input rows or columns under `count` outputs.
-  static int64_t reach(const ops::SlidingAxis& axis, int64_t count) {
-    return (count - 1) * axis.stride + axis.span();
-  }
-
   void set_strides(int64_t max_lines) {
     strides_ = x_.stride;
     strides_[0] *= axes_[0].dilation;
     if (!copies_bands_) return;
     strides_[2] = x_.channels;
-    strides_[1] = checked_multiply(reach(axes_[2], axes_[2].output), x_.channels);
-    strides_[0] = checked_multiply(reach(axes_[1], max_lines), strides_[1]);
+    strides_[1] = checked_multiply(axes_[2].reach(axes_[2].output), x_.channels);
+    strides_[0] = checked_multiply(axes_[1].reach(max_lines), strides_[1]);
   }
 
   std::vector<GemmSegment> segments() const {
@@ -156,13 +136,13 @@ class GemmConvolution final : public Kernel {
   void copy_band(const std::byte* x, int64_t image, int64_t slice, Window lines,
                  float* band) const {
     const int64_t channels = x_.channels;
-    const int64_t width = reach(axes_[2], axes_[2].output);
+    const int64_t width = axes_[2].reach(axes_[2].output);
     const int64_t left = std::min(axes_[2].before, width);
     const int64_t inside = std::min(axes_[2].input, width - left);
     const bool dense_rows = x_.has_contiguous_channels() && x_.stride[2] == channels;
     for (int64_t tap = 0; tap < axes_[0].window; ++tap) {
       const int64_t depth = axes_[0].start(slice) + tap * axes_[0].dilation;
-      for (int64_t i = 0; i < reach(axes_[1], lines.size()); ++i) {
+      for (int64_t i = 0; i < axes_[1].reach(lines.size()); ++i) {
         const int64_t y = axes_[1].start(lines.begin) + i;
         float* row = band + tap * strides_[0] + i * strides_[1];
         if (depth < 0 || depth >= axes_[0].input || y < 0 || y >= axes_[1].input) {

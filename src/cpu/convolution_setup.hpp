@@ -8,12 +8,18 @@ namespace foveal::cpu {
 
 namespace in = ops::convolution_input;
 
-// f32 with contiguous channels, staged if it is not.
-ops::MapView want_channels_last(Argument& map, Layout layout);
+// Of that type, with contiguous channels, staged if it is not.
+ops::MapView want_channels_last(Argument& map, Layout layout, DataType type = DataType::f32);
 // The same, and with evenly spaced pixels.
-ops::MapView want_even_pixels(Argument& map, Layout layout);
+ops::MapView want_even_pixels(Argument& map, Layout layout, DataType type = DataType::f32);
 
-// What every convolution kernel starts from: f32 throughout, dense weights, and a result and
+// A 1×1 convolution need not know where rows end, and bands can then have any size. Its images run
+// on too, if they do in the input and in all the `results`. Returns whether it is such a
+// convolution.
+bool flatten_if_pointwise(ops::MapView& x, ops::SlidingWindow& axes,
+                          std::initializer_list<ops::MapView> results);
+
+// What every float convolution kernel starts from: f32 throughout, dense weights, and a result and
 // residual whose pixels are evenly spaced. The input's strides are left to the kernel.
 struct ConvolutionSetup {
   explicit ConvolutionSetup(Request& request);

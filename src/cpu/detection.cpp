@@ -63,7 +63,8 @@ class DetectionOutputKernel final : public Kernel {
       candidates = candidates.first(op_.top_k);
     }
     for (const int64_t candidate : candidates) {
-      if (others.count == op_.capacity) break;
+      if (others.count == op_.capacity || (others.count == op_.class_capacity && others.count > 0))
+        break;
       const std::array<float, 4> box = decode(context, image, candidate);
       if (boxes_.overlaps_any(box.data(), others, op_.iou_threshold)) continue;
       for (int i = 0; i < 4; ++i) others.corner[i][others.count] = box[i];
@@ -104,6 +105,9 @@ class DetectionOutputKernel final : public Kernel {
     }
     std::fill_n(row, (op_.capacity - count) * 6, 0.0f);
     context.output<int64_t>(1)[image] = count;
+    if (!op_.indices) return;
+    int64_t* priors = context.output<int64_t>(2) + image * op_.capacity;
+    for (int64_t i = 0; i < op_.capacity; ++i) priors[i] = i < count ? begin[i] / classes_ : 0;
   }
 
   DetectionOutput op_;

@@ -6,9 +6,10 @@
 
 namespace foveal::cpu {
 
-inline Isa isa_of(const Request& request) {
+inline Isa full_isa_of(const Request& request) {
   return static_cast<const CpuBackend&>(request.backend).isa();
 }
+inline Isa isa_of(const Request& request) { return base_of(full_isa_of(request)); }
 inline int workers_of(const Request& request) { return worker_count(request.backend.executor()); }
 
 template <class Table>
@@ -30,6 +31,7 @@ Implementations normalization_implementations();
 Implementations pad_implementations();
 Implementations pooling_implementations();
 Implementations prior_box_implementations();
+Implementations quantized_implementations();
 Implementations reduction_implementations();
 Implementations resize_implementations();
 Implementations roi_align_implementations();

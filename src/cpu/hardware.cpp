@@ -1,5 +1,8 @@
 #include "cpu/hardware.hpp"
 
+#if defined(__x86_64__)
+#include <cpuid.h>
+#endif
 #include <unistd.h>
 #include <cstdlib>
 #include <fstream>
@@ -17,7 +20,11 @@ std::vector<Isa> supported_isas() {
   const bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") &&
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   std::vector<Isa> isas;
+  std::array<unsigned, 4> registers{};
+  __get_cpuid_count(7, 1, registers.data(), &registers[1], &registers[2], &registers[3]);
+  if (avx512 && __builtin_cpu_supports("avx512vnni")) isas.push_back(Isa::avx512_vnni);
   if (avx512) isas.push_back(Isa::avx512);
+  if (avx2 && (registers[0] & bit_AVXVNNI) != 0) isas.push_back(Isa::avx2_vnni);
   if (avx2) isas.push_back(Isa::avx2);
   if (sse4) isas.push_back(Isa::sse4);
   return isas;
@@ -27,7 +34,8 @@ std::vector<Isa> supported_isas() {
 }
 
 std::string_view to_string(Isa isa) {
-  static constexpr std::array names = {"sse4", "avx2", "avx512", "neon"};
+  static constexpr std::array names = {"sse4", "avx2",      "avx512",
+                                       "neon", "avx2_vnni", "avx512_vnni"};
   return names.at(static_cast<size_t>(isa));
 }
 

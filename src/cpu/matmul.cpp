@@ -11,12 +11,6 @@ namespace {
 
 namespace operand = ops::matmul_input;
 
-TensorInfo without_last_axes(TensorInfo info, int count) {
-  info.shape = info.shape.slice(0, info.rank() - count);
-  info.strides = info.strides.slice(0, info.rank());
-  return info;
-}
-
 class MatMulKernel final : public Kernel {
  public:
   explicit MatMulKernel(Request& request)
@@ -35,18 +29,10 @@ class MatMulKernel final : public Kernel {
     const int64_t columns = out.shape.back();
     gemm_ = Gemm(isa_of(request), columns, {{0, depth}});
 
-    // Leading axes that share their matrix of b merge with the rows.
-    const Shape lines = out.shape.slice(0, out.rank() - 1);
-    const auto over_lines = [&](const TensorInfo& info) {
-      return broadcast_strides(without_last_axes(info, 1), lines);
-    };
-    Shape matrices = b.shape;
-    matrices.end()[-2] = matrices.end()[-1] = 1;
-    batch_ = Nest(lines, {over_lines(out), over_lines(a), over_lines({DataType::f32, matrices}),
-                          over_lines(bias), over_lines(residual)});
-    if (batch_.depth() > 0 && batch_[batch_.depth() - 1].strides[matrix] == 0) {
-      rows_ = batch_.take_innermost();
-    }
+    const ops::MatMulLines lines(a, b, out, bias, residual);
+    batch_ = lines.batch;
+    rows_ = lines.rows;
+    matrices_ = lines.matrices;
     bias_step_ =
         bias.present() ? std::optional(columns == 1 ? 1 : bias.strides.back()) : std::nullopt;
     residual_step_ = residual.present() ? std::optional(columns == 1 ? 1 : residual.strides.back())
@@ -58,14 +44,13 @@ class MatMulKernel final : public Kernel {
                    exchange_cost(depth), fetch_cost(depth * gemm_.panel_width())},
                   workers_of(request));
     for (int64_t row = 0; row < split_.band_lines(); ++row) {
-      row_offsets_.push_back(row * rows_.strides[left]);
+      row_offsets_.push_back(row * rows_.strides[Lines::left]);
     }
-    const TensorInfo leading = without_last_axes(b, 2);
-    matrices_ = Nest(leading.shape, {leading.dense().strides, leading.strides});
     column_stride_ = columns == 1 ? 1 : b.strides.back();
     depth_stride_ = b.strides.end()[-2];
     // Packing for a single row would only move b twice more.
-    if (rows_.size == 1 && !request.inputs[operand::b].constant.present()) {
+    if (b_type_ != DataType::f32 ||
+        (rows_.size == 1 && !request.inputs[operand::b].constant.present())) {
       multiply_row_ = kernels_for<GemmKernels>(request).multiply_row;
     } else {
       pack_b(request);
@@ -82,13 +67,13 @@ class MatMulKernel final : public Kernel {
           if (multiply_row_ != nullptr) return run_row(context, at, task.units);
           for (int64_t panel = task.units.begin; panel < task.units.end; ++panel) {
             const Window columns = gemm_.columns_of(panel);
-            GemmBlock block{.a = context.input<float>(operand::a) + at[left],
+            GemmBlock block{.a = context.input<float>(operand::a) + at[Lines::left],
                             .row_offsets = row_offsets_.data(),
                             .rows = task.lines.size(),
-                            .b = weights + packed_offset(at[matrix], panel),
+                            .b = weights + packed_offset(at[Lines::matrix], panel),
                             .columns = columns.size(),
-                            .out = context.output<float>() + at[result] + columns.begin,
-                            .out_stride = rows_.strides[result]};
+                            .out = context.output<float>() + at[Lines::result] + columns.begin,
+                            .out_stride = rows_.strides[Lines::result]};
             add_addends(context, at, columns.begin, block);
             gemm_.multiply(block, epilogue_);
           }
@@ -96,14 +81,17 @@ class MatMulKernel final : public Kernel {
   }
 
  private:
-  // The operands of the nest. `matrix` counts the matrices of b.
-  enum { result, left, matrix, bias_at, residual_at };
+  using Lines = ops::MatMulLines;
 
-  void stage(Request& request) const {
-    for (Argument& input : request.inputs) want_f32(input);
+  void stage(Request& request) {
     Argument& a = request.inputs[operand::a];
     Argument& b = request.inputs[operand::b];
     Argument& out = request.outputs[0];
+    // A single row waits for memory, so its weights stay narrow, if the CPU widens them quickly.
+    const bool is_narrow =
+        b.type == DataType::bf16 || (b.type == DataType::f16 && isa_of(request) != Isa::sse4);
+    if (is_narrow && a.elements() == ops::left_matrix(op_, a).shape.back()) b_type_ = b.type;
+    for (Argument& input : request.inputs) want_type(input, &input == &b ? b_type_ : DataType::f32);
     want_f32(out);
     want_contiguous_axis(a, a.rank() - (op_.transpose_a && a.rank() > 1 ? 2 : 1));
     if (b.rank() == 1 || b.strides.end()[-2] != 1) want_contiguous_axis(b, b.rank() - 1);
@@ -134,37 +122,39 @@ class MatMulKernel final : public Kernel {
     const int64_t column = gemm_.columns_of(panels.begin).begin;
     GemmBlock block{.rows = 1,
                     .columns = gemm_.columns_of(panels.end - 1).end - column,
-                    .out = context.output<float>() + at[result] + column};
+                    .out = context.output<float>() + at[Lines::result] + column};
     add_addends(context, at, column, block);
-    const float* b = context.input<float>(operand::b) + matrices_.offsets(at[matrix])[1] +
-                     column * column_stride_;
-    multiply_row_({context.input<float>(operand::a) + at[left], b, column_stride_, depth_stride_,
-                   block.columns, gemm_.depth(), op_.alpha, block.out});
+    const std::byte* b =
+        context.input(operand::b) +
+        (matrices_.offsets(at[Lines::matrix])[1] + column * column_stride_) * size_of(b_type_);
+    multiply_row_({context.input<float>(operand::a) + at[Lines::left], b, b_type_, column_stride_,
+                   depth_stride_, block.columns, gemm_.depth(), op_.alpha, block.out});
     epilogue_.apply(block.out, 1, block.columns, 0);
   }
 
   void add_addends(const RunContext& context, const Nest::Offsets& at, int64_t column,
                    GemmBlock& block) const {
     const float* bias =
-        bias_step_ ? context.input<float>(operand::bias) + at[bias_at] + column * *bias_step_
+        bias_step_ ? context.input<float>(operand::bias) + at[Lines::bias] + column * *bias_step_
                    : nullptr;
     const float* residual = residual_step_ ? context.input<float>(operand::residual) +
-                                                 at[residual_at] + column * *residual_step_
+                                                 at[Lines::residual] + column * *residual_step_
                                            : nullptr;
     const bool plain_bias =
-        !bias_step_ || (*bias_step_ == 1 && rows_.strides[bias_at] == 0 && op_.beta == 1);
+        !bias_step_ || (*bias_step_ == 1 && rows_.strides[Lines::bias] == 0 && op_.beta == 1);
     if (plain_bias && residual_step_.value_or(1) == 1 && multiply_row_ == nullptr) {
       block.bias = bias;
       block.addend = residual;
-      block.addend_stride = rows_.strides[residual_at];
+      block.addend_stride = rows_.strides[Lines::residual];
       return;
     }
     // Addends that the GEMM cannot read are summed in the output first.
     for (int64_t i = 0; i < block.rows; ++i) {
       for (int64_t j = 0; j < block.columns; ++j) {
         block.out[i * block.out_stride + j] =
-            (bias_step_ ? op_.beta * bias[i * rows_.strides[bias_at] + j * *bias_step_] : 0) +
-            (residual_step_ ? residual[i * rows_.strides[residual_at] + j * *residual_step_] : 0);
+            (bias_step_ ? op_.beta * bias[i * rows_.strides[Lines::bias] + j * *bias_step_] : 0) +
+            (residual_step_ ? residual[i * rows_.strides[Lines::residual] + j * *residual_step_]
+                            : 0);
       }
     }
     block.addend = block.out;
@@ -180,6 +170,7 @@ class MatMulKernel final : public Kernel {
   std::optional<int64_t> bias_step_;
   std::optional<int64_t> residual_step_;
   // Of b.
+  DataType b_type_ = DataType::f32;
   Nest matrices_;
   int64_t column_stride_ = 0;
   int64_t depth_stride_ = 0;

@@ -38,8 +38,8 @@ class PoolingOperator final : public Kernel {
             PoolingRow pool{item.row.row_count, 0, axes[2].input, nullptr, out_.channels,
                             item.first_pixels};
             if (op_.count_padding) {
-              pool.counted_rows = taps_within_padding(axes[0], item.slice) *
-                                  taps_within_padding(axes[1], item.line);
+              pool.counted_rows =
+                  axes[0].taps_within_padding(item.slice) * axes[1].taps_within_padding(item.line);
               pool.first_counted -= axes[2].before;
               pool.end_counted += axes[2].after;
             }
@@ -54,12 +54,6 @@ class PoolingOperator final : public Kernel {
   }
 
  private:
-  // In ceil mode the last window may reach past the padding, and that part does not count.
-  static int64_t taps_within_padding(ops::SlidingAxis axis, int64_t position) {
-    axis.input += std::exchange(axis.before, 0) + axis.after;
-    return axis.taps_inside(position).size();
-  }
-
   Pooling op_;
   SlidingRows rows_;
   ops::MapView out_;

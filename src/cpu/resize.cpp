@@ -1,3 +1,4 @@
+#include "cpu/copy.hpp"
 #include "cpu/families.hpp"
 #include "cpu/resize_table.hpp"
 
@@ -17,10 +18,9 @@ class ResizeKernel final : public Kernel {
   explicit ResizeKernel(Request& request) : kernels_(kernels_for<ResampleKernels>(request)) {
     const auto& op = request.options<Resize>();
     const Dims order = memory_order(request.outputs[0]);
-    for (Argument* argument : {request.inputs.data(), request.outputs.data()}) {
-      want_f32(*argument);
-      want_order(*argument, order);
-    }
+    want_f32(request.inputs[0]);
+    want_order(request.inputs[0], order);
+    want_order(request.outputs[0], order);
     Shape shape = permuted(request.inputs[0], order).shape;
     const auto add_pass = [&](int level) {
       const int axis = static_cast<int>(order[level]);
@@ -53,28 +53,27 @@ class ResizeKernel final : public Kernel {
       passes_[i].result = reserve<float>(passes_[i].result_size);
     }
     elements_ = shape.product();
+    narrow_ = PlaneCopier(isa_of(request), {}, request.outputs[0]);
+    narrows_ = request.outputs[0].type != DataType::f32;
+    if (narrows_ && !passes_.empty())
+      buffer_ =
+          reserve<float>(piece_of(passes_.back()) * passes_.back().inner, workers_of(request));
   }
 
   void run(const RunContext& context) const override {
     const auto* x = context.input<float>(0);
-    if (passes_.empty()) std::copy_n(x, elements_, context.output<float>());
+    if (passes_.empty()) narrow_({1, elements_, as_bytes(x), 0, 1, context.output(), 0, 1});
     for (const Pass& pass : passes_) {
-      float* out = &pass == &passes_.back() ? context.output<float>() : pass.result.in(context);
-      const BlendTable table = pass.table.view();
+      const int64_t size = pass.table.view().size;
       const double cost =
-          static_cast<double>(table.taps * pass.inner) * (pass.inner == 1 ? 0.5 : 0.1);
-      parallel_for(
-          context.executor, pass.outer * table.size, cost, [&](Window window, int /*worker*/) {
-            for (int64_t line = window.begin / table.size; line * table.size < window.end; ++line) {
-              const int64_t begin = std::max<int64_t>(window.begin - line * table.size, 0);
-              const int64_t end = std::min(window.end - line * table.size, table.size);
-              const float* from = x + line * pass.line_size;
-              float* to = out + line * table.size * pass.inner;
-              pass.inner == 1 ? kernels_.blend_values(table, begin, end, from, to)
-                              : kernels_.blend_runs(table, begin, end, pass.inner, from, to);
-            }
-          });
-      x = out;
+          static_cast<double>(pass.table.view().taps * pass.inner) * (pass.inner == 1 ? 0.5 : 0.1);
+      parallel_for(context.executor, pass.outer * size, cost, [&](Window window, int worker) {
+        for (int64_t first = window.begin, count = 0; first < window.end; first += count) {
+          count = std::min({window.end - first, size - first % size, piece_of(pass)});
+          blend(context, pass, x + first / size * pass.line_size, first, count, worker);
+        }
+      });
+      x = pass.result.in(context);
     }
   }
 
@@ -89,7 +88,28 @@ class ResizeKernel final : public Kernel {
     Scratch<float> result = {};
   };
 
+  // So many entries' results stay in the first-level cache until they are narrowed.
+  static int64_t piece_of(const Pass& pass) { return std::max<int64_t>(4096 / pass.inner, 1); }
+
+  void blend(const RunContext& context, const Pass& pass, const float* line, int64_t first,
+             int64_t count, int worker) const {
+    const bool last = &pass == &passes_.back();
+    float* out = last && narrows_ ? buffer_.in(context, worker)
+                                  : (last ? context.output<float>() : pass.result.in(context)) +
+                                        first * pass.inner;
+    const BlendTable table = pass.table.view();
+    const int64_t begin = first % table.size;
+    pass.inner == 1 ? kernels_.blend_values(table, begin, begin + count, line, out)
+                    : kernels_.blend_runs(table, begin, begin + count, pass.inner, line, out);
+    if (!last || !narrows_) return;
+    narrow_({1, count * pass.inner, as_bytes(out), 0, 1,
+             context.output() + first * pass.inner * narrow_.to_size(), 0, 1});
+  }
+
   const ResampleKernels& kernels_;
+  PlaneCopier narrow_;
+  bool narrows_ = false;
+  Scratch<float> buffer_;
   std::vector<Pass> passes_;
   int64_t elements_ = 0;
 };

@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.hpp"
 #include "foveal/ops/elementwise.hpp"
+#include "foveal/ops/quantized.hpp"
 #include "graph/folding.hpp"
 #include "graph/ir.hpp"
 #include "ops/definition.hpp"
@@ -25,6 +26,7 @@ void expect_new_name(const std::vector<graph::Boundary>& taken, const std::strin
 }
 
 std::string label_of(const Op& op) {
+  if (const auto* quantized = op.as<Quantized>()) return label_of(quantized->op);
   if (const auto* unary = op.as<Unary>()) return std::string(to_string(unary->kind));
   if (const auto* binary = op.as<Binary>()) return std::string(to_string(binary->kind));
   return std::string(op.name());
@@ -72,7 +74,7 @@ std::vector<Value> Graph::add_all(const Op& op, const std::vector<Value>& inputs
   }
   std::vector<Value> results;
   const auto build = [&] {
-    if (all_constant) {
+    if (all_constant && (arguments.empty() || !graph::dequantizes(op, arguments[0]))) {
       for (const Tensor& result : graph::evaluate(op, constants)) {
         results.push_back(constant(result));
       }

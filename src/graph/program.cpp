@@ -15,6 +15,9 @@ Program::Program(Ir ir, Backend& backend, WeightCache& weights) : executor_(back
     return Plan(std::move(part), backend, weights);
   };
   if (backend.optimizes_graphs()) {
+    fuse_quantized(ir, backend);
+    remove_dead_nodes(ir);
+    fold_constants(ir, weights);
     fuse(ir);
     if (std::optional<BatchSplit> split = split_batch(ir)) {
       images_ = split->images;

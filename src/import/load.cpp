@@ -3,16 +3,15 @@
 #include "graph/embed.hpp"
 #include "graph/session.hpp"
 #include "import/onnx/importer.hpp"
+#include "import/tflite/importer.hpp"
 
 namespace foveal {
 
 namespace {
 
 graph::Blueprint import(std::string_view content, const onnx::Source& source) {
-  if (content.size() >= 8 && content.substr(4, 4) == "TFL3") {
-    unsupported("this is a TFLite model, and only ONNX is supported");
-  }
-  return onnx::import_model(content, source);
+  return tflite::is_tflite(content) ? tflite::import_model(content)
+                                    : onnx::import_model(content, source);
 }
 
 graph::Blueprint import_file(const std::filesystem::path& path) {

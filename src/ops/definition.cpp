@@ -51,6 +51,7 @@ const Definitions& all_definitions() {
       convolution_chain_ops(),
       convolution_ops(),
       detection_ops(),
+      detection_post_process_ops(),
       elementwise_ops(),
       keypoint_ops(),
       matmul_ops(),
@@ -60,6 +61,7 @@ const Definitions& all_definitions() {
       pooling_ops(),
       prepare_image_ops(),
       prior_box_ops(),
+      quantized_ops(),
       rearrangement_ops(),
       reduction_ops(),
       resize_ops(),
@@ -100,8 +102,8 @@ Outputs infer(const Op& op, std::vector<Argument>& inputs) {
           definition.inputs[std::min(i, declared - 1)].find('?') != std::string_view::npos;
       expect(optional || inputs[i].present(), input_name(definition, i), "a tensor", "nothing");
     }
-    return definition.decompose != nullptr ? infer_composite(definition, op, inputs)
-                                           : definition.infer(op, inputs);
+    return definition.infer == nullptr ? infer_composite(definition, op, inputs)
+                                       : definition.infer(op, inputs);
   });
 }
 

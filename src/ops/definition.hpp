@@ -42,7 +42,7 @@ struct Definition {
   // None where the strides force a copy.
   std::optional<View> (*view)(const Op&, const TensorInfo& input, const Shape& output) = nullptr;
   int64_t (*flops)(const Op&, Inputs, const Shape& output) = nullptr;
-  // A composite operator has this instead of `infer`: it validates, and spells itself in other
+  // A composite operator has this, and needs no `infer`: it validates, and spells itself in other
   // operators. It then runs on any device that has those, unless the device has a kernel for it.
   Terms (*decompose)(const Op&, Composer&, const Terms& inputs) = nullptr;
   Banding (*banding)(const Op&, Inputs) = nullptr;
@@ -79,6 +79,7 @@ std::string_view input_name(const Definition& definition, size_t index);
 Definitions convolution_chain_ops();
 Definitions convolution_ops();
 Definitions detection_ops();
+Definitions detection_post_process_ops();
 Definitions elementwise_ops();
 Definitions keypoint_ops();
 Definitions matmul_ops();
@@ -88,6 +89,7 @@ Definitions pad_ops();
 Definitions pooling_ops();
 Definitions prepare_image_ops();
 Definitions prior_box_ops();
+Definitions quantized_ops();
 Definitions rearrangement_ops();
 Definitions reduction_ops();
 Definitions resize_ops();

@@ -32,7 +32,10 @@ Outputs infer_detection_output(const DetectionOutput& op, Inputs inputs) {
          "-1 or one of the classes", op.background_class);
   expect(op.top_k >= 0, "top_k", "0 or more", op.top_k);
   expect(op.capacity >= 0, "capacity", "0 or more", op.capacity);
-  return {{DataType::f32, {batch, op.capacity, 6}}, {DataType::i64, {batch}}};
+  expect(op.class_capacity >= 0, "class_capacity", "0 or more", op.class_capacity);
+  Outputs outputs = {{DataType::f32, {batch, op.capacity, 6}}, {DataType::i64, {batch}}};
+  if (op.indices) outputs.push_back({DataType::i64, {batch, op.capacity}});
+  return outputs;
 }
 
 }  // namespace

@@ -12,6 +12,12 @@ TensorInfo with_unit_axis(TensorInfo info, int axis) {
   return info;
 }
 
+TensorInfo without_last_axes(TensorInfo info, int count) {
+  info.shape = info.shape.slice(0, info.rank() - count);
+  info.strides = info.strides.slice(0, info.rank());
+  return info;
+}
+
 TensorInfo as_matrix(TensorInfo info, bool transpose, int vector_axis) {
   if (info.rank() == 1) return with_unit_axis(info, vector_axis);
   if (transpose) {
@@ -66,6 +72,23 @@ TensorInfo result_matrix(const TensorInfo& info, const Shape& result, const Tens
   if (b.rank() == 1) matrix = with_unit_axis(matrix, matrix.rank());
   if (a.rank() == 1) matrix = with_unit_axis(matrix, matrix.rank() - 1);
   return matrix;
+}
+
+MatMulLines::MatMulLines(const TensorInfo& a, const TensorInfo& b, const TensorInfo& out,
+                         const TensorInfo& bias_matrix, const TensorInfo& residual_matrix) {
+  const Shape lines = out.shape.slice(0, out.rank() - 1);
+  const auto over_lines = [&](const TensorInfo& info) {
+    return broadcast_strides(without_last_axes(info, 1), lines);
+  };
+  Shape numbered = b.shape;
+  numbered.end()[-2] = numbered.end()[-1] = 1;
+  batch = Nest(lines, {over_lines(out), over_lines(a), over_lines({DataType::f32, numbered}),
+                       over_lines(bias_matrix), over_lines(residual_matrix)});
+  if (batch.depth() > 0 && batch[batch.depth() - 1].strides[matrix] == 0)
+    rows = batch.take_innermost();
+  const TensorInfo leading = without_last_axes(b, 2);
+  matrices =
+      Nest(leading.shape, {TensorInfo(DataType::f32, leading.shape).strides, leading.strides});
 }
 
 Definitions matmul_ops() {

@@ -42,10 +42,18 @@ struct SlidingAxis {
   int64_t after = 0;
 
   int64_t span() const { return (window - 1) * dilation + 1; }
+  // The input positions under `count` outputs.
+  int64_t reach(int64_t count) const { return (count - 1) * stride + span(); }
   // The input position of the window's first tap, which may lie in the padding.
   int64_t start(int64_t position) const { return position * stride - before; }
   // The taps of an output position that fall inside the input.
   Window taps_inside(int64_t position) const;
+  // In ceil mode the last window may reach past the padding, and those taps do not count.
+  int64_t taps_within_padding(int64_t position) const {
+    return SlidingAxis{before + input + after, output, window, stride, dilation}
+        .taps_inside(position)
+        .size();
+  }
   // The output positions for which a tap falls inside the input.
   Window outputs_inside(int64_t tap) const;
   bool is_padded() const { return before > 0 || start(output - 1) + span() > input; }

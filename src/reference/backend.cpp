@@ -26,6 +26,7 @@ class ReferenceBackend final : public Backend {
         pad_references(),
         pooling_references(),
         prior_box_references(),
+        quantized_references(),
         reduction_references(),
         resize_references(),
         roi_align_references(),

@@ -9,6 +9,7 @@ namespace {
 
 struct Detection {
   int64_t label;
+  int64_t prior;
   double score;
   std::array<double, 4> box;
 };
@@ -44,6 +45,7 @@ void run_detection_output(const DetectionOutput& op, const Call& call) {
   const int64_t count = offsets.shape[1];
   Array rows(call.output_shape(0));
   Array counts(call.output_shape(1));
+  Array indices(Shape{offsets.shape[0], op.capacity});
   for (int64_t image = 0; image < offsets.shape[0]; ++image) {
     std::vector<Detection> kept;
     for (int64_t label = 0; label < scores.shape[2]; ++label) {
@@ -51,13 +53,15 @@ void run_detection_output(const DetectionOutput& op, const Call& call) {
       for (int64_t i = 0; i < count && label != op.background_class; ++i) {
         const double score = scores[{image, i, label}];
         if (score > op.score_threshold) {
-          candidates.push_back({label, score,
+          candidates.push_back({label, i, score,
                                 decode(&offsets.values[(image * count + i) * 4],
                                        &priors.values[i * 4], &priors.values[(count + i) * 4])});
         }
       }
       keep_best(candidates, op.top_k > 0 ? op.top_k : count);
+      const int64_t limit = std::ssize(kept) + (op.class_capacity > 0 ? op.class_capacity : count);
       for (const Detection& candidate : candidates) {
+        if (std::ssize(kept) == limit) break;
         const auto hides = [&](const Detection& other) {
           return other.label == label &&
                  intersection_over_union(other.box, candidate.box) > op.iou_threshold;
@@ -72,10 +76,12 @@ void run_detection_output(const DetectionOutput& op, const Call& call) {
       row[0] = static_cast<double>(kept[i].label);
       row[1] = kept[i].score;
       std::copy(kept[i].box.begin(), kept[i].box.end(), row + 2);
+      indices[{image, i}] = static_cast<double>(kept[i].prior);
     }
   }
   call.write(rows, 0);
   call.write(counts, 1);
+  if (op.indices) call.write(indices, 2);
 }
 
 }  // namespace

@@ -38,6 +38,7 @@ Implementations normalization_references();
 Implementations pad_references();
 Implementations pooling_references();
 Implementations prior_box_references();
+Implementations quantized_references();
 Implementations reduction_references();
 Implementations resize_references();
 Implementations roi_align_references();

@@ -44,10 +44,10 @@ std::string Device::isa() const {
   return std::string(cpu != nullptr ? to_string(cpu->isa()) : "");
 }
 
-double Device::measure_peak_gflops() const {
+double Device::measure_peak_gflops(DataType type) const {
   const cpu::CpuBackend* cpu = as_cpu(*backend_);
   if (cpu == nullptr) unsupported("only the CPU's peak can be measured, not that of {}", name());
-  return cpu->measure_peak_gflops();
+  return cpu->measure_peak(type);
 }
 
 std::vector<DeviceInfo> list_devices() {

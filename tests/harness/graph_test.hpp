@@ -34,7 +34,9 @@ class GraphTest : public testing::Test {
       if (layer.kernel != "view") work += (work.empty() ? "" : ", ") + layer.op;
     });
     for (const auto& [name, result] : results) {
-      EXPECT_TRUE(matches(result, expected[name], {.absolute = 1e-6, .of_largest = 2e-5}))
+      EXPECT_TRUE(matches(
+          result, expected[name],
+          {.absolute = 1e-6, .of_largest = 2e-5, .steps = result.info().is_quantized() ? 1 : 0}))
           << name << " of " << work;
     }
     return work;

@@ -125,8 +125,14 @@ testing::AssertionResult matches(const Tensor& actual, const Tensor& expected,
   return testing::AssertionSuccess();
 }
 
-std::vector<std::string> cpu_and_opencl() {
+std::vector<std::string> vector_sets() {
   std::vector<std::string> names = instruction_sets();
+  std::erase_if(names, [](const std::string& name) { return name.ends_with("_vnni"); });
+  return names;
+}
+
+std::vector<std::string> cpu_and_opencl() {
+  std::vector<std::string> names = vector_sets();
   if (FOVEAL_HAS_OPENCL != 0) names.emplace_back("opencl");
   return names;
 }

@@ -45,6 +45,8 @@ class KernelTest : public testing::TestWithParam<std::string> {
   std::vector<Device> devices_;
 };
 
+// The instruction sets, without those that differ only in 8-bit products.
+std::vector<std::string> vector_sets();
 std::vector<std::string> cpu_and_opencl();
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument names a class.

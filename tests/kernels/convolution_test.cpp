@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(ConvolutionTest, instruction_sets());
+FOVEAL_KERNEL_SUITE(ConvolutionTest, vector_sets());
 
 constexpr Tolerance convolution_tolerance = {.absolute = 1e-6, .of_largest = 1e-5};
 

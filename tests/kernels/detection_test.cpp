@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(DetectionTest, instruction_sets());
+FOVEAL_KERNEL_SUITE(DetectionTest, vector_sets());
 
 // Two boxes of one class, as priors with no offsets.
 int64_t survivors(const std::vector<float>& corners, float iou_threshold, const Device& device) {
@@ -49,8 +49,13 @@ TEST_P(DetectionTest, RandomScenesWithTiedScores) {
   for (int64_t width = 0; width <= longest_tail; ++width) {
     const Tensor priors = prior_box({{3, width}, {100, 100}, {15, 30}});
     const Shape scores{random.integer(1, 3), 6 * width, random.integer(1, 4)};
-    const DetectionOutput op{3, 0.3f, static_cast<int>(random.integer(-1, 0)), random.pick({0, 10}),
-                             random.pick({0, 7, 300})};
+    const DetectionOutput op{3,
+                             0.3f,
+                             static_cast<int>(random.integer(-1, 0)),
+                             random.pick({0, 10}),
+                             random.pick({0, 7, 300}),
+                             random.pick({0, 2}),
+                             random.flip()};
     check(op,
           {random.floats({scores[0], scores[1], 4}, -2, 2),
            unary(random.floats(scores, 0, 9), {UnaryKind::round}), priors},

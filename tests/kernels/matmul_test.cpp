@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(MatMulTest, instruction_sets());
+FOVEAL_KERNEL_SUITE(MatMulTest, vector_sets());
 
 constexpr Tolerance matmul_tolerance = {.absolute = 1e-6, .of_largest = 1e-5};
 
@@ -62,6 +62,11 @@ TEST_P(MatMulTest, OneRow) {
       check(op,
             {random.floats({2, 1, 37}),
              random.floats(transposed ? Shape{2, n, 37} : Shape{2, 37, n}), random.floats({n})},
+            matmul_tolerance);
+      const DataType half = n % 2 == 0 ? DataType::f16 : DataType::bf16;
+      check(op,
+            {random.tensor({half, {1, 37}}),
+             random.tensor({half, transposed ? Shape{n, 37} : Shape{37, n}})},
             matmul_tolerance);
     }
   }

@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(MovementTest, instruction_sets());
+FOVEAL_KERNEL_SUITE(MovementTest, vector_sets());
 
 TEST_P(MovementTest, EveryTransposedSize) {
   for (int64_t rows = 1; rows <= longest_tail; ++rows) {

@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(ResizeTest, instruction_sets());
+FOVEAL_KERNEL_SUITE(ResizeTest, vector_sets());
 
 TEST_P(ResizeTest, KnownValues) {
   const auto to_five = [](CoordinateMode mode) {

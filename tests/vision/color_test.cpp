@@ -6,7 +6,7 @@ namespace {
 
 using vision::ColorFormat;
 
-FOVEAL_KERNEL_SUITE(VisionColorTest, instruction_sets());
+FOVEAL_KERNEL_SUITE(VisionColorTest, vector_sets());
 
 constexpr int format_count = static_cast<int>(ColorFormat::yuv444) + 1;
 

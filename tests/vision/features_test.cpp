@@ -7,7 +7,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(VisionFeaturesTest, instruction_sets());
+FOVEAL_KERNEL_SUITE(VisionFeaturesTest, vector_sets());
 
 Tensor white_square() {
   const Tensor square = vision::bitwise_not(Tensor::zeros({DataType::u8, {12, 12}}));

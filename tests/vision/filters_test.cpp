@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(VisionFiltersTest, instruction_sets());
+FOVEAL_KERNEL_SUITE(VisionFiltersTest, vector_sets());
 
 DataType any_filtered_type(Random& random) {
   return random.pick(
@@ -94,7 +94,8 @@ TEST_P(VisionFiltersTest, Gradients) {
     vision::Gradient op{1 + 2 * (i % 6), vision::GradientKind::sobel, any_border(random), 200};
     if (op.size == 3 && random.flip()) op.kind = vision::GradientKind::scharr;
     // Floats err in proportion to the pixels and the taps, however small the result.
-    const double gain = op.kind == vision::GradientKind::scharr ? 32 : std::ldexp(1, 2 * op.size - 1);
+    const double gain =
+        op.kind == vision::GradientKind::scharr ? 32 : std::ldexp(1, 2 * op.size - 1);
     check(op, {u8_or_f32_image(random)}, {.absolute = 255 * gain * 0x1p-23});
   }
 }

@@ -137,6 +137,15 @@ void transpose_plane(const Transposition t) {
   });
 }
 
+// Two runs of 16 bytes or more, as in a channel shuffle.
+void zip_bytes(const uint8_t* a, const uint8_t* b, uint8_t* to, int64_t size) {
+  const hn::Full128<uint8_t> tag;
+  for (int64_t next = 0; next < size; next += 16) {
+    const int64_t i = lesser(next, size - 16);
+    hn::StoreInterleaved2(hn::LoadU(tag, a + i), hn::LoadU(tag, b + i), tag, to + 2 * i);
+  }
+}
+
 constexpr int64_t magnitude(int64_t stride) { return stride < 0 ? -stride : stride; }
 
 void copy_plane(const Plane& given, int64_t size) {
@@ -153,6 +162,12 @@ void copy_plane(const Plane& given, int64_t size) {
     return transpose_plane({reinterpret_cast<const float*>(plane.from), plane.from_column,
                             reinterpret_cast<float*>(plane.to), plane.to_row, plane.columns,
                             plane.rows});
+  }
+  if (size == 1 && plane.columns == 2 && plane.to_column == 1 && plane.to_row == 2 &&
+      plane.from_row == 1 && plane.rows >= 16) {
+    const auto* from = reinterpret_cast<const uint8_t*>(plane.from);
+    return zip_bytes(from, from + plane.from_column, reinterpret_cast<uint8_t*>(plane.to),
+                     plane.rows);
   }
   if (size == 1) return copy_elements<1>(plane);
   if (size == 2) return copy_elements<2>(plane);

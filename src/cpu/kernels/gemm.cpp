@@ -1,6 +1,6 @@
 #include "cpu/kernels/gemm.hpp"
 
-#include "cpu/kernels/simd.hpp"
+#include "cpu/kernels/halves.hpp"
 
 namespace foveal::cpu {
 
@@ -182,8 +182,17 @@ void pack(const GemmPanel& given) {
   }
 }
 
+template <class Format>
+HWY_INLINE Floats weights_at(const GemmRow& row, int64_t index, auto count) {
+  if constexpr (std::is_same_v<Format, float>) {
+    return load(static_cast<const float*>(row.b) + index, count);
+  } else {
+    return read_first<Format>(static_cast<const uint16_t*>(row.b) + index, count);
+  }
+}
+
 // Adds Count rows of B, from `k` on.
-template <int Count>
+template <class Format, int Count>
 HWY_INLINE void add_scaled_rows(const GemmRow& row, int64_t k) {
   Floats scales[Count];
   FOVEAL_UNROLL
@@ -192,14 +201,15 @@ HWY_INLINE void add_scaled_rows(const GemmRow& row, int64_t k) {
     Floats sum = load(row.out + column, count);
     FOVEAL_UNROLL
     for (int i = 0; i < Count; ++i) {
-      sum = hn::MulAdd(load(row.b + (k + i) * row.depth_stride + column, count), scales[i], sum);
+      sum = hn::MulAdd(weights_at<Format>(row, (k + i) * row.depth_stride + column, count),
+                       scales[i], sum);
     }
     store(sum, row.out + column, count);
   });
 }
 
 // Adds the dot products with Count columns of B, from `column` on.
-template <int Count>
+template <class Format, int Count>
 HWY_INLINE void add_dot_products(const GemmRow& row, int64_t column) {
   Floats sums[Count];
   FOVEAL_UNROLL
@@ -208,7 +218,8 @@ HWY_INLINE void add_dot_products(const GemmRow& row, int64_t column) {
     const Floats a = load(row.a + k, count);
     FOVEAL_UNROLL
     for (int i = 0; i < Count; ++i) {
-      sums[i] = hn::MulAdd(load(row.b + (column + i) * row.column_stride + k, count), a, sums[i]);
+      sums[i] = hn::MulAdd(weights_at<Format>(row, (column + i) * row.column_stride + k, count), a,
+                           sums[i]);
     }
   });
   FOVEAL_UNROLL
@@ -218,17 +229,24 @@ HWY_INLINE void add_dot_products(const GemmRow& row, int64_t column) {
 }
 
 // Memory is the limit here, so B is read once, in a few long streams.
-void multiply_row(const GemmRow& given) {
+template <class Format>
+void multiply_row_of(const GemmRow& given) {
   const GemmRow row = given;
   constexpr int streams = 4;
   int64_t i = 0;
   if (row.depth_stride == 1) {
-    for (; i + streams <= row.columns; i += streams) add_dot_products<streams>(row, i);
-    for (; i < row.columns; ++i) add_dot_products<1>(row, i);
+    for (; i + streams <= row.columns; i += streams) add_dot_products<Format, streams>(row, i);
+    for (; i < row.columns; ++i) add_dot_products<Format, 1>(row, i);
   } else {
-    for (; i + streams <= row.depth; i += streams) add_scaled_rows<streams>(row, i);
-    for (; i < row.depth; ++i) add_scaled_rows<1>(row, i);
+    for (; i + streams <= row.depth; i += streams) add_scaled_rows<Format, streams>(row, i);
+    for (; i < row.depth; ++i) add_scaled_rows<Format, 1>(row, i);
   }
+}
+
+void multiply_row(const GemmRow& row) {
+  (row.type == DataType::f16    ? multiply_row_of<HalfFloat>
+   : row.type == DataType::bf16 ? multiply_row_of<BrainFloat>
+                                : multiply_row_of<float>)(row);
 }
 
 double spin(int64_t rounds) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cpu/kernels/isa.hpp"
+#include "foveal/data_type.hpp"
 
 namespace foveal::cpu {
 
@@ -55,7 +56,9 @@ struct GemmPanel {
 // out += factor × a·B for one contiguous row, with B as it lies. One of its strides is 1.
 struct GemmRow {
   const float* a;
-  const float* b;
+  const void* b;
+  // Of B: f32, f16 or bf16.
+  DataType type;
   int64_t column_stride;
   int64_t depth_stride;
   int64_t columns;

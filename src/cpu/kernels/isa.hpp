@@ -11,7 +11,12 @@
 
 namespace foveal::cpu {
 
-enum class Isa { sse4, avx2, avx512, neon };
+enum class Isa { sse4, avx2, avx512, neon, avx2_vnni, avx512_vnni };
+
+// The last two add only products of bytes, and use their bases' other kernels.
+constexpr Isa base_of(Isa isa) {
+  return isa == Isa::avx512_vnni ? Isa::avx512 : isa == Isa::avx2_vnni ? Isa::avx2 : isa;
+}
 
 template <class Table>
 const Table& kernels_for([[maybe_unused]] Isa isa) {

@@ -79,6 +79,7 @@ HWY_INLINE void put(hn::Vec<D> v, D tag, hn::TFromD<D>* to, int64_t count) {
 #if HWY_TARGET == HWY_AVX3
   const auto raw = hn::BitCast(hn::Repartition<uint8_t, D>(), v).raw;
   if constexpr (size == 64) return _mm512_mask_storeu_epi8(to, low_bits(count * element), raw);
+  if constexpr (size == 32) return _mm256_mask_storeu_epi8(to, low_bits(count * element), raw);
   if constexpr (size == 16) return _mm_mask_storeu_epi8(to, low_bits(count * element), raw);
 #endif
   hn::TFromD<D> part[hn::MaxLanes(D())];
@@ -207,28 +208,42 @@ HWY_INLINE Quad<Vector<Wide>> get_quad(DataType type, const void* from, int64_t 
   return get_quad<Wide>(static_cast<const int32_t*>(from) + i, count);
 }
 
-// Saturates to bytes. Each 128 bits of the result hold that part of the four vectors in turn.
-template <class T>
-HWY_INLINE Vector<T> narrow_within_blocks(const Quad<Ints>& q) {
+// Saturates to bytes, with an optional offset. Each 128 bits of the result hold that part of the
+// four vectors in turn.
+template <class T, class... Offset>
+HWY_INLINE Vector<T> narrow_within_blocks(const Quad<Ints>& q, Offset... offset) {
+  const auto pair = [&](int j) FOVEAL_INLINE {
 #ifdef FOVEAL_X86
-  const auto low = FOVEAL_X86(packs_epi32)(q.v[0].raw, q.v[1].raw);
-  const auto high = FOVEAL_X86(packs_epi32)(q.v[2].raw, q.v[3].raw);
-  return {std::is_signed_v<T> ? FOVEAL_X86(packs_epi16)(low, high)
-                              : FOVEAL_X86(packus_epi16)(low, high)};
+    Shorts v{FOVEAL_X86(packs_epi32)(q.v[j].raw, q.v[j + 1].raw)};
 #else
-  return narrow<T>(narrow<int16_t>(q.v[0], q.v[1]), narrow<int16_t>(q.v[2], q.v[3]));
+    Shorts v = narrow<int16_t>(q.v[j], q.v[j + 1]);
 #endif
+    ((v = hn::SaturatedAdd(v, offset)), ...);
+    return v;
+  };
+#ifdef FOVEAL_X86
+  return {std::is_signed_v<T> ? FOVEAL_X86(packs_epi16)(pair(0).raw, pair(2).raw)
+                              : FOVEAL_X86(packus_epi16)(pair(0).raw, pair(2).raw)};
+#else
+  return narrow<T>(pair(0), pair(2));
+#endif
+}
+
+// The same, in order.
+template <class T, class... Offset>
+HWY_INLINE Vector<T> to_bytes(const Quad<Ints>& q, Offset... offset) {
+  const Ints lane = hn::Iota(ints, 0);
+  const Ints order = hn::ShiftRight<__builtin_ctz(lanes / 4)>(lane) +
+                     hn::ShiftLeft<2>(hn::And(lane, hn::Set(ints, lanes / 4 - 1)));
+  const Ints fours = hn::BitCast(ints, narrow_within_blocks<T>(q, offset...));
+  return hn::BitCast(
+      Tag<T>(), lanes == 4 ? fours : hn::TableLookupLanes(fours, hn::IndicesFromVec(ints, order)));
 }
 
 template <class T, class V, class Count>
 HWY_INLINE void put_quad(const Quad<V>& q, T* to, Count count) {
   if constexpr (sizeof(T) == 1) {
-    const auto order = hn::IndicesFromVec(
-        ints, hn::ShiftRight<__builtin_ctz(lanes / 4)>(hn::Iota(ints, 0)) +
-                  hn::ShiftLeft<2>(hn::And(hn::Iota(ints, 0), hn::Set(ints, lanes / 4 - 1))));
-    const Ints fours = hn::BitCast(ints, narrow_within_blocks<T>(q));
-    put(hn::BitCast(Tag<T>(), lanes == 4 ? fours : hn::TableLookupLanes(fours, order)), Tag<T>(),
-        to, count);
+    put(to_bytes<T>(q), Tag<T>(), to, count);
   } else if constexpr (sizeof(T) == 2) {
     put(narrow<T>(q.v[0], q.v[1]), Tag<T>(), to, count);
     put(narrow<T>(q.v[2], q.v[3]), Tag<T>(), to + 2 * lanes, count - 2 * lanes);

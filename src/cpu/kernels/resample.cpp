@@ -58,12 +58,12 @@ void blend_runs(const BlendTable& given, int64_t begin, int64_t end, int64_t inn
         const float* run = x + table.index[t] * inner + at;
         FOVEAL_UNROLL
         for (int v = 0; v < vectors.value; ++v) {
-          total[v] = hn::MulAdd(load(run + v * lanes, count), splat(table.weight[t]), total[v]);
+          total[v] += load(run + v * lanes, count) * splat(table.weight[t]);
         }
       }
       FOVEAL_UNROLL
       for (int v = 0; v < vectors.value; ++v) {
-        store(total[v], out + i * inner + at + v * lanes, count);
+        store(total[v], out + (i - begin) * inner + at + v * lanes, count);
       }
     });
   }
@@ -76,9 +76,9 @@ void blend_values(const BlendTable& given, int64_t begin, int64_t end, const flo
     for (int64_t t = begin + i; t < table.taps * table.size; t += table.size) {
       const Ints index =
           hn::BitCast(ints, load(reinterpret_cast<const float*>(table.index + t), count));
-      total = hn::MulAdd(hn::GatherIndex(floats, x, index), load(table.weight + t, count), total);
+      total += hn::GatherIndex(floats, x, index) * load(table.weight + t, count);
     }
-    store(total, out + begin + i, count);
+    store(total, out + i, count);
   });
 }
 

@@ -44,7 +44,8 @@ struct BlendTable {
 struct ResampleKernels {
   void (*roi_sum)(const RoiBins&);
   void (*roi_max)(const RoiBins&);
-  // Applies entries `begin` to `end` of the table to runs of `inner` contiguous values.
+  // Applies entries `begin` to `end` of the table to runs of `inner` contiguous values. `out` is
+  // for the first of them. Nothing is fused, so that integer results are the same everywhere.
   void (*blend_runs)(const BlendTable&, int64_t begin, int64_t end, int64_t inner, const float* x,
                      float* out);
   // The same for single values, with gathers.

@@ -20,7 +20,7 @@ namespace {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-constexpr Isa this_isa = Isa::FOVEAL_ISA;
+constexpr Isa this_isa = base_of(Isa::FOVEAL_ISA);
 static_assert(HWY_TARGET == (this_isa == Isa::avx512 ? HWY_AVX3
                              : this_isa == Isa::avx2 ? HWY_AVX2
                              : this_isa == Isa::sse4 ? HWY_SSE4

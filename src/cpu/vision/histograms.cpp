@@ -211,7 +211,7 @@ class EqualizeKernel final : public ToneKernel {
  private:
   void apply(const ByteTable* own, int64_t /*y*/, const uint8_t* pixels,
              uint8_t* out) const override {
-    kernels.look_up(own->data(), pixels, out, image.width);
+    kernels.look_up(own->data(), {pixels, 0, out, 0, 1, image.width});
   }
 };
 

@@ -168,7 +168,7 @@ class LookupKernel final : public RowKernel {
     const auto* entries = static_cast<const Entry*>(table);
     const auto* first = static_cast<const Pixel*>(pixels);
     if constexpr (sizeof(Pixel) == 1 && sizeof(Entry) == 1) {
-      kernels_.look_up(entries, first, static_cast<Entry*>(out), size);
+      kernels_.look_up(entries, {first, 0, static_cast<Entry*>(out), 0, 1, size});
     } else {
       std::transform(first, first + size, static_cast<Entry*>(out), [&](Pixel pixel) {
         return entries[std::clamp<int64_t>(pixel + offset_, 0, last_)];

@@ -6,7 +6,19 @@
 
 namespace foveal::graph {
 
-void expand_composites(Ir& ir, const Backend& backend) {
+namespace {
+
+bool has_kernel(const Ir& ir, const Node& node, Backend& backend) {
+  WeightCache unused;
+  Request request{node.op, {}, {}, backend, unused};
+  for (const int input : node.inputs) request.inputs.push_back(ir.argument(input));
+  for (const int output : node.outputs) request.outputs.push_back(ir.argument(output));
+  return backend.choose(request) != nullptr;
+}
+
+}  // namespace
+
+void expand_composites(Ir& ir, Backend& backend) {
   std::vector<int> replacements(ir.values.size());
   std::iota(replacements.begin(), replacements.end(), 0);
   std::vector<Node> nodes = std::exchange(ir.nodes, {});
@@ -21,7 +33,7 @@ void expand_composites(Ir& ir, const Backend& backend) {
       inputs.emplace_back(composer, Value{input});
     }
     const auto decompose = ops::definition_of(node.op).decompose;
-    if (decompose == nullptr || backend.implements(node.op.name())) {
+    if (decompose == nullptr || has_kernel(expanded, node, backend)) {
       expanded.nodes.push_back(std::move(node));
       continue;
     }

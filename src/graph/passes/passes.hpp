@@ -8,8 +8,12 @@ namespace foveal::graph {
 
 // Each pass has a file. They run in this order.
 // Replaces composite operators with their parts, unless the back end has kernels for them.
-void expand_composites(Ir& ir, const Backend& backend);
+void expand_composites(Ir& ir, Backend& backend);
 void remove_dead_nodes(Ir& ir);
+// Replaces floats between dequantizing and quantizing with integer kernels and tables.
+void fuse_quantized(Ir& ir, Backend& backend);
+// Dequantizes the weights that are left, and computes what follows from them alone.
+void fold_constants(Ir& ir, WeightCache& weights);
 // Recognises activations and layer norms that exporters spell out.
 void fuse_patterns(Ir& ir);
 void fold_padding(Ir& ir);

@@ -1,5 +1,6 @@
 #include "import/onnx/call.hpp"
 
+#include "core/backend.hpp"
 #include "core/elements.hpp"
 #include "graph/folding.hpp"
 
@@ -10,6 +11,26 @@ Call::Call(const NodeSettings& node, graph::Tracer& tracer, const std::vector<Va
       node_(node),
       tracer_(tracer),
       inputs_(ops::terms_of(*this, inputs)) {}
+
+Converter find_converter(std::string_view name) {
+  static const std::map<std::string_view, Converter> all = [] {
+    const Converters list = concatenated(
+        {attention_converters(), contraction_converters(), elementwise_converters(),
+         indexing_converters(), normalization_converters(), quantization_converters(),
+         reduction_converters(), resampling_converters(), shape_converters(), window_converters()});
+    return std::map(list.begin(), list.end());
+  }();
+  return all.contains(name) ? all.at(name) : nullptr;
+}
+
+Terms Call::convert_as(std::string_view op_type, const Terms& inputs) {
+  Call other(node_, tracer_, ops::values_of(inputs));
+  return ops::terms_of(*this, ops::values_of(find_converter(op_type)(other)));
+}
+
+bool Call::is_constant(size_t index) const {
+  return (*this)[index].present() && tracer_.graph().constant_of((*this)[index].value()).present();
+}
 
 std::optional<double> Call::known_scalar(size_t index) const {
   const Tensor constant =

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "core/arithmetic.hpp"
+#include "foveal/ops/convolution.hpp"
 #include "graph/blueprint.hpp"
 #include "graph/composer.hpp"
 
@@ -21,6 +22,7 @@ struct Attribute {
 
 // What is kept of a node once the file is closed.
 struct NodeSettings {
+  std::string op_type;
   int64_t opset = 0;
   std::map<std::string, Attribute, std::less<>> attributes;
   // Per output: whether the node names it.
@@ -32,7 +34,9 @@ class Call final : public graph::GraphComposer {
  public:
   Call(const NodeSettings& node, graph::Tracer& tracer, const std::vector<Value>& inputs);
 
-  int64_t opset() const { return node_.opset; }
+  std::string_view op_type() const { return node_.op_type; }
+  // An operator that stands in for a standard one says which opset's it is.
+  int64_t opset() const { return integer("opset", node_.opset); }
   size_t output_count() const { return node_.outputs.size(); }
   bool wants_output(size_t index) const {
     return index < node_.outputs.size() && node_.outputs[index];
@@ -44,6 +48,10 @@ class Call final : public graph::GraphComposer {
   Term term(const Tensor& values) { return {*this, values}; }
   Term make(const Op& op) { return {*this, add(op, {})[0]}; }
 
+  // What another operator makes of these inputs and of this node's attributes.
+  Terms convert_as(std::string_view op_type, const Terms& inputs);
+
+  bool is_constant(size_t index) const;
   // The value of an input that is a constant with one element.
   std::optional<double> known_scalar(size_t index) const;
   // An input's values, for deciding shapes. Empty if it is left out. Unless the input follows from
@@ -91,14 +99,19 @@ class Call final : public graph::GraphComposer {
 };
 
 using Converter = Terms (*)(Call&);
-// By operator name.
+// By operator name, after its domain and a dot if it has one.
 using Converters = std::vector<std::pair<std::string_view, Converter>>;
+
+// Null if there is none.
+Converter find_converter(std::string_view name);
+Convolution convolution_of(const Call& call);
 
 Converters attention_converters();
 Converters contraction_converters();
 Converters elementwise_converters();
 Converters indexing_converters();
 Converters normalization_converters();
+Converters quantization_converters();
 Converters reduction_converters();
 Converters resampling_converters();
 Converters shape_converters();

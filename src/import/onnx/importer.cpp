@@ -2,7 +2,6 @@
 
 #include <set>
 
-#include "core/backend.hpp"
 #include "import/onnx/call.hpp"
 
 namespace foveal::onnx {
@@ -13,18 +12,6 @@ constexpr int64_t oldest_opset = 7;
 constexpr int64_t newest_opset = 28;
 // Functions that call functions can multiply without end.
 constexpr size_t max_steps = 1 << 22;
-
-Converter find_converter(const NodeProto& node) {
-  static const std::map<std::string_view, Converter> all = [] {
-    const Converters list =
-        concatenated({attention_converters(), contraction_converters(), elementwise_converters(),
-                      indexing_converters(), normalization_converters(), reduction_converters(),
-                      resampling_converters(), shape_converters(), window_converters()});
-    return std::map(list.begin(), list.end());
-  }();
-  const auto found = all.find(node.op_type);
-  return node.domain.empty() && found != all.end() ? found->second : nullptr;
-}
 
 const AttributeProto* find_attribute(const std::vector<AttributeProto>& attributes,
                                      std::string_view name) {
@@ -157,15 +144,16 @@ class Importer {
             return signature.op_type == node.op_type && signature.domain == node.domain &&
                    signature.overload == node.overload;
           });
-      if (const Converter converter = find_converter(node)) {
+      const std::string full_name =
+          fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
+      if (const Converter converter = find_converter(full_name)) {
         return add_operator(converter, node, name, inputs, scope);
       }
       if (function != model_.functions.end()) return add_call(*function, node, name, inputs, scope);
       if (node.domain.empty() && node.op_type == "If") {
         return add_branches(node, name, inputs, scope);
       }
-      missing_operators_.insert(
-          fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type));
+      missing_operators_.insert(full_name);
       define_outputs(node, scope);
     });
   }
@@ -180,13 +168,16 @@ class Importer {
       unsupported("expected an opset from {} to {}, got {}", oldest_opset, newest_opset,
                   scope.opset);
     }
-    auto settings = std::make_shared<NodeSettings>(NodeSettings{scope.opset});
+    auto settings =
+        std::make_shared<NodeSettings>(NodeSettings{std::string(node.op_type), scope.opset});
     for (const std::string_view output : node.outputs) settings->outputs.push_back(!output.empty());
     for (const AttributeProto& attribute : attributes_of(node, scope)) {
       settings->attributes[std::string(attribute.name)] = {
           attribute.floats, attribute.integers, std::string(attribute.text),
           attribute.tensor ? load(*attribute.tensor) : Tensor()};
-      if (node.op_type == "Cast" && attribute.name == "to" && !attribute.integers.empty()) {
+      if ((attribute.name == "output_dtype" ||
+           (node.op_type == "Cast" && attribute.name == "to")) &&
+          !attribute.integers.empty() && attribute.integers[0] != 0) {
         has_type(attribute.integers[0]);
       }
     }

@@ -70,12 +70,7 @@ Dims kernel_of(const Term& weights) {
   return weights.shape().slice(std::min(weights.rank(), 2), weights.rank());
 }
 
-Terms convolution(Call& call) {
-  const Geometry geometry(call, kernel_of(call[1]));
-  return {call[0].apply(Convolution{geometry.strides, geometry.padding(), geometry.dilations,
-                                    call.integer("group", 1)},
-                        {call[1], call[2]})};
-}
+Terms convolution(Call& call) { return {call[0].apply(convolution_of(call), {call[1], call[2]})}; }
 
 Terms deconvolution(Call& call) {
   const Geometry geometry(call, kernel_of(call[1]));
@@ -171,6 +166,11 @@ Terms max_pool(Call& call) {
 }
 
 }  // namespace
+
+Convolution convolution_of(const Call& call) {
+  const Geometry geometry(call, kernel_of(call[1]));
+  return {geometry.strides, geometry.padding(), geometry.dilations, call.integer("group", 1)};
+}
 
 Converters window_converters() {
   return {

@@ -214,12 +214,19 @@ HWY_INLINE Bytes look_up_bytes(const uint8_t* table, Bytes x) {
 #endif
 }
 
-void look_up(const uint8_t* table, const uint8_t* pixels, uint8_t* out, int64_t size) {
-  // A copy that no store can alias stays in registers.
+void look_up(const uint8_t* table, const ByteRows& given) {
+  // Copies that no store can alias stay in registers.
+  const ByteRows rows = given;
   alignas(64) uint8_t own[256];
   std::memcpy(own, table, sizeof own);
-  map_bytes({pixels, pixels, out, size},
-            [&](Bytes x, Bytes) FOVEAL_INLINE { return look_up_bytes(own, x); });
+  for (int64_t y = 0; y < rows.rows; ++y) {
+    const uint8_t* x = rows.x + y * rows.x_stride;
+    uint8_t* out = rows.out + y * rows.out_stride;
+    for_each_block<quad_size>(rows.size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      fetch_ahead<1>(x + i);
+      put(look_up_bytes(own, get(bytes, x + i, count)), bytes, out + i, count);
+    });
+  }
 }
 
 void blend_tables(const uint8_t* const (&tables)[4], const float* across, float down,

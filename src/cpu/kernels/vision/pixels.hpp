@@ -36,10 +36,20 @@ struct PixelMap {
   DataType out = DataType::none;
 };
 
+// `out` may be `x`.
+struct ByteRows {
+  const uint8_t* x;
+  int64_t x_stride;
+  uint8_t* out;
+  int64_t out_stride;
+  int64_t rows;
+  int64_t size;
+};
+
 struct PixelKernels {
   // `out` may be a or b.
   void (*map)(const PixelMap&, const void* a, const void* b, void* out, int64_t size);
-  void (*look_up)(const uint8_t* table, const uint8_t* pixels, uint8_t* out, int64_t size);
+  void (*look_up)(const uint8_t* table, const ByteRows&);
   // Blends the lookups in four tables: across by a weight per pixel, and then down by one.
   void (*blend_tables)(const uint8_t* const (&tables)[4], const float* across, float down,
                        const uint8_t* pixels, uint8_t* out, int64_t size);

@@ -39,7 +39,15 @@ HWY_INLINE Ints brought_inside(Floats place, int32_t size, Outside outside) {
 template <class T>
 class Sampler {
  public:
-  Sampler(const SampledImage& image, void* const* planes) : image_(image), planes_(planes) {}
+  Sampler(const SampledImage& image, const float* xs, const float* ys, void* const* planes,
+          int64_t size)
+      : image_(image), planes_(planes) {
+    const auto travel = [&](const float* places) {
+      const float distance = places[size - 1] - places[0];
+      return __builtin_fabsf(distance) < 1e5f ? static_cast<int64_t>(distance) : 0;
+    };
+    ahead_ = (travel(ys) * image.stride + travel(xs) * image.channels) * sizeof(T);
+  }
 
   // Loading the corners one by one, in a pass of its own, is faster than gathers are on AMD's
   // cores, and needs no more of NEON than it has.
@@ -48,6 +56,7 @@ class Sampler {
     int32_t offsets[max_samples];
     float fractions[2][max_samples];
     bool is_inner[max_samples / lanes];
+    bool is_picked[max_samples / lanes];
     int32_t corners[4 * (sizeof(T) == 1 ? 1 : Channels)][max_samples];
     const Floats right = splat(static_cast<float>(image_.width - 1));
     const Floats bottom = splat(static_cast<float>(image_.height - 1));
@@ -56,17 +65,26 @@ class Sampler {
       const Floats y = get(floats, ys + i, count);
       const Floats left = image_.nearest ? hn::Round(x) : hn::Floor(x);
       const Floats top = image_.nearest ? hn::Round(y) : hn::Floor(y);
+      store(x - left, fractions[0] + i);
+      store(y - top, fractions[1] + i);
+      is_picked[i / lanes] = false;
+#if HWY_TARGET == HWY_AVX3
+      if constexpr (Channels == 1 && sizeof(T) == 1 && std::is_same_v<decltype(count), Plenty>) {
+        is_inner[i / lanes] = is_picked[i / lanes] =
+            pick(xs + i, ys + i, left, top, corners[0] + i);
+        if (is_picked[i / lanes]) return;
+      }
+#endif
       is_inner[i / lanes] = hn::AllTrue(floats, hn::And(hn::And(left >= zeros(), left < right),
                                                         hn::And(top >= zeros(), top < bottom)));
       if (!is_inner[i / lanes]) return near_border(x, y, i);
       put(nearest(top) * hn::Set(ints, image_.stride) + nearest(left) * hn::Set(ints, Channels),
           ints, offsets + i);
-      store(x - left, fractions[0] + i);
-      store(y - top, fractions[1] + i);
     });
     const T* const rows[] = {pixels(), pixels() + image_.stride};
     for (int64_t first = 0; first < size; first += lanes) {
-      if (!is_inner[first / lanes]) continue;
+      if (!is_inner[first / lanes] || is_picked[first / lanes]) continue;
+      fetch_next_tile(rows[0] + offsets[first]);
       FOVEAL_UNROLL
       for (int64_t lane = 0; lane < lanes; ++lane) {
         const int64_t offset = offsets[first + lane];
@@ -87,6 +105,13 @@ class Sampler {
 
  private:
   const T* pixels() const { return static_cast<const T*>(image_.pixels); }
+
+  // A slanted line enters a new row at every few pixels, which the hardware does not foresee. The
+  // next tile's pixels lie as far on again as this line is long.
+  HWY_INLINE void fetch_next_tile(const T* place) const {
+    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(place) + ahead_),
+                       0, 2);
+  }
 
   template <class Corner>
   HWY_INLINE void emit(int channel, int64_t i, Floats across, Floats down,
@@ -109,6 +134,44 @@ class Sampler {
       store(v, to);
     }
   }
+
+#if HWY_TARGET == HWY_AVX3
+  // Samples along a line mostly lie in a few rows of 32 bytes, which AVX-512 can pick their corners
+  // from. False if these do not.
+  HWY_INLINE bool pick(const float* xs, const float* ys, Floats left, Floats top,
+                       int32_t* corners) const {
+    const auto least = [](const float* ends) FOVEAL_INLINE {
+      return _mm_cvtt_ss2si(_mm_min_ss(_mm_load_ss(ends), _mm_load_ss(ends + lanes - 1)));
+    };
+    const int32_t column = least(xs);
+    const int32_t row = least(ys);
+    const int32_t rows = _mm_cvtt_ss2si(_mm_set_ss(__builtin_fabsf(ys[lanes - 1] - ys[0]) + 2));
+    if (column < 0 || column > image_.width - 32 || row < 0 || rows < 0 || rows > 12 ||
+        row >= image_.height - rows)
+      return false;
+    const Ints across = nearest(left) - hn::Set(ints, column);
+    const Ints down = nearest(top) - hn::Set(ints, row);
+    if ((_mm512_cmplt_epu32_mask(across.raw, _mm512_set1_epi32(31)) &
+         _mm512_cmplt_epu32_mask(down.raw, _mm512_set1_epi32(rows))) != 0xFFFF)
+      return false;
+    // A lane's low half is for its upper row, and its high half for the lower.
+    const Words one = hn::Set(words, 1);
+    const Words places = hn::BitCast(words, across | hn::ShiftLeft<16>(across));
+    Words rows_left = hn::BitCast(words, down | hn::ShiftLeft<16>(down + hn::Set(ints, 1)));
+    Words sides[2] = {hn::Zero(words), hn::Zero(words)};
+    const T* line = pixels() + int64_t{row} * image_.stride + column;
+    fetch_next_tile(line);
+    for (int64_t r = 0; r <= rows; ++r, rows_left -= one) {
+      const Words values = widen<uint16_t>(line + r * image_.stride);
+      const __mmask32 here = _mm512_testn_epi16_mask(rows_left.raw, rows_left.raw);
+      sides[0].raw = _mm512_mask_permutexvar_epi16(sides[0].raw, here, places.raw, values.raw);
+      sides[1].raw =
+          _mm512_mask_permutexvar_epi16(sides[1].raw, here, (places + one).raw, values.raw);
+    }
+    put(hn::BitCast(ints, sides[0] | hn::ShiftLeft<8>(sides[1])), ints, corners);
+    return true;
+  }
+#endif
 
   // Copies two pixels of each row into words: one word for both rows, or some for each.
   template <int Channels>
@@ -187,6 +250,7 @@ class Sampler {
 
   const SampledImage image_;
   void* const* planes_;
+  uintptr_t ahead_;
 };
 
 template <class T>
@@ -196,7 +260,7 @@ void sample(const SampledImage& image, const float* x, const float* y, void* con
   static constexpr void (Self::*runs[])(const float*, const float*, int64_t)
       const = {&Self::template run<1>, &Self::template run<2>, &Self::template run<3>,
                &Self::template run<4>};
-  (Self(image, planes).*runs[image.channels - 1])(x, y, size);
+  (Self(image, x, y, planes, size).*runs[image.channels - 1])(x, y, size);
 }
 
 constexpr SamplingKernels table = {project, sample<uint8_t>, sample<float>};

@@ -1,0 +1,99 @@
+"""Quantized networks against ONNX Runtime and OpenVINO, and TFLite models against LiteRT."""
+
+import statistics
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import foveal as fv
+import numpy as np
+
+from . import networks, runtimes
+from .network_suite import DATA, EXPORTS, seeded_inputs
+from .quantization import quantize
+from .report import Report, timing_table
+from .runtimes import LITERT, ONNX_RUNTIMES, ORT
+from .timing import OURS, Comparison, compare
+
+TFLITE_MODELS = {
+    "DeepLab v3, uint8": "coral/deeplabv3_mnv2_dm05_pascal_quant.tflite",
+    "MobileNet v1 0.25, uint8": "coral/mobilenet_v1_0.25_128_quant.tflite",
+    "Keyword spotting, int8": "mlperf_tiny/kws_ref_model.tflite",
+    "Visual wake words, int8": "mlperf_tiny/vww_96_int8.tflite",
+    "ResNet-8, int8": "mlperf_tiny/pretrainedResnet_quant.tflite",
+    "ResNet-8, float": "mlperf_tiny/pretrainedResnet.tflite",
+    "UltraFace slim, float": "ultraface/version-slim-320_without_postprocessing.tflite",
+}
+
+
+def compare_quantized(name: str, threads: int, turns: int) -> Comparison:
+    """Times one network. Roundings that differ spread, so each result is judged by the float network's."""
+    exported = networks.export(name, EXPORTS)
+    inputs = seeded_inputs(exported)
+    contenders = {
+        runtime: partial(load(quantize(exported), threads), inputs)
+        for runtime, load in ONNX_RUNTIMES.items()
+    }
+    (exact,) = runtimes.onnx_runtime(exported, threads)(inputs)
+    errors = {runtime: np.linalg.norm(call()[0] - exact) for runtime, call in contenders.items()}
+    if not errors[OURS] <= 1.25 * errors[ORT]:
+        raise SystemExit(
+            f"{name}: {OURS} is further from the float network than {ORT}, so nothing was timed"
+        )
+    return compare(name, contenders, turns)
+
+
+def photo_for(path: Path) -> dict[str, Any]:
+    """A photo in the size and type of a model's NHWC input."""
+    port = fv.Model(path).inputs[0]
+    _, height, width, channels = (size or 1 for size in port.shape or ())
+    picture = fv.vision.resize(fv.read_image(DATA / "photos" / "astronaut.png"), (height, width))
+    return {
+        port.name: (
+            picture[None, ..., :channels].astype(int) - 128 * (port.dtype == "int8")
+        ).astype(port.dtype)
+    }
+
+
+def compare_tflite(name: str, threads: int, turns: int) -> Comparison:
+    """Times one model, if both pick the same classes."""
+    path = DATA / TFLITE_MODELS[name]
+    contenders = {
+        runtime: partial(load(path, threads), photo_for(path))
+        for runtime, load in [(OURS, runtimes.foveal), (LITERT, runtimes.litert)]
+    }
+    ours, theirs = (
+        y if y.dtype == np.int64 else y.argmax(-1)
+        for y in (call()[0] for call in contenders.values())
+    )
+    if (ours == theirs).mean() < 0.99:
+        raise SystemExit(f"{name}: {OURS} and {LITERT} disagree, so nothing was timed")
+    return compare(name, contenders, turns)
+
+
+def section(title: str, comparisons: list[Comparison], peer: str) -> str:
+    """The mean over one peer, and the table."""
+    ratios = [comparison.speedup(peer) for comparison in comparisons]
+    extra = {f"Over {peer}": [f"{ratio:.2f}x" for ratio in ratios]} if peer == ORT else {}
+    return (
+        f"{title}: the geometric mean is **{statistics.geometric_mean(ratios):.2f}x** {peer} (the least is {min(ratios):.2f}x).\n\n"
+        + timing_table(comparisons, extra)
+    )
+
+
+def run(threads: list[int], turns: int) -> Report:
+    """Times every model at each thread count."""
+    at_hand = [name for name, file in TFLITE_MODELS.items() if (DATA / file).exists()]
+    if not at_hand:
+        print(f"Leaving out the TFLite models: they are not in {DATA}")
+    has_amx = "amx_int8" in Path("/proc/cpuinfo").read_text(encoding="utf-8")
+    sections, groups = [f"This CPU has {'AMX' if has_amx else 'no AMX'}."], {}
+    for count in threads:
+        title = f"{count} thread{'s' * (count > 1)}"
+        onnx = [compare_quantized(name, count, turns) for name in networks.BENCHMARKED]
+        tflite = [compare_tflite(name, count, turns) for name in at_hand]
+        groups[title] = onnx + tflite
+        sections.append(section(f"ONNX, {title}", onnx, ORT))
+        if tflite:
+            sections.append(section(f"TFLite, {title}", tflite, LITERT))
+    return Report("\n\n".join(sections), groups)

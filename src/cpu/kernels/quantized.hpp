@@ -1,0 +1,63 @@
+#pragma once
+
+// Integer kernels other than the products. Nothing is fused, so all give the same bits everywhere.
+
+#include "cpu/kernels/elementwise.hpp"
+#include "foveal/ops/quantized.hpp"
+
+namespace foveal::cpu {
+
+// Rounds factors[0]·a + factors[1]·b + factors[2], or for a product (a − factors[0])·(b −
+// factors[1])·factors[2]. Then it adds the zero point, and clamps.
+struct IntegerBlend {
+  bool is_product;
+  float factors[3];
+  int32_t zero_point;
+  int32_t low;
+  int32_t high;
+};
+
+// `count` runs of bytes, `stride` apart. They count as unsigned once they are flipped.
+struct ByteRuns {
+  const uint8_t* first;
+  int64_t stride;
+  int64_t count;
+  uint8_t flip;
+};
+
+// An entry per column in each list, with slack for a block.
+struct StageColumns {
+  StageKind kind;
+  const int32_t* multipliers;
+  const int32_t* shifts;
+  const float* scales;
+  int32_t offset;
+  int32_t low;
+  int32_t high;
+  DataType type;
+};
+
+struct QuantizedKernels {
+  // For u8, i8, u16 or i16 throughout.
+  void (*blend)(DataType, const IntegerBlend&, const ElementRows&);
+  // Rows of `size` bytes, with their bits flipped by a mask.
+  void (*copy_flipped)(const ByteRuns&, uint8_t* out, int64_t out_stride, int64_t size);
+  // These two do `pixels` windows, which start `step` apart.
+  void (*maximum)(const ByteRuns&, int64_t pixels, int64_t step, uint8_t* out, int64_t out_stride,
+                  int64_t size);
+  // Adds the runs to the sums, which have slack for a block.
+  void (*accumulate)(const ByteRuns&, int32_t* sums, int64_t size);
+  // Rounds (Σ runs of sums + bias) × multiplier, and adds the zero point.
+  void (*average)(const int32_t* sums, int64_t stride, int64_t count, int32_t bias,
+                  float multiplier, int32_t zero_point, uint8_t flip, uint8_t* out, int64_t size);
+  // The first place of the greatest byte in each run.
+  void (*arg_max)(const ByteRuns&, int64_t size, int64_t* out);
+  // `bias` may be null.
+  void (*output_stage)(const StageColumns&, const int32_t* sums, const int32_t* bias, void* out,
+                       int64_t size);
+
+  template <Isa isa>
+  static const QuantizedKernels& compiled();
+};
+
+}  // namespace foveal::cpu

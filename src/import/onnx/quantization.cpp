@@ -1,0 +1,275 @@
+// Each quantized operator is spelled as its float form between casts, which the graph then fuses.
+
+#include <cmath>
+
+#include "foveal/ops/matmul.hpp"
+#include "foveal/ops/movement.hpp"
+#include "foveal/ops/quantized.hpp"
+#include "foveal/ops/rearrangement.hpp"
+#include "import/onnx/call.hpp"
+#include "import/onnx/tensors.hpp"
+
+namespace foveal::onnx {
+
+namespace {
+
+// A scale and a zero point, which are inputs of a node.
+class Scaling {
+ public:
+  // The zero point follows the scale. Lists run along `axis`.
+  Scaling(Call& call, size_t scale, int64_t axis, int64_t block = 0)
+      : call_(call), index_(scale), axis_(axis), block_(block) {}
+
+  Term dequantize(const Term& x) const {
+    if (const std::optional<Quantization> known = fixed(x))
+      return x.apply(Reinterpret{*known}).cast(DataType::f32);
+    const Term stored = x.cast(DataType::f32);
+    return (zero_point().present() ? stored - spread(zero_point(), x) : stored) *
+           spread(call_[index_], x);
+  }
+
+  Term quantize(const Term& x, DataType fallback) const {
+    const DataType type = zero_point().present() ? zero_point().type() : fallback;
+    if (!is_integer(type) || size_of(type) > 2)
+      unsupported("quantizing to {} is not supported", type);
+    const Term real = x.cast(DataType::f32);
+    if (const std::optional<Quantization> known = fixed(x))
+      return real.apply(Cast{type, *known}).apply(Reinterpret{});
+    const Term steps = (real / spread(call_[index_], x)).apply(UnaryKind::round);
+    return (zero_point().present() ? steps + spread(zero_point(), x) : steps).cast(type);
+  }
+
+ private:
+  Term zero_point() const { return call_[index_ + 1]; }
+
+  // None unless both are constants that a Quantization can hold.
+  std::optional<Quantization> fixed(const Term& x) const {
+    const bool known =
+        call_.is_constant(index_) && (!zero_point().present() || call_.is_constant(index_ + 1));
+    if (!known || block_ != 0 || (call_[index_].rank() > 1 && call_[index_].info().elements() != 1))
+      return std::nullopt;
+    const std::vector<double> reals = call_.reals(index_);
+    const std::vector<int64_t> integers = call_.integers(index_ + 1);
+    std::vector<float> scales(reals.begin(), reals.end());
+    std::vector<int32_t> zero_points(integers.begin(), integers.end());
+    if (scales.empty() || !std::all_of(scales.begin(), scales.end(), [](float scale) {
+          return scale > 0 && std::isnormal(scale);
+        })) {
+      return std::nullopt;
+    }
+    if (zero_points.size() <= 1)
+      zero_points.resize(scales.size(), zero_points.empty() ? 0 : zero_points[0]);
+    if (scales.size() == 1) scales.resize(zero_points.size(), scales[0]);
+    if (scales.size() == 1) return Quantization(scales[0], zero_points[0]);
+    return Quantization::per_channel(resolve_axis(axis_, x.rank()), scales, zero_points);
+  }
+
+  // As floats that broadcast to x.
+  Term spread(const Term& given, const Term& x) const {
+    const Term values = given.cast(DataType::f32);
+    if (values.info().elements() == 1) return values.reshape({});
+    const int axis = resolve_axis(axis_, x.rank());
+    if (block_ > 0) {
+      const Term places = call_.make(Range{0, static_cast<double>(x.size(axis)), 1, DataType::i64});
+      return values.apply(Gather{axis}, {places / static_cast<double>(block_)});
+    }
+    Shape shape = Shape::filled(x.rank() - axis, 1);
+    shape[0] = -1;
+    return values.rank() == 1 ? values.reshape(shape) : values;
+  }
+
+  Call& call_;
+  size_t index_;
+  int64_t axis_;
+  int64_t block_;
+};
+
+// The input at `index`, which its scale and zero point follow.
+Term real_input(Call& call, size_t index, int64_t axis = 0) {
+  return Scaling(call, index + 1, axis).dequantize(call[index]);
+}
+
+Terms quantize_linear(Call& call) {
+  const int64_t type = call.integer("output_dtype", 0);
+  return {Scaling(call, 1, call.axis("axis", 1), call.integer("block_size", 0))
+              .quantize(call[0], type != 0 ? required_data_type(type) : DataType::u8)};
+}
+
+Terms dequantize_linear(Call& call) {
+  const int64_t type = call.integer("output_dtype", 0);
+  return {Scaling(call, 1, call.axis("axis", 1), call.integer("block_size", 0))
+              .dequantize(call[0])
+              .cast(type != 0 ? required_data_type(type) : call[1].type())};
+}
+
+Terms dynamic_quantize_linear(Call& call) {
+  const Term x = call[0];
+  const Term low = x.apply(Reduce{ReduceKind::min}).apply(Unary{UnaryKind::clip, -HUGE_VALF, 0});
+  const Term range = x.apply(Reduce{ReduceKind::max}).apply(UnaryKind::relu) - low;
+  // A tensor of zeros gets the scale 1, as in ONNX Runtime.
+  const Term scale =
+      range.apply(BinaryKind::equal, range.like(0)).apply(Select{}, {range.like(1), range / 255});
+  const Term zero_point = (low.apply(UnaryKind::negate) / scale).apply(UnaryKind::round);
+  return {((x / scale).apply(UnaryKind::round) + zero_point).cast(DataType::u8), scale,
+          zero_point.cast(DataType::u8)};
+}
+
+// Σ (x − zx)(w − zw). A zero point that changes from run to run, or from row to row, is taken off
+// afterwards, with the products of ones.
+Term integer_product(Call& call, const Op& op, std::array<size_t, 2> zero_points,
+                     const std::array<Shape, 2>& list_shapes, int weights_axis) {
+  std::array<Term, 2> operands;
+  std::array<Term, 2> late;
+  for (size_t i = 0; i < 2; ++i) {
+    const Term given = call[zero_points[i]];
+    const bool single = given.present() && given.info().elements() == 1;
+    const bool early = given.present() && call.is_constant(zero_points[i]) &&
+                       (single || (i == 1 && given.rank() == 1));
+    const std::vector<int64_t> known =
+        early ? call.integers(zero_points[i]) : std::vector<int64_t>{0};
+    operands[i] = call[i].apply(Reinterpret{
+        known.size() == 1
+            ? Quantization(1, static_cast<int32_t>(known[0]))
+            : Quantization::per_channel(weights_axis, std::vector<float>(known.size(), 1),
+                                        {known.begin(), known.end()})});
+    if (given.present() && !early) {
+      late[i] = given.cast(DataType::i32)
+                    .reshape(single              ? Shape{}
+                             : given.rank() == 1 ? list_shapes[i]
+                                                 : given.shape());
+    }
+  }
+  const auto product = [&](const Term& x, const Term& w) {
+    return x.apply(Quantized{op, {}, DataType::i32}, {w}).apply(Reinterpret{});
+  };
+  const auto ones = [&](size_t i) {
+    Shape shape = call[i].shape();
+    // Every row of a matmul, and every image, would give the same.
+    const bool is_matmul = op.as<MatMul>() != nullptr;
+    if (i == 0) std::fill(shape.begin(), is_matmul ? shape.end() - 1 : shape.begin() + 1, 1);
+    if (i == 1 && is_matmul && shape.size() > 1) shape[shape.size() - 1] = 1;
+    return call.make(Fill{shape, 1, DataType::i8, {1, 0}});
+  };
+  Term sums = product(operands[0], operands[1]);
+  if (late[0].present()) sums = sums - late[0] * product(ones(0), operands[1]);
+  if (late[1].present()) sums = sums - late[1] * product(operands[0], ones(1));
+  if (late[0].present() && late[1].present())
+    sums = sums + late[0] * late[1] * product(ones(0), ones(1));
+  return sums;
+}
+
+Term integer_matmul(Call& call, std::array<size_t, 2> zero_points) {
+  return integer_product(call, MatMul{}, zero_points, {{{-1, 1}, {-1}}}, call[1].rank() - 1);
+}
+
+Terms matmul_integer(Call& call) { return {integer_matmul(call, {2, 3})}; }
+
+Terms conv_integer(Call& call) {
+  Shape per_filter = Shape::filled(std::max(call[0].rank() - 1, 1), 1);
+  per_filter[0] = -1;
+  return {integer_product(call, convolution_of(call), {2, 3}, {per_filter, per_filter}, 0)};
+}
+
+Terms matmul_integer_to_float(Call& call) {
+  const Term a_scale = call[2].rank() == 1 && call[2].size(0) > 1 ? call[2].unsqueeze(1) : call[2];
+  const Term result = integer_matmul(call, {4, 5}).cast(call[2].type()) * (a_scale * call[3]);
+  return {call[6].present() ? result + call[6] : result};
+}
+
+Terms dynamic_quantize_matmul(Call& call) {
+  const Terms a = dynamic_quantize_linear(call);
+  return call.convert_as("com.microsoft.MatMulIntegerToFloat",
+                         {a[0], call[1], a[1], call[2], a[2], call[3], call[4]});
+}
+
+// An i32 bias is in the unit of the products of the inputs at 0 and 3.
+Term real_bias(Call& call, size_t index) {
+  if (!call[index].present()) return {};
+  const Term unit =
+      (call[1].cast(DataType::f32).reshape({}) * call[4].cast(DataType::f32)).reshape({-1});
+  return call[index].cast(DataType::f32) * unit;
+}
+
+Terms qlinear_conv(Call& call) {
+  const Term result =
+      call.convert_as("Conv", {real_input(call, 0), real_input(call, 3, 0), real_bias(call, 8)})[0];
+  return {Scaling(call, 6, 1).quantize(result, call[0].type())};
+}
+
+Terms qlinear_matmul(Call& call) {
+  const Term result = real_input(call, 0, -2).apply(MatMul{}, {real_input(call, 3, -1)});
+  return {Scaling(call, 6, -2).quantize(result, call[0].type())};
+}
+
+Terms qgemm(Call& call) {
+  const bool transposed = call.flag("transB");
+  const float alpha = call.real("alpha", 1);
+  const Term result =
+      real_input(call, 0).apply(MatMul{call.flag("transA"), transposed, alpha, alpha},
+                                {real_input(call, 3, transposed ? 0 : 1), real_bias(call, 6)});
+  return {call[7].present() ? Scaling(call, 7, 1).quantize(result, call[0].type()) : result};
+}
+
+// The float operator whose name follows "QLinear", on inputs that each have a scale and a zero
+// point.
+template <size_t Count>
+Terms qlinear(Call& call) {
+  Terms inputs;
+  for (size_t i = 0; i < Count; ++i) inputs.push_back(real_input(call, 3 * i));
+  const bool channels_last = call.flag("channels_last");
+  const int rank = inputs[0].rank();
+  Dims order = ops::axis_range(0, rank);
+  Dims back = order;
+  if (channels_last && rank > 2) {
+    std::rotate(order.begin() + 1, order.end() - 1, order.end());
+    std::rotate(back.begin() + 1, back.begin() + 2, back.end());
+  }
+  inputs[0] = inputs[0].transpose(order);
+  const Term result =
+      call.convert_as(call.op_type().substr(std::string_view("QLinear").size()), inputs)[0];
+  return {Scaling(call, 3 * Count, 1)
+              .quantize(channels_last ? result.transpose(back) : result, call[0].type())};
+}
+
+Terms qlinear_concat(Call& call) {
+  Terms parts;
+  for (size_t i = 2; i < call.inputs().size(); i += 3) parts.push_back(real_input(call, i));
+  return {Scaling(call, 0, 1).quantize(ops::join_along(call.axis("axis"), parts), call[2].type())};
+}
+
+Terms qlinear_where(Call& call) {
+  return {Scaling(call, 7, 1)
+              .quantize(call[0].apply(Select{}, {real_input(call, 1), real_input(call, 4)}),
+                        call[1].type())};
+}
+
+}  // namespace
+
+Converters quantization_converters() {
+  return {
+      {"ConvInteger", conv_integer},
+      {"DequantizeLinear", dequantize_linear},
+      {"DynamicQuantizeLinear", dynamic_quantize_linear},
+      {"MatMulInteger", matmul_integer},
+      {"QLinearConv", qlinear_conv},
+      {"QLinearMatMul", qlinear_matmul},
+      {"QuantizeLinear", quantize_linear},
+      {"com.microsoft.DequantizeLinear", dequantize_linear},
+      {"com.microsoft.DynamicQuantizeMatMul", dynamic_quantize_matmul},
+      {"com.microsoft.MatMulIntegerToFloat", matmul_integer_to_float},
+      {"com.microsoft.QGemm", qgemm},
+      {"com.microsoft.QLinearAdd", qlinear<2>},
+      {"com.microsoft.QLinearAveragePool", qlinear<1>},
+      {"com.microsoft.QLinearConcat", qlinear_concat},
+      {"com.microsoft.QLinearGlobalAveragePool", qlinear<1>},
+      {"com.microsoft.QLinearLeakyRelu", qlinear<1>},
+      {"com.microsoft.QLinearMul", qlinear<2>},
+      {"com.microsoft.QLinearReduceMean", qlinear<1>},
+      {"com.microsoft.QLinearSigmoid", qlinear<1>},
+      {"com.microsoft.QLinearSoftmax", qlinear<1>},
+      {"com.microsoft.QLinearWhere", qlinear_where},
+      {"com.microsoft.QuantizeLinear", quantize_linear},
+  };
+}
+
+}  // namespace foveal::onnx

@@ -1,0 +1,94 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "core/arithmetic.hpp"
+#include "graph/blueprint.hpp"
+#include "graph/composer.hpp"
+
+namespace foveal::tflite {
+
+using ops::Term;
+using ops::Terms;
+
+// What is kept of an operator once the file is closed.
+struct Settings {
+  // The options, by their fields' numbers.
+  std::vector<std::optional<double>> fields;
+  std::vector<int32_t> list;
+  // Those of a custom operator.
+  std::map<std::string, double> named;
+  // As they are declared, without shapes.
+  std::vector<Port> outputs;
+};
+
+// One operator while it is traced. Converters see floats in place of quantized tensors, and their
+// results are quantized as declared. The graph then fuses the casts away.
+class Call final : public graph::GraphComposer {
+ public:
+  Call(const Settings& settings, graph::Tracer& tracer, std::vector<Value> inputs)
+      : GraphComposer(tracer.graph()),
+        settings_(settings),
+        tracer_(tracer),
+        inputs_(std::move(inputs)) {}
+
+  size_t input_count() const { return inputs_.size(); }
+  // Not present() if it is left out.
+  Term stored(size_t index) {
+    return index < inputs_.size() ? Term(*this, inputs_[index]) : Term();
+  }
+  Term operator[](size_t index) { return as_real(stored(index)); }
+  Terms all_inputs();
+  static Term as_real(const Term& x) {
+    return x.present() && x.info().is_quantized() ? x.cast(DataType::f32) : x;
+  }
+  // An input's values, for deciding shapes.
+  std::vector<double> reals(size_t index);
+  std::vector<int64_t> integers(size_t index);
+  int axis(size_t index);
+
+  double real(size_t field, double fallback = 0) const {
+    return field < settings_.fields.size() ? settings_.fields[field].value_or(fallback) : fallback;
+  }
+  int integer(size_t field, int fallback = 0) const {
+    return static_cast<int>(real(field, fallback));
+  }
+  bool flag(size_t field) const { return real(field) != 0; }
+  Dims list() const {
+    return Dims(std::vector<int64_t>(settings_.list.begin(), settings_.list.end()));
+  }
+  // Without a fallback, it is required.
+  double named(const std::string& name, std::optional<double> fallback = {}) const;
+  size_t output_count() const { return settings_.outputs.size(); }
+
+  // With the fused activation that a field names.
+  Term activated(const Term& x, size_t field) const;
+  Term make(const Op& op) { return {*this, add(op, {})[0]}; }
+  // In the types that the file declares.
+  std::vector<Value> finish(const Terms& results) const;
+
+ private:
+  const Settings& settings_;
+  graph::Tracer& tracer_;
+  std::vector<Value> inputs_;
+};
+
+struct Converter {
+  // A built-in operator's number.
+  int code;
+  Terms (*convert)(Call&);
+  // A letter for each field of its options: b, i or f for a byte, an int or a float, v for a list
+  // of ints, and - for one that is not read.
+  std::string_view fields = {};
+};
+
+using Converters = std::vector<Converter>;
+
+Converters elementwise_converters();
+Converters layer_converters();
+Converters movement_converters();
+// The custom operator TFLite_Detection_PostProcess.
+Terms detection_post_process(Call& call);
+
+}  // namespace foveal::tflite

@@ -1,0 +1,255 @@
+#include "import/tflite/importer.hpp"
+
+#include <flatbuffers/flexbuffers.h>
+
+#include <cmath>
+#include <set>
+
+#include "core/backend.hpp"
+#include "import/tflite/call.hpp"
+#include "import/tflite/flatbuffer.hpp"
+#include "import/tflite/sparse.hpp"
+
+namespace foveal::tflite {
+
+namespace {
+
+// The numbers of the fields that are read, from TFLite's schema.
+namespace field {
+enum { operator_codes = 1, subgraphs = 2, buffers = 4 };
+enum { tensors, graph_inputs, graph_outputs, operators };
+enum {
+  shape,
+  type,
+  buffer,
+  name,
+  quantization,
+  is_variable,
+  sparsity,
+  shape_signature,
+  external_buffer = 10
+};
+enum { scales = 2, zero_points, details_type, quantized_axis = 6 };
+enum { code_index, inputs, outputs, options = 4, custom_options };
+enum { old_code, custom_name, code = 3 };
+enum { data, data_offset, data_size };
+}  // namespace field
+
+constexpr int custom_code = 32;
+
+std::string builtin_name(int code) {
+  // Those that people meet, among the ones that Foveal lacks.
+  static const std::map<int, std::string> names = {{16, "LSTM"},
+                                                   {24, "RNN"},
+                                                   {27, "SVDF"},
+                                                   {35, "UNIDIRECTIONAL_SEQUENCE_RNN"},
+                                                   {44, "UNIDIRECTIONAL_SEQUENCE_LSTM"},
+                                                   {48, "TOPK_V2"},
+                                                   {52, "BIDIRECTIONAL_SEQUENCE_LSTM"},
+                                                   {85, "ONE_HOT"},
+                                                   {109, "WHERE"},
+                                                   {118, "IF"},
+                                                   {119, "WHILE"},
+                                                   {120, "NON_MAX_SUPPRESSION_V4"},
+                                                   {121, "NON_MAX_SUPPRESSION_V5"},
+                                                   {122, "SCATTER_ND"},
+                                                   {131, "RFFT2D"},
+                                                   {132, "CONV_3D"},
+                                                   {142, "VAR_HANDLE"}};
+  return names.contains(code) ? names.at(code) : fmt::format("built-in number {}", code);
+}
+
+const Converter* find_converter(int code, std::string_view custom_name) {
+  static const Converters all =
+      concatenated({elementwise_converters(), layer_converters(), movement_converters()});
+  static const Converter post_process{custom_code, detection_post_process};
+  if (code == custom_code)
+    return custom_name == "TFLite_Detection_PostProcess" ? &post_process : nullptr;
+  const auto found = std::find_if(
+      all.begin(), all.end(), [&](const Converter& converter) { return converter.code == code; });
+  return found == all.end() ? nullptr : &*found;
+}
+
+Dims dims_of(const std::vector<int32_t>& values) {
+  return Dims(std::vector<int64_t>(values.begin(), values.end()));
+}
+
+void read_options(const Table& op, std::string_view letters, Settings& settings) {
+  const std::optional<Table> options = op.table(field::options);
+  for (int i = 0; options && i < std::ssize(letters); ++i) {
+    std::optional<double>& value = settings.fields.emplace_back();
+    if (letters[i] == 'b') value = options->scalar<int8_t>(i);
+    if (letters[i] == 'i') value = options->scalar<int32_t>(i);
+    if (letters[i] == 'f') value = options->scalar<float>(i);
+    if (letters[i] == 'v') settings.list = options->list<int32_t>(i);
+  }
+}
+
+void read_custom_options(const Table& op, Settings& settings) {
+  // A copy is aligned.
+  const std::vector<uint8_t> bytes = op.list<uint8_t>(field::custom_options);
+  Table::check(flexbuffers::VerifyBuffer(bytes.data(), bytes.size()));
+  const flexbuffers::Map map = flexbuffers::GetRoot(bytes).AsMap();
+  for (size_t i = 0; i < map.size(); ++i)
+    settings.named[map.Keys()[i].AsKey()] = map.Values()[i].AsDouble();
+}
+
+class Importer {
+ public:
+  explicit Importer(std::string_view content)
+      : content_(content),
+        // A larger file keeps its weights after the tables.
+        verifier_(reinterpret_cast<const uint8_t*>(content.data()),
+                  std::min<size_t>(content.size(), INT32_MAX - 1), 64, 1 << 24) {}
+
+  graph::Blueprint run() {
+    const Table model = Table::root(verifier_, reinterpret_cast<const uint8_t*>(content_.data()));
+    buffers_ = model.tables(field::buffers);
+    codes_ = model.tables(field::operator_codes);
+    const std::vector<Table> graphs = model.tables(field::subgraphs);
+    if (graphs.empty()) invalid("the TFLite file holds no graph");
+    for (const Table& tensor : graphs[0].tables(field::tensors)) add_tensor(tensor);
+    const auto add_ports = [&](int list, std::vector<Port>& ports, std::vector<int>& slots) {
+      slots = slots_of(graphs[0], list);
+      for (const int slot : slots) ports.push_back(port_at(slot));
+    };
+    add_ports(field::graph_inputs, blueprint_.inputs, blueprint_.input_slots);
+    add_ports(field::graph_outputs, blueprint_.outputs, blueprint_.output_slots);
+    for (const Table& op : graphs[0].tables(field::operators)) add_operator(op);
+    if (!missing_.empty()) unsupported("unsupported in this TFLite model: {}", join(missing_));
+    if (blueprint_.outputs.empty()) invalid("the model has no output");
+    return std::move(blueprint_);
+  }
+
+ private:
+  std::vector<int> slots_of(const Table& table, int list) const {
+    std::vector<int> slots = table.list<int32_t>(list);
+    for (const int slot : slots) Table::check(slot >= graph::no_slot && slot < std::ssize(ports_));
+    return slots;
+  }
+
+  const Port& port_at(int slot) const {
+    Table::check(slot != graph::no_slot);
+    return ports_[slot];
+  }
+
+  DataType type_of(const Table& tensor) {
+    using T = DataType;
+    static constexpr std::array types = {
+        T::f32, T::f16,  T::i32, T::u8,   T::i64,  T::none, T::boolean, T::i16,  T::none, T::i8,
+        T::f64, T::none, T::u64, T::none, T::none, T::u32,  T::u16,     T::none, T::bf16};
+    const uint8_t code = tensor.scalar<uint8_t>(field::type).value_or(0);
+    if (code < types.size() && types[code] != T::none) return types[code];
+    missing_.insert(code == 5    ? "strings"
+                    : code == 17 ? "4-bit integers"
+                                 : fmt::format("the element type number {}", code));
+    return T::none;
+  }
+
+  Quantization quantization_of(const Table& tensor, DataType type, const Shape& shape) {
+    const std::optional<Table> table = tensor.table(field::quantization);
+    if (!table || !is_integer(type)) return {};
+    if (table->scalar<uint8_t>(field::details_type).value_or(0) != 0)
+      missing_.insert("block or custom quantization");
+    std::vector<float> scales = table->list<float>(field::scales);
+    const std::vector<int64_t> wide = table->list<int64_t>(field::zero_points);
+    if (std::count(scales.begin(), scales.end(), 0.0f) == std::ssize(scales)) return {};
+    // A channel whose weights are all 0 may have the scale 0.
+    for (float& scale : scales)
+      scale = scale >= 0 ? std::max(scale, std::numeric_limits<float>::min()) : scale;
+    std::vector<int32_t> zero_points(wide.begin(), wide.end());
+    if (zero_points.size() <= 1)
+      zero_points.resize(scales.size(), wide.empty() ? 0 : zero_points[0]);
+    if (scales.size() == 1) return {scales[0], zero_points[0]};
+    // Some converters give a bias its weights' axis.
+    return Quantization::per_channel(
+        shape.size() == 1 ? 0 : table->scalar<int32_t>(field::quantized_axis).value_or(0), scales,
+        zero_points);
+  }
+
+  std::string_view data_of(const Table& tensor) const {
+    const uint32_t index = tensor.scalar<uint32_t>(field::buffer).value_or(0);
+    if (index == 0 && buffers_.empty()) return {};
+    Table::check(index < buffers_.size());
+    const uint64_t offset = buffers_[index].scalar<uint64_t>(field::data_offset).value_or(0);
+    if (offset <= 1) return buffers_[index].bytes(field::data);
+    Table::check(offset <= content_.size());
+    return content_.substr(offset, buffers_[index].scalar<uint64_t>(field::data_size).value_or(0));
+  }
+
+  void add_tensor(const Table& tensor) {
+    Port& port = ports_.emplace_back(Port{std::string(tensor.bytes(field::name))});
+    // Ports go by name, so each needs its own.
+    while (port.name.empty() || !names_.insert(port.name).second)
+      port.name += fmt::format("_{}", ports_.size() - 1);
+    graph::Slot& slot = blueprint_.slots.emplace_back(graph::Slot{port.name});
+    in_context(fmt::format("tensor \"{}\"", port.name), [&] {
+      const Shape shape = dims_of(tensor.list<int32_t>(field::shape));
+      const Shape signature = dims_of(tensor.list<int32_t>(field::shape_signature));
+      port.type = type_of(tensor);
+      port.shape = signature.empty() ? shape : signature;
+      port.quantization = quantization_of(tensor, port.type, shape);
+      if (tensor.scalar<uint32_t>(field::external_buffer).value_or(0) != 0)
+        missing_.insert("external weights");
+      const std::string_view data = data_of(tensor);
+      if (port.type == DataType::none || (data.empty() && shape.product() != 0)) return;
+      const TensorInfo info(port.type, shape, port.quantization);
+      if (const std::optional<Table> sparsity = tensor.table(field::sparsity)) {
+        slot.constant = densified(*sparsity, info, data);
+        return;
+      }
+      if (std::ssize(data) != info.bytes())
+        invalid("{} takes {} bytes, but has {}", info, info.bytes(), data.size());
+      slot.constant = Tensor(info);
+      std::transform(data.begin(), data.end(), slot.constant.raw_data(), [&](char byte) {
+        return static_cast<std::byte>(port.type == DataType::boolean && byte != 0 ? 1 : byte);
+      });
+    });
+  }
+
+  void add_operator(const Table& op) {
+    const uint32_t index = op.scalar<uint32_t>(field::code_index).value_or(0);
+    Table::check(index < codes_.size());
+    const int code = std::max<int>(codes_[index].scalar<uint8_t>(field::old_code).value_or(0),
+                                   codes_[index].scalar<int32_t>(field::code).value_or(0));
+    const std::string_view custom_name = codes_[index].bytes(field::custom_name);
+    const Converter* converter = find_converter(code, custom_name);
+    if (converter == nullptr)
+      return void(
+          missing_.insert(code == custom_code ? std::string(custom_name) : builtin_name(code)));
+
+    auto settings = std::make_shared<Settings>();
+    code == custom_code ? read_custom_options(op, *settings)
+                        : read_options(op, converter->fields, *settings);
+    const std::vector<int> outputs = slots_of(op, field::outputs);
+    Table::check(!outputs.empty());
+    for (const int slot : outputs) settings->outputs.push_back(port_at(slot));
+    blueprint_.steps.push_back(
+        {settings->outputs[0].name, slots_of(op, field::inputs), outputs,
+         [converter, settings](graph::Tracer& tracer, const std::vector<Value>& values) {
+           Call call(*settings, tracer, values);
+           return call.finish(converter->convert(call));
+         }});
+  }
+
+  std::string_view content_;
+  flatbuffers::Verifier verifier_;
+  std::vector<Table> buffers_;
+  std::vector<Table> codes_;
+  // One for each tensor.
+  std::vector<Port> ports_;
+  std::set<std::string> names_;
+  std::set<std::string> missing_;
+  graph::Blueprint blueprint_;
+};
+
+}  // namespace
+
+graph::Blueprint import_model(std::string_view content) {
+  if (reinterpret_cast<uintptr_t>(content.data()) % 8 == 0) return Importer(content).run();
+  // The verifier takes the start to be aligned.
+  const std::string aligned(content);
+  return Importer(aligned).run();
+}
+
+}  // namespace foveal::tflite

@@ -1,0 +1,96 @@
+// A sparse tensor is a tree with a level for each axis, and then one for each axis of its blocks. A
+// level either has every index, or lists the ones that are there.
+
+#include "import/tflite/sparse.hpp"
+
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+
+namespace foveal::tflite {
+
+namespace {
+
+struct Level {
+  int64_t size = 0;
+  // In elements of the dense tensor.
+  int64_t stride = 0;
+  bool is_listed = false;
+  std::vector<int64_t> starts;
+  std::vector<int64_t> indices;
+};
+
+// A union: its kind, and then a table with a list.
+std::vector<int64_t> index_list(const Table& level, int kind_field) {
+  const std::optional<Table> holder = level.table(kind_field + 1);
+  const auto widened = [](const auto& list) {
+    return std::vector<int64_t>(list.begin(), list.end());
+  };
+  switch (holder ? level.scalar<uint8_t>(kind_field).value_or(0) : 0) {
+    case 1: return widened(holder->list<int32_t>(0));
+    case 2: return widened(holder->list<uint16_t>(0));
+    case 3: return widened(holder->list<uint8_t>(0));
+    default: return {};
+  }
+}
+
+std::vector<Level> read_levels(const Table& sparsity, const TensorInfo& info) {
+  const std::vector<int32_t> order = sparsity.list<int32_t>(0);
+  const std::vector<int32_t> blocked_axes = sparsity.list<int32_t>(1);
+  const std::vector<Table> tables = sparsity.tables(2);
+  Table::check(order.size() == info.rank() + blocked_axes.size() && tables.size() == order.size() &&
+               order.size() <= size_t{2} * max_rank);
+  // First by axis: the tensor's, and then the blocks'.
+  std::vector<Level> axes(order.size());
+  for (int axis = 0; axis < info.rank(); ++axis)
+    axes[axis] = {info.shape[axis], info.strides[axis]};
+  for (size_t i = 0; i < order.size(); ++i) {
+    Table::check(order[i] >= 0 && order[i] < std::ssize(order) &&
+                 std::count(order.begin(), order.end(), order[i]) == 1);
+    if (order[i] < info.rank()) continue;
+    const int32_t axis = blocked_axes[order[i] - info.rank()];
+    const int64_t side = tables[i].scalar<int32_t>(1).value_or(0);
+    Table::check(axis >= 0 && axis < info.rank() && side > 0 && axes[axis].size % side == 0);
+    axes[order[i]] = {side, axes[axis].stride};
+    axes[axis] = {axes[axis].size / side, axes[axis].stride * side};
+  }
+  std::vector<Level> levels;
+  for (size_t i = 0; i < order.size(); ++i) {
+    levels.push_back({axes[order[i]].size, axes[order[i]].stride,
+                      tables[i].scalar<uint8_t>(0).value_or(0) != 0, index_list(tables[i], 2),
+                      index_list(tables[i], 4)});
+  }
+  return levels;
+}
+
+// Calls `visit(node, offset)` for each leaf under a node.
+void walk(std::span<const Level> levels, int64_t node, int64_t offset,
+          FunctionRef<void(int64_t, int64_t)> visit) {
+  if (levels.empty()) return visit(node, offset);
+  const Level& level = levels[0];
+  Table::check(!level.is_listed ||
+               (node + 1 < std::ssize(level.starts) && level.starts[node] >= 0 &&
+                level.starts[node + 1] <= std::ssize(level.indices)));
+  const int64_t first = level.is_listed ? level.starts[node] : checked_multiply(node, level.size);
+  const int64_t end = level.is_listed ? level.starts[node + 1] : first + level.size;
+  for (int64_t child = first, last = -1; child < end; ++child) {
+    const int64_t index = level.is_listed ? level.indices[child] : child - first;
+    Table::check(index > std::exchange(last, index) && index < level.size);
+    walk(levels.subspan(1), child, offset + index * level.stride, visit);
+  }
+}
+
+}  // namespace
+
+Tensor densified(const Table& sparsity, const TensorInfo& info, std::string_view values) {
+  const std::vector<Level> levels = read_levels(sparsity, info);
+  Tensor dense = Tensor::zeros(info);
+  const int64_t size = size_of(info.type);
+  walk(levels, 0, 0, [&](int64_t leaf, int64_t offset) {
+    Table::check(leaf < std::ssize(values) / size);
+    std::memcpy(dense.raw_data() + offset * size, values.data() + leaf * size, size);
+  });
+  return dense;
+}
+
+}  // namespace foveal::tflite
