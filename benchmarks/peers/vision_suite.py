@@ -278,7 +278,15 @@ def tenfold_costs(turns: int) -> list[list[float]]:
     cv2.setNumThreads(1)
     costs = []
     for small, large in zip(all_cases(SIZE), all_cases((3416, 6072)), strict=True):
-        before, after = (measure(case, device, turns).timings for case in (small, large))
+        before, after = (
+            compare(
+                case.work,
+                {OURS: partial(case.ours, device=device), "OpenCV": case.theirs},
+                turns,
+                0.03,
+            ).timings
+            for case in (small, large)
+        )
         costs.append([after[name].milliseconds / before[name].milliseconds for name in before])
     return costs
 

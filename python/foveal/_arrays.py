@@ -1,5 +1,6 @@
 """From what users pass to tensors, and back."""
 
+from collections.abc import Iterable
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -9,6 +10,20 @@ from . import _core
 from ._core import Device, Error, Quantization, Tensor
 
 DeviceLike: TypeAlias = Device | str
+
+_NUMBERS = frozenset(map(np.dtype, "?bBhHiIlLefd"))
+
+
+def are_plain(inputs: Iterable[Any], optional: bool = False) -> bool:
+    """Whether all are NumPy arrays that the library can read as they are, or with `optional` None."""
+    for item in inputs:
+        if not (
+            item.dtype in _NUMBERS and item.flags.aligned
+            if type(item) is np.ndarray
+            else optional and item is None
+        ):
+            return False
+    return True
 
 
 def is_literal(value: object) -> bool:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import DeviceLike as DeviceLike
-from ._arrays import is_literal, result, view
+from ._arrays import are_plain, is_literal, result, view
 from ._core import Error, Tensor
 from ._graph import Value
 
@@ -41,7 +41,6 @@ _CONVERSIONS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-_NUMBERS = frozenset(map(np.dtype, "?bBhHiIlLefd"))
 _TAKES_ARRAYS_AS_THEY_ARE = [
     _CONVERSIONS.keys().isdisjoint(function["inputs"]) for function in _FUNCTIONS
 ]
@@ -90,21 +89,12 @@ def _compute_into(
         _core.compute(index, inputs, options, device, _core.view(out))
 
 
-def _are_plain(inputs: list[Any]) -> bool:
-    for item in inputs:
-        if item is not None and not (
-            type(item) is np.ndarray and item.dtype in _NUMBERS and item.flags.aligned
-        ):
-            return False
-    return True
-
-
 def call(
     index: int, inputs: list[Any], options: list[Any], device: DeviceLike, out: Output | None
 ) -> Any:
     """Computes function number `index`, or adds it to the graph that an input belongs to."""
     # The usual call skips all that follows, which would take as long as a small image does.
-    if out is None and _TAKES_ARRAYS_AS_THEY_ARE[index] and _are_plain(inputs):
+    if out is None and _TAKES_ARRAYS_AS_THEY_ARE[index] and are_plain(inputs, optional=True):
         return _core.compute_arrays(index, inputs, options, device)
     function = _FUNCTIONS[index]
     operands: list[Any] = _operands(function["inputs"], inputs)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _core
-from ._arrays import DeviceLike, view
+from ._arrays import DeviceLike, are_plain, view
 from ._core import Device, Error, Quantization, Tensor
 from ._graph import Graph, Step, replay
 
@@ -87,6 +87,9 @@ class Model:
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Returns new arrays by name, in the model's order. Quantized ones hold the stored integers."""
+        # The usual call skips all that follows, which would be a tenth of a small model's time.
+        if type(inputs) is dict and are_plain(inputs.values()):
+            return self._native.run_arrays(inputs)
         outputs = self._native.run(self._bind(inputs))
         return {
             port.name: values if values.dtype == "bfloat16" else values.numpy()

@@ -105,6 +105,18 @@ void bind_models(nb::module_& module) {
            [](const Model& self, const std::vector<NamedTensors::Entry>& inputs) {
              return run(self, inputs, {});
            })
+      .def("run_arrays",
+           [](const Model& self, const nb::dict& arrays) {
+             std::vector<NamedTensors::Entry> inputs;
+             for (const auto [name, array] : arrays)
+               inputs.emplace_back(nb::str(name).c_str(), import_array(array));
+             nb::dict results;
+             for (const Tensor& output : run(self, inputs, {})) {
+               results[text_of(self.outputs()[results.size()].name)] =
+                   output.type() == DataType::bf16 ? nb::cast(output) : to_numpy(output);
+             }
+             return results;
+           })
       .def("profile", profile)
       .def("memory_use", [](const Model& self) {
         const MemoryUse use = unlocked([&] { return self.memory_use(); });
