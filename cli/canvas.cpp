@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "font.hpp"
 #include "output.hpp"
 
 namespace foveal::cli {
@@ -9,7 +10,7 @@ namespace foveal::cli {
 Colour colour_number(int64_t index) {
   static constexpr std::array<Colour, 6> colours = {
       {{255, 64, 64}, {0, 230, 64}, {64, 128, 255}, {255, 210, 0}, {255, 64, 230}, {0, 220, 220}}};
-  return colours[index % colours.size()];
+  return colours[static_cast<size_t>(index) % colours.size()];
 }
 
 Canvas::Canvas(const Tensor& picture)
@@ -63,6 +64,23 @@ void Canvas::arrow(Point from, Point to, Colour colour) const {
   const double barb = std::min(3 * width_, std::hypot(to.x - from.x, to.y - from.y) / 2);
   for (const double turn : {-0.5, 0.5}) {
     line(to, {to.x + barb * std::cos(back + turn), to.y + barb * std::sin(back + turn)}, colour);
+  }
+}
+
+void Canvas::caption(Point corner, std::string_view text, Colour colour) const {
+  const std::vector<uint8_t> columns = columns_of(text);
+  const Shape& shape = picture_.shape();
+  const int64_t dot = std::lround(1.3 * width_);
+  const int64_t width = std::min(dot * std::ssize(columns), shape[1]);
+  const int64_t height = std::min(dot * (letter_height + 2), shape[0]);
+  const int64_t left = std::clamp<int64_t>(std::lround(corner.x - width_ / 2), 0, shape[1] - width);
+  const int64_t top = std::clamp<int64_t>(std::lround(corner.y) - height, 0, shape[0] - height);
+  for (int64_t y = 0; y < height; ++y) {
+    for (int64_t x = 0; x < width; ++x) {
+      const bool inked = (columns[x / dot] << 1 >> (y / dot) & 1) != 0;
+      std::ranges::copy(inked ? Colour{} : colour,
+                        picture_.data<uint8_t>() + ((top + y) * shape[1] + left + x) * 3);
+    }
   }
 }
 

@@ -26,6 +26,8 @@ class Canvas {
   void line(Point from, Point to, Colour colour) const;
   void box(Point from, Point to, Colour colour) const;
   void arrow(Point from, Point to, Colour colour) const;
+  // Dark text on a patch of colour, above a point where there is room.
+  void caption(Point corner, std::string_view text, Colour colour) const;
   void ring(Point centre, Colour colour) const;
 
  private:

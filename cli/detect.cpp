@@ -1,5 +1,6 @@
 #include "canvas.hpp"
 #include "commands.hpp"
+#include "detections.hpp"
 #include "foveal/io.hpp"
 #include "inputs.hpp"
 #include "output.hpp"
@@ -8,37 +9,6 @@
 namespace foveal::cli {
 
 namespace {
-
-struct Detection {
-  int64_t label;
-  float score;
-  // xmin, ymin, xmax, ymax, as fractions of the picture.
-  std::array<float, 4> box;
-};
-
-std::vector<Detection> decode(const SsdSettings& ssd, Size2D input_size,
-                              const NamedTensors& outputs) {
-  std::vector<Tensor> maps;
-  for (PriorBox priors : ssd.priors) {
-    priors.image_size = input_size;
-    maps.push_back(prior_box(priors));
-  }
-  const auto output = [&](const std::string& name) {
-    if (outputs.find(name) == nullptr) {
-      refuse("the settings name the output \"{}\", which the model does not have", name);
-    }
-    return cast(outputs[name], {DataType::f32});
-  };
-  const Tensor scores = ssd.softmax ? softmax(output(ssd.scores)) : output(ssd.scores);
-  const Detections found =
-      detection_output(output(ssd.offsets), scores, concat(maps, {.axis = 1}), ssd.output);
-  std::vector<Detection> detections;
-  for (int64_t i = 0; i < *found.counts.data<const int64_t>(); ++i) {
-    const float* row = found.rows.data<const float>() + i * 6;
-    detections.push_back({static_cast<int64_t>(row[0]), row[1], {row[2], row[3], row[4], row[5]}});
-  }
-  return detections;
-}
 
 // From fractions of the network's input to fractions of the picture, and within it.
 void map_to_picture(const PrepareImage& preparation, Size2D picture, std::array<float, 4>& box) {
@@ -61,7 +31,8 @@ void map_to_picture(const PrepareImage& preparation, Size2D picture, std::array<
 
 int detect(const Arguments& arguments) {
   const Settings settings = load_settings(arguments, {});
-  if (!settings.ssd) refuse("{}: there is no \"ssd\" section", arguments.settings);
+  if (!settings.ssd && !settings.yolo && !settings.list)
+    refuse("{}: there is no \"ssd\", \"yolo\" or \"list\" section", arguments.settings);
   const std::string& path = arguments.inputs.at(0);
   expect_other_file(path, arguments.output);
   const Model model = arguments.load_model();
@@ -69,9 +40,9 @@ int detect(const Arguments& arguments) {
   const Tensor picture = io::read_image(path);
   const Size2D size{picture.shape()[0], picture.shape()[1]};
   const PrepareImage preparation = fit_to_port(settings.image, port, size);
-  std::vector<Detection> detections =
-      decode(*settings.ssd, preparation.size,
-             model.run({{port.name, picture_input(picture, preparation, port, model.device())}}));
+  std::vector<Detection> detections = read_detections(
+      settings, preparation.size,
+      model.run({{port.name, picture_input(picture, preparation, port, model.device())}}));
 
   Json found = Json::array();
   std::vector<std::vector<std::string>> rows;
@@ -90,6 +61,10 @@ int detect(const Arguments& arguments) {
                            y * static_cast<double>(size.height - 1)};
     };
     canvas.box(pixel(left, top), pixel(right, bottom), colour_number(detection.label));
+    canvas.caption(
+        pixel(left, top),
+        fmt::format("{} {:.0f}%", settings.label(detection.label), 100 * detection.score),
+        colour_number(detection.label));
   }
   if (!arguments.output.empty()) io::write_image(arguments.output, canvas.picture());
   if (arguments.json) {

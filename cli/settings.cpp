@@ -126,6 +126,33 @@ SsdSettings read_ssd(Section section) {
   return ssd;
 }
 
+YoloSettings read_yolo(Section section) {
+  YoloSettings yolo;
+  if (section.find("format") == nullptr)
+    refuse("yolo.format: expected fastestdet or v5 or v8, got none");
+  section.choose(
+      "format", yolo.format,
+      {{"v5", YoloFormat::v5}, {"v8", YoloFormat::v8}, {"fastestdet", YoloFormat::fastestdet}});
+  section.read("output", yolo.output, "the name of an output");
+  section.read("score_threshold", yolo.suppression.score_threshold, "a number");
+  section.read("iou_threshold", yolo.suppression.iou_threshold, "a number");
+  section.read("capacity", yolo.suppression.capacity, "a whole number");
+  section.finish();
+  return yolo;
+}
+
+ListSettings read_list(Section section) {
+  ListSettings list;
+  section.read("boxes", list.boxes, "the name of an output");
+  section.read("classes", list.classes, "the name of an output");
+  section.read("scores", list.scores, "the name of an output");
+  section.choose("order", list.y_first, {{"xyxy", false}, {"yxyx", true}});
+  section.choose("unit", list.in_fractions, {{"pixels", false}, {"fractions", true}});
+  section.read("score_threshold", list.score_threshold, "a number");
+  section.finish();
+  return list;
+}
+
 void read_file(const std::string& path, Settings& settings) {
   std::ifstream file(path);
   if (!file) refuse("cannot read the file: {}", std::generic_category().message(errno));
@@ -139,6 +166,10 @@ void read_file(const std::string& path, Settings& settings) {
   }
   if (const Json* image = top.find("image")) read_image_settings({*image, "image"}, settings.image);
   if (const Json* ssd = top.find("ssd")) settings.ssd = read_ssd({*ssd, "ssd"});
+  if (const Json* yolo = top.find("yolo")) settings.yolo = read_yolo({*yolo, "yolo"});
+  if (const Json* list = top.find("list")) settings.list = read_list({*list, "list"});
+  if (json.count("ssd") + json.count("yolo") + json.count("list") > 1)
+    refuse("expected only one of the sections ssd, yolo and list");
   top.read("labels", settings.labels, "a list of names");
   top.finish();
 }
@@ -150,7 +181,7 @@ void override_channels(const std::vector<float>& given, std::array<float, 3>& va
 }  // namespace
 
 std::string Settings::label(int64_t index) const {
-  return index < std::ssize(labels) ? labels[index] : fmt::format("class {}", index);
+  return index >= 0 && index < std::ssize(labels) ? labels[index] : fmt::format("class {}", index);
 }
 
 Settings load_settings(const Arguments& arguments, const PrepareImage& defaults) {
@@ -173,8 +204,10 @@ Settings load_settings(const Arguments& arguments, const PrepareImage& defaults)
   override_channels(arguments.mean, settings.image.mean);
   override_channels(arguments.deviation, settings.image.deviation);
   if (!arguments.labels.empty()) settings.labels = io::read_labels(arguments.labels);
-  if (settings.ssd && arguments.score_threshold) {
-    settings.ssd->output.score_threshold = *arguments.score_threshold;
+  if (const std::optional<float> threshold = arguments.score_threshold) {
+    if (settings.ssd) settings.ssd->output.score_threshold = *threshold;
+    if (settings.yolo) settings.yolo->suppression.score_threshold = *threshold;
+    if (settings.list) settings.list->score_threshold = *threshold;
   }
   return settings;
 }

@@ -22,11 +22,34 @@ struct SsdSettings {
   DetectionOutput output;
 };
 
+enum class YoloFormat { v5, v8, fastestdet };
+
+struct YoloSettings {
+  YoloFormat format = YoloFormat::v5;
+  // By default the first.
+  std::string output;
+  Nms suppression = {.iou_threshold = 0.45f, .score_threshold = 0.25f, .capacity = 300};
+};
+
+// For a model that gives its final detections.
+struct ListSettings {
+  std::string boxes = "boxes";
+  std::string classes = "labels";
+  std::string scores = "scores";
+  bool y_first = false;
+  // Otherwise they are in the input's pixels.
+  bool in_fractions = false;
+  float score_threshold = 0.5f;
+};
+
 struct Settings {
   // Its size is 0 unless one was given.
   PrepareImage image;
   std::vector<std::string> labels;
+  // At most one of these.
   std::optional<SsdSettings> ssd;
+  std::optional<YoloSettings> yolo;
+  std::optional<ListSettings> list;
 
   std::string label(int64_t index) const;
 };

@@ -10,6 +10,7 @@ SUITES = {
     "kernels": "kernel_suite",
     "networks": "network_suite",
     "quantized": "quantized_suite",
+    "detection": "detection_suite",
     "footprint": "footprint_suite",
     "vision": "vision_suite",
 }

@@ -30,7 +30,7 @@ def quantize(
     weights: str = "QInt8",
     per_channel: bool = True,
 ) -> Path:
-    """Writes the copy beside the model, unless it is there. The defaults are ONNX Runtime's fastest on x86."""
+    """Writes the copy beside the model, unless it is there. ONNX Runtime runs the defaults fastest."""
     result = path.with_stem(
         f"{path.stem}_{form}_{activations}_{weights}{'_channels' * per_channel}"
     )

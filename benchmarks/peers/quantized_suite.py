@@ -76,8 +76,8 @@ def section(title: str, comparisons: list[Comparison], peer: str) -> str:
     ratios = [comparison.speedup(peer) for comparison in comparisons]
     extra = {f"Over {peer}": [f"{ratio:.2f}x" for ratio in ratios]} if peer == ORT else {}
     return (
-        f"{title}: the geometric mean is **{statistics.geometric_mean(ratios):.2f}x** {peer} (the least is {min(ratios):.2f}x).\n\n"
-        + timing_table(comparisons, extra)
+        f"{title}: the geometric mean is **{statistics.geometric_mean(ratios):.2f}x** {peer} "
+        f"(the least is {min(ratios):.2f}x).\n\n" + timing_table(comparisons, extra)
     )
 
 

@@ -304,7 +304,8 @@ def run(thread_counts: list[int], turns: int) -> Report:
     for title, group in groups.items():
         ratios = [comparison.speedup() for comparison in group]
         lines.append(
-            f"{title}: over {len(ratios)} functions the geometric mean is **{statistics.geometric_mean(ratios):.2f}x** "
+            f"{title}: over {len(ratios)} functions the geometric mean is "
+            f"**{statistics.geometric_mean(ratios):.2f}x** "
             f"OpenCV, and the least is {min(ratios):.2f}x."
         )
     rows = []

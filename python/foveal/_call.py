@@ -19,7 +19,15 @@ _FUNCTIONS = _core.functions()
 
 
 # The types of inputs that do not follow the data's.
-_OWN_TYPES = {"indices": "int64", "condition": "bool", "rois": "float32", "value": "float64"}
+_OWN_TYPES = {
+    "indices": "int64",
+    "targets": "int64",
+    "labels=": "int64",
+    "lengths=": "int64",
+    "condition": "bool",
+    "rois": "float32",
+    "value": "float64",
+}
 
 
 def _as_points(points: Any) -> NDArray[np.float32]:

@@ -32,6 +32,7 @@ std::vector<Tensor> compute_function(size_t index, const std::vector<std::option
   return unlocked([&, op = make_op(index, options, on_quantized), target = device_of(device)] {
     if (const auto& find = all_functions()[index].find)
       return std::vector{find(op, inputs, target)};
+    if (all_functions()[index].counted) return rows_in_use(compute(op, inputs, target));
     if (!out) return compute(op, inputs, target);
     compute_into(op, inputs, {*out}, target);
     return std::vector{*out};

@@ -23,6 +23,8 @@ struct Function {
   // From one value per option.
   std::function<Op(const nb::list&)> make;
   bool returns_several = false;
+  // Its last output counts the rows in use. Outside a graph, the others are cut to that.
+  bool counted = false;
   // On quantized inputs it is wrapped in Quantized, whose two options come last.
   bool quantizable = false;
   // For an operator whose outputs are a list and its length: the list alone, outside a graph.
@@ -30,6 +32,8 @@ struct Function {
 };
 
 const std::vector<Function>& all_functions();
+std::vector<Function> detection_functions();
+std::vector<Function> signal_functions();
 std::vector<Function> vision_functions();
 
 // One member of an options struct, as a parameter.
@@ -98,6 +102,11 @@ Function function(std::string_view name, const Options& preset, std::vector<std:
 
 inline Function returning_several(Function function) {
   function.returns_several = true;
+  return function;
+}
+
+inline Function returning_counted(Function function) {
+  function.returns_several = function.counted = true;
   return function;
 }
 

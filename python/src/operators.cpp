@@ -17,37 +17,6 @@ std::vector<Function> listed_functions() {
                "Extends each axis by a (before, after) pair. Negative amounts crop. `value` is a "
                "real number, also for quantized tensors.",
                REQUIRED(Pad, padding), OPTION(Pad, mode), OPTION(Pad, value)),
-      function("roi_align", RoiAlign{}, {"x", "rois"},
-               "Pools boxes, [K, 5] of batch index, x1, y1, x2, y2, into bins. 'half_pixel' is "
-               "torchvision's aligned=True, and 'legacy' its aligned=False.",
-               OPTION(RoiAlign, output_size), OPTION(RoiAlign, spatial_scale),
-               OPTION(RoiAlign, sampling_ratio), OPTION(RoiAlign, convention),
-               OPTION(RoiAlign, layout), OPTION(RoiAlign, mode),
-               OPTION(RoiAlign, output_quantization)),
-      function("prior_box", PriorBox{}, {},
-               "SSD's default boxes and their variances, as [2, boxes * 4]. Sizes are (height, "
-               "width), and steps (y, x).",
-               REQUIRED(PriorBox, map_size), REQUIRED(PriorBox, image_size),
-               REQUIRED(PriorBox, min_sizes), OPTION(PriorBox, max_sizes),
-               OPTION(PriorBox, aspect_ratios), OPTION(PriorBox, flip), OPTION(PriorBox, clip),
-               OPTION(PriorBox, variances), OPTION(PriorBox, steps), OPTION(PriorBox, offset)),
-      returning_several(
-          function("detection_output", DetectionOutput{}, {"offsets", "scores", "priors"},
-                   "Decodes SSD's outputs and suppresses overlaps. Returns [N, capacity, 6] rows "
-                   "of class, score and box, and how many are in use.",
-                   OPTION(DetectionOutput, score_threshold), OPTION(DetectionOutput, iou_threshold),
-                   OPTION(DetectionOutput, background_class), OPTION(DetectionOutput, top_k),
-                   OPTION(DetectionOutput, capacity), OPTION(DetectionOutput, class_capacity),
-                   OPTION(DetectionOutput, indices))),
-      returning_several(function(
-          "detection_post_process", DetectionPostProcess{}, {"offsets", "scores", "anchors"},
-          "The last step of TFLite's SSD models. Returns boxes as ymin, xmin, ymax, xmax, their "
-          "classes, their scores, and how many are in use.",
-          REQUIRED(DetectionPostProcess, classes), OPTION(DetectionPostProcess, capacity),
-          OPTION(DetectionPostProcess, score_threshold),
-          OPTION(DetectionPostProcess, iou_threshold), OPTION(DetectionPostProcess, scales),
-          OPTION(DetectionPostProcess, per_class), OPTION(DetectionPostProcess, class_capacity),
-          OPTION(DetectionPostProcess, classes_per_box))),
       function("prepare_image", PrepareImage{}, {"image", "chroma=", "second_chroma="},
                "Converts, fits, resizes and normalises a picture into a batch of one, in one pass. "
                "`mean` and `deviation` are in the pixels' units.",
@@ -102,6 +71,14 @@ std::vector<Function> listed_functions() {
       quantizable(function("reduce", Reduce{}, {"x"}, "Reduces some axes, or by default all.",
                            OPTION(Reduce, kind), OPTION(Reduce, axes), OPTION(Reduce, keep_dims),
                            OPTION(Reduce, last_index))),
+      function("locally_connected", LocallyConnected{}, {"x", "weights", "bias?"},
+               "A convolution with other weights at each position. `weights` is [height, width, "
+               "outputs, inputs, *kernel].",
+               OPTION(LocallyConnected, strides), OPTION(LocallyConnected, padding),
+               OPTION(LocallyConnected, activation), OPTION(LocallyConnected, layout)),
+      function("max_unpool", MaxUnpool{}, {"x", "indices"},
+               "Puts the results of max_pool_with_indices back in their places, among zeros.",
+               REQUIRED(MaxUnpool, size), OPTION(MaxUnpool, layout)),
       function("cumulative_sum", CumulativeSum{}, {"x"}, "Running totals along an axis.",
                OPTION(CumulativeSum, axis), OPTION(CumulativeSum, exclusive),
                OPTION(CumulativeSum, reverse)),
@@ -168,8 +145,9 @@ std::vector<Function> listed_functions() {
       function("gather", Gather{}, {"x", "indices"},
                "Picks entries along an axis, as numpy.take does.", OPTION(Gather, axis)),
       function("scatter", Scatter{}, {"x", "indices", "updates"},
-               "A copy of x, with the entries that gather would pick replaced.",
-               OPTION(Scatter, axis)),
+               "A copy of x, with the entries that gather would pick replaced, or combined with "
+               "the updates.",
+               OPTION(Scatter, axis), OPTION(Scatter, kind)),
       function("tile", Tile{}, {"x"}, "Repeats the whole array along each axis.",
                REQUIRED(Tile, repeats)),
       function("reverse", Reverse{}, {"x"}, "Turns some axes, or by default all, back to front.",
@@ -231,7 +209,9 @@ const std::vector<Function>& all_functions() {
   static const std::vector<Function> all = [] {
     std::vector<Function> functions = listed_functions();
     add_elementwise_functions(functions);
-    for (Function& function : vision_functions()) functions.push_back(std::move(function));
+    for (const auto family : {detection_functions, signal_functions, vision_functions}) {
+      for (Function& function : family()) functions.push_back(std::move(function));
+    }
     return functions;
   }();
   return all;

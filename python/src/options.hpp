@@ -59,6 +59,14 @@ inline Words words_for(BlockOrder) { return {"pixels_first", "channels_first"}; 
 inline Words words_for(StageKind) {
   return {"integer", "fixed_point", "fixed_point_twice", "real"};
 }
+inline Words words_for(ScatterKind) {
+  return {"replace", "add", "subtract", "multiply", "minimum", "maximum"};
+}
+inline Words words_for(BoxCoding) { return {"center_size", "corner", "corner_size"}; }
+inline Words words_for(Suppression) { return {"hard", "linear", "gaussian"}; }
+inline Words words_for(Direction) { return {"forward", "backward", "both"}; }
+inline Words words_for(GateOrder) { return {"pytorch", "onnx"}; }
+inline Words words_for(Coupling) { return {"none", "forget_from_input", "input_from_forget"}; }
 inline Words words_for(ImageFit) { return {"stretch", "crop", "letterbox"}; }
 inline Words words_for(ChannelOrder) { return {"rgb", "bgr", "gray"}; }
 inline Words words_for(vision::Border) { return {"constant", "replicate", "reflect", "symmetric"}; }
@@ -209,7 +217,11 @@ struct Option<Activation> {
     return "str | tuple[str, float] | tuple[str, float, float] | None";
   }
   static Activation read(nb::handle value);
-  static std::string show(const Activation& /*identity*/) { return "None"; }
+  static std::string show(const Activation& activation) {
+    return activation.kind == UnaryKind::identity
+               ? "None"
+               : "'" + std::string(to_string(activation.kind)) + "'";
+  }
 };
 
 // With the customary alpha and beta.

@@ -65,4 +65,4 @@ def test_node_tests_pass_or_are_refused(capsys):
         print(f"\nONNX node tests: {passed} of {len(CASES)} pass, {len(wrong)} are wrong")
     assert not wrong, "\n".join(wrong)
     assert len(CASES) == 1765
-    assert passed >= 950
+    assert passed >= 1272

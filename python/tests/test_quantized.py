@@ -96,13 +96,7 @@ def test_networks_stay_in_integers(tmp_path, name, form):
     inputs = {"input": normal(1, 1, 3, 224, 224)}
     model = fv.Model(path)
     layers = [layer for layer in model.profile(inputs) if layer.kernel != "view"]
-    assert (
-        sum(
-            "quantize" in layer.op and "requantize" not in layer.op or layer.op == "cast"
-            for layer in layers
-        )
-        == 2
-    )
+    assert sum(layer.op in ("quantize", "cast") for layer in layers) == 2
     assert {layer.kernel for layer in layers if "onv" in layer.op} <= INTEGER_KERNELS
     ours = only_output(model, inputs)
     np.testing.assert_array_equal(

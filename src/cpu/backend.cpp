@@ -47,6 +47,9 @@ const Implementations& CpuBackend::implementations() const {
       pooling_implementations(),       prior_box_implementations(),
       reduction_implementations(),     resize_implementations(),
       roi_align_implementations(),     softmax_implementations(),
+      fourier_implementations(),       indexing_implementations(),
+      nms_implementations(),           recurrent_implementations(),
+      roi_pool_implementations(),      selection_implementations(),
       vision_implementations(),
   });
   return all;

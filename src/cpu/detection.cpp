@@ -20,6 +20,7 @@ class DetectionOutputKernel final : public Kernel {
         batch_(request.inputs[1].shape[0]),
         priors_(request.inputs[1].shape[1]),
         classes_(request.inputs[1].shape[2]),
+        shares_offsets_(request.inputs[0].rank() == 3),
         candidates_(reserve<int64_t>(priors_ * classes_, workers_of(request))),
         kept_boxes_(reserve<float>(4 * op_.capacity, workers_of(request))) {
     for (Argument& input : request.inputs) want_dense(input);
@@ -37,12 +38,21 @@ class DetectionOutputKernel final : public Kernel {
 
  private:
   std::array<float, 4> decode(const RunContext& context, int64_t image, int64_t candidate) const {
-    const float* offset = context.input<float>(0) + (image * priors_ + candidate / classes_) * 4;
+    const int64_t position = image * priors_ * classes_ + candidate;
+    const float* offset =
+        context.input<float>(0) + (shares_offsets_ ? position / classes_ : position) * 4;
     const float* prior = context.input<float>(2) + candidate / classes_ * 4;
-    const float* variance = prior + priors_ * 4;
+    static constexpr std::array<float, 4> ones = {1, 1, 1, 1};
+    const float* variance = op_.variances_applied ? ones.data() : prior + priors_ * 4;
     std::array<float, 4> box{};
     for (int axis = 0; axis < 2; ++axis) {
       const float side = prior[axis + 2] - prior[axis];
+      if (op_.coding != BoxCoding::center_size) {
+        for (const int i : {axis, axis + 2})
+          box[i] =
+              prior[i] + variance[i] * offset[i] * (op_.coding == BoxCoding::corner ? 1 : side);
+        continue;
+      }
       const float centre =
           (prior[axis] + prior[axis + 2]) / 2 + variance[axis] * offset[axis] * side;
       const float half = std::exp(variance[axis + 2] * offset[axis + 2]) * side / 2;
@@ -62,13 +72,14 @@ class DetectionOutputKernel final : public Kernel {
     if (op_.top_k > 0 && std::ssize(candidates) > op_.top_k) {
       candidates = candidates.first(op_.top_k);
     }
+    float threshold = op_.iou_threshold;
     for (const int64_t candidate : candidates) {
       if (others.count == op_.capacity || (others.count == op_.class_capacity && others.count > 0))
         break;
       const std::array<float, 4> box = decode(context, image, candidate);
-      if (boxes_.overlaps_any(box.data(), others, op_.iou_threshold)) continue;
-      for (int i = 0; i < 4; ++i) others.corner[i][others.count] = box[i];
-      ++others.count;
+      if (boxes_.overlaps_any(box.data(), others, threshold)) continue;
+      append(others, box.data());
+      if (threshold > 0.5f) threshold *= op_.eta;
       *kept++ = candidate;
     }
     return kept;
@@ -116,6 +127,7 @@ class DetectionOutputKernel final : public Kernel {
   int64_t batch_;
   int64_t priors_;
   int64_t classes_;
+  bool shares_offsets_;
   Scratch<int64_t> candidates_;
   Scratch<float> kept_boxes_;
 };

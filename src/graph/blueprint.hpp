@@ -26,14 +26,16 @@ class Tracer {
   ~Tracer() = default;
 };
 
+using Expansion = std::function<std::vector<Value>(Tracer&, const std::vector<Value>&)>;
+
 struct Step {
   // For errors and profiles.
   std::string name;
   std::vector<int> inputs;
   std::vector<int> outputs;
   // Returns at least one value per output. Null for a jump.
-  std::function<std::vector<Value>(Tracer&, const std::vector<Value>&)> expand;
-  // A jump goes forward to this step, unless it has an input and that is true.
+  Expansion expand;
+  // A jump goes to this step, unless it has an input and that is true.
   size_t target = 0;
 };
 

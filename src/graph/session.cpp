@@ -100,12 +100,15 @@ void Session::run_stage(const Stage& stage, std::vector<Binding>& bindings, Work
   }
   std::vector<std::byte*> inputs;
   for (const int slot : stage.links.input_slots) inputs.push_back(bindings[slot].tensor.raw_data());
+  std::vector<Tensor> results;
   std::vector<std::byte*> outputs;
-  for (const TensorInfo& info : stage.program.output_infos()) {
-    Binding& binding = bindings[stage.links.output_slots[outputs.size()]] = {info, Tensor(info)};
-    outputs.push_back(binding.tensor.raw_data());
-  }
+  results.reserve(stage.links.output_slots.size());
+  for (const TensorInfo& info : stage.program.output_infos())
+    outputs.push_back(results.emplace_back(info).raw_data());
   stage.program.run(std::move(inputs), outputs, workspace.memory.get(), observer);
+  // Not before, since in a loop they replace the inputs.
+  for (size_t i = 0; i < results.size(); ++i)
+    bindings[stage.links.output_slots[i]] = {results[i].info(), std::move(results[i])};
   for (const auto& [slot, constant] : stage.links.folded_outputs) {
     bindings[slot] = {constant.info().dense(), constant, true};
   }

@@ -12,6 +12,9 @@ namespace {
 // Folded values up to this size pass between stages as constants: they are shapes and the like.
 constexpr int64_t max_folded_elements = 64;
 
+// A loop is unrolled until its stage has so many steps.
+constexpr int64_t max_unrolled_steps = 4096;
+
 // Thrown through a step that has to wait for the next stage.
 struct ContentsUnknown {};
 
@@ -39,14 +42,16 @@ class StageTracer::Trace final : public Tracer {
 
   std::optional<TracedStage> run(size_t begin) {
     links_.begin = links_.end = begin;
+    int64_t taken = 0;
     try {
-      while (links_.end < blueprint_.steps.size()) {
+      for (; links_.end < blueprint_.steps.size(); ++taken) {
         const Step& step = blueprint_.steps[links_.end];
+        if (!step.expand && step.target < links_.end && taken > max_unrolled_steps) break;
         links_.end = in_context(fmt::format("node \"{}\"", step.name),
                                 [&] { return step.expand ? expand(step) : jump(step); });
       }
     } catch (const ContentsUnknown&) {
-      if (lacks_tensor_ || links_.end == begin) return std::nullopt;
+      if (lacks_tensor_ || taken == 0) return std::nullopt;
     }
     if (links_.end == blueprint_.steps.size()) {
       // An output may be a constant, which no step writes.
@@ -165,12 +170,21 @@ StageTracer::StageTracer(Blueprint blueprint)
     : blueprint_(std::move(blueprint)),
       last_reader_(blueprint_.slots.size()),
       writers_(blueprint_.slots.size()) {
+  std::vector<size_t> first_writer(blueprint_.slots.size());
   for (size_t i = 0; i < blueprint_.steps.size(); ++i) {
+    // What a loop reads from outside is needed until it jumps back for the last time.
+    for (size_t inner = blueprint_.steps[i].target; !blueprint_.steps[i].expand && inner < i;
+         ++inner) {
+      for (const int slot : blueprint_.steps[inner].inputs) {
+        if (slot != no_slot && first_writer[slot] < blueprint_.steps[i].target)
+          last_reader_[slot] = i;
+      }
+    }
     for (const int slot : blueprint_.steps[i].inputs) {
       if (slot != no_slot) last_reader_[slot] = i;
     }
     for (const int slot : blueprint_.steps[i].outputs) {
-      if (slot != no_slot) ++writers_[slot];
+      if (slot != no_slot && ++writers_[slot] == 1) first_writer[slot] = i;
     }
   }
   for (const int slot : blueprint_.output_slots) last_reader_[slot] = SIZE_MAX;

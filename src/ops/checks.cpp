@@ -31,6 +31,10 @@ void expect_float_or_q8(const TensorInfo& info, std::string_view argument) {
   }
 }
 
+void expect_real(const TensorInfo& info, std::string_view argument) {
+  expect(is_float(info.type) || info.is_quantized(), argument, "floats or quantized values", info);
+}
+
 void expect_plain_number(const TensorInfo& info, std::string_view argument) {
   if (info.is_quantized() || info.type == DataType::keypoint) {
     refuse_type(info, argument, "plain numbers");

@@ -17,6 +17,8 @@ bool is_q8(const TensorInfo& info);
 // f64 and quantized types are refused as unsupported, and others as invalid.
 void expect_float(const TensorInfo& info, std::string_view argument);
 void expect_float_or_q8(const TensorInfo& info, std::string_view argument);
+// Any float or quantized type.
+void expect_real(const TensorInfo& info, std::string_view argument);
 // A float or integer type or bool, and not quantized.
 void expect_plain_number(const TensorInfo& info, std::string_view argument);
 void expect_per_tensor(const TensorInfo& info, std::string_view argument);

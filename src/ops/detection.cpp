@@ -15,12 +15,12 @@ Outputs infer_detection_output(const DetectionOutput& op, Inputs inputs) {
   expect(offsets.type == DataType::f32, "offsets", "f32", offsets);
   expect_type_of(offsets, scores, "scores");
   expect_type_of(offsets, priors, "priors");
-  expect(offsets.rank() == 3 && offsets.shape[2] == 4, "offsets", "the shape [N, priors, 4]",
-         offsets.shape);
+  expect((offsets.rank() == 3 || offsets.rank() == 4) && offsets.shape.back() == 4, "offsets",
+         "the shape [N, priors, 4] or [N, priors, classes, 4]", offsets.shape);
   expect_rank(scores, 3, "scores");
   const int64_t batch = offsets.shape[0];
   const int64_t count = offsets.shape[1];
-  expect_shape(scores, {batch, count, scores.shape[2]}, "scores");
+  expect_shape(scores, {batch, count, (offsets.rank() == 4 ? offsets : scores).shape[2]}, "scores");
   if (priors.shape != Shape{2, count * 4}) {
     invalid("priors: expected the shape [2, {}] for {} offsets, got {}", count * 4, count,
             priors.shape);
@@ -33,6 +33,8 @@ Outputs infer_detection_output(const DetectionOutput& op, Inputs inputs) {
   expect(op.top_k >= 0, "top_k", "0 or more", op.top_k);
   expect(op.capacity >= 0, "capacity", "0 or more", op.capacity);
   expect(op.class_capacity >= 0, "class_capacity", "0 or more", op.class_capacity);
+  expect_enum(op.coding, BoxCoding::corner_size, "coding");
+  expect(op.eta > 0 && op.eta <= 1, "eta", "a number above 0, up to 1", op.eta);
   Outputs outputs = {{DataType::f32, {batch, op.capacity, 6}}, {DataType::i64, {batch}}};
   if (op.indices) outputs.push_back({DataType::i64, {batch, op.capacity}});
   return outputs;

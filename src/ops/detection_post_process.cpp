@@ -23,9 +23,7 @@ Term priors_of(const DetectionPostProcess& op, Composer& composer, const Term& a
 
 // The best few classes of each row of scores, and those scores.
 std::array<Term, 2> best_classes(Composer& composer, Term scores, int64_t count) {
-  const Term numbers(
-      composer,
-      composer.add(Range{0, static_cast<double>(scores.size(1)), 1, DataType::i64}, {})[0]);
+  const Term numbers = positions(composer, scores.size(1));
   Terms classes;
   Terms values;
   while (std::ssize(classes) < count) {
@@ -78,7 +76,7 @@ Terms decompose_detection_post_process(const DetectionPostProcess& op, Composer&
     const int64_t each = std::min(op.classes_per_box, op.classes);
     const std::array<Term, 2> best =
         best_classes(composer, scores.squeeze(0).apply(Gather{}, {found[2].squeeze(0)}), each);
-    const Term numbers(composer, composer.add(Range{0, static_cast<double>(op.capacity)}, {})[0]);
+    const Term numbers = positions(composer, op.capacity, DataType::f32);
     const Term in_use = numbers.unsqueeze(1).apply(BinaryKind::less, count);
     columns = {columns[0].apply(Tile{{1, each}}), in_use.apply(Select{}, {best[0], count.like(0)}),
                in_use.apply(Select{}, {best[1], count.like(0)})};

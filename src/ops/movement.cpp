@@ -116,8 +116,9 @@ Outputs infer_gather(const Gather& op, Inputs inputs) {
   const TensorInfo& x = inputs[0];
   const TensorInfo& indices = inputs[1];
   expect_per_tensor(x, "x");
-  expect(indices.type == DataType::i32 || indices.type == DataType::i64, "indices", "i32 or i64",
-         indices);
+  expect(indices.type == DataType::i32 || indices.type == DataType::u32 ||
+             indices.type == DataType::i64,
+         "indices", "i32, u32 or i64", indices);
   expect_plain_number(indices, "indices");
   int axis = resolve_axis(op.axis, x.rank());
   Shape shape = x.shape;
@@ -127,12 +128,22 @@ Outputs infer_gather(const Gather& op, Inputs inputs) {
 }
 
 Outputs infer_scatter(const Scatter& op, Inputs inputs) {
+  expect_enum(op.kind, ScatterKind::maximum, "kind");
+  if (op.kind != ScatterKind::replace) {
+    std::vector<Argument> pair = {inputs[0], inputs[0]};
+    infer(Binary{combination_of(op.kind)}, pair);
+  }
   expect_type_of(inputs[0], inputs[2], "updates");
   expect_shape(inputs[2], infer_gather({op.axis}, inputs)[0].shape, "updates");
   return {inputs[0].dense()};
 }
 
 }  // namespace
+
+BinaryKind combination_of(ScatterKind kind) {
+  using enum BinaryKind;
+  return std::array{add, subtract, multiply, minimum, maximum}.at(static_cast<size_t>(kind) - 1);
+}
 
 std::array<SliceRange, max_rank> slice_ranges(const Slice& op, const Shape& shape) {
   const int count = op.starts.size();
@@ -165,11 +176,8 @@ Dims transpose_order(const Transpose& op, int rank) {
   return order;
 }
 
-int64_t resolve_index(int64_t index, int64_t size) {
-  if (index < -size || index >= size) {
-    invalid("indices: {} is out of range for an axis of size {}", index, size);
-  }
-  return index < 0 ? index + size : index;
+void refuse_index(int64_t index, int64_t size) {
+  invalid("indices: {} is out of range for an axis of size {}", index, size);
 }
 
 Definitions movement_ops() {

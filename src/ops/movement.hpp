@@ -1,5 +1,6 @@
 #pragma once
 
+#include "foveal/ops/elementwise.hpp"
 #include "foveal/ops/movement.hpp"
 
 namespace foveal::ops {
@@ -15,6 +16,13 @@ std::array<SliceRange, max_rank> slice_ranges(const Slice& op, const Shape& shap
 Dims transpose_order(const Transpose& op, int rank);
 
 // Counts a negative index from the end. Throws if it is out of range.
-int64_t resolve_index(int64_t index, int64_t size);
+[[noreturn]] void refuse_index(int64_t index, int64_t size);
+inline int64_t resolve_index(int64_t index, int64_t size) {
+  if (index < -size || index >= size) refuse_index(index, size);
+  return index < 0 ? index + size : index;
+}
+
+// Of any kind but `replace`.
+BinaryKind combination_of(ScatterKind kind);
 
 }  // namespace foveal::ops

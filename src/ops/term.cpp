@@ -6,6 +6,7 @@
 #include "core/elements.hpp"
 #include "core/strides.hpp"
 #include "foveal/ops/movement.hpp"
+#include "foveal/ops/rearrangement.hpp"
 
 namespace foveal::ops {
 
@@ -62,6 +63,10 @@ Term join_along(int64_t axis, const Terms& parts) {
   expect(!parts.empty(), "parts", "at least one", "none");
   return parts[0].apply(Concat{resolve_axis(axis, parts[0].rank())},
                         {parts.begin() + 1, parts.end()});
+}
+
+Term positions(Composer& composer, int64_t count, DataType type) {
+  return {composer, composer.add(Range{0, static_cast<double>(count), 1, type}, {})[0]};
 }
 
 std::vector<Value> values_of(const Terms& terms) {

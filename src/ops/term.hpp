@@ -74,6 +74,8 @@ inline Term operator*(const Term& a, double b) { return a * a.like(b); }
 inline Term operator/(const Term& a, double b) { return a / a.like(b); }
 
 Term join_along(int64_t axis, const Terms& parts);
+// 0, 1, 2 and so on.
+Term positions(Composer& composer, int64_t count, DataType type = DataType::i64);
 std::vector<Value> values_of(const Terms& terms);
 Terms terms_of(Composer& composer, const std::vector<Value>& values);
 // The numbers from `first` up to, but without, `last`.

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "foveal/ops/detection.hpp"
+#include "reference/boxes.hpp"
 #include "reference/families.hpp"
 
 namespace foveal::reference {
@@ -11,25 +12,22 @@ struct Detection {
   int64_t label;
   int64_t prior;
   double score;
-  std::array<double, 4> box;
+  Box box;
 };
 
-std::array<double, 4> decode(const double* offset, const double* prior, const double* variance) {
-  std::array<double, 4> box{};
-  for (int i = 0; i < 2; ++i) {
-    const double side = prior[i + 2] - prior[i];
-    const double centre = prior[i] + side / 2 + offset[i] * variance[i] * side;
-    const double size = std::exp(offset[i + 2] * variance[i + 2]) * side;
-    box[i] = centre - size / 2;
-    box[i + 2] = centre + size / 2;
+Box decode(const DetectionOutput& op, const double* offset, const double* prior,
+           const double* variance) {
+  Box box{};
+  const auto move = [&](int i) { return offset[i] * (op.variances_applied ? 1 : variance[i]); };
+  for (int i = 0; i < 4; ++i) {
+    const int axis = i % 2;
+    const double side = prior[axis + 2] - prior[axis];
+    const double centre = prior[axis] + side / 2 + move(axis) * side;
+    box[i] = op.coding == BoxCoding::center_size
+                 ? centre + (i < 2 ? -0.5 : 0.5) * std::exp(move(axis + 2)) * side
+                 : prior[i] + move(i) * (op.coding == BoxCoding::corner_size ? side : 1);
   }
   return box;
-}
-
-double intersection_over_union(const std::array<double, 4>& a, const std::array<double, 4>& b) {
-  const double shared = std::max(std::min(a[2], b[2]) - std::max(a[0], b[0]), 0.0) *
-                        std::max(std::min(a[3], b[3]) - std::max(a[1], b[1]), 0.0);
-  return shared / ((a[2] - a[0]) * (a[3] - a[1]) + (b[2] - b[0]) * (b[3] - b[1]) - shared);
 }
 
 void keep_best(std::vector<Detection>& detections, int64_t limit) {
@@ -53,20 +51,27 @@ void run_detection_output(const DetectionOutput& op, const Call& call) {
       for (int64_t i = 0; i < count && label != op.background_class; ++i) {
         const double score = scores[{image, i, label}];
         if (score > op.score_threshold) {
-          candidates.push_back({label, i, score,
-                                decode(&offsets.values[(image * count + i) * 4],
-                                       &priors.values[i * 4], &priors.values[(count + i) * 4])});
+          candidates.push_back(
+              {label, i, score,
+               decode(
+                   op,
+                   &offsets.values[offsets.position(
+                       offsets.shape.size() == 3 ? Dims{image, i, 0} : Dims{image, i, label, 0})],
+                   &priors.values[i * 4], &priors.values[(count + i) * 4])});
         }
       }
       keep_best(candidates, op.top_k > 0 ? op.top_k : count);
       const int64_t limit = std::ssize(kept) + (op.class_capacity > 0 ? op.class_capacity : count);
+      float threshold = op.iou_threshold;
       for (const Detection& candidate : candidates) {
         if (std::ssize(kept) == limit) break;
         const auto hides = [&](const Detection& other) {
           return other.label == label &&
-                 intersection_over_union(other.box, candidate.box) > op.iou_threshold;
+                 intersection_over_union(other.box, candidate.box) > threshold;
         };
-        if (std::none_of(kept.begin(), kept.end(), hides)) kept.push_back(candidate);
+        if (std::any_of(kept.begin(), kept.end(), hides)) continue;
+        kept.push_back(candidate);
+        if (threshold > 0.5f) threshold *= op.eta;
       }
     }
     keep_best(kept, op.capacity);

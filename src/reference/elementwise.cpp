@@ -108,10 +108,8 @@ void run_binary(const Binary& op, const Call& call) {
   const ExactArray a = call.read<Exact>(0);
   const ExactArray b = call.read<Exact>(1);
   call.write_each<Exact>([&](const Dims& index) -> Exact {
-    if (is_float(a.type)) {
-      return activate(op.activation, static_cast<double>(real_binary(op.kind, a[index], b[index])));
-    }
-    return wrapped(integer_binary(op.kind, a[index], b[index], 8 * size_of(a.type)), a.type);
+    const Exact value = combine(op.kind, a[index], b[index], a.type);
+    return is_float(a.type) ? activate(op.activation, static_cast<double>(value)) : value;
   });
 }
 
@@ -184,6 +182,11 @@ double activate(const Activation& activation, double x) {
     case UnaryKind::atanh: return std::atanh(x);
   }
   return x;
+}
+
+Exact combine(BinaryKind kind, Exact a, Exact b, DataType type) {
+  return is_float(type) ? real_binary(kind, a, b)
+                        : wrapped(integer_binary(kind, a, b, 8 * size_of(type)), type);
 }
 
 Implementations elementwise_references() {

@@ -86,6 +86,15 @@ auto picker(int given_axis, const Call& call) {
 void run_gather(const Gather& op, const Call& call) { move_each(call, picker(op.axis, call)); }
 
 void run_scatter(const Scatter& op, const Call& call) {
+  if (op.kind != ScatterKind::replace) {
+    ExactArray x = call.read<Exact>(0);
+    const ExactArray updates = call.read<Exact>(2);
+    for_each_index(updates.shape, [&, place = picker(op.axis, call)](const Dims& index) {
+      x[place(index)] =
+          combine(ops::combination_of(op.kind), x[place(index)], updates[index], x.type);
+    });
+    return call.write(x);
+  }
   const Tensor result = call.input(0).clone();
   const Tensor updates = call.input(2);
   for_each_index(updates.shape(), [&, place = picker(op.axis, call)](const Dims& index) {

@@ -70,6 +70,17 @@ TEST_F(Command, DetectFindsTheAstronautsFaceAndDrawsIt) {
                   .empty());
 }
 
+TEST_F(Command, DetectReadsFastestDet) {
+  NEED_DATA("fastestdet");
+  const nlohmann::json found =
+      json({"detect", data_path("fastestdet/FastestDet.onnx"), data_path("photos/astronaut.png"),
+            "--settings", FOVEAL_SOURCE_DIR "/examples/settings/fastestdet.json", "--labels",
+            data_path("fastestdet/coco.names")})[0]["detections"];
+  ASSERT_FALSE(found.empty());
+  EXPECT_EQ(found[0]["label"], "person");
+  EXPECT_GT(found[0]["box"][3].get<float>() - found[0]["box"][1].get<float>(), 0.8f);
+}
+
 TEST_F(Command, DetectMapsALetterboxBack) {
   NEED_DATA("ultraface");
   nlohmann::json changed = nlohmann::json::parse(read_file(settings));

@@ -49,17 +49,23 @@ TEST_P(DetectionTest, RandomScenesWithTiedScores) {
   for (int64_t width = 0; width <= longest_tail; ++width) {
     const Tensor priors = prior_box({{3, width}, {100, 100}, {15, 30}});
     const Shape scores{random.integer(1, 3), 6 * width, random.integer(1, 4)};
-    const DetectionOutput op{3,
-                             0.3f,
-                             static_cast<int>(random.integer(-1, 0)),
-                             random.pick({0, 10}),
-                             random.pick({0, 7, 300}),
-                             random.pick({0, 2}),
-                             random.flip()};
+    const DetectionOutput op{
+        3,
+        random.pick({0.3f, 0.7f}),
+        static_cast<int>(random.integer(-1, 0)),
+        random.pick({0, 10}),
+        random.pick({0, 7, 300}),
+        random.pick({0, 2}),
+        random.flip(),
+        random.pick({BoxCoding::center_size, BoxCoding::corner, BoxCoding::corner_size}),
+        random.flip(),
+        random.pick({1.0f, 0.9f})};
     check(op,
-          {random.floats({scores[0], scores[1], 4}, -2, 2),
+          {random.floats(random.flip() ? Shape{scores[0], scores[1], 4}
+                                       : Shape{scores[0], scores[1], scores[2], 4},
+                         -2, 2),
            unary(random.floats(scores, 0, 9), {UnaryKind::round}), priors},
-          {1e-6});
+          {1e-6, 1e-6});
   }
 }
 

@@ -30,6 +30,22 @@ struct Convolution {
   ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::automatic;
 };
 
+/// A 2-D convolution with other weights at each position. Inputs: x; weights [output height, output
+/// width, outputs, inputs, kernel height, kernel width]; and an optional bias of their first three
+/// axes.
+struct LocallyConnected {
+  static constexpr std::string_view name = "locally_connected";
+  Dims strides = {};
+  Padding padding = {};
+  Activation activation = {};
+  Layout layout = Layout::nchw;
+};
+
+inline Tensor locally_connected(const Tensor& x, const Tensor& weights, const Tensor& bias = {},
+                                const LocallyConnected& options = {}, const Device& device = {}) {
+  return compute(options, {x, weights, bias}, device)[0];
+}
+
 inline Tensor convolution(const Tensor& x, const Tensor& weights, const Tensor& bias = {},
                           const Convolution& options = {}, const Device& device = {}) {
   return compute(options, {x, weights, bias}, device)[0];

@@ -6,12 +6,16 @@
 
 namespace foveal {
 
-/// Decodes SSD's centre-size offsets against its priors, and suppresses overlaps class by class.
+/// What an offset moves: the centre, in units of the prior's size, and the log of the size; each
+/// corner; or each corner, in units of the prior's size.
+enum class BoxCoding { center_size, corner, corner_size };
+
+/// Decodes SSD's offsets against its priors, and suppresses overlaps class by class.
 ///
-/// Inputs, all f32: offsets [N, priors, 4]; scores [N, priors, classes]; PriorBox's output.
-/// Outputs: f32 [N, capacity, 6], with rows of class, score, xmin, ymin, xmax, ymax by falling
-/// score and then zeros; and i64 [N], the number of rows in use. Ties go to the lower class, then
-/// to the lower prior.
+/// Inputs, all f32: offsets [N, priors, 4] or [N, priors, classes, 4]; scores [N, priors, classes];
+/// PriorBox's output. Outputs: f32 [N, capacity, 6], with rows of class, score, xmin, ymin, xmax,
+/// ymax by falling score and then zeros; and i64 [N], the number of rows in use. Ties go to the
+/// lower class, then to the lower prior.
 struct DetectionOutput {
   static constexpr std::string_view name = "detection_output";
   /// A candidate's score must be above this.
@@ -27,6 +31,11 @@ struct DetectionOutput {
   int64_t class_capacity = 0;
   /// Adds an output, i64 [N, capacity]: the prior of each row, and then zeros.
   bool indices = false;
+  BoxCoding coding = BoxCoding::center_size;
+  /// Whether the offsets have been multiplied by the priors' variances already.
+  bool variances_applied = false;
+  /// As in Nms.
+  float eta = 1;
 };
 
 struct Detections {

@@ -46,18 +46,22 @@ struct Concat {
   int axis = 0;
 };
 
-/// Picks entries along an axis, as NumPy's `take` does. Inputs: x, and i32 or i64 indices.
+/// Picks entries along an axis, as NumPy's `take` does. Inputs: x, and i32, u32 or i64 indices.
 /// Negative indices count from the end; one out of range is an error.
 struct Gather {
   static constexpr std::string_view name = "gather";
   int axis = 0;
 };
 
+enum class ScatterKind { replace, add, subtract, multiply, minimum, maximum };
+
 /// The opposite of Gather: a copy of x, with the entries at some indices of an axis replaced.
 /// Inputs: x, indices, and updates shaped like Gather's result. Of equal indices, the last wins.
 struct Scatter {
   static constexpr std::string_view name = "scatter";
   int axis = 0;
+  /// The others combine each update with what is there, in order. They take plain numbers.
+  ScatterKind kind = ScatterKind::replace;
 };
 
 inline Tensor reshape(const Tensor& x, const Reshape& options, const Device& device = {}) {

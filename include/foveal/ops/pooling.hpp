@@ -36,4 +36,18 @@ inline Tensor pooling(const Tensor& x, const Pooling& options, const Device& dev
   return compute(options, {x}, device)[0];
 }
 
+/// Puts the maxima that Pooling found back in their places, among zeros. Inputs: they and their
+/// indices.
+struct MaxUnpool {
+  static constexpr std::string_view name = "max_unpool";
+  /// The sizes of the result's spatial axes.
+  Dims size = {};
+  Layout layout = Layout::nchw;
+};
+
+inline Tensor max_unpool(const Tensor& x, const Tensor& indices, const MaxUnpool& options,
+                         const Device& device = {}) {
+  return compute(options, {x, indices}, device)[0];
+}
+
 }  // namespace foveal

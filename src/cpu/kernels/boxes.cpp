@@ -17,29 +17,53 @@ void prior_row(const PriorRow& given) {
   });
 }
 
-bool overlaps_any(const float* box, const BoxColumns& others, float threshold) {
-  const Floats area = splat((box[2] - box[0]) * (box[3] - box[1]));
-  for (int64_t i = 0; i < others.count; i += lanes) {
-    // The lanes past the end hold empty boxes, which overlap nothing.
-    const int64_t count = lesser(others.count - i, lanes);
-    Floats shared = splat(1);
-    Floats other_area = splat(1);
-    FOVEAL_UNROLL
-    for (int axis = 0; axis < 2; ++axis) {
-      const Floats low = load(others.corner[axis] + i, count);
-      const Floats high = load(others.corner[axis + 2] + i, count);
-      shared *=
-          at_least(hn::Min(high, splat(box[axis + 2])) - hn::Max(low, splat(box[axis])), zeros());
-      other_area *= high - low;
-    }
-    if (!hn::AllFalse(floats, shared / (area + other_area - shared) > splat(threshold))) {
-      return true;
-    }
+// The lanes past the end hold empty boxes, which overlap nothing.
+HWY_INLINE Floats overlap_of(const float* box, const BoxColumns& others, int64_t i, auto count) {
+  Floats shared[2];
+  Floats sides[2];
+  FOVEAL_UNROLL
+  for (int axis = 0; axis < 2; ++axis) {
+    const Floats low = load(others.corner[axis] + i, count);
+    const Floats high = load(others.corner[axis + 2] + i, count);
+    shared[axis] =
+        at_least(hn::Min(high, splat(box[axis + 2])) - hn::Max(low, splat(box[axis])), zeros());
+    sides[axis] = high - low;
   }
-  return false;
+  const Floats both = shared[0] * shared[1];
+  return both / (splat((box[2] - box[0]) * (box[3] - box[1])) + sides[0] * sides[1] - both);
 }
 
-constexpr BoxKernels table = {prior_row, overlaps_any};
+bool overlaps_any(const float* box, const BoxColumns& others, float threshold) {
+  const auto exceeds = [&](int64_t i, auto count) FOVEAL_INLINE {
+    return !hn::AllFalse(floats, overlap_of(box, others, i, count) > splat(threshold));
+  };
+  int64_t i = 0;
+  for (; i + lanes <= others.count; i += lanes) {
+    if (exceeds(i, Whole{})) return true;
+  }
+  return i < others.count && exceeds(i, others.count - i);
+}
+
+void overlaps(const float* box, const BoxColumns& others, float* out) {
+  for_each_vector(others.count, [&](int64_t i, auto count) FOVEAL_INLINE {
+    store(overlap_of(box, others, i, count), out + i, count);
+  });
+}
+
+void region_maximum(const MapRegion& given, float* out) {
+  const MapRegion region = given;
+  for_each_vector(region.channels, [&](int64_t c, auto count) FOVEAL_INLINE {
+    Floats best = splat(-infinity);
+    for (int64_t y = 0; y < region.rows; ++y) {
+      for (int64_t x = 0; x < region.columns; ++x)
+        best = maximum(
+            best, load(region.first + y * region.row_stride + x * region.column_stride + c, count));
+    }
+    store(best, out + c, count);
+  });
+}
+
+constexpr BoxKernels table = {prior_row, overlaps_any, overlaps, region_maximum};
 
 }  // namespace
 

@@ -77,7 +77,15 @@ int64_t find_above(const float* values, int64_t size, float threshold, int64_t* 
   return found;
 }
 
-constexpr ScanKernels table = {count_at_least, emit_keypoints, find_above};
+int64_t find_set(const uint8_t* flags, int64_t size, int64_t* positions) {
+  int64_t found = 0;
+  scan(flags, size, 1, [&](int64_t i, uint64_t bits) FOVEAL_INLINE {
+    for (; bits != 0; bits &= bits - 1) positions[found++] = i + __builtin_ctzll(bits);
+  });
+  return found;
+}
+
+constexpr ScanKernels table = {count_at_least, emit_keypoints, find_above, find_set};
 
 }  // namespace
 

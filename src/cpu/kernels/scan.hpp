@@ -12,6 +12,8 @@ struct ScanKernels {
                             KeyPoint* out, int64_t room);
   // Writes the positions of the values above the threshold, and returns their number.
   int64_t (*find_above)(const float* values, int64_t size, float threshold, int64_t* positions);
+  // The same for bytes that are not 0.
+  int64_t (*find_set)(const uint8_t* flags, int64_t size, int64_t* positions);
 
   template <Isa isa>
   static const ScanKernels& compiled();

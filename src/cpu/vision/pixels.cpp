@@ -153,25 +153,26 @@ class LookupKernel final : public RowKernel {
 
   void compute(const Band& band) const override {
     for_each_run(band, band.rows.size(), [&](int64_t y, int64_t count) {
-      (this->*look_up_)(band.context.input(1), band.inputs[0](y), band.outputs[0].at(y),
-                        count * size_);
+      look_up_(*this, band.context.input(1), band.inputs[0](y), band.outputs[0].at(y),
+               count * size_);
     });
   }
 
  private:
-  using LookUp = void (LookupKernel::*)(const void* table, const void* pixels, void* out,
-                                        int64_t size) const;
+  using LookUp = void (*)(const LookupKernel& self, const void* table, const void* pixels,
+                          void* out, int64_t size);
 
   // Only a table of 256 bytes fits in registers. For the others, gathers are no faster than loads.
   template <class Pixel, class Entry>
-  void look_up(const void* table, const void* pixels, void* out, int64_t size) const {
+  static void look_up(const LookupKernel& self, const void* table, const void* pixels, void* out,
+                      int64_t size) {
     const auto* entries = static_cast<const Entry*>(table);
     const auto* first = static_cast<const Pixel*>(pixels);
     if constexpr (sizeof(Pixel) == 1 && sizeof(Entry) == 1) {
-      kernels_.look_up(entries, {first, 0, static_cast<Entry*>(out), 0, 1, size});
+      self.kernels_.look_up(entries, {first, 0, static_cast<Entry*>(out), 0, 1, size});
     } else {
       std::transform(first, first + size, static_cast<Entry*>(out), [&](Pixel pixel) {
-        return entries[std::clamp<int64_t>(pixel + offset_, 0, last_)];
+        return entries[std::clamp<int64_t>(pixel + self.offset_, 0, self.last_)];
       });
     }
   }

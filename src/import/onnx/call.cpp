@@ -14,10 +14,11 @@ Call::Call(const NodeSettings& node, graph::Tracer& tracer, const std::vector<Va
 
 Converter find_converter(std::string_view name) {
   static const std::map<std::string_view, Converter> all = [] {
-    const Converters list = concatenated(
-        {attention_converters(), contraction_converters(), elementwise_converters(),
-         indexing_converters(), normalization_converters(), quantization_converters(),
-         reduction_converters(), resampling_converters(), shape_converters(), window_converters()});
+    const Converters list =
+        concatenated({attention_converters(), contraction_converters(), elementwise_converters(),
+                      indexing_converters(), normalization_converters(), quantization_converters(),
+                      recurrent_converters(), reduction_converters(), selection_converters(),
+                      resampling_converters(), shape_converters(), window_converters()});
     return std::map(list.begin(), list.end());
   }();
   return all.contains(name) ? all.at(name) : nullptr;

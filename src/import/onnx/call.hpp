@@ -18,6 +18,7 @@ struct Attribute {
   std::vector<int64_t> integers;
   std::string text;
   Tensor tensor;
+  std::vector<std::string> texts;
 };
 
 // What is kept of a node once the file is closed.
@@ -104,6 +105,9 @@ using Converters = std::vector<std::pair<std::string_view, Converter>>;
 
 // Null if there is none.
 Converter find_converter(std::string_view name);
+// For an operator whose result's size depends on the data: along which axis. Its converter gives a
+// result with room to spare, and the size in use.
+std::optional<int> counted_axis(std::string_view op_type);
 Convolution convolution_of(const Call& call);
 
 Converters attention_converters();
@@ -112,8 +116,10 @@ Converters elementwise_converters();
 Converters indexing_converters();
 Converters normalization_converters();
 Converters quantization_converters();
+Converters recurrent_converters();
 Converters reduction_converters();
 Converters resampling_converters();
+Converters selection_converters();
 Converters shape_converters();
 Converters window_converters();
 

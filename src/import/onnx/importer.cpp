@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "graph/control_flow.hpp"
 #include "import/onnx/call.hpp"
 
 namespace foveal::onnx {
@@ -153,6 +154,7 @@ class Importer {
       if (node.domain.empty() && node.op_type == "If") {
         return add_branches(node, name, inputs, scope);
       }
+      if (node.domain.empty() && node.op_type == "Loop") return add_loop(node, name, inputs, scope);
       missing_operators_.insert(full_name);
       define_outputs(node, scope);
     });
@@ -174,19 +176,33 @@ class Importer {
     for (const AttributeProto& attribute : attributes_of(node, scope)) {
       settings->attributes[std::string(attribute.name)] = {
           attribute.floats, attribute.integers, std::string(attribute.text),
-          attribute.tensor ? load(*attribute.tensor) : Tensor()};
+          attribute.tensor ? load(*attribute.tensor) : Tensor(), attribute.texts};
       if ((attribute.name == "output_dtype" ||
            (node.op_type == "Cast" && attribute.name == "to")) &&
           !attribute.integers.empty() && attribute.integers[0] != 0) {
         has_type(attribute.integers[0]);
       }
     }
+    const std::vector<int> outputs = define_outputs(node, scope);
+    const std::optional<int> axis = counted_axis(node.op_type);
+    const std::vector<int> results = axis ? own_slots(name, 2) : outputs;
     blueprint_.steps.push_back(
-        {name, inputs, define_outputs(node, scope),
+        {name, inputs, results,
          [converter, settings](graph::Tracer& tracer, const std::vector<Value>& values) {
            Call call(*settings, tracer, values);
            return ops::values_of(converter(call));
          }});
+    if (axis) blueprint_.steps.push_back({name, results, outputs, graph::trimming(*axis)});
+  }
+
+  // For values that have no name in the file.
+  std::vector<int> own_slots(const std::string& node, size_t count) {
+    std::vector<int> slots;
+    while (slots.size() < count) {
+      slots.push_back(static_cast<int>(blueprint_.slots.size()));
+      blueprint_.slots.push_back({fmt::format("{}#{}", node, slots.back())});
+    }
+    return slots;
   }
 
   void add_move(const std::string& name, const std::vector<int>& from, const std::vector<int>& to) {
@@ -213,6 +229,40 @@ class Importer {
     add_move(name, results, define_outputs(node, scope));
   }
 
+  static const GraphProto& subgraph(const std::vector<AttributeProto>& attributes,
+                                    std::string_view name) {
+    const AttributeProto* attribute = find_attribute(attributes, name);
+    if (attribute == nullptr || !attribute->graph) invalid("the attribute {} is missing", name);
+    return *attribute->graph;
+  }
+
+  // Returns its outputs.
+  std::vector<int> add_subgraph(const GraphProto& graph, const std::vector<int>& inputs,
+                                const Scope& scope) {
+    Scope inner{scope.opset, scope.arguments, scope.prefix, scope.depth + 1, &scope};
+    for (size_t i = 0; i < inputs.size(); ++i) inner.slots[graph.inputs[i].name] = inputs[i];
+    add_initializers(graph, inner);
+    for (const NodeProto& step : graph.nodes) add_node(step, inner);
+    std::vector<int> values;
+    for (const ValueProto& output : graph.outputs) values.push_back(inner.find(output.name));
+    return values;
+  }
+
+  void add_loop(const NodeProto& node, const std::string& name, const std::vector<int>& inputs,
+                Scope& scope) {
+    const std::vector<AttributeProto> attributes = attributes_of(node, scope);
+    const GraphProto& body = subgraph(attributes, "body");
+    if (inputs.size() < 2 || body.inputs.size() != inputs.size() ||
+        body.outputs.size() + 1 < inputs.size()) {
+      invalid("the body's inputs and outputs do not match the loop's");
+    }
+    const std::vector<int> state = own_slots(name, body.outputs.size() + 1);
+    graph::add_loop(blueprint_, name, inputs, state, own_slots(name, 1)[0], [&] {
+      return add_subgraph(body, {state.begin(), state.begin() + std::ssize(inputs)}, scope);
+    });
+    add_move(name, {state.begin() + 2, state.end()}, define_outputs(node, scope));
+  }
+
   // Both branches go in line, with jumps around them.
   void add_branches(const NodeProto& node, const std::string& name, const std::vector<int>& inputs,
                     Scope& scope) {
@@ -222,15 +272,7 @@ class Importer {
     Scope results{scope.opset, nullptr, scope.prefix};
     const std::vector<int> outputs = define_outputs(node, results);
     const auto add_branch = [&](std::string_view which) {
-      const AttributeProto* branch = find_attribute(attributes, which);
-      if (branch == nullptr || !branch->graph) invalid("the attribute {} is missing", which);
-      Scope inner{scope.opset, scope.arguments, scope.prefix, scope.depth + 1, &scope};
-      add_initializers(*branch->graph, inner);
-      for (const NodeProto& step : branch->graph->nodes) add_node(step, inner);
-      std::vector<int> values;
-      for (const ValueProto& output : branch->graph->outputs) {
-        values.push_back(inner.find(output.name));
-      }
+      const std::vector<int> values = add_subgraph(subgraph(attributes, which), {}, scope);
       expect(values.size() == outputs.size(), "number of a branch's outputs", outputs.size(),
              values.size());
       add_move(name, values, outputs);

@@ -14,7 +14,7 @@ namespace {
 Term positions(Call& call, int64_t count, int axis = 0, int rank = 1) {
   Shape shape = Shape::filled(rank, 1);
   shape[axis] = count;
-  return call.make(Range{0, static_cast<double>(count), 1, DataType::i64}).reshape(shape);
+  return ops::positions(call, count).reshape(shape);
 }
 
 // Each index times `stride`. Looking it up checks its range, and counts a negative one from the
@@ -69,8 +69,11 @@ Flat flatten_leading_axes(Call& call) {
 Terms gather_from(const Flat& flat) { return {flat.list.apply(Gather{}, {flat.indices})}; }
 
 Terms scatter_into(const Flat& flat, const Call& call) {
-  call.choice<bool>("reduction", {{"none", false}});
-  return {flat.list.apply(Scatter{}, {flat.indices, call[2]}).reshape(call[0].shape())};
+  using enum ScatterKind;
+  const auto kind = call.choice<ScatterKind>(
+      "reduction",
+      {{"none", replace}, {"add", add}, {"mul", multiply}, {"min", minimum}, {"max", maximum}});
+  return {flat.list.apply(Scatter{0, kind}, {flat.indices, call[2]}).reshape(call[0].shape())};
 }
 
 Terms gather(Call& call) { return {call[0].apply(Gather{call.axis("axis", 0)}, {call[1]})}; }

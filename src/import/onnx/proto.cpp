@@ -122,6 +122,7 @@ AttributeProto parse_attribute(std::string_view message, int depth) {
       case 6:
         attribute.graph = std::make_shared<GraphProto>(parse_graph(field.bytes(), depth + 1));
         break;
+      case 9: attribute.texts.emplace_back(field.bytes()); break;
       case 21: attribute.refers_to = field.bytes(); break;
       default: field.skip();
     }

@@ -33,6 +33,7 @@ struct AttributeProto {
   std::vector<float> floats;
   std::vector<int64_t> integers;
   std::string_view text;
+  std::vector<std::string> texts;
   std::optional<TensorProto> tensor;
   std::shared_ptr<GraphProto> graph;
 };

@@ -108,9 +108,7 @@ Term merged_index(Call& call, const Terms& indices, const Shape& sizes) {
   for (int axis = 0; axis < std::ssize(indices); ++axis) {
     const auto stride =
         static_cast<double>(sizes.slice(axis + 1, static_cast<int>(indices.size())).product());
-    const Term part =
-        (call.make(Range{0, static_cast<double>(sizes[axis]), 1, DataType::i64}) * stride)
-            .apply(Gather{}, {indices[axis]});
+    const Term part = (ops::positions(call, sizes[axis]) * stride).apply(Gather{}, {indices[axis]});
     total = total.present() ? total + part : part;
   }
   return total;

@@ -1,0 +1,131 @@
+#include "detections.hpp"
+
+#include <cmath>
+
+#include "output.hpp"
+
+namespace foveal::cli {
+
+namespace {
+
+Tensor output_named(const NamedTensors& outputs, const std::string& name) {
+  if (!name.empty() && outputs.find(name) == nullptr)
+    refuse("the settings name the output \"{}\", which the model does not have", name);
+  return cast(name.empty() ? outputs[0] : outputs[name], {DataType::f32});
+}
+
+std::array<float, 2> sides_of(Size2D size) {
+  return {static_cast<float>(size.width), static_cast<float>(size.height)};
+}
+
+std::vector<Detection> from_ssd(const SsdSettings& ssd, Size2D input_size,
+                                const NamedTensors& outputs) {
+  std::vector<Tensor> maps;
+  for (PriorBox priors : ssd.priors) {
+    priors.image_size = input_size;
+    maps.push_back(prior_box(priors));
+  }
+  const Tensor scores = output_named(outputs, ssd.scores);
+  const Detections found =
+      detection_output(output_named(outputs, ssd.offsets), ssd.softmax ? softmax(scores) : scores,
+                       concat(maps, {.axis = 1}), ssd.output);
+  std::vector<Detection> detections;
+  for (int64_t i = 0; i < *found.counts.data<const int64_t>(); ++i) {
+    const float* row = found.rows.data<const float>() + i * 6;
+    detections.push_back({static_cast<int64_t>(row[0]), row[1], {row[2], row[3], row[4], row[5]}});
+  }
+  return detections;
+}
+
+// A row has the centre and size, the objectness before or after those or not at all, and the
+// classes.
+Detection candidate_of(YoloFormat format, std::span<const float> row, std::array<float, 2> cell,
+                       std::array<float, 2> sides) {
+  const std::span<const float> classes = row.subspan(format == YoloFormat::v8 ? 4 : 5);
+  const auto best = std::max_element(classes.begin(), classes.end());
+  const bool grid = format == YoloFormat::fastestdet;
+  Detection found{best - classes.begin(),
+                  grid                       ? std::pow(row[0], 0.6f) * std::pow(*best, 0.4f)
+                  : format == YoloFormat::v5 ? row[4] * *best
+                                             : *best,
+                  {}};
+  for (size_t axis = 0; axis < 2; ++axis) {
+    const float centre = (grid ? cell[axis] + std::tanh(row[1 + axis]) : row[axis]) / sides[axis];
+    const float size = grid ? 1 / (1 + std::exp(-row[3 + axis])) : row[2 + axis] / sides[axis];
+    found.box[axis] = centre - size / 2;
+    found.box[axis + 2] = centre + size / 2;
+  }
+  return found;
+}
+
+std::vector<Detection> from_yolo(const YoloSettings& yolo, Size2D input_size,
+                                 const NamedTensors& outputs) {
+  const Tensor given = output_named(outputs, yolo.output);
+  const Shape shape = given.shape();
+  const bool grid = yolo.format == YoloFormat::fastestdet;
+  const int axis = yolo.format == YoloFormat::v5 ? 2 : 1;
+  if (shape.size() != (grid ? 4 : 3) || shape[0] != 1 ||
+      shape[axis] < (yolo.format == YoloFormat::v8 ? 5 : 6)) {
+    refuse("yolo.format: expected an output of {}, got {}",
+           grid        ? "[1, 5 + classes, height, width]"
+           : axis == 2 ? "[1, boxes, 5 + classes]"
+                       : "[1, 4 + classes, boxes]",
+           to_string(shape));
+  }
+  const int64_t width = shape[axis];
+  const std::vector<float> rows =
+      (axis == 2 ? given : transpose(given.reshaped({width, given.elements() / width})))
+          .to_vector<float>();
+  std::vector<Detection> candidates;
+  std::vector<float> boxes;
+  std::vector<float> scores;
+  std::vector<int64_t> labels;
+  for (int64_t i = 0; i < std::ssize(rows) / width; ++i) {
+    const Detection& found = candidates.emplace_back(
+        candidate_of(yolo.format, std::span(rows).subspan(i * width, width),
+                     sides_of({i / shape.back(), i % shape.back()}),
+                     sides_of(grid ? Size2D{shape[2], shape[3]} : input_size)));
+    boxes.insert(boxes.end(), found.box.begin(), found.box.end());
+    scores.push_back(found.score);
+    labels.push_back(found.label);
+  }
+  const int64_t count = std::ssize(scores);
+  const Ranked kept = nms(Tensor::from(boxes, {count, 4}), Tensor::from(scores, {count}),
+                          yolo.suppression, Tensor::from(labels, {count}));
+  std::vector<Detection> detections;
+  for (const int64_t index : kept.indices.to_vector<int64_t>())
+    detections.push_back(candidates[index]);
+  return detections;
+}
+
+std::vector<Detection> from_list(const ListSettings& list, Size2D input_size,
+                                 const NamedTensors& outputs) {
+  const std::vector<float> boxes = output_named(outputs, list.boxes).to_vector<float>();
+  const std::vector<float> scores = output_named(outputs, list.scores).to_vector<float>();
+  const std::vector<int64_t> classes =
+      cast(output_named(outputs, list.classes), {DataType::i64}).to_vector<int64_t>();
+  if (boxes.size() != 4 * scores.size() || classes.size() != scores.size()) {
+    refuse("list: expected four coordinates and a class for each of {} scores, got {} and {}",
+           scores.size(), boxes.size(), classes.size());
+  }
+  std::vector<Detection> detections;
+  for (size_t i = 0; i < scores.size(); ++i) {
+    if (!(scores[i] > list.score_threshold)) continue;
+    Detection& found = detections.emplace_back(Detection{classes[i], scores[i], {}});
+    for (size_t k = 0; k < 4; ++k)
+      found.box[k] = boxes[4 * i + (list.y_first ? k ^ 1 : k)] /
+                     (list.in_fractions ? 1 : sides_of(input_size)[k % 2]);
+  }
+  return detections;
+}
+
+}  // namespace
+
+std::vector<Detection> read_detections(const Settings& settings, Size2D input_size,
+                                       const NamedTensors& outputs) {
+  if (settings.ssd) return from_ssd(*settings.ssd, input_size, outputs);
+  return settings.yolo ? from_yolo(*settings.yolo, input_size, outputs)
+                       : from_list(settings.list.value(), input_size, outputs);
+}
+
+}  // namespace foveal::cli

@@ -1,0 +1,141 @@
+#include "ops/recurrent.hpp"
+
+#include "foveal/ops/matmul.hpp"
+#include "foveal/ops/quantized.hpp"
+#include "foveal/ops/rearrangement.hpp"
+#include "ops/checks.hpp"
+
+namespace foveal::ops {
+
+namespace {
+
+namespace in = recurrent_input;
+
+const std::vector<std::string_view>& recurrent_inputs() {
+  static const std::vector<std::string_view> names = {
+      "x",           "weights", "recurrent_weights", "bias?",       "state?",
+      "lengths?",    "cell?",   "peepholes?",        "projection?", "projection_bias?",
+      "norm_scales?"};
+  return names;
+}
+
+Outputs infer_recurrent(const Recurrent& op, Inputs inputs) {
+  const TensorInfo& x = inputs[in::x];
+  expect_float(x, "x");
+  expect(x.rank() == 2 || x.rank() == 3, "x", "the shape [steps, batch, inputs] or [batch, inputs]",
+         x.shape);
+  expect_rank(inputs[in::weights], 3, "weights");
+  expect_rank(inputs[in::recurrent_weights], 3, "recurrent_weights");
+  expect_enum(op.cell, Cell::lstm, "cell");
+  expect_enum(op.direction, Direction::both, "direction");
+  expect_enum(op.coupling, Coupling::input_from_forget, "coupling");
+  expect_enum(op.order, GateOrder::onnx, "order");
+  for (const Activation& activation : {op.activation, op.gate_activation, op.output_activation})
+    expect_activation(activation);
+  for (const float clip : {op.gate_clip, op.cell_clip, op.projection_clip})
+    expect(clip >= 0, "clip", "0 or more", clip);
+  const RecurrentSizes sizes(op, inputs);
+  const auto [steps, batch, features, directions, gates, hidden, width, place] = sizes;
+  expect(hidden > 0 && features > 0 && width > 0, "weights",
+         "at least one unit and input for each gate", inputs[in::weights].shape);
+  const bool two_biases =
+      inputs[in::bias].present() && inputs[in::bias].elements() > directions * gates * hidden;
+  const std::array<Shape, 11> shapes = {{x.shape,
+                                         {directions, gates * hidden, features},
+                                         {directions, gates * hidden, width},
+                                         {directions, (two_biases ? 2 : 1) * gates * hidden},
+                                         {directions, batch, width},
+                                         {batch},
+                                         {directions, batch, hidden},
+                                         {directions, 3 * hidden},
+                                         {directions, width, hidden},
+                                         {directions, width},
+                                         {directions, 4 * hidden}}};
+  for (size_t i = 1; i < shapes.size(); ++i) {
+    if (!inputs[i].present()) continue;
+    const std::string_view name = recurrent_inputs()[i].substr(0, recurrent_inputs()[i].find('?'));
+    expect(i < in::cell || op.cell == Cell::lstm, name, "none, except for an LSTM", inputs[i]);
+    expect_shape(inputs[i], shapes[i], name);
+    i == in::lengths ? expect(is_integer(inputs[i].type), name, "integers", inputs[i])
+                     : expect_type_of(x, inputs[i], name);
+  }
+  expect(inputs[in::projection].present() || !inputs[in::projection_bias].present(), "projection",
+         "one beside its bias", "none");
+  Shape all = x.shape;
+  all.end()[-1] = directions * width;
+  Outputs outputs = {{x.type, all}, {x.type, shapes[in::state]}};
+  if (op.cell == Cell::lstm) outputs.emplace_back(x.type, shapes[in::cell]);
+  return outputs;
+}
+
+int64_t recurrent_flops(const Recurrent& op, Inputs inputs, const Shape& /*output*/) {
+  const RecurrentSizes sizes(op, inputs);
+  return 2 * sizes.steps * sizes.batch *
+         (inputs[in::weights].elements() + inputs[in::recurrent_weights].elements());
+}
+
+Terms decompose_quantized_lstm(const QuantizedLstm& /*op*/, Composer& /*composer*/,
+                               const Terms& inputs) {
+  const Term& state = inputs[4];
+  const Term& cell = inputs[5];
+  expect(is_q8(state.info()), "state", "8 bits with one scale", state.info());
+  expect(cell.type() == DataType::i16 && cell.info().is_quantized(), "cell", "quantized i16",
+         cell.info());
+  expect_rank(inputs[0].info(), 2, "x");
+  expect_rank(cell.info(), 2, "cell");
+  expect_shape(state.info(), cell.shape(), "state");
+  expect_shape(inputs[1].info(), {4 * cell.size(1), inputs[0].size(1)}, "weights");
+  const Quantized sums{MatMul{.transpose_b = true}, {}, DataType::i32};
+  const Term both = inputs[0].apply(sums, {inputs[1], inputs[3]}).cast(DataType::f32) +
+                    state.apply(sums, {inputs[2]}).cast(DataType::f32);
+  const Term gates = both.apply(Cast{DataType::i16, {0x1p-12f, 0}});
+  const Quantization fraction(0x1p-15f, 0);
+  const Terms parts = gates.apply_all(Split{.axis = 1, .parts = 4});
+  const auto squashed = [&](const Term& x, UnaryKind kind) {
+    return x.apply(Quantized{Unary{kind}, fraction});
+  };
+  const auto product = [](const Term& a, const Term& b, const Quantization& result) {
+    return a.apply(Quantized{Binary{BinaryKind::multiply}, result}, {b});
+  };
+  const Quantization held = cell.info().quantization;
+  const Term added =
+      product(squashed(parts[0], UnaryKind::sigmoid), squashed(parts[2], UnaryKind::tanh), held);
+  const Term next = product(squashed(parts[1], UnaryKind::sigmoid), cell, held)
+                        .apply(Quantized{Binary{BinaryKind::add}}, {added});
+  const Term shown =
+      product(squashed(parts[3], UnaryKind::sigmoid), squashed(next, UnaryKind::tanh), fraction);
+  return {shown.apply(Cast{state.type(), state.info().quantization}), next};
+}
+
+}  // namespace
+
+RecurrentSizes::RecurrentSizes(const Recurrent& op, Inputs given)
+    : steps(given[in::x].rank() == 2 ? 1 : given[in::x].shape[0]),
+      batch(given[in::x].shape.end()[-2]),
+      inputs(given[in::x].shape.back()),
+      directions(op.direction == Direction::both ? 2 : 1),
+      gates(op.cell == Cell::rnn   ? 1
+            : op.cell == Cell::gru ? 3
+                                   : 4),
+      hidden(given[in::weights].shape[1] / gates),
+      width(given[in::projection].present() ? given[in::recurrent_weights].shape[2] : hidden),
+      place{0, 1, 2, 3} {
+  if (op.order == GateOrder::onnx && op.cell == Cell::gru) place = {1, 0, 2};
+  if (op.order == GateOrder::onnx && op.cell == Cell::lstm) place = {0, 2, 3, 1};
+}
+
+int64_t checked_length(int64_t length, int64_t steps) {
+  if (length < 0 || length > steps) invalid("lengths: expected 0 to {}, got {}", steps, length);
+  return length;
+}
+
+Definitions recurrent_ops() {
+  return {{.name = Recurrent::name,
+           .inputs = recurrent_inputs(),
+           .infer = typed<infer_recurrent>,
+           .flops = typed<recurrent_flops>},
+          composite<QuantizedLstm, decompose_quantized_lstm>(
+              {"x", "weights", "recurrent_weights", "bias", "state", "cell"})};
+}
+
+}  // namespace foveal::ops
