@@ -56,15 +56,19 @@ int detect(const Arguments& arguments) {
                      {"box", detection.box}});
     rows.push_back({settings.label(detection.label), fmt::format("{:.3f}", detection.score),
                     fmt::format("({:.3f}, {:.3f}) to ({:.3f}, {:.3f})", left, top, right, bottom)});
+  }
+  // The best are drawn last, on top.
+  for (auto detection = detections.rbegin(); detection != detections.rend(); ++detection) {
+    const auto [left, top, right, bottom] = detection->box;
     const auto pixel = [&](double x, double y) {
       return Canvas::Point{x * static_cast<double>(size.width - 1),
                            y * static_cast<double>(size.height - 1)};
     };
-    canvas.box(pixel(left, top), pixel(right, bottom), colour_number(detection.label));
+    canvas.box(pixel(left, top), pixel(right, bottom), colour_number(detection->label));
     canvas.caption(
         pixel(left, top),
-        fmt::format("{} {:.0f}%", settings.label(detection.label), 100 * detection.score),
-        colour_number(detection.label));
+        fmt::format("{} {:.0f}%", settings.label(detection->label), 100 * detection->score),
+        colour_number(detection->label));
   }
   if (!arguments.output.empty()) io::write_image(arguments.output, canvas.picture());
   if (arguments.json) {

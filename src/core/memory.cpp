@@ -9,7 +9,6 @@ namespace foveal {
 
 std::shared_ptr<std::byte> allocate(int64_t bytes) {
   // Huge pages spare large tensors most of their page faults and TLB misses.
-  constexpr int64_t huge_page = 2 << 20;
   const bool huge = bytes >= huge_page;
   const int64_t alignment = huge ? huge_page : cache_line;
   // Aligned here, because glibc maps each large aligned block afresh, and reuses plain ones.

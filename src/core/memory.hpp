@@ -7,6 +7,7 @@
 namespace foveal {
 
 inline constexpr int64_t cache_line = 64;
+inline constexpr int64_t huge_page = 2 << 20;
 
 // Uninitialised, and aligned to a cache line.
 std::shared_ptr<std::byte> allocate(int64_t bytes);

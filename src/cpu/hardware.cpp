@@ -20,11 +20,15 @@ std::vector<Isa> supported_isas() {
   const bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") &&
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   std::vector<Isa> isas;
-  std::array<unsigned, 4> registers{};
-  __get_cpuid_count(7, 1, registers.data(), &registers[1], &registers[2], &registers[3]);
+  // Once, since the query traps in a virtual machine.
+  static const bool avx_vnni = [] {
+    std::array<unsigned, 4> registers{};
+    __get_cpuid_count(7, 1, registers.data(), &registers[1], &registers[2], &registers[3]);
+    return (registers[0] & bit_AVXVNNI) != 0;
+  }();
   if (avx512 && __builtin_cpu_supports("avx512vnni")) isas.push_back(Isa::avx512_vnni);
   if (avx512) isas.push_back(Isa::avx512);
-  if (avx2 && (registers[0] & bit_AVXVNNI) != 0) isas.push_back(Isa::avx2_vnni);
+  if (avx2 && avx_vnni) isas.push_back(Isa::avx2_vnni);
   if (avx2) isas.push_back(Isa::avx2);
   if (sse4) isas.push_back(Isa::sse4);
   return isas;

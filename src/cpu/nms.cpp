@@ -3,6 +3,7 @@
 
 #include <numeric>
 
+#include "cpu/box_strips.hpp"
 #include "cpu/families.hpp"
 #include "cpu/kernels/boxes.hpp"
 #include "cpu/kernels/scan.hpp"
@@ -31,7 +32,7 @@ class NmsKernel final : public Kernel {
         kept_counts_(reserve<int64_t>(images_ * classes_)),
         spare_(reserve<uint64_t>(classes_ * count_)),
         positions_(reserve<int64_t>(count_, workers_of(request))),
-        columns_(reserve<float>(5 * count_, workers_of(request))) {
+        columns_(reserve<float>(BoxStrips::room * count_, workers_of(request))) {
     want_f32(request.inputs[0]);
     want_f32(request.inputs[1]);
     want_type(request.inputs[2], DataType::i64);
@@ -77,11 +78,6 @@ class NmsKernel final : public Kernel {
             std::max(given[0], given[2]) + extra, std::max(given[1], given[3]) + extra};
   }
 
-  BoxColumns no_boxes(const List& list) const {
-    return {
-        {list.columns, list.columns + count_, list.columns + 2 * count_, list.columns + 3 * count_},
-        0};
-  }
   bool is_full(int64_t kept) const {
     return (kept == op_.class_capacity || kept == op_.capacity) && kept > 0;
   }
@@ -126,22 +122,25 @@ class NmsKernel final : public Kernel {
   }
 
   int64_t suppress(const List& list, std::span<uint64_t> keys) const {
-    BoxColumns kept = no_boxes(list);
+    BoxStrips others(
+        std::ssize(keys), [&](int64_t i) { return box_of(list, keys[i]); }, list.columns);
     float threshold = op_.iou_threshold;
+    int64_t kept = 0;
     for (const uint64_t key : keys) {
-      if (is_full(kept.count)) break;
+      if (is_full(kept)) break;
       const std::array<float, 4> box = box_of(list, key);
-      if (boxes_.overlaps_any(box.data(), kept, threshold)) continue;
-      keys[kept.count] = key;
-      append(kept, box.data());
+      if (others.overlaps(boxes_, box, threshold)) continue;
+      keys[kept++] = key;
+      others.add(box);
       if (threshold > 0.5f) threshold *= op_.eta;
     }
-    return kept.count;
+    return kept;
   }
 
   // The waiting boxes stand in the same order as their keys, which follow the kept ones.
   int64_t decay(const List& list, std::span<uint64_t> keys) const {
-    BoxColumns waiting = no_boxes(list);
+    BoxColumns waiting{};
+    for (int64_t i = 0; i < 4; ++i) waiting.corner[i] = list.columns + i * count_;
     for (const uint64_t key : keys) append(waiting, box_of(list, key).data());
     float* overlaps = list.columns + 4 * count_;
     float threshold = op_.iou_threshold;

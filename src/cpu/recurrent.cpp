@@ -8,6 +8,7 @@
 #include "core/subnormals.hpp"
 #include "cpu/families.hpp"
 #include "cpu/gemm.hpp"
+#include "cpu/hardware.hpp"
 #include "cpu/packed_weights.hpp"
 
 namespace foveal::cpu {
@@ -42,10 +43,15 @@ class LayerMatrix {
                   columns.size(), depth_, 1, nullptr, 1,
                   packed + direction * size_ + columns.begin * depth_});
     };
-    weights_ =
-        PackedWeights(kernel, request,
-                      {fmt::format("rows {} {}", rows.begin, rows.end), input,
-                       PackedWeights::no_scale, shape[0] * size_, shape[0] * gemm_.panels(), pack});
+    // Weights that nearly fill the cache stay there only if they lie on one huge page, since small
+    // pages compete for the same sets.
+    const int64_t all = shape[0] * size_;
+    const int64_t room = input == given::recurrent_weights && 8 * size_ > l2_cache_bytes()
+                             ? std::max(all, huge_page / 4)
+                             : all;
+    weights_ = PackedWeights(kernel, request,
+                             {fmt::format("rows {} {}", rows.begin, rows.end), input,
+                              PackedWeights::no_scale, room, shape[0] * gemm_.panels(), pack});
     for (size_t row = 0; row < offsets_.size(); ++row)
       offsets_[row] = static_cast<int64_t>(row) * depth_;
   }

@@ -94,6 +94,16 @@ TEST_P(SelectionTest, NmsOfRandomScenes) {
                 random.tensor({DataType::u8, {40}, {0x1p-8f, 0}})});
 }
 
+TEST_P(SelectionTest, NmsOfManySmallBoxes) {
+  const Tensor corners = random.floats({600, 2}, -60, 60);
+  const Tensor boxes =
+      concat({corners, binary(corners, random.floats({600, 2}, 1, 12), {BinaryKind::add})}, {1});
+  for (const float stray : {0.0f, NAN, HUGE_VALF}) {
+    boxes.data<float>()[2] = stray;
+    check(Nms{0.1f}, {boxes, random.floats({600})});
+  }
+}
+
 TEST_P(SelectionTest, ScatterCombinesInOrder) {
   check_known(Scatter{0, ScatterKind::subtract},
               {floats({10, 20}), integers({1, -1, 0}), floats({1, 2, 3})}, floats({7, 17}));

@@ -17,8 +17,13 @@ void prior_row(const PriorRow& given) {
   });
 }
 
+struct Overlap {
+  Floats both;
+  Floats either;
+};
+
 // The lanes past the end hold empty boxes, which overlap nothing.
-HWY_INLINE Floats overlap_of(const float* box, const BoxColumns& others, int64_t i, auto count) {
+HWY_INLINE Overlap overlap_of(const float* box, const BoxColumns& others, int64_t i, auto count) {
   Floats shared[2];
   Floats sides[2];
   FOVEAL_UNROLL
@@ -30,12 +35,15 @@ HWY_INLINE Floats overlap_of(const float* box, const BoxColumns& others, int64_t
     sides[axis] = high - low;
   }
   const Floats both = shared[0] * shared[1];
-  return both / (splat((box[2] - box[0]) * (box[3] - box[1])) + sides[0] * sides[1] - both);
+  return {both, splat((box[2] - box[0]) * (box[3] - box[1])) + sides[0] * sides[1] - both};
 }
 
 bool overlaps_any(const float* box, const BoxColumns& others, float threshold) {
   const auto exceeds = [&](int64_t i, auto count) FOVEAL_INLINE {
-    return !hn::AllFalse(floats, overlap_of(box, others, i, count) > splat(threshold));
+    const auto [both, either] = overlap_of(box, others, i, count);
+    // Only near the threshold does the division's rounding matter.
+    return !hn::AllFalse(floats, both > either * splat(0.99f * threshold)) &&
+           !hn::AllFalse(floats, both / either > splat(threshold));
   };
   int64_t i = 0;
   for (; i + lanes <= others.count; i += lanes) {
@@ -46,7 +54,8 @@ bool overlaps_any(const float* box, const BoxColumns& others, float threshold) {
 
 void overlaps(const float* box, const BoxColumns& others, float* out) {
   for_each_vector(others.count, [&](int64_t i, auto count) FOVEAL_INLINE {
-    store(overlap_of(box, others, i, count), out + i, count);
+    const auto [both, either] = overlap_of(box, others, i, count);
+    store(both / either, out + i, count);
   });
 }
 

@@ -32,6 +32,8 @@ struct Scope {
   int depth = 0;
   const Scope* outer = nullptr;
   std::map<std::string_view, int> slots = {};
+  // From the slot of a NonZero's input to that of its result.
+  std::map<int, int> searches = {};
 
   int find(std::string_view name) const {
     if (name.empty()) return graph::no_slot;
@@ -185,6 +187,12 @@ class Importer {
     }
     const std::vector<int> outputs = define_outputs(node, scope);
     const std::optional<int> axis = counted_axis(node.op_type);
+    // PyTorch's exporter searches a mask again for each use, and each search would end a stage.
+    if (node.op_type == "NonZero" && inputs.size() == 1 && outputs.size() == 1) {
+      const auto [earlier, is_first] = scope.searches.emplace(inputs[0], outputs[0]);
+      if (!is_first && earlier->second != graph::no_slot)
+        return add_move(name, {earlier->second}, outputs);
+    }
     const std::vector<int> results = axis ? own_slots(name, 2) : outputs;
     blueprint_.steps.push_back(
         {name, inputs, results,

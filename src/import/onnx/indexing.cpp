@@ -53,6 +53,7 @@ Flat flatten_leading_axes(Call& call) {
     invalid("indices: {} does not index {}", indices.info(), call[0].info());
   }
   const auto depth = static_cast<int>(batch + indices.size(-1));
+  if (depth == 1) return {call[0], indices.squeeze(-1)};
   const TensorInfo leading(DataType::i64, shape.slice(0, depth));
   Term flat;
   for (int axis = 0; axis < depth; ++axis) {
