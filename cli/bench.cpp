@@ -38,7 +38,7 @@ std::vector<double> repeat(const Arguments& arguments, const Work& work) {
 
 // The median time of each layer that does any work.
 Json profile(const Model& model, const NamedTensors& inputs, const Arguments& arguments,
-             double peak) {
+             double peak, double byte_peak) {
   Json layers = Json::array();
   std::vector<std::vector<double>> times;
   repeat(arguments, [&] {
@@ -59,8 +59,10 @@ Json profile(const Model& model, const NamedTensors& inputs, const Arguments& ar
   for (size_t i = 0; i < times.size(); ++i) {
     const double time = percentile(times[i], 0.5);
     const double gflops = time > 0 ? layers[i]["flops"].get<double>() / time / 1e6 : 0;
+    const double limit =
+        layers[i]["kernel"].get<std::string>().starts_with("8-bit") ? byte_peak : peak;
     layers[i].update(
-        {{"ms", time}, {"gflops", gflops}, {"share_of_peak", peak > 0 ? gflops / peak : 0}});
+        {{"ms", time}, {"gflops", gflops}, {"share_of_peak", limit > 0 ? gflops / limit : 0}});
   }
   return layers;
 }
@@ -84,7 +86,7 @@ Json chrome_trace(const Json& layers) {
   return {{"traceEvents", events}};
 }
 
-void print_profile(const Json& layers, double peak) {
+void print_profile(const Json& layers, double peak, double byte_peak) {
   std::vector<std::vector<std::string>> rows = {
       {"ms", "GFLOP/s", "of peak", "operator", "kernel", "output", "layer"}};
   for (const Json& layer : layers) {
@@ -99,9 +101,9 @@ void print_profile(const Json& layers, double peak) {
   print_table("rrrllll", rows);
   if (peak > 0) {
     fmt::print(
-        "The peak is {:.0f} GFLOP/s. Winograd can pass it, since FLOPs are those of a direct "
-        "convolution.\n",
-        peak);
+        "The peak is {:.0f} GFLOP/s, and {:.0f} in 8 bits. Winograd can pass it, since FLOPs are "
+        "those of a direct convolution.\n",
+        peak, byte_peak);
   }
   fmt::print("\n");
 }
@@ -130,13 +132,18 @@ int bench(const Arguments& arguments) {
   }
 
   if (arguments.profile || !arguments.trace.empty()) {
-    const double peak = device.isa().empty() ? 0 : device.measure_peak_gflops() * device.threads();
+    const auto peak_of = [&](DataType type) {
+      return device.isa().empty() ? 0 : device.measure_peak_gflops(type) * device.threads();
+    };
+    const double peak = peak_of(DataType::f32);
+    const double byte_peak = peak_of(DataType::i8);
     result["peak_gflops"] = peak;
-    result["layers"] = profile(model, inputs, arguments, peak);
+    result["peak_8_bit_gflops"] = byte_peak;
+    result["layers"] = profile(model, inputs, arguments, peak, byte_peak);
     if (!arguments.trace.empty()) {
       io::write_file(arguments.trace, json_text(chrome_trace(result["layers"])));
     }
-    if (arguments.profile && !arguments.json) print_profile(result["layers"], peak);
+    if (arguments.profile && !arguments.json) print_profile(result["layers"], peak, byte_peak);
   }
   if (arguments.json) {
     print_json(result);

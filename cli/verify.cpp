@@ -6,12 +6,14 @@ namespace foveal::cli {
 
 namespace {
 
-// The largest difference, as a share of the largest expected magnitude.
-double relative_error(const Tensor& actual, const Tensor& expected) {
+// The largest difference, or else their root mean square, as a share of the largest expected
+// magnitude.
+double relative_error(const Tensor& actual, const Tensor& expected, bool on_average) {
   if (actual.shape() != expected.shape()) return HUGE_VAL;
   const std::vector<double> given = cast(actual, {DataType::f64}).to_vector<double>();
   const std::vector<double> wanted = cast(expected, {DataType::f64}).to_vector<double>();
   double difference = 0;
+  double squares = 0;
   double magnitude = 0;
   for (size_t i = 0; i < wanted.size(); ++i) {
     if (std::isfinite(wanted[i])) magnitude = std::max(magnitude, std::abs(wanted[i]));
@@ -19,14 +21,17 @@ double relative_error(const Tensor& actual, const Tensor& expected) {
     difference = std::isfinite(given[i] - wanted[i])
                      ? std::max(difference, std::abs(given[i] - wanted[i]))
                      : HUGE_VAL;
+    squares += (given[i] - wanted[i]) * (given[i] - wanted[i]);
   }
+  if (on_average && difference > 0 && std::isfinite(difference))
+    difference = std::sqrt(squares / static_cast<double>(wanted.size()));
   return difference == 0 ? 0 : difference / magnitude;
 }
 
 // What one rounding to a narrow type may cost, which fusion alone can move.
 double rounding_of(const TensorInfo& info) {
   if (info.is_quantized() && size_of(info.type) <= 2)
-    return size_of(info.type) == 1 ? 0x1p-6 : 0x1p-14;
+    return size_of(info.type) == 1 ? 0x1p-7 : 0x1p-14;
   return info.type == DataType::f16 ? 0x1p-10 : info.type == DataType::bf16 ? 0x1p-7 : 0;
 }
 
@@ -43,14 +48,16 @@ int verify(const Arguments& arguments) {
 
   int compared = 0;
   double largest = 0;
-  // Later layers inherit it.
+  // Later layers inherit these. A step of difference grows to several in a few of their elements.
   double rounding = 0;
+  bool after_quantized = false;
   Json first;
   model.run(inputs, [&](const Layer& layer) {
     for (const auto& [name, tensor] : layer.outputs) {
       rounding = std::max(rounding, rounding_of(tensor.info()));
+      after_quantized = after_quantized || tensor.info().is_quantized();
       if (!expected.contains(name)) continue;
-      const double error = relative_error(tensor, expected.at(name));
+      const double error = relative_error(tensor, expected.at(name), after_quantized);
       ++compared;
       largest = std::max(largest, error);
       if (error > arguments.tolerance + 4 * rounding && first.is_null()) {

@@ -15,7 +15,7 @@ from . import detectors, runtimes
 from .network_suite import DATA, EXPORTS
 from .report import Report, timing_table
 from .runtimes import ORT, Runner
-from .timing import OURS, Comparison, check_agreement, compare
+from .timing import OURS, Comparison, Contender, check_agreement, compare
 
 LOADERS = {OURS: runtimes.foveal, ORT: runtimes.onnx_runtime}
 SILERO = DATA / "silero_vad" / "silero_vad_16k_op15.onnx"
@@ -31,7 +31,7 @@ def compare_nms(turns: int) -> Comparison:
     scores = random.random(len(boxes), np.float32)
     device = fv.Device("cpu", threads=1)
     torch.set_num_threads(1)
-    contenders = {
+    contenders: dict[str, Contender] = {
         OURS: lambda: fv.nms(boxes, scores, 0.5, device=device)[:1],
         "torchvision": lambda: [
             torchvision.ops.nms(torch.from_numpy(boxes), torch.from_numpy(scores), 0.5)

@@ -259,7 +259,7 @@ def all_cases(size: tuple[int, int]) -> list[Case]:
 
 def measure(case: Case, device: fv.Device, turns: int) -> Comparison:
     """Stops the run if the results differ."""
-    ours = partial(case.ours, device=device)
+    ours: Callable[[], Any] = partial(case.ours, device=device)
     mine, theirs = (
         np.asarray(form(run()), np.float64)
         for form, run in zip(case.common, (ours, case.theirs), strict=True)

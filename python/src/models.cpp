@@ -111,8 +111,9 @@ void bind_models(nb::module_& module) {
              for (const auto [name, array] : arrays)
                inputs.emplace_back(nb::str(name).c_str(), import_array(array));
              nb::dict results;
+             auto port = self.outputs().begin();
              for (const Tensor& output : run(self, inputs, {})) {
-               results[text_of(self.outputs()[results.size()].name)] =
+               results[text_of(port++->name)] =
                    output.type() == DataType::bf16 ? nb::cast(output) : to_numpy(output);
              }
              return results;

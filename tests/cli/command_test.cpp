@@ -3,6 +3,7 @@
 
 #include "foveal/io.hpp"
 #include "harness/kernel_test.hpp"
+#include "harness/onnx_files.hpp"
 
 namespace foveal::test {
 
@@ -74,11 +75,47 @@ TEST_F(Command, DetectReadsFastestDet) {
   NEED_DATA("fastestdet");
   const nlohmann::json found =
       json({"detect", data_path("fastestdet/FastestDet.onnx"), data_path("photos/astronaut.png"),
-            "--settings", FOVEAL_SOURCE_DIR "/examples/settings/fastestdet.json", "--labels",
+            "--settings", source_path("examples/settings/fastestdet.json"), "--labels",
             data_path("fastestdet/coco.names")})[0]["detections"];
   ASSERT_FALSE(found.empty());
   EXPECT_EQ(found[0]["label"], "person");
   EXPECT_GT(found[0]["box"][3].get<float>() - found[0]["box"][1].get<float>(), 0.8f);
+}
+
+TEST_F(Command, DetectReadsEachFormOfOutput) {
+  const auto expect_box = [&](const NamedTensors& outputs, const std::string& section) {
+    const nlohmann::json found = json(
+        {"detect", folder.write("m.onnx", onnx_giving(outputs, {1, 3, 10, 20})), cat, "--settings",
+         folder.write("s.json", R"({"version": 1, )" + section + "}")})[0]["detections"];
+    ASSERT_EQ(found.size(), 1U) << section;
+    EXPECT_EQ(found[0]["class"], 1);
+    EXPECT_FLOAT_EQ(found[0]["score"], 0.6f);
+    EXPECT_TRUE(matches(floats(found[0]["box"].get<std::vector<float>>()),
+                        floats({0.1f, 0.2f, 0.5f, 0.8f}), {1e-6}))
+        << section;
+  };
+  expect_box({{"y", floats({6, 5, 8, 6, 0.8f, 0.1f, 0.75f, 6, 5, 8, 5, 0.7f, 0, 0.7f}, {1, 2, 7})}},
+             R"("yolo": {"format": "v5"})");
+  expect_box({{"y", floats({6, 1, 5, 1, 8, 1, 6, 1, 0.3f, 0.2f, 0.6f, 0.1f}, {1, 6, 2})}},
+             R"("yolo": {"format": "v8"})");
+  expect_box({{"boxes", floats({2, 2, 10, 8, 0, 0, 1, 1}, {2, 4})},
+              {"labels", floats({1, 0})},
+              {"scores", floats({0.6f, 0.4f})}},
+             R"("list": {})");
+  expect_box({{"boxes", floats({0.2f, 0.1f, 0.8f, 0.5f}, {1, 1, 4})},
+              {"labels", floats({1})},
+              {"scores", floats({0.6f})}},
+             R"("list": {"order": "yxyx", "unit": "fractions"})");
+}
+
+TEST_F(Command, TakesQuantizedTfliteModels) {
+  NEED_DATA("mlperf_tiny");
+  const std::string model = data_path("mlperf_tiny/vww_96_int8.tflite");
+  for (const auto& [photo, has_person] :
+       {std::pair{"photos/astronaut.png", 1}, {"photos/coffee.png", 0}}) {
+    EXPECT_EQ(json({"classify", model, data_path(photo)})[0]["classes"][0]["class"], has_person);
+  }
+  EXPECT_TRUE(json({"verify", data_path("mlperf_tiny/kws_ref_model.tflite")})["agrees"]);
 }
 
 TEST_F(Command, DetectMapsALetterboxBack) {

@@ -1,37 +1,10 @@
-#include <protozero/pbf_writer.hpp>
-
 #include "foveal/io.hpp"
 #include "harness/kernel_test.hpp"
+#include "harness/onnx_files.hpp"
 
 namespace foveal::test {
 
 namespace {
-
-// A chain of one-input operators from "x" to "y", on f32[2].
-std::string onnx_chain(const std::vector<std::string>& operators) {
-  std::string content;
-  protozero::pbf_writer model(content);
-  {
-    protozero::pbf_writer graph(model, 7);
-    for (size_t i = 0; i < operators.size(); ++i) {
-      protozero::pbf_writer node(graph, 1);
-      node.add_string(1, i == 0 ? "x" : std::to_string(i));
-      node.add_string(2, i + 1 == operators.size() ? "y" : std::to_string(i + 1));
-      node.add_string(4, operators[i]);
-    }
-    for (const auto& [field, name] : {std::pair{11, "x"}, {12, "y"}}) {
-      protozero::pbf_writer value(graph, field);
-      value.add_string(1, name);
-      protozero::pbf_writer type(value, 2);
-      protozero::pbf_writer tensor(type, 1);
-      tensor.add_int32(1, 1);
-      protozero::pbf_writer shape(tensor, 2);
-      protozero::pbf_writer(shape, 1).add_int64(1, 2);
-    }
-  }
-  protozero::pbf_writer(model, 8).add_int64(2, 13);
-  return content;
-}
 
 Model load_onnx(std::string_view content) { return Model(std::as_bytes(std::span(content))); }
 
