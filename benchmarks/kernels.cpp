@@ -105,8 +105,9 @@ void add_cpu_limits_and_networks(const Device& cpu) {
                {uniform({1024, 1024}, -1, 1), uniform({1024, 1024}, -1, 1)},
                2.0 * 1024 * 1024 * 1024);
   benchmark::RegisterBenchmark("int8_peak", [cpu](benchmark::State& state) {
-    for ([[maybe_unused]] const auto iteration : state)
+    for ([[maybe_unused]] const auto iteration : state) {
       state.counters["rate"] = 1e9 * cpu.measure_peak_gflops(DataType::i8);
+    }
   })->Unit(benchmark::kMicrosecond);
   const Tensor x = cast(uniform({1024, 1024}, -1, 1), {DataType::u8, {0.01f, 128}});
   const Tensor weights = cast(uniform({1024, 1024}, -1, 1), {DataType::i8, {0.01f, 0}});

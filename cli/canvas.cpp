@@ -35,8 +35,9 @@ void Canvas::stroke(Point from, Point to, Colour colour,
           (width_ + 1) / 2 - distance({static_cast<double>(x), static_cast<double>(y)}), 1.0);
       if (cover <= 0) continue;
       uint8_t* rgb = picture_.data<uint8_t>() + (y * shape[1] + x) * 3;
-      for (size_t c = 0; c < 3; ++c)
+      for (size_t c = 0; c < 3; ++c) {
         rgb[c] = static_cast<uint8_t>(std::lround(std::lerp(rgb[c], colour[c], cover)));
+      }
     }
   }
 }

@@ -31,8 +31,9 @@ void map_to_picture(const PrepareImage& preparation, Size2D picture, std::array<
 
 int detect(const Arguments& arguments) {
   const Settings settings = load_settings(arguments, {});
-  if (!settings.ssd && !settings.yolo && !settings.list)
+  if (!settings.ssd && !settings.yolo && !settings.list) {
     refuse("{}: there is no \"ssd\", \"yolo\" or \"list\" section", arguments.settings);
+  }
   const std::string& path = arguments.inputs.at(0);
   expect_other_file(path, arguments.output);
   const Model model = arguments.load_model();

@@ -9,8 +9,9 @@ namespace foveal::cli {
 namespace {
 
 Tensor output_named(const NamedTensors& outputs, const std::string& name) {
-  if (!name.empty() && outputs.find(name) == nullptr)
+  if (!name.empty() && outputs.find(name) == nullptr) {
     refuse("the settings name the output \"{}\", which the model does not have", name);
+  }
   return cast(name.empty() ? outputs[0] : outputs[name], {DataType::f32});
 }
 
@@ -93,8 +94,9 @@ std::vector<Detection> from_yolo(const YoloSettings& yolo, Size2D input_size,
   const Ranked kept = nms(Tensor::from(boxes, {count, 4}), Tensor::from(scores, {count}),
                           yolo.suppression, Tensor::from(labels, {count}));
   std::vector<Detection> detections;
-  for (const int64_t index : kept.indices.to_vector<int64_t>())
+  for (const int64_t index : kept.indices.to_vector<int64_t>()) {
     detections.push_back(candidates[index]);
+  }
   return detections;
 }
 
@@ -112,9 +114,10 @@ std::vector<Detection> from_list(const ListSettings& list, Size2D input_size,
   for (size_t i = 0; i < scores.size(); ++i) {
     if (!(scores[i] > list.score_threshold)) continue;
     Detection& found = detections.emplace_back(Detection{classes[i], scores[i], {}});
-    for (size_t k = 0; k < 4; ++k)
+    for (size_t k = 0; k < 4; ++k) {
       found.box[k] = boxes[4 * i + (list.y_first ? k ^ 1 : k)] /
                      (list.in_fractions ? 1 : sides_of(input_size)[k % 2]);
+    }
   }
   return detections;
 }

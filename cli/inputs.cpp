@@ -143,7 +143,7 @@ PrepareImage fit_to_port(PrepareImage settings, const Port& port, Size2D fallbac
 
 Tensor picture_input(const Tensor& picture, const PrepareImage& settings, const Port& port,
                      const Device& device) {
-  const Tensor values = prepare_image(picture, settings, device);
+  Tensor values = prepare_image(picture, settings, device);
   if (port.type == DataType::f32) return values;
   return cast(is_float(port.type) ? values : unary(values, {UnaryKind::round}), {port.type});
 }

@@ -128,8 +128,9 @@ SsdSettings read_ssd(Section section) {
 
 YoloSettings read_yolo(Section section) {
   YoloSettings yolo;
-  if (section.find("format") == nullptr)
+  if (section.find("format") == nullptr) {
     refuse("yolo.format: expected fastestdet or v5 or v8, got none");
+  }
   section.choose(
       "format", yolo.format,
       {{"v5", YoloFormat::v5}, {"v8", YoloFormat::v8}, {"fastestdet", YoloFormat::fastestdet}});
@@ -168,8 +169,9 @@ void read_file(const std::string& path, Settings& settings) {
   if (const Json* ssd = top.find("ssd")) settings.ssd = read_ssd({*ssd, "ssd"});
   if (const Json* yolo = top.find("yolo")) settings.yolo = read_yolo({*yolo, "yolo"});
   if (const Json* list = top.find("list")) settings.list = read_list({*list, "list"});
-  if (json.count("ssd") + json.count("yolo") + json.count("list") > 1)
+  if (json.count("ssd") + json.count("yolo") + json.count("list") > 1) {
     refuse("expected only one of the sections ssd, yolo and list");
+  }
   top.read("labels", settings.labels, "a list of names");
   top.finish();
 }

@@ -23,15 +23,17 @@ double relative_error(const Tensor& actual, const Tensor& expected, bool on_aver
                      : HUGE_VAL;
     squares += (given[i] - wanted[i]) * (given[i] - wanted[i]);
   }
-  if (on_average && difference > 0 && std::isfinite(difference))
+  if (on_average && difference > 0 && std::isfinite(difference)) {
     difference = std::sqrt(squares / static_cast<double>(wanted.size()));
+  }
   return difference == 0 ? 0 : difference / magnitude;
 }
 
 // What one rounding to a narrow type may cost, which fusion alone can move.
 double rounding_of(const TensorInfo& info) {
-  if (info.is_quantized() && size_of(info.type) <= 2)
+  if (info.is_quantized() && size_of(info.type) <= 2) {
     return size_of(info.type) == 1 ? 0x1p-7 : 0x1p-14;
+  }
   return info.type == DataType::f16 ? 0x1p-10 : info.type == DataType::bf16 ? 0x1p-7 : 0;
 }
 

@@ -144,8 +144,9 @@ template <class T>
 T parse_number(const std::string& key, const std::string& text, std::string_view expected) {
   T value{};
   const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || rest != text.data() + text.size())
+  if (error != std::errc() || rest != text.data() + text.size()) {
     refuse("{}: expected {}, got \"{}\"", key, expected, text);
+  }
   return value;
 }
 

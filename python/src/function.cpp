@@ -30,8 +30,9 @@ std::vector<Tensor> compute_function(size_t index, const std::vector<std::option
     return input.present() && input.info().is_quantized();
   });
   return unlocked([&, op = make_op(index, options, on_quantized), target = device_of(device)] {
-    if (const auto& find = all_functions()[index].find)
+    if (const auto& find = all_functions()[index].find) {
       return std::vector{find(op, inputs, target)};
+    }
     if (all_functions()[index].counted) return rows_in_use(compute(op, inputs, target));
     if (!out) return compute(op, inputs, target);
     compute_into(op, inputs, {*out}, target);
@@ -44,8 +45,9 @@ nb::object compute_arrays(size_t index, const nb::list& arrays, const nb::list& 
                           nb::handle device) {
   std::vector<std::optional<Tensor>> inputs;
   inputs.reserve(arrays.size());
-  for (const nb::handle array : arrays)
+  for (const nb::handle array : arrays) {
     inputs.emplace_back(array.is_none() ? Tensor() : import_array(array));
+  }
   nb::list results;
   for (const Tensor& output : compute_function(index, inputs, options, device, {})) {
     const bool plain = !output.info().is_quantized() && output.type() != DataType::bf16;

@@ -68,8 +68,9 @@ void bind_graph(nb::module_& module) {
              std::vector<Value> inputs;
              for (const int input : given) inputs.push_back({input});
              nb::dict outputs;
-             for (const auto& [name, value] : self.add_model(path, inputs))
+             for (const auto& [name, value] : self.add_model(path, inputs)) {
                outputs[text_of(name)] = value.id;
+             }
              return outputs;
            })
       .def("output",
@@ -108,8 +109,9 @@ void bind_models(nb::module_& module) {
       .def("run_arrays",
            [](const Model& self, const nb::dict& arrays) {
              std::vector<NamedTensors::Entry> inputs;
-             for (const auto [name, array] : arrays)
+             for (const auto [name, array] : arrays) {
                inputs.emplace_back(nb::str(name).c_str(), import_array(array));
+             }
              nb::dict results;
              auto port = self.outputs().begin();
              for (const Tensor& output : run(self, inputs, {})) {

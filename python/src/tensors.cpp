@@ -57,8 +57,9 @@ Tensor view_of(const Array& array) {
 
 template <class Framework>
 nb::object export_array(const Tensor& given) {
-  if (given.type() == DataType::keypoint)
+  if (given.type() == DataType::keypoint) {
     refuse("DLPack has no key points: take them through numpy()");
+  }
   auto kept = std::make_unique<Tensor>(given.to_host());
   const Tensor& tensor = *kept;
   const nb::capsule owner(kept.release(),

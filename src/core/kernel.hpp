@@ -64,8 +64,9 @@ class Kernel {
   // While configuring: `count` elements for each of `workers`.
   template <class T>
   Scratch<T> reserve(int64_t count, int workers = 1) {
-    const Scratch<T> claim{scratch_bytes_,
-                           round_up(checked_multiply(count, sizeof(T)), cache_line)};
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the elements may be pointers.
+    const int64_t bytes = checked_multiply(count, sizeof(T));
+    const Scratch<T> claim{scratch_bytes_, round_up(bytes, cache_line)};
     scratch_bytes_ = checked_add(scratch_bytes_, checked_multiply(claim.stride, workers));
     return claim;
   }

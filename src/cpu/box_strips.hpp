@@ -48,15 +48,17 @@ class BoxStrips {
     }
     for (int64_t strip = 0; strip < count_; ++strip) {
       strips_[strip].count = 0;
-      for (float*& corner : strips_[strip].corner)
+      for (float*& corner : strips_[strip].corner) {
         corner = std::exchange(memory, memory + sizes[strip]);
+      }
     }
   }
 
   void add(const Box& box) {
     const Window touched = strips_of(box);
-    for (int64_t strip = touched.begin; strip < touched.end; ++strip)
+    for (int64_t strip = touched.begin; strip < touched.end; ++strip) {
       append(strips_[strip], box.data());
+    }
   }
 
   bool overlaps(const BoxKernels& kernels, const Box& box, float threshold) const {

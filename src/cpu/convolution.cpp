@@ -29,9 +29,10 @@ class GemmConvolution final : public Kernel {
     const bool padded = axes_[0].is_padded() || axes_[1].is_padded() || axes_[2].is_padded();
     copies_bands_ =
         padded || request.inputs[in::x].type != DataType::f32 || !x_.has_contiguous_channels();
-    if (!copies_bands_)
+    if (!copies_bands_) {
       flatten_if_pointwise(x_, axes_,
                            {setup_.out, setup_.has_residual ? setup_.residual : setup_.out});
+    }
     if (is_mostly_padding()) {
       x_ = want_channels_last(request.inputs[in::x], setup_.op.layout);
       copies_bands_ = false;

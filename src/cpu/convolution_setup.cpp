@@ -30,8 +30,9 @@ bool flatten_if_pointwise(ops::MapView& x, ops::SlidingWindow& axes,
     return map.batch_stride == pixels * map.pixel_stride();
   };
   x.stride[1] = x.pixel_stride();
-  if (runs_on(x) && std::all_of(results.begin(), results.end(), runs_on))
+  if (runs_on(x) && std::all_of(results.begin(), results.end(), runs_on)) {
     pixels *= std::exchange(x.batch, 1);
+  }
   axes = {{{}, {pixels, pixels}, {}}};
   return true;
 }

@@ -48,9 +48,10 @@ class DetectionOutputKernel final : public Kernel {
     for (int axis = 0; axis < 2; ++axis) {
       const float side = prior[axis + 2] - prior[axis];
       if (op_.coding != BoxCoding::center_size) {
-        for (const int i : {axis, axis + 2})
+        for (const int i : {axis, axis + 2}) {
           box[i] =
               prior[i] + variance[i] * offset[i] * (op_.coding == BoxCoding::corner ? 1 : side);
+        }
         continue;
       }
       const float centre =
@@ -74,8 +75,10 @@ class DetectionOutputKernel final : public Kernel {
     }
     float threshold = op_.iou_threshold;
     for (const int64_t candidate : candidates) {
-      if (others.count == op_.capacity || (others.count == op_.class_capacity && others.count > 0))
+      if (others.count == op_.capacity ||
+          (others.count == op_.class_capacity && others.count > 0)) {
         break;
+      }
       const std::array<float, 4> box = decode(context, image, candidate);
       if (boxes_.overlaps_any(box.data(), others, threshold)) continue;
       append(others, box.data());

@@ -39,8 +39,9 @@ class SlabCopy {
   double cost() const { return cost_; }
 
   void check_indices(const RunContext& context) const {
-    for (const int64_t index : std::span(context.input<int64_t>(1), count_))
+    for (const int64_t index : std::span(context.input<int64_t>(1), count_)) {
       ops::resolve_index(index, size_);
+    }
   }
 
   // Calls `visit` with the byte offsets of some slabs: in x, and in the list.
@@ -48,8 +49,9 @@ class SlabCopy {
   void for_each(const RunContext& context, Window slabs, const Visit& visit) const {
     const auto* indices = context.input<int64_t>(1);
     const std::array fixed = {size_, x_step_, list_step_};
-    for (int64_t i = slabs.begin; i < slabs.end; ++i)
+    for (int64_t i = slabs.begin; i < slabs.end; ++i) {
       visit((indices[i] + (indices[i] < 0 ? fixed[0] : 0)) * fixed[1], i * fixed[2]);
+    }
   }
 
   void copy(const RunContext& context, Window slabs, const std::byte* from, std::byte* to) const {
@@ -133,8 +135,9 @@ class ScatterKernel final : public Kernel {
   void run(const RunContext& context) const override {
     slabs_->check_indices(context);
     whole_.run(context.executor, context.input(0), context.output());
-    if (combine_ == nullptr)
+    if (combine_ == nullptr) {
       return slabs_->copy(context, {0, slabs_->count()}, context.input(2), context.output());
+    }
     slabs_->for_each(context, {0, slabs_->count()}, [&](int64_t in_x, int64_t in_list) {
       ElementRows rows = slab_;
       rows.inputs[0].data = rows.out = context.output() + in_x;

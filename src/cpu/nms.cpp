@@ -43,8 +43,9 @@ class NmsKernel final : public Kernel {
   void run(const RunContext& context) const override {
     parallel_for(context.executor, images_ * classes_, 50 + 5 * static_cast<double>(count_),
                  [&](Window lists, int worker) {
-                   for (int64_t list = lists.begin; list < lists.end; ++list)
+                   for (int64_t list = lists.begin; list < lists.end; ++list) {
                      kept_counts_.in(context)[list] = suppress_list(context, list, worker);
+                   }
                  });
     const int64_t width = plain_ ? 1 : 3;
     auto* indices = context.output<int64_t>(0);

@@ -35,8 +35,9 @@ std::span<uint64_t> shortlisted(std::span<uint64_t> keys, int64_t wanted) {
 
 // A radix sort has no branches to mispredict.
 void sort_keys(std::span<uint64_t> keys, int64_t wanted, uint64_t* spare) {
-  for (int round = 0; round < 2 && std::ssize(keys) > 2 * wanted + 4 * few_keys; ++round)
+  for (int round = 0; round < 2 && std::ssize(keys) > 2 * wanted + 4 * few_keys; ++round) {
     keys = shortlisted(keys, wanted);
+  }
   if (std::ssize(keys) <= few_keys) return std::sort(keys.begin(), keys.end());
   std::array<std::array<uint32_t, 256>, 4> starts{};
   for (const uint64_t key : keys) {

@@ -52,8 +52,9 @@ class LayerMatrix {
     weights_ = PackedWeights(kernel, request,
                              {fmt::format("rows {} {}", rows.begin, rows.end), input,
                               PackedWeights::no_scale, room, shape[0] * gemm_.panels(), pack});
-    for (size_t row = 0; row < offsets_.size(); ++row)
+    for (size_t row = 0; row < offsets_.size(); ++row) {
       offsets_[row] = static_cast<int64_t>(row) * depth_;
+    }
   }
   LayerMatrix(const LayerMatrix&) = delete;
   LayerMatrix& operator=(const LayerMatrix&) = delete;
@@ -128,13 +129,15 @@ class RecurrentKernel final : public Kernel {
     }
     state_weights_.emplace(*this, request, given::recurrent_weights,
                            Window{0, op_.cell == Cell::gru ? 2 * hidden_ : all_});
-    if (per_direction_[given::projection] > 0)
+    if (per_direction_[given::projection] > 0) {
       second_weights_.emplace(*this, request, given::projection, Window{0, sizes_.width});
+    }
   }
 
   void run(const RunContext& context) const override {
-    for (int64_t row = 0; has_lengths_ && row < sizes_.batch; ++row)
+    for (int64_t row = 0; has_lengths_ && row < sizes_.batch; ++row) {
       ops::checked_length(context.input<int64_t>(given::lengths)[row], sizes_.steps);
+    }
     const FlushSubnormals flush;
     const float* input_weights = input_weights_->packed(context);
     Pass pass{context, state_weights_->packed(context),
@@ -184,8 +187,9 @@ class RecurrentKernel final : public Kernel {
     values != nullptr ? std::copy_n(values, size, to) : std::fill_n(to, size, 0.0f);
   }
   static void clip(float* values, int64_t size, float limit) {
-    for (int64_t i = 0; limit > 0 && i < size; ++i)
+    for (int64_t i = 0; limit > 0 && i < size; ++i) {
       values[i] = std::clamp(values[i], -limit, limit);
+    }
   }
 
   void begin(Pass& pass) const {
@@ -198,9 +202,10 @@ class RecurrentKernel final : public Kernel {
     float* biases = biases_.in(pass.context);
     fill_from(input(pass, given::bias), all_, biases);
     // A GRU's last recurrent bias stays with its product.
-    if (const float* second = recurrent_bias(pass))
+    if (const float* second = recurrent_bias(pass)) {
       std::transform(second, second + (op_.cell == Cell::gru ? 2 * hidden_ : all_), biases, biases,
                      std::plus());
+    }
   }
 
   void step(const Pass& pass) const {
@@ -218,20 +223,24 @@ class RecurrentKernel final : public Kernel {
                              {pass.state, batch, sums, all_, true}, pass.time % 2 == 1);
     for (int64_t row = 0; row < batch; ++row) {
       float* own = sums + row * all_;
-      if (op_.cell == Cell::rnn)
+      if (op_.cell == Cell::rnn) {
         std::copy_n(activated(pass, own, 0, activation_), hidden_, next + row * width);
-      if (op_.cell == Cell::gru)
+      }
+      if (op_.cell == Cell::gru) {
         open_gru_gates(pass, own, pass.state + row * width, inner + row * hidden_);
-      if (op_.cell == Cell::lstm && is_running(pass, row))
+      }
+      if (op_.cell == Cell::lstm && is_running(pass, row)) {
         lstm_step(pass, own, pass.cell + row * hidden_,
                   (second_weights_ ? inner : next) + row * hidden_);
+      }
     }
     if (op_.cell == Cell::gru) {
       second_product(op_.reset_first ? inner : pass.state, recurrent_bias(pass) != nullptr
                                                                ? recurrent_bias(pass) + 2 * hidden_
                                                                : nullptr);
-      for (int64_t row = 0; row < batch; ++row)
+      for (int64_t row = 0; row < batch; ++row) {
         finish_gru_step(pass, sums + row * all_, pass.state + row * width, next + row * width);
+      }
     } else if (second_weights_) {
       second_product(inner, input(pass, given::projection_bias));
       clip(next, batch * width, op_.projection_clip);
@@ -253,9 +262,10 @@ class RecurrentKernel final : public Kernel {
                                                   [&](float v) { return (v - mean) * (v - mean); });
       const float factor =
           1 / std::sqrt(squares / static_cast<float>(hidden_) + ops::gate_norm_epsilon);
-      for (int64_t i = 0; i < hidden_; ++i)
+      for (int64_t i = 0; i < hidden_; ++i) {
         values[i] =
             (values[i] - mean) * factor * scales[first + i] + biases_.in(pass.context)[first + i];
+      }
     }
     clip(values, hidden_, op_.gate_clip);
     activation.apply(values, 1, hidden_, hidden_);
@@ -265,8 +275,9 @@ class RecurrentKernel final : public Kernel {
   void open_gru_gates(const Pass& pass, float* sums, const float* state, float* reset_state) const {
     const float* reset = activated(pass, sums, 0, gate_activation_);
     activated(pass, sums, 1, gate_activation_);
-    if (op_.reset_first)
+    if (op_.reset_first) {
       std::transform(reset, reset + hidden_, state, reset_state, std::multiplies());
+    }
   }
 
   // `next` holds the state's product for the new gate.
@@ -277,15 +288,17 @@ class RecurrentKernel final : public Kernel {
     if (!op_.reset_first) std::transform(next, next + hidden_, reset, next, std::multiplies());
     std::transform(next, next + hidden_, fresh, fresh, std::plus());
     activated(pass, sums, 2, activation_);
-    for (int64_t i = 0; i < hidden_; ++i)
+    for (int64_t i = 0; i < hidden_; ++i) {
       next[i] = (1 - update[i]) * fresh[i] + update[i] * state[i];
+    }
   }
 
   void lstm_step(const Pass& pass, float* sums, float* cell, float* shown) const {
     const auto open = [&](int gate, int64_t peephole) {
       if (const float* weights = input(pass, given::peepholes)) {
-        for (int64_t i = 0; i < hidden_; ++i)
+        for (int64_t i = 0; i < hidden_; ++i) {
           gate_of(sums, gate)[i] += weights[peephole * hidden_ + i] * cell[i];
+        }
       }
       return activated(pass, sums, gate, gate_activation_);
     };
@@ -293,10 +306,12 @@ class RecurrentKernel final : public Kernel {
     float* forget = open(1, 2);
     const float* fresh = activated(pass, sums, 2, activation_);
     const auto complement = [](float share) { return 1 - share; };
-    if (op_.coupling == Coupling::forget_from_input)
+    if (op_.coupling == Coupling::forget_from_input) {
       std::transform(admit, admit + hidden_, forget, complement);
-    if (op_.coupling == Coupling::input_from_forget)
+    }
+    if (op_.coupling == Coupling::input_from_forget) {
       std::transform(forget, forget + hidden_, admit, complement);
+    }
     for (int64_t i = 0; i < hidden_; ++i) cell[i] = forget[i] * cell[i] + admit[i] * fresh[i];
     clip(cell, hidden_, op_.cell_clip);
     std::copy_n(cell, hidden_, shown);

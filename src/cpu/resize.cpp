@@ -55,9 +55,10 @@ class ResizeKernel final : public Kernel {
     elements_ = shape.product();
     narrow_ = PlaneCopier(isa_of(request), {}, request.outputs[0]);
     narrows_ = request.outputs[0].type != DataType::f32;
-    if (narrows_ && !passes_.empty())
+    if (narrows_ && !passes_.empty()) {
       buffer_ =
           reserve<float>(piece_of(passes_.back()) * passes_.back().inner, workers_of(request));
+    }
   }
 
   void run(const RunContext& context) const override {

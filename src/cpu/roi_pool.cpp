@@ -29,8 +29,9 @@ class RoiPoolKernel final : public Kernel {
     parallel_for(context.executor, out_.batch,
                  static_cast<double>(height * width * (10 + x_.channels)),
                  [&](Window rows, int /*worker*/) {
-                   for (int64_t row = rows.begin; row < rows.end; ++row)
+                   for (int64_t row = rows.begin; row < rows.end; ++row) {
                      pool(context, roi_at(row), context.output<float>() + row * out_.batch_stride);
+                   }
                  });
   }
 

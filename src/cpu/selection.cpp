@@ -35,8 +35,9 @@ class TopKKernel final : public Kernel {
                  [&](Window lines, int worker) {
                    visit_number(type_, [&]<class T>(T) {
                      if constexpr (!is_half<T> && !std::is_same_v<T, bool>) {
-                       for (int64_t line = lines.begin; line < lines.end; ++line)
+                       for (int64_t line = lines.begin; line < lines.end; ++line) {
                          select<T>(context, lines_.offsets(line), keys_.in(context, worker));
+                       }
                      }
                    });
                  });
@@ -102,8 +103,9 @@ class NonZeroKernel final : public Kernel {
     // From the last, so that no position is overwritten before it is read.
     for (int64_t i = count - 1; rank > 1 && i >= 0; --i) {
       int64_t position = rows[i];
-      for (int axis = rank - 1; axis >= 0; position /= shape_[axis--])
+      for (int axis = rank - 1; axis >= 0; position /= shape_[axis--]) {
         rows[i * rank + axis] = position % shape_[axis];
+      }
     }
     std::fill(rows + count * rank, rows + size * rank, 0);
     *context.output<int64_t>(1) = count;

@@ -46,8 +46,9 @@ bool is_true(const Tensor& condition) {
 }
 
 Value result_of(const std::vector<Value>& results, size_t index) {
-  if (index >= results.size() || !results[index].present())
+  if (index >= results.size() || !results[index].present()) {
     unsupported("output {} is not implemented", index);
+  }
   return results[index];
 }
 

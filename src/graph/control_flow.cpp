@@ -21,8 +21,9 @@ std::vector<Value> goes_on(Tracer& tracer, const std::vector<Value>& values) {
   const int64_t trip = count_in(tracer, values[2]);
   const bool more = (!values[0].present() || trip < count_in(tracer, values[0])) &&
                     (!values[1].present() || is_true(tracer.contents(values[1])));
-  if (more && trip >= max_loop_trips)
+  if (more && trip >= max_loop_trips) {
     unsupported("a loop may make at most {} trips", max_loop_trips);
+  }
   return {tracer.graph().constant(Tensor::scalar(more))};
 }
 

@@ -16,8 +16,9 @@ class Embedder final : public Tracer {
 
   Tensor contents(Value input) override {
     Tensor constant = graph_.constant_of(input);
-    if (!constant.present())
+    if (!constant.present()) {
       unsupported("a shape or a branch depends on the data, so it must run as a Model of its own");
+    }
     return constant;
   }
 
@@ -48,8 +49,9 @@ class Embedder final : public Tracer {
   Value read(int slot) {
     if (slot == no_slot) return {};
     if (!values_[slot].present()) values_[slot] = graph_.constant(blueprint_.slots[slot].constant);
-    if (!values_[slot].present())
+    if (!values_[slot].present()) {
       invalid("\"{}\" is read before it is computed", blueprint_.slots[slot].name);
+    }
     return values_[slot];
   }
 

@@ -103,12 +103,14 @@ void Session::run_stage(const Stage& stage, std::vector<Binding>& bindings, Work
   std::vector<Tensor> results;
   std::vector<std::byte*> outputs;
   results.reserve(stage.links.output_slots.size());
-  for (const TensorInfo& info : stage.program.output_infos())
+  for (const TensorInfo& info : stage.program.output_infos()) {
     outputs.push_back(results.emplace_back(info).raw_data());
+  }
   stage.program.run(std::move(inputs), outputs, workspace.memory.get(), observer);
   // Not before, since in a loop they replace the inputs.
-  for (size_t i = 0; i < results.size(); ++i)
+  for (size_t i = 0; i < results.size(); ++i) {
     bindings[stage.links.output_slots[i]] = {results[i].info(), std::move(results[i])};
+  }
   for (const auto& [slot, constant] : stage.links.folded_outputs) {
     bindings[slot] = {constant.info().dense(), constant, true};
   }

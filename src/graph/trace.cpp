@@ -176,8 +176,9 @@ StageTracer::StageTracer(Blueprint blueprint)
     for (size_t inner = blueprint_.steps[i].target; !blueprint_.steps[i].expand && inner < i;
          ++inner) {
       for (const int slot : blueprint_.steps[inner].inputs) {
-        if (slot != no_slot && first_writer[slot] < blueprint_.steps[i].target)
+        if (slot != no_slot && first_writer[slot] < blueprint_.steps[i].target) {
           last_reader_[slot] = i;
+        }
       }
     }
     for (const int slot : blueprint_.steps[i].inputs) {

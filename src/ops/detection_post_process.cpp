@@ -27,10 +27,11 @@ std::array<Term, 2> best_classes(Composer& composer, Term scores, int64_t count)
   Terms classes;
   Terms values;
   while (std::ssize(classes) < count) {
-    if (!classes.empty())
+    if (!classes.empty()) {
       scores = classes.back()
                    .apply(BinaryKind::equal, numbers)
                    .apply(Select{}, {scores.like(-HUGE_VAL), scores});
+    }
     classes.push_back(scores.reduce(ReduceKind::arg_max, {1}));
     values.push_back(scores.reduce(ReduceKind::max, {1}));
   }
@@ -53,8 +54,9 @@ Terms decompose_detection_post_process(const DetectionPostProcess& op, Composer&
   expect(op.capacity > 0, "capacity", "1 or more", op.capacity);
   expect(op.classes_per_box > 0 && op.classes_per_box <= 256, "classes_per_box", "1 to 256",
          op.classes_per_box);
-  for (const float scale : op.scales)
+  for (const float scale : op.scales) {
     expect(std::isnormal(scale), "scales", "finite numbers other than 0", scale);
+  }
 
   const Term scores = inputs[1].slice(2, listed - op.classes, listed).cast(DataType::f32);
   const DetectionOutput suppress{.score_threshold = std::nextafter(op.score_threshold, -HUGE_VALF),

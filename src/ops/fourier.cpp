@@ -17,8 +17,9 @@ Outputs infer_fft(const Fft& op, Inputs inputs) {
          "a last axis of size 2, or 1 if it is real", x.shape);
   const int axis = resolve_axis(op.axis, x.rank());
   expect(axis < x.rank() - 1, "axis", "one before the last, which holds the parts", op.axis);
-  if (x.shape[axis] > 1 << 28)
+  if (x.shape[axis] > 1 << 28) {
     unsupported("x: expected a length of at most 2^28, got {}", x.shape[axis]);
+  }
   Shape shape = x.shape;
   shape.end()[-1] = 2;
   return {{x.type, shape}};
@@ -36,9 +37,10 @@ Terms decompose_fft2(const Fft2& op, Composer& /*composer*/, const Terms& inputs
 
 Outputs infer_complex_multiply(const ComplexMultiply& /*op*/, Inputs inputs) {
   expect_float(inputs[0], "a");
-  for (const TensorInfo& input : inputs)
+  for (const TensorInfo& input : inputs) {
     expect(input.rank() > 0 && input.shape.back() == 2, "a and b", "a last axis of size 2",
            input.shape);
+  }
   std::vector<Argument> both(inputs.begin(), inputs.end());
   const Op product = Binary{BinaryKind::multiply};
   return {definition_of(product).infer(product, both)[0].dense()};
@@ -55,8 +57,9 @@ Terms decompose_fft_convolution(const FftConvolution& options, Composer& /*compo
   const SlidingWindow window = sliding_window(op, arguments);
   const SlidingAxis& down = window[1];
   const SlidingAxis& across = window[2];
-  if (down.dilation != 1 || across.dilation != 1)
+  if (down.dilation != 1 || across.dilation != 1) {
     unsupported("dilations: expected 1, got {}", op.dilations);
+  }
   const int64_t height = smooth_length(down.reach(down.output));
   const int64_t width = smooth_length(across.reach(across.output));
   // From [rows, columns, y, x] to [y, x, rows, columns, parts].

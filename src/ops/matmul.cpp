@@ -84,8 +84,9 @@ MatMulLines::MatMulLines(const TensorInfo& a, const TensorInfo& b, const TensorI
   numbered.end()[-2] = numbered.end()[-1] = 1;
   batch = Nest(lines, {over_lines(out), over_lines(a), over_lines({DataType::f32, numbered}),
                        over_lines(bias_matrix), over_lines(residual_matrix)});
-  if (batch.depth() > 0 && batch[batch.depth() - 1].strides[matrix] == 0)
+  if (batch.depth() > 0 && batch[batch.depth() - 1].strides[matrix] == 0) {
     rows = batch.take_innermost();
+  }
   const TensorInfo leading = without_last_axes(b, 2);
   matrices =
       Nest(leading.shape, {TensorInfo(DataType::f32, leading.shape).strides, leading.strides});

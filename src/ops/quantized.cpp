@@ -60,8 +60,9 @@ Outputs infer_quantized(const Quantized& op, Inputs inputs) {
     expect(is_float(type), "type", "an integer or a float type", type);
   }
   for (TensorInfo& output : outputs) {
-    if (is_float(output.type))
+    if (is_float(output.type)) {
       output = TensorInfo(type, output.shape, quantization).with_strides(output.strides);
+    }
   }
   return outputs;
 }
@@ -96,8 +97,9 @@ Terms decompose_quantized(const Quantized& op, Composer& composer, const Terms& 
     results = terms_of(composer, composer.add(op.op, values_of(operands)));
   }
   for (size_t i = 0; i < results.size(); ++i) {
-    if (is_float(results[i].type()))
+    if (is_float(results[i].type())) {
       results[i] = results[i].apply(Cast{outputs[i].type, outputs[i].quantization});
+    }
   }
   return results;
 }
@@ -134,15 +136,18 @@ Outputs infer_output_stage(const OutputStage& op, Inputs inputs) {
   };
   if (op.kind == StageKind::real) {
     expect_list(op.scales.size(), "scales");
-    for (const float scale : op.scales)
+    for (const float scale : op.scales) {
       expect(std::isfinite(scale), "scales", "finite numbers", scale);
+    }
   } else {
     expect_list(op.multipliers.size(), "multipliers");
     expect_list(op.shifts.size(), "shifts");
-    for (const int32_t multiplier : op.multipliers)
+    for (const int32_t multiplier : op.multipliers) {
       expect(multiplier >= 0, "multipliers", "0 or more", multiplier);
-    for (const int32_t shift : op.shifts)
+    }
+    for (const int32_t shift : op.shifts) {
       expect(shift >= -31 && shift <= 30, "shifts", "-31 to 30", shift);
+    }
   }
   expect(op.type == DataType::u8 || op.type == DataType::i8 || op.type == DataType::i16, "type",
          "u8, i8 or i16", op.type);
@@ -161,8 +166,9 @@ bool is_product(const Op& op) {
 
 std::optional<Product> Product::of(const Op& op, Inputs inputs, const Shape& result) {
   if (!is_product(op) || !is_q8(inputs[0]) || size_of(inputs[1].type) != 1 ||
-      !inputs[1].is_quantized())
+      !inputs[1].is_quantized()) {
     return std::nullopt;
+  }
   const auto channel_axis = [&](Layout layout) {
     return layout == Layout::nchw ? 1 : result.size() - 1;
   };

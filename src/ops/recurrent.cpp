@@ -30,10 +30,12 @@ Outputs infer_recurrent(const Recurrent& op, Inputs inputs) {
   expect_enum(op.direction, Direction::both, "direction");
   expect_enum(op.coupling, Coupling::input_from_forget, "coupling");
   expect_enum(op.order, GateOrder::onnx, "order");
-  for (const Activation& activation : {op.activation, op.gate_activation, op.output_activation})
+  for (const Activation& activation : {op.activation, op.gate_activation, op.output_activation}) {
     expect_activation(activation);
-  for (const float clip : {op.gate_clip, op.cell_clip, op.projection_clip})
+  }
+  for (const float clip : {op.gate_clip, op.cell_clip, op.projection_clip}) {
     expect(clip >= 0, "clip", "0 or more", clip);
+  }
   const RecurrentSizes sizes(op, inputs);
   const auto [steps, batch, features, directions, gates, hidden, width, place] = sizes;
   expect(hidden > 0 && features > 0 && width > 0, "weights",

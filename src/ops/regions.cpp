@@ -128,8 +128,9 @@ Terms decompose_proposals(const Proposals& op, Composer& composer, const Terms& 
 
 Outputs infer_roi_pool(const RoiPool& op, Inputs inputs) {
   std::vector<Argument> alike(inputs.begin(), inputs.end());
-  if (alike[1].type == DataType::u16 && !alike[1].is_quantized())
+  if (alike[1].type == DataType::u16 && !alike[1].is_quantized()) {
     alike[1] = TensorInfo(DataType::f32, alike[1].shape);
+  }
   const Op align = RoiAlign{
       .output_size = op.output_size, .spatial_scale = op.spatial_scale, .layout = op.layout};
   return definition_of(align).infer(align, alike);

@@ -9,8 +9,9 @@ namespace foveal::ops {
 namespace {
 
 void expect_rankable(int64_t count, std::string_view argument) {
-  if (count > INT32_MAX)
+  if (count > INT32_MAX) {
     unsupported("{}: expected at most 2^31 - 1 to rank, got {}", argument, count);
+  }
 }
 
 Outputs infer_top_k(const TopK& op, Inputs inputs) {

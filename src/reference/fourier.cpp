@@ -28,9 +28,10 @@ void run_fft(const Fft& op, const Call& call) {
   call.write_each([&](const Dims& index) {
     std::complex<double> sum;
     Dims at = index;
-    for (at[axis] = 0; at[axis] < length; ++at[axis])
+    for (at[axis] = 0; at[axis] < length; ++at[axis]) {
       sum += complex_at(x, at) *
              std::polar(1.0, turn * static_cast<double>(at[axis] * index[axis] % length));
+    }
     return part_of(sum, index) / (op.inverse ? static_cast<double>(length) : 1);
   });
 }

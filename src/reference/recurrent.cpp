@@ -17,10 +17,12 @@ class Sequence {
   Sequence(const Recurrent& op, const ops::RecurrentSizes& sizes, const std::vector<Array>& given,
            int64_t direction, int64_t row)
       : op_(op), sizes_(sizes), given_(given), direction_(direction) {
-    for (int64_t i = 0; i < sizes.width; ++i)
+    for (int64_t i = 0; i < sizes.width; ++i) {
       state.push_back(entry(ops::recurrent_input::state, {direction, row, i}));
-    for (int64_t i = 0; i < sizes.hidden; ++i)
+    }
+    for (int64_t i = 0; i < sizes.hidden; ++i) {
       cell.push_back(entry(ops::recurrent_input::cell, {direction, row, i}));
+    }
   }
 
   void step(const Units& x) {
@@ -42,8 +44,9 @@ class Sequence {
 
   double product(size_t weights, int64_t row, const Units& values) const {
     double sum = 0;
-    for (int64_t k = 0; k < std::ssize(values); ++k)
+    for (int64_t k = 0; k < std::ssize(values); ++k) {
       sum += entry(weights, {direction_, row, k}) * values[k];
+    }
     return sum;
   }
 
@@ -85,8 +88,9 @@ class Sequence {
   void gru_step(const Units& x) {
     const Units update = gate(1, x, op_.gate_activation);
     const Units fresh = gate(2, x, op_.activation, gate(0, x, op_.gate_activation));
-    for (size_t i = 0; i < state.size(); ++i)
+    for (size_t i = 0; i < state.size(); ++i) {
       state[i] = (1 - update[i]) * fresh[i] + update[i] * state[i];
+    }
   }
 
   void lstm_step(const Units& x) {

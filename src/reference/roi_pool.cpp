@@ -29,8 +29,9 @@ void run_roi_pool(const RoiPool& op, const Call& call) {
     Dims at = index;
     at[0] = roi.image;
     for (at[first] = bin[0][0]; at[first] < bin[0][1]; ++at[first]) {
-      for (at[first + 1] = bin[1][0]; at[first + 1] < bin[1][1]; ++at[first + 1])
+      for (at[first + 1] = bin[1][0]; at[first + 1] < bin[1][1]; ++at[first + 1]) {
         values.push_back(x[at]);
+      }
     }
     const bool has_nan =
         std::any_of(values.begin(), values.end(), [](double value) { return std::isnan(value); });

@@ -19,14 +19,16 @@ void run_top_k(const TopK& op, const Call& call) {
   lines[axis] = 1;
   for_each_index(lines, [&](Dims index) {
     std::vector<std::pair<Exact, int64_t>> line;
-    for (index[axis] = 0; index[axis] < x.shape[axis]; ++index[axis])
+    for (index[axis] = 0; index[axis] < x.shape[axis]; ++index[axis]) {
       line.emplace_back(x[index], index[axis]);
+    }
     const auto below = [](Exact a, Exact b) { return a < b || (std::isnan(b) && !std::isnan(a)); };
     std::stable_sort(line.begin(), line.end(), [&](const auto& a, const auto& b) {
       return op.largest ? below(b.first, a.first) : below(a.first, b.first);
     });
-    for (index[axis] = 0; index[axis] < op.k; ++index[axis])
+    for (index[axis] = 0; index[axis] < op.k; ++index[axis]) {
       std::tie(values[index], indices[index]) = line[index[axis]];
+    }
   });
   call.write(values, 0);
   call.write(indices, 1);
@@ -43,9 +45,10 @@ void run_nonzero(const NonZero& /*op*/, const Call& call) {
   Array rows(call.output_shape());
   size_t count = 0;
   for_each_index(x.shape, [&](const Dims& index) {
-    if (x[index] != 0)
+    if (x[index] != 0) {
       std::copy(index.begin(), index.end(),
                 rows.values.begin() + static_cast<int64_t>(count++) * index.size());
+    }
   });
   call.write(rows);
   write_count(call, 1, count);
@@ -71,14 +74,16 @@ std::vector<Candidate> survivors_of(const Nms& op, std::vector<Candidate> left) 
       return intersection_over_union(other.box, taken.box) > threshold;
     };
     if (taken.score <= op.score_threshold ||
-        (op.kind == Suppression::hard && std::any_of(kept.begin(), kept.end(), hides)))
+        (op.kind == Suppression::hard && std::any_of(kept.begin(), kept.end(), hides))) {
       continue;
+    }
     kept.push_back(taken);
     for (Candidate& other : left) {
       const double overlap = intersection_over_union(other.box, taken.box);
       if (op.kind == Suppression::linear && overlap > threshold) other.score *= 1 - overlap;
-      if (op.kind == Suppression::gaussian && overlap > 0)
+      if (op.kind == Suppression::gaussian && overlap > 0) {
         other.score *= std::exp(-overlap * overlap / op.sigma);
+      }
     }
     if (threshold > 0.5f) threshold *= op.eta;
   }
@@ -112,8 +117,9 @@ void run_nms(const Nms& op, const Call& call) {
       }
     });
     std::vector<Candidate> kept;
-    for (const auto& group : groups)
+    for (const auto& group : groups) {
       std::ranges::copy(survivors_of(op, group.second), std::back_inserter(kept));
+    }
     std::sort(kept.begin(), kept.end(), [](const Candidate& a, const Candidate& b) {
       return std::pair(-a.score, a.place) < std::pair(-b.score, b.place);
     });

@@ -63,8 +63,9 @@ class QuantizedCases : public KernelTest {
                           .template to_vector<int64_t>());
     std::swap(order[channel_axis < 0 ? sums.rank() - 1 : channel_axis], order[sums.rank() - 1]);
     OutputStage stage{.kind = StageKind::real, .offset = result.zero_point(), .type = type};
-    for (const float unit : sums.info().quantization.scales())
+    for (const float unit : sums.info().quantization.scales()) {
       stage.scales.push_back(unit / result.scale());
+    }
     EXPECT_TRUE(matches(
         transpose(quantized({op, result, type}, inputs, device()).with_quantization({}), {order}),
         output_stage(transpose(sums.with_quantization({}), {order}), {}, stage, "reference")));
@@ -153,9 +154,10 @@ TEST_P(ByteProductTest, Convolution) {
 }
 
 TEST_P(ByteProductTest, Depthwise) {
-  for (int round = 0; round < 50; ++round)
+  for (int round = 0; round < 50; ++round) {
     check_convolution(random.pick({2, 7, 16, 24, 33, 70}), 1, round % 10 == 0 ? 2 : 1,
                       random.pick({1, 2, 2, 2}));
+  }
   check_product(Convolution{.padding = Padding(2, {1, 1}), .groups = 460, .layout = Layout::nhwc},
                 {bytes({1, 3, 37, 460}), weights({460, 1, 3, 3}, 0)}, -1);
 }
@@ -242,10 +244,10 @@ TEST_P(QuantizedTest, OtherOperatorsGoThroughFloats) {
 }
 
 TEST_P(QuantizedTest, OutputStages) {
-  const auto row = [](std::vector<int32_t> values) {
+  const auto row = [](const std::vector<int32_t>& values) {
     return Tensor::from(values, {std::ssize(values)});
   };
-  const auto result = [](std::vector<uint8_t> values) {
+  const auto result = [](const std::vector<uint8_t>& values) {
     return Tensor::from(values, {std::ssize(values)});
   };
   // 11.4990…: rounding twice carries it over the half.

@@ -35,8 +35,9 @@ TEST_P(SelectionTest, InTopK) {
 }
 
 TEST_P(SelectionTest, NonZero) {
-  for (int rank = 0; rank <= 4; ++rank)
+  for (int rank = 0; rank <= 4; ++rank) {
     check(NonZero{}, {whole(random.floats(random.dims(rank, 1, 9)))});
+  }
   check(NonZero{}, {random.floats({0, 3})});
   EXPECT_TRUE(matches(nonzero(floats({0, 0.25f, 0, NAN}, {2, 2}), device()),
                       integers({0, 1, 1, 1}).reshaped({2, 2})));

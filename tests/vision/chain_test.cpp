@@ -38,8 +38,9 @@ class ImageChainTest : public GraphTest {
       const NamedTensors results = model.run(inputs, [&](const Layer& layer) {
         if (layer.kernel != "view" && layer.op != "output") work.push_back(layer.op);
       });
-      for (const Value output : outputs)
+      for (const Value output : outputs) {
         EXPECT_TRUE(matches(results[std::to_string(output.id)], known_.at(output.id)));
+      }
       if (device.threads() == 1) memory = model.memory_use();
     }
     return work;
@@ -116,8 +117,9 @@ TEST_F(ImageChainTest, AnyFiltersInAnyOrder) {
   std::vector<Value> outputs;
   for (size_t i = 0; i < 3 * ends.size(); ++i) {
     Value x = image(blobs(random, {random.integer(60, 300), 48}));
-    for (int link = 0; link < 3; ++link)
+    for (int link = 0; link < 3; ++link) {
       x = add(filters[random.integer(0, std::ssize(filters) - 1)], {x});
+    }
     outputs.push_back(add_all(ends[i % ends.size()], {x}).back());
   }
   const Value x = add(vision::GaussianBlur{}, {image(noise(random, DataType::u8, {300, 40}))});
@@ -145,8 +147,9 @@ TEST_F(ImageChainTest, FeedsAModel) {
   const Value camera = image(frame);
   EXPECT_INVALID("input \"input\": expected f32[1, 3, 240, 320], got u8[540, 640]",
                  graph.add_model(path, {camera}));
-  for (const auto& [name, value] : graph.add_model(path, {graph.add(preparation, {camera})}))
+  for (const auto& [name, value] : graph.add_model(path, {graph.add(preparation, {camera})})) {
     graph.output(name, value);
+  }
   std::vector<std::string> work;
   const NamedTensors results =
       Model(graph).run(inputs, [&](const Layer& layer) { work.push_back(layer.op); });

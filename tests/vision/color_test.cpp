@@ -26,8 +26,9 @@ std::vector<Tensor> planes_of(const Tensor& picture, ColorFormat format) {
   if (format < ColorFormat::nv12) return {picture};
   std::vector<Tensor> planes = vision::extract_yuv(picture, {format}, "reference");
   if (format == ColorFormat::nv21) std::swap(planes[1], planes[2]);
-  if (format <= ColorFormat::nv21)
+  if (format <= ColorFormat::nv21) {
     planes = {planes[0], vision::combine_channels({planes[1], planes[2]})};
+  }
   return planes;
 }
 

@@ -40,8 +40,9 @@ TEST_P(VisionFeaturesTest, CannyFollowsLongEdges) {
   const Tensor image = Tensor::zeros({DataType::u8, {90, 200}});
   for (int64_t y = 5; y < 85; ++y) {
     for (int64_t x = 5; x < 195; ++x) {
-      if (x % 12 < 6 || (x / 12 % 2 == 0 ? y < 11 : y >= 79))
+      if (x % 12 < 6 || (x / 12 % 2 == 0 ? y < 11 : y >= 79)) {
         image.data<uint8_t>()[y * 200 + x] = 30;
+      }
     }
   }
   EXPECT_EQ(vision::locate(vision::canny(image, {20, 300}, device()), 255).count, 0);
@@ -129,8 +130,9 @@ TEST_P(VisionFeaturesTest, FlowAgreesWithKhronos) {
     for (int64_t i = 0; i < count; ++i) {
       const float* found = tracks.points.data<float>() + 2 * i;
       if (tracks.found.data<bool>()[i] &&
-          std::hypot(found[0] - ends[2 * i], found[1] - ends[2 * i + 1]) <= 1)
+          std::hypot(found[0] - ends[2 * i], found[1] - ends[2 * i + 1]) <= 1) {
         ++close;
+      }
     }
     EXPECT_GT(count, 50);
     EXPECT_GE(100 * close, 95 * count) << close << " of " << count;

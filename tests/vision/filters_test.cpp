@@ -77,7 +77,8 @@ TEST_P(VisionFiltersTest, CustomTaps) {
     // Some are a column times a row.
     for (int64_t j = taps.size.width; i % 3 == 0 && j < std::ssize(taps.values); ++j) {
       taps.values[j] =
-          taps.values[j % taps.size.width] * static_cast<double>(j / taps.size.width - 2);
+          taps.values[j % taps.size.width] *
+          (std::floor(static_cast<double>(j) / static_cast<double>(taps.size.width)) - 2);
     }
     const Tensor image = any_image(random, i % 4 == 0 ? any_filtered_type(random) : DataType::u8);
     const DataType type =

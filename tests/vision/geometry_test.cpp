@@ -27,8 +27,9 @@ TEST_P(VisionGeometryTest, KnownResizes) {
 TEST_P(VisionGeometryTest, Resizes) {
   for (int i = 0; i < 80; ++i) {
     vision::Resize op{any_image_size(random), static_cast<vision::Interpolation>(i % 4)};
-    if (op.interpolation != vision::Interpolation::area && random.flip())
+    if (op.interpolation != vision::Interpolation::area && random.flip()) {
       op.sampling = static_cast<vision::Sampling>(i % 3);
+    }
     const DataType type =
         i % 7 == 0 ? random.pick({DataType::u16, DataType::i16}) : any_sampled_type(random);
     check(op, {any_image(random, type)},
@@ -71,8 +72,9 @@ TEST_P(VisionGeometryTest, Remaps) {
     const auto map = [&](int axis) {
       Tensor places =
           random.floats({4, 37}, -beyond, static_cast<double>(image.shape()[axis] - 1) + beyond);
-      if (i % 3 == 0)
+      if (i % 3 == 0) {
         places.data<float>()[random.integer(0, 140)] = random.pick({NAN, INFINITY, -1e20f});
+      }
       return places;
     };
     const auto interpolation = static_cast<vision::Interpolation>(i % 2);

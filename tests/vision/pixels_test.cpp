@@ -100,9 +100,10 @@ TEST_P(VisionPixelsTest, Depths) {
                                .shift = static_cast<int>(random.integer(-9, 9)) * (i % 4),
                                .overflow = static_cast<vision::Overflow>(i % 2)},
           {any_image(random, whole())});
-    if (i < 20)
+    if (i < 20) {
       check(vision::ConvertDepth{any_pixel_type(random), 0.5f, -3},
             {any_image(random, any_pixel_type(random))}, {.relative = 1e-6});
+    }
   }
   for (const DataType type : {DataType::u8, DataType::u16, DataType::i16, DataType::i32}) {
     check(vision::ConvertDepth{type},

@@ -44,8 +44,9 @@ TEST_P(VisionStatisticsTest, Extremes) {
     const Size2D size = any_image_size(random);
     const Tensor image = noise(random, random.pick({DataType::u8, DataType::i16, DataType::f32}),
                                {size.height, 3 * size.width});
-    if (image.type() == DataType::f32)
+    if (image.type() == DataType::f32) {
       image.data<float>()[random.integer(0, image.elements() - 1)] = NAN;
+    }
     check(vision::MinMaxLocation{}, {image});
   }
   check(vision::MinMaxLocation{}, {noise(random, DataType::u8, {300, 500})});

@@ -64,9 +64,10 @@ void region_maximum(const MapRegion& given, float* out) {
   for_each_vector(region.channels, [&](int64_t c, auto count) FOVEAL_INLINE {
     Floats best = splat(-infinity);
     for (int64_t y = 0; y < region.rows; ++y) {
-      for (int64_t x = 0; x < region.columns; ++x)
+      for (int64_t x = 0; x < region.columns; ++x) {
         best = maximum(
             best, load(region.first + y * region.row_stride + x * region.column_stride + c, count));
+      }
     }
     store(best, out + c, count);
   });

@@ -105,8 +105,9 @@ void accumulate(const ByteRuns& given, int32_t* sums, int64_t size) {
       uint16_t ordered[quad_size];
       hn::StoreInterleaved2(both - hn::ShiftLeft<8>(odd), odd, words, ordered);
       FOVEAL_UNROLL
-      for (int64_t j = 0; j < quad_size; j += lanes)
+      for (int64_t j = 0; j < quad_size; j += lanes) {
         put(get(ints, sums + i + j) + widen<int32_t>(ordered + j), ints, sums + i + j);
+      }
     }
   });
 }
@@ -116,8 +117,9 @@ void average(const int32_t* sums, int64_t stride, int64_t runs, int32_t bias, fl
   for_each_block<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
     const auto steps = quad_of([&](int j) FOVEAL_INLINE {
       Ints sum = hn::Set(ints, bias);
-      for (int64_t run = 0; run < runs; ++run)
+      for (int64_t run = 0; run < runs; ++run) {
         sum += get(ints, sums + run * stride + i + j * lanes);
+      }
       return nearest(hn::Min(hn::ConvertTo(floats, sum) * splat(multiplier), splat(512)));
     });
     put(hn::Xor(to_bytes<uint8_t>(steps, hn::Set(shorts, static_cast<int16_t>(zero_point))),
@@ -150,8 +152,9 @@ void arg_max(const ByteRuns& given, int64_t size, int64_t* out) {
 #else
       int64_t key = vminvq_u16(least.raw);
 #endif
-      for (int64_t i = 0; part < 8 && i < part; ++i)
+      for (int64_t i = 0; part < 8 && i < part; ++i) {
         key = lesser(key, (255 - (row[first + i] ^ runs.flip)) << 8 | i);
+      }
       if (key >> 8 >= best) continue;
       best = key >> 8;
       out[run] = first + (key & 255);
@@ -169,13 +172,15 @@ HWY_INLINE Ints fixed_point(StageKind kind, Ints sum, Ints multiplier, Ints shif
   const auto shifts = hn::MulEven(shift, hn::Set(ints, 1));
   const auto right = hn::Max(hn::Neg(shifts), constant(0));
   auto v = hn::MulEven(sum, multiplier);
-  if (kind == StageKind::integer)
+  if (kind == StageKind::integer) {
     return hn::BitCast(ints, limited(limited(v >> right) << (shifts + right)));
+  }
   const auto rounded = [&](Vector<int64_t> bits, Vector<int64_t> nudge) FOVEAL_INLINE {
     return (v + hn::ShiftRight<1>((constant(1) << bits) + nudge)) >> bits;
   };
-  if (kind == StageKind::fixed_point)
+  if (kind == StageKind::fixed_point) {
     return hn::BitCast(ints, limited(rounded(constant(31) - shifts, constant(0))));
+  }
   v = rounded(constant(31) - shifts - right, constant(0));
   return hn::BitCast(
       ints,

@@ -164,8 +164,9 @@ class ByteConvolution final : public Kernel {
     if (!x_.has_contiguous_channels()) {
       if (channels <= 4 && stride == 1 && dense) {
         Planes::Pointers planes{};
-        for (int64_t c = 0; c < channels; ++c)
+        for (int64_t c = 0; c < channels; ++c) {
           planes[c] = const_cast<uint8_t*>(from + c * x_.channel_stride);
+        }
         channel_moves(isa_, DataType::u8, channels).merge(planes.data(), to, count);
       } else {
         copier_({count, channels, reinterpret_cast<const std::byte*>(from), stride,
@@ -186,9 +187,10 @@ class ByteConvolution final : public Kernel {
     const int64_t channels = x_.channels;
     const ops::SlidingAxis& along = axes_[2];
     const int64_t width = along.reach(along.output);
-    if (is_flat_)
+    if (is_flat_) {
       return copy_pixels(x + lines.begin * x_.stride[1], x_.stride[1], band, channels,
                          lines.size());
+    }
     const int64_t first = along.before >= 0 ? 0 : ceil_div(-along.before, spread_[2]);
     const int64_t left = std::min(along.before + first * spread_[2], width);
     const int64_t count =

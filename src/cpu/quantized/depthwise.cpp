@@ -31,8 +31,9 @@ class ByteDepthwise final : public Kernel {
       std::swap(kernel_.stride[1], kernel_.stride[2]);
     }
     in_pairs_ = !kernels_.multiplies_bytes;
-    for (int64_t c = 0; c < x_.channels; ++c)
+    for (int64_t c = 0; c < x_.channels; ++c) {
       in_pairs_ = in_pairs_ || signed_zero_point(weights_info_, c) != 0;
+    }
     groups_ = ceil_div(axes_[1].window, group_rows());
 
     // A piece of a row, whose line stays in the first-level cache.
@@ -163,8 +164,9 @@ class ByteDepthwise final : public Kernel {
         interleave(x * x_.stride[2], out + (left + x) * piece_channels_,
                    dense ? inside * channels : channels);
       }
-      if (left + inside < width)
+      if (left + inside < width) {
         pad(out + (left + inside) * piece_channels_, width - left - inside);
+      }
     }
   }
 

@@ -32,8 +32,9 @@ class TableKernel final : public Kernel {
       : kernels_(kernels_for<PixelKernels>(request)), size_(size_of(request.inputs[0].type)) {
     const auto* given = request.op.as<ops::ByteTable>();
     table_ = given != nullptr ? given->entries : tabulate(request);
-    if (may_overlap_itself(request.inputs[0]))
+    if (may_overlap_itself(request.inputs[0])) {
       want_order(request.inputs[0], memory_order(request.outputs[0]));
+    }
     walk_ = ElementWalk(request.outputs[0], request.inputs);
   }
 

@@ -19,8 +19,9 @@ class ByteMatMul final : public Kernel {
     const MatMul& op = *inner_options<MatMul>(request);
     const int rank = request.inputs[0].rank();
     want_contiguous_axis(request.inputs[0], op.transpose_a && rank > 1 ? rank - 2 : rank - 1);
-    if (request.inputs[1].rank() > 1)
+    if (request.inputs[1].rank() > 1) {
       want_contiguous_axis(request.outputs[0], request.outputs[0].rank() - 1);
+    }
     const TensorInfo a = ops::left_matrix(op, request.inputs[0]);
     const TensorInfo b = ops::right_matrix(op, request.inputs[1]);
     TensorInfo result = request.outputs[0];
@@ -55,8 +56,9 @@ class ByteMatMul final : public Kernel {
     for (int64_t row = 0; row < split_.band_lines(); ++row) {
       row_offsets_.push_back(row * (copies_rows_ ? depth_ : rows_.strides[ops::MatMulLines::left]));
     }
-    if (copies_rows_)
+    if (copies_rows_) {
       band_ = reserve<uint8_t>(split_.band_lines() * depth_ + 4, workers_of(request));
+    }
     gemm_->reserve_rows(*this, split_.band_lines(), workers_of(request));
   }
 

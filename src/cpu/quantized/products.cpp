@@ -52,18 +52,21 @@ bool is_byte_product(const Request& request) {
   const std::optional<ops::Product> product =
       ops::Product::of(request.options<Quantized>().op, request.inputs, out.shape);
   if (!product || !ops::clamp_of(product->activation) ||
-      (size_of(out.type) != 1 && out.type != DataType::i32))
+      (size_of(out.type) != 1 && out.type != DataType::i32)) {
     return false;
+  }
   if (request.inputs.size() <= bias_input || !request.inputs[bias_input].present()) return true;
   // A bias in another unit must be known to fit, with room for the sums.
   const Argument& bias = request.inputs[bias_input];
   const Quantization unit = product->unit(request.inputs, out.shape);
   if (bias.type == DataType::i32 &&
-      (!bias.is_quantized() || bias.quantization.scales() == unit.scales()))
+      (!bias.is_quantized() || bias.quantization.scales() == unit.scales())) {
     return true;
+  }
   for (int64_t channel = 0; bias.constant.present() && channel < bias.elements(); ++channel) {
-    if (!(std::abs(bias_in_units(bias, bias.constant.raw_data(), unit, channel)) < 0x1p30))
+    if (!(std::abs(bias_in_units(bias, bias.constant.raw_data(), unit, channel)) < 0x1p30)) {
       return false;
+    }
   }
   return bias.constant.present();
 }
@@ -157,8 +160,9 @@ ByteGemm::ByteGemm(Kernel& kernel, Request& request, Layout layout)
     segments_.back().fours += ceil_div(length, 4);
     depth_ += round_up(length, 4);
   }
-  for (int64_t c = 0; c < columns(); ++c)
+  for (int64_t c = 0; c < columns(); ++c) {
     row_factors_.push_back(-signed_zero_point(request.inputs[weights_input], c));
+  }
   if (std::count(row_factors_.begin(), row_factors_.end(), 0) == columns()) {
     row_factors_.clear();
   } else {
@@ -177,7 +181,8 @@ ByteGemm::ByteGemm(Kernel& kernel, Request& request, Layout layout)
 }
 
 double ByteGemm::row_cost() const {
-  return static_cast<double>(width_ / lanes_) *
+  const int64_t vectors = width_ / lanes_;
+  return static_cast<double>(vectors) *
          (0.6 + static_cast<double>(depth_) * (kernels_.multiplies_bytes ? 0.04 : 0.15));
 }
 

@@ -52,8 +52,9 @@ class EdgeBits {
     };
     const auto spread = [&](int64_t i) {
       uint64_t edges = strong[i];
-      for (uint64_t more = 0; (more = (edges << 1 | edges >> 1) & weak[i]) != 0; weak[i] &= ~more)
+      for (uint64_t more = 0; (more = (edges << 1 | edges >> 1) & weak[i]) != 0; weak[i] &= ~more) {
         edges |= more;
+      }
       strong[i] = edges;
       promote(i - pitch, edges | edges << 1 | edges >> 1);
       promote(i + pitch, edges | edges << 1 | edges >> 1);

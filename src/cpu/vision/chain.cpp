@@ -83,8 +83,9 @@ class ImageChainKernel final : public Kernel {
         std::fill(made.begin(), made.end(), rows);
       }
       for (size_t i = 0; i < stage->inputs.size(); ++i) {
-        if (stage->inputs[i] >= given_)
+        if (stage->inputs[i] >= given_) {
           widen(windows[stage->inputs[i] - given_], stage->kernel->needs(i, rows));
+        }
       }
     }
   }
@@ -95,8 +96,9 @@ class ImageChainKernel final : public Kernel {
     for (Buffer& buffer : buffers_) buffer.rows = 0;
     for (int64_t band = 0; band < band_count(); ++band) {
       find_windows(rows_of_band(band), windows.data());
-      for (size_t i = 0; i < windows.size(); ++i)
+      for (size_t i = 0; i < windows.size(); ++i) {
         buffers_[i].rows = std::max(buffers_[i].rows, windows[i].size());
+      }
     }
     int64_t bytes = 0;
     for (const Buffer& buffer : buffers_) bytes += buffer.rows * buffer.row_bytes;
@@ -114,8 +116,9 @@ class ImageChainKernel final : public Kernel {
       size_buffers();
       break;
     }
-    for (Buffer& buffer : buffers_)
+    for (Buffer& buffer : buffers_) {
       buffer.memory = reserve<std::byte>(buffer.rows * buffer.row_bytes, workers);
+    }
     for (const Stage& stage : stages_) {
       band_cost_ += stage.kernel->row_cost() * static_cast<double>(stage.kernel->rows()) /
                     static_cast<double>(band_count());
@@ -126,8 +129,9 @@ class ImageChainKernel final : public Kernel {
   void with_context(const RunContext& context, const Stage& stage, const Work& work) const {
     std::array<Operand, max_row_operands> inputs;
     for (size_t i = 0; i < stage.inputs.size(); ++i) {
-      if (stage.inputs[i] >= 0 && stage.inputs[i] < given_)
+      if (stage.inputs[i] >= 0 && stage.inputs[i] < given_) {
         inputs[i] = context.inputs[stage.inputs[i]];
+      }
     }
     work({std::span(inputs).first(stage.inputs.size()),
           &stage == &stages_.back() ? context.outputs : std::span<const Operand>(),
@@ -150,8 +154,9 @@ class ImageChainKernel final : public Kernel {
         for (size_t i = 0; i < stage.inputs.size(); ++i) {
           if (stage.inputs[i] >= given_) band.inputs[i] = rows_in(stage.inputs[i]);
         }
-        for (int64_t i = 0; !last && i < stage.outputs.size(); ++i)
+        for (int64_t i = 0; !last && i < stage.outputs.size(); ++i) {
           band.outputs[i] = rows_in(stage.outputs.begin + i);
+        }
         stage.kernel->compute(band);
       });
     }

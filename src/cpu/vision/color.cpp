@@ -25,8 +25,9 @@ class ColorKernel : public RowKernel {
         size(ops::expect_picture(op.from, request.inputs, ops::u8_or_f32)),
         kernels(kernels_for<ColorKernels>(request)),
         weights(op.standard, op.range, from.blue_first) {
-    if (from.is_yuv())
+    if (from.is_yuv()) {
       source.emplace(*this, op.from, size, ops::is_stacked(op.from, request.inputs));
+    }
     set_work(size.height, 0.1 * static_cast<double>(size.width));
   }
 
@@ -155,8 +156,9 @@ class ToYuvKernel final : public ColorKernel {
   }
 
   YuvPicture::Components chroma(const Band& band, int64_t y) const {
-    if (source || to.chroma.height == 1 || op.average_chroma)
+    if (source || to.chroma.height == 1 || op.average_chroma) {
       return {nullptr, chroma(band, y, 1), chroma(band, y, 2)};
+    }
     kernels.weigh_even(&weights.yuv[1], rgb_row(band, y), rgb_channels(), line(band, 1),
                        line(band, 2), size.width / 2);
     return {nullptr, line(band, 1), line(band, 2)};

@@ -122,8 +122,9 @@ class FindPeaksKernel final : public RowKernel {
 
   void finish(const RunContext& context) const override {
     float greatest = 0;
-    for (int worker = 0; worker < workers(); ++worker)
+    for (int worker = 0; worker < workers(); ++worker) {
       greatest = std::max(greatest, *greatest_.in(context, worker));
+    }
     const std::span<Peak> all = peaks_.all(context);
     const auto end = std::remove_if(
         all.begin(), all.end(), [&](const Peak& peak) { return !(peak.value > limit(greatest)); });
@@ -137,8 +138,9 @@ class FindPeaksKernel final : public RowKernel {
       const Peak** cell = cells + (peak.y / cell_ + 1) * grid_.width + peak.x / cell_ + 1;
       if (op_.min_distance > 1 && has_neighbour(peak, cell)) continue;
       peak.next_in_cell = std::exchange(*cell, &peak);
-      if (count < op_.capacity)
+      if (count < op_.capacity) {
         context.output<KeyPoint>(0)[count] = {peak.x, peak.y, peak.value, 0, 0, 1, 0};
+      }
       ++count;
     }
     *context.output<int64_t>(1) = count;
@@ -162,8 +164,9 @@ class FindPeaksKernel final : public RowKernel {
            other = other->next_in_cell) {
         const double down = other->y - peak.y;
         const double across = other->x - peak.x;
-        if (down * down + across * across < double{op_.min_distance} * op_.min_distance)
+        if (down * down + across * across < double{op_.min_distance} * op_.min_distance) {
           return true;
+        }
       }
     }
     return false;
@@ -199,8 +202,9 @@ class FastCornersKernel final : public RowKernel {
   void compute(const Band& band) const override {
     const auto measure = [&](int64_t y, void* line) {
       auto* out = static_cast<uint8_t*>(line);
-      if (y < 3 || y >= image_.height - 3 || image_.width < 7)
+      if (y < 3 || y >= image_.height - 3 || image_.width < 7) {
         return void(std::fill_n(out, image_.width, 0));
+      }
       const auto row = [&](int64_t offset) { return band.inputs[0].at<const uint8_t>(y + offset); };
       kernels_.fast_contrast({row(-3), row(-2), row(-1), row(0), row(1), row(2), row(3)},
                              static_cast<uint8_t>(op_.threshold), out + 3, image_.width - 6);
@@ -226,8 +230,9 @@ class FastCornersKernel final : public RowKernel {
   void finish(const RunContext& context) const override {
     Row* rows = rows_.in(context);
     int64_t total = 0;
-    for (Row& row : std::span(rows, image_.height))
+    for (Row& row : std::span(rows, image_.height)) {
       row.place = std::exchange(total, total + row.count);
+    }
     *context.output<int64_t>(1) = total;
     parallel_for(
         context.executor, image_.height,

@@ -24,8 +24,9 @@ class RefineFlowKernel final : public RowKernel {
         pitch_(round_up((op_.window.height + 3) * stride_ + 32, 16)),
         mask_(pitch_),
         patches_(reserve<float>(patch_count * pitch_, workers())) {
-    for (int64_t y = 0; y < op_.window.height; ++y)
+    for (int64_t y = 0; y < op_.window.height; ++y) {
       std::fill_n(mask_.begin() + y * stride_, op_.window.width, 1);
+    }
     set_work(rows(), 3 * static_cast<double>(pitch_));
   }
 
@@ -93,8 +94,9 @@ class RefineFlowKernel final : public RowKernel {
     float* out = patch(band, weights);
     for (int64_t y = 0; y < op_.window.height; ++y) {
       const float row = inside(from.y, y, image_.height);
-      for (int64_t x = 0; x < op_.window.width; ++x)
+      for (int64_t x = 0; x < op_.window.width; ++x) {
         out[y * stride_ + x] = row * inside(from.x, x, image_.width);
+      }
     }
     return out;
   }
@@ -117,8 +119,9 @@ class RefineFlowKernel final : public RowKernel {
     const double determinant = xx * yy - xy * xy;
     // OpenCV's slopes are 32 times ours, and its sums are scaled by 2^−20.
     const double least = (xx + yy - std::sqrt((xx - yy) * (xx - yy) + 4 * xy * xy)) / 2;
-    if (least / area / 1024 < op_.min_eigenvalue || determinant < FLT_EPSILON * 0x1p20)
+    if (least / area / 1024 < op_.min_eigenvalue || determinant < FLT_EPSILON * 0x1p20) {
       return std::nullopt;
+    }
 
     float sums[3];
     Point loaded{NAN, NAN};

@@ -87,8 +87,9 @@ class ByteHistogramKernel final : public HistogramKernel {
 
   void begin(const RunContext& context) const override { counter_.clear(context, {0, workers()}); }
   void compute(const Band& band) const override {
-    for (int64_t y = band.rows.begin; y < band.rows.end; ++y)
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
       counter_.count(band, band.inputs[0](y), image.width);
+    }
   }
   void finish(const RunContext& context) const override {
     for (int64_t c = 0; c < image.channels; ++c) {
@@ -108,15 +109,17 @@ class FloatHistogramKernel final : public HistogramKernel {
       : HistogramKernel(request), bins_(reserve<int64_t>(image.channels * op.bins, workers())) {}
 
   void begin(const RunContext& context) const override {
-    for (int worker = 0; worker < workers(); ++worker)
+    for (int worker = 0; worker < workers(); ++worker) {
       std::fill_n(bins_.in(context, worker), image.channels * op.bins, 0);
+    }
   }
   void compute(const Band& band) const override {
     for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
       const auto* row = band.inputs[0].at<const float>(y);
       for (int64_t c = 0; c < image.channels; ++c) {
-        for (int64_t i = c; i < image.row_size(); i += image.channels)
+        for (int64_t i = c; i < image.row_size(); i += image.channels) {
           add(band.own(bins_) + c * op.bins, row[i], 1);
+        }
       }
     }
   }
@@ -193,8 +196,9 @@ class EqualizeKernel final : public ToneKernel {
     parallel_for(context.executor, image.height, 0.3 * static_cast<double>(image.row_size()),
                  [&](Window rows, int worker) {
                    const Band band = band_of(context, rows, worker);
-                   for (int64_t y = rows.begin; y < rows.end; ++y)
+                   for (int64_t y = rows.begin; y < rows.end; ++y) {
                      counter.count(band, band.inputs[0](y), image.width);
+                   }
                  });
     for (int64_t c = 0; c < image.channels; ++c) {
       ValueCounts counts = counter.totals(context, {0, workers()}, c);

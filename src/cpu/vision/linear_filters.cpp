@@ -45,8 +45,9 @@ SeparableTaps separable_taps(const vision::Filter& op, DataType /*type*/) {
   ops::Taps down;
   for (int64_t i = 0; i < std::ssize(values); ++i) {
     if (i % width == 0) down.push_back(values[i + pivot % width] / across[pivot % width]);
-    if (std::abs(down.back() * across[i % width] - values[i]) > 0x1p-22 * std::abs(values[i]))
+    if (std::abs(down.back() * across[i % width] - values[i]) > 0x1p-22 * std::abs(values[i])) {
       return {};
+    }
   }
   return {down, across, op.divisor, op.offset};
 }

@@ -55,8 +55,9 @@ class PrepareImageKernel final : public RowKernel {
                  interleaved ? static_cast<float*>(lines_.lines(band)[c])
                              : out + (c * op_.size.height + y) * op_.size.width);
       }
-      if (interleaved)
+      if (interleaved) {
         lines_.merge(lines_.lines(band), out + y * op_.size.width * 3, op_.size.width);
+      }
     }
   }
 

@@ -63,12 +63,14 @@ class PyramidUpKernel final : public RowKernel {
   void compute(const Band& band) const override {
     const int64_t pixel = lines_.pixel_bytes();
     for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
-      for (const int odd : {0, 1})
+      for (const int odd : {0, 1}) {
         filters_[y % 2 * 2 + odd].apply(band, band.inputs[0], y / 2, lines_.at(band, odd));
+      }
       std::byte* out = band.outputs[0].at(y);
       moves_.zip(lines_.at(band, 0), lines_.at(band, 1), out, width_ / 2);
-      if (width_ % 2 == 1)
+      if (width_ % 2 == 1) {
         std::memcpy(out + (width_ - 1) * pixel, lines_.at(band, 0) + width_ / 2 * pixel, pixel);
+      }
     }
   }
 

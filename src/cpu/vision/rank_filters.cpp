@@ -81,8 +81,9 @@ class BoxExtremeKernel final : public RankKernel {
       }
       std::array<const void*, most_taps> shifted{};
       const int64_t taps = ceil_div(width, run);
-      for (int64_t i = 0; i < taps; ++i)
+      for (int64_t i = 0; i < taps; ++i) {
         shifted[i] = line + std::min(i * run, width - run) * line_.pixel_bytes();
+      }
       reduction()(shifted.data(), taps, band.outputs[0].at(y), image.row_size());
     }
   }

@@ -71,8 +71,9 @@ class AxisFilter {
 AxisTaps::AxisTaps(const vision::Resize& op, int64_t input, int64_t output, bool antialias)
     : first(output) {
   const AxisFilter filter(op, input, output, antialias);
-  for (int64_t i = 0; i < output; ++i)
+  for (int64_t i = 0; i < output; ++i) {
     taps = std::max(taps, filter.support(filter.position(i)).size());
+  }
   taps = std::min(taps, input);
   weights.resize(checked_multiply(taps, output));
   for (int64_t i = 0; i < output; ++i) {

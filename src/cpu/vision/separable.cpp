@@ -49,8 +49,9 @@ std::optional<WordPlan> WordPlan::of(const SeparableTaps& taps, DataType from, D
     return WordPlan{};
   }
   if (to != DataType::u8 || !taps.is_mean || taps.divisor == 1) return std::nullopt;
-  if (const std::optional<WordFinish> exact = exact_mean(std::llround(taps.divisor)))
+  if (const std::optional<WordFinish> exact = exact_mean(std::llround(taps.divisor))) {
     return WordPlan{*exact};
+  }
   if (!divides_256(sum_of(taps.down)) || !divides_256(sum_of(taps.across))) return std::nullopt;
   // Each product drops half of 1/256 on average.
   const auto dropped = static_cast<uint16_t>(std::min<size_t>(taps.across.size() / 2, 100));

@@ -20,7 +20,7 @@ class IntegralKernel final : public RowKernel {
         columns_(reserve_line<double>(image_.row_size())) {
     // More parts than this would spend more on the columns than they save.
     const int64_t parts = std::min<int64_t>({workers(), image_.height, 8});
-    set_work(parts, 0.15 * static_cast<double>(request.inputs[0].elements() / parts));
+    set_work(parts, 0.15 * static_cast<double>(ceil_div(request.inputs[0].elements(), parts)));
   }
 
   void compute(const Band& band) const override {
@@ -45,8 +45,9 @@ class IntegralKernel final : public RowKernel {
           type_ == DataType::i32 ? reinterpret_cast<int32_t*>(out) : nullptr, size);
       if (type_ == DataType::i64 && out != nullptr) {
         auto* totals = reinterpret_cast<int64_t*>(out);
-        for (int64_t i = 0; i < size; ++i)
+        for (int64_t i = 0; i < size; ++i) {
           totals[i] = totals[i - image_.channels] + reinterpret_cast<uint32_t*>(columns)[i];
+        }
       }
     }
   }
@@ -73,8 +74,9 @@ class ByteMomentsKernel final : public RowKernel {
   static bool accepts(const Request& request) { return request.inputs[0].type == DataType::u8; }
 
   void begin(const RunContext& context) const override {
-    for (int worker = 0; worker < workers(); ++worker)
+    for (int worker = 0; worker < workers(); ++worker) {
       std::fill_n(sums_.in(context, worker), image_.channels, Sums{});
+    }
   }
 
   void compute(const Band& band) const override {
@@ -176,8 +178,9 @@ class MinMaxLocationKernel final : public RowKernel {
   }
 
   void begin(const RunContext& context) const override {
-    for (int worker = 0; worker < workers(); ++worker)
+    for (int worker = 0; worker < workers(); ++worker) {
       std::fill_n(best_.in(context, worker), 2, nowhere);
+    }
   }
 
   void compute(const Band& band) const override {
@@ -205,8 +208,9 @@ class MinMaxLocationKernel final : public RowKernel {
   void finish(const RunContext& context) const override {
     for (const int end : {0, 1}) {
       Best best = nowhere;
-      for (int worker = 0; worker < workers(); ++worker)
+      for (int worker = 0; worker < workers(); ++worker) {
         best = std::min(best, best_.in(context, worker)[end]);
+      }
       context.output<double>(0)[end] = best == nowhere ? NAN : end == 0 ? best.first : -best.first;
       auto* place = band_of(context, {}, 0).outputs[1].at<int64_t>(end);
       place[0] = best == nowhere ? -1 : best.second % width_;

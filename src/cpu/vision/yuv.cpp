@@ -50,8 +50,9 @@ RgbWeights::RgbWeights(ColorStandard standard, ColorRange range, bool blue_first
   gray.weights[blue_first ? 0 : 2] +=
       color_one - gray.weights[0] - gray.weights[1] - gray.weights[2];
   gray.bias = color_one / 2;
-  for (int i = 0; i < 3; ++i)
+  for (int i = 0; i < 3; ++i) {
     yuv[i].bias = color_one / 2 + color_one * (i > 0 ? 128 : limited ? 16 : 0);
+  }
 }
 
 YuvPicture::YuvPicture(RowKernel& owner, ColorFormat format, Size2D size, bool stacked)
@@ -117,8 +118,9 @@ void YuvPicture::write(const Band& band, int64_t y, const Components& row) const
     return interleave(row[1], row[2], format_ == ColorFormat::nv21, chroma_row(band.outputs, 0, y),
                       chroma_width());
   }
-  for (const int plane : {0, 1})
+  for (const int plane : {0, 1}) {
     std::copy_n(row[1 + plane], chroma_width(), chroma_row(band.outputs, plane, y));
+  }
 }
 
 YuvWeights YuvPicture::weights(ColorStandard standard, ColorRange range, bool blue_first) const {

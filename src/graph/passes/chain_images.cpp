@@ -74,8 +74,9 @@ void chain_images(Ir& ir) {
   for (size_t i = 0; i < ends.size(); ++i) chains[ends[i]].push_back(std::move(ir.nodes[i]));
   ir.nodes.clear();
   for (std::vector<Node>& links : chains) {
-    if (!links.empty())
+    if (!links.empty()) {
       ir.nodes.push_back(links.size() == 1 ? std::move(links[0]) : join_links(links));
+    }
   }
 }
 

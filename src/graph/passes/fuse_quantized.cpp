@@ -86,8 +86,9 @@ class QuantizedFuser {
   // Another value for a node's output, or no_value.
   int simplified(Node& node) {
     const TensorInfo result = info(node.outputs[0]);
-    if (node.op.as<Reinterpret>() != nullptr)
+    if (node.op.as<Reinterpret>() != nullptr) {
       return reinterpreted(node.inputs[0], result.quantization, node);
+    }
     if (node.op.as<Cast>() != nullptr && result.is_quantized() &&
         !result.quantization.is_per_channel()) {
       return as_integers(node.inputs[0], result, node, 0);
@@ -96,15 +97,17 @@ class QuantizedFuser {
     if (const auto* reduce = node.op.as<Reduce>();
         reduce != nullptr && reduce->kind >= ReduceKind::arg_min) {
       const int source = integer_source(node.inputs[0], node);
-      if (source != no_value && !info(source).quantization.is_per_channel())
+      if (source != no_value && !info(source).quantization.is_per_channel()) {
         node.inputs[0] = source;
+      }
     }
     return no_value;
   }
 
   int reinterpreted(int value, const Quantization& quantization, const Node& like) {
-    if (const auto earlier = producer(value); earlier && earlier->op.as<Reinterpret>() != nullptr)
+    if (const auto earlier = producer(value); earlier && earlier->op.as<Reinterpret>() != nullptr) {
       value = earlier->inputs[0];
+    }
     return info(value).quantization == quantization
                ? value
                : add(Reinterpret{quantization}, {value}, like, "reinterpret");
@@ -127,10 +130,11 @@ class QuantizedFuser {
   int origin_of(int value, bool through_concats, int reach) const {
     const std::optional<Node> node = producer(value);
     if (!node || reach > max_reach) return no_value;
-    if (node->op.as<Cast>() != nullptr)
+    if (node->op.as<Cast>() != nullptr) {
       return info(node->inputs[0]).is_quantized() && info(value).type == DataType::f32
                  ? node->inputs[0]
                  : no_value;
+    }
     const auto* pad = node->op.as<Pad>();
     const bool mixes = node->op.as<Concat>() != nullptr || (pad != nullptr && pad->value != 0);
     if (!only_selects(*node) || (mixes && !through_concats)) return no_value;
@@ -149,8 +153,9 @@ class QuantizedFuser {
   int as_integers(int value, const TensorInfo& wanted, const Node& like, int reach) {
     std::vector<int>& known = made_[value];
     for (const int made : known) {
-      if (info(made).type == wanted.type && info(made).quantization == wanted.quantization)
+      if (info(made).type == wanted.type && info(made).quantization == wanted.quantization) {
         return made;
+      }
     }
     const Cast cast{wanted.type, wanted.quantization};
     std::optional<Node> node = producer(value);
@@ -205,8 +210,9 @@ class QuantizedFuser {
       absorb(node, side,
              [&, bias = node.inputs[1 - side], activation = sum->activation](Node& earlier) {
                if (earlier.op.as<MatMul>() == nullptr || earlier.inputs[2] != no_value ||
-                   info(earlier.outputs[0]) != info(node.outputs[0]))
+                   info(earlier.outputs[0]) != info(node.outputs[0])) {
                  return false;
+               }
                earlier.inputs[2] = bias;
                return set_activation<MatMul>(earlier, activation);
              });
@@ -256,10 +262,11 @@ class QuantizedFuser {
       const int root = root_of(input);
       const bool is_scalar = info(input).elements() == 1 &&
                              (ir_.values[input].constant.present() || pointwise_.contains(input));
-      if (root == no_value
-              ? !is_scalar
-              : (found.root != no_value && found.root != root) || info(root).shape != result.shape)
+      if (root == no_value ? !is_scalar
+                           : (found.root != no_value && found.root != root) ||
+                                 info(root).shape != result.shape) {
         return;
+      }
       if (root != no_value) found.root = root;
       found.depth =
           std::max(found.depth, 1 + (pointwise_.contains(input) ? pointwise_.at(input).depth : 0));
@@ -270,8 +277,9 @@ class QuantizedFuser {
   // A pointwise value for each of its root's 256.
   Tensor table_of(int value) {
     if (tables_.contains(value)) return tables_.at(value);
-    if (const Tensor& constant = ir_.values[value].constant; constant.present())
+    if (const Tensor& constant = ir_.values[value].constant; constant.present()) {
       return constant.clone().reshaped({1});
+    }
     if (!pointwise_.contains(value)) return ops::all_bytes(info(value));
     const Node node = producer(value).value();
     std::vector<Tensor> inputs;
@@ -290,8 +298,9 @@ class QuantizedFuser {
     }
     // It is named after the last step that does more than convert.
     std::optional<Node> step = producer(value);
-    while (step && step->op.as<Cast>() != nullptr && step->inputs[0] != root)
+    while (step && step->op.as<Cast>() != nullptr && step->inputs[0] != root) {
       step = producer(step->inputs[0]);
+    }
     const bool converts = !step || step->op.as<Cast>() != nullptr || value == root;
     return add(ops::ByteTable{entries}, {root}, like, converts ? "requantize" : step->label);
   }

@@ -190,8 +190,9 @@ class Importer {
     // PyTorch's exporter searches a mask again for each use, and each search would end a stage.
     if (node.op_type == "NonZero" && inputs.size() == 1 && outputs.size() == 1) {
       const auto [earlier, is_first] = scope.searches.emplace(inputs[0], outputs[0]);
-      if (!is_first && earlier->second != graph::no_slot)
+      if (!is_first && earlier->second != graph::no_slot) {
         return add_move(name, {earlier->second}, outputs);
+      }
     }
     const std::vector<int> results = axis ? own_slots(name, 2) : outputs;
     blueprint_.steps.push_back(

@@ -21,8 +21,9 @@ class Scaling {
       : call_(call), index_(scale), axis_(axis), block_(block) {}
 
   Term dequantize(const Term& x) const {
-    if (const std::optional<Quantization> known = fixed(x))
+    if (const std::optional<Quantization> known = fixed(x)) {
       return x.apply(Reinterpret{*known}).cast(DataType::f32);
+    }
     const Term stored = x.cast(DataType::f32);
     return (zero_point().present() ? stored - spread(zero_point(), x) : stored) *
            spread(call_[index_], x);
@@ -30,11 +31,13 @@ class Scaling {
 
   Term quantize(const Term& x, DataType fallback) const {
     const DataType type = zero_point().present() ? zero_point().type() : fallback;
-    if (!is_integer(type) || size_of(type) > 2)
+    if (!is_integer(type) || size_of(type) > 2) {
       unsupported("quantizing to {} is not supported", type);
+    }
     const Term real = x.cast(DataType::f32);
-    if (const std::optional<Quantization> known = fixed(x))
+    if (const std::optional<Quantization> known = fixed(x)) {
       return real.apply(Cast{type, *known}).apply(Reinterpret{});
+    }
     const Term steps = (real / spread(call_[index_], x)).apply(UnaryKind::round);
     return (zero_point().present() ? steps + spread(zero_point(), x) : steps).cast(type);
   }
@@ -46,8 +49,10 @@ class Scaling {
   std::optional<Quantization> fixed(const Term& x) const {
     const bool known =
         call_.is_constant(index_) && (!zero_point().present() || call_.is_constant(index_ + 1));
-    if (!known || block_ != 0 || (call_[index_].rank() > 1 && call_[index_].info().elements() != 1))
+    if (!known || block_ != 0 ||
+        (call_[index_].rank() > 1 && call_[index_].info().elements() != 1)) {
       return std::nullopt;
+    }
     const std::vector<double> reals = call_.reals(index_);
     const std::vector<int64_t> integers = call_.integers(index_ + 1);
     std::vector<float> scales(reals.begin(), reals.end());
@@ -57,8 +62,9 @@ class Scaling {
         })) {
       return std::nullopt;
     }
-    if (zero_points.size() <= 1)
+    if (zero_points.size() <= 1) {
       zero_points.resize(scales.size(), zero_points.empty() ? 0 : zero_points[0]);
+    }
     if (scales.size() == 1) scales.resize(zero_points.size(), scales[0]);
     if (scales.size() == 1) return Quantization(scales[0], zero_points[0]);
     return Quantization::per_channel(resolve_axis(axis_, x.rank()), scales, zero_points);
@@ -153,8 +159,9 @@ Term integer_product(Call& call, const Op& op, std::array<size_t, 2> zero_points
   Term sums = product(operands[0], operands[1]);
   if (late[0].present()) sums = sums - late[0] * product(ones(0), operands[1]);
   if (late[1].present()) sums = sums - late[1] * product(operands[0], ones(1));
-  if (late[0].present() && late[1].present())
+  if (late[0].present() && late[1].present()) {
     sums = sums + late[0] * late[1] * product(ones(0), ones(1));
+  }
   return sums;
 }
 

@@ -27,14 +27,16 @@ std::vector<Activation> activations_of(const Call& call) {
   std::array<size_t, 2> taken{};
   for (std::string name :
        call.has("activations") ? call.attribute("activations").texts : std::vector<std::string>()) {
-    for (char& letter : name)
+    for (char& letter : name) {
       letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    }
     if (!known.contains(name)) unsupported("the activation \"{}\" is not supported", name);
     Activation& activation = activations.emplace_back(known.at(name).usual);
     for (int i = 0; i < known.at(name).parameters; ++i) {
       const std::string_view list = i == 0 ? "activation_alpha" : "activation_beta";
-      if (call.has(list) && taken[i] < call.attribute(list).floats.size())
+      if (call.has(list) && taken[i] < call.attribute(list).floats.size()) {
         (i == 0 ? activation.alpha : activation.beta) = call.attribute(list).floats[taken[i]++];
+      }
     }
   }
   return activations;

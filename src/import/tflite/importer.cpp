@@ -63,8 +63,9 @@ const Converter* find_converter(int code, std::string_view custom_name) {
   static const Converters all =
       concatenated({elementwise_converters(), layer_converters(), movement_converters()});
   static const Converter post_process{custom_code, detection_post_process};
-  if (code == custom_code)
+  if (code == custom_code) {
     return custom_name == "TFLite_Detection_PostProcess" ? &post_process : nullptr;
+  }
   const auto found = std::find_if(
       all.begin(), all.end(), [&](const Converter& converter) { return converter.code == code; });
   return found == all.end() ? nullptr : &*found;
@@ -90,8 +91,9 @@ void read_custom_options(const Table& op, Settings& settings) {
   const std::vector<uint8_t> bytes = op.list<uint8_t>(field::custom_options);
   Table::check(flexbuffers::VerifyBuffer(bytes.data(), bytes.size()));
   const flexbuffers::Map map = flexbuffers::GetRoot(bytes).AsMap();
-  for (size_t i = 0; i < map.size(); ++i)
+  for (size_t i = 0; i < map.size(); ++i) {
     settings.named[map.Keys()[i].AsKey()] = map.Values()[i].AsDouble();
+  }
 }
 
 class Importer {
@@ -149,17 +151,20 @@ class Importer {
   Quantization quantization_of(const Table& tensor, DataType type, const Shape& shape) {
     const std::optional<Table> table = tensor.table(field::quantization);
     if (!table || !is_integer(type)) return {};
-    if (table->scalar<uint8_t>(field::details_type).value_or(0) != 0)
+    if (table->scalar<uint8_t>(field::details_type).value_or(0) != 0) {
       missing_.insert("block or custom quantization");
+    }
     std::vector<float> scales = table->list<float>(field::scales);
     const std::vector<int64_t> wide = table->list<int64_t>(field::zero_points);
     if (std::count(scales.begin(), scales.end(), 0.0f) == std::ssize(scales)) return {};
     // A channel whose weights are all 0 may have the scale 0.
-    for (float& scale : scales)
+    for (float& scale : scales) {
       scale = scale >= 0 ? std::max(scale, std::numeric_limits<float>::min()) : scale;
+    }
     std::vector<int32_t> zero_points(wide.begin(), wide.end());
-    if (zero_points.size() <= 1)
+    if (zero_points.size() <= 1) {
       zero_points.resize(scales.size(), wide.empty() ? 0 : zero_points[0]);
+    }
     if (scales.size() == 1) return {scales[0], zero_points[0]};
     // Some converters give a bias its weights' axis.
     return Quantization::per_channel(
@@ -180,8 +185,9 @@ class Importer {
   void add_tensor(const Table& tensor) {
     Port& port = ports_.emplace_back(Port{std::string(tensor.bytes(field::name))});
     // Ports go by name, so each needs its own.
-    while (port.name.empty() || !names_.insert(port.name).second)
+    while (port.name.empty() || !names_.insert(port.name).second) {
       port.name += fmt::format("_{}", ports_.size() - 1);
+    }
     graph::Slot& slot = blueprint_.slots.emplace_back(graph::Slot{port.name});
     in_context(fmt::format("tensor \"{}\"", port.name), [&] {
       const Shape shape = dims_of(tensor.list<int32_t>(field::shape));
@@ -189,8 +195,9 @@ class Importer {
       port.type = type_of(tensor);
       port.shape = signature.empty() ? shape : signature;
       port.quantization = quantization_of(tensor, port.type, shape);
-      if (tensor.scalar<uint32_t>(field::external_buffer).value_or(0) != 0)
+      if (tensor.scalar<uint32_t>(field::external_buffer).value_or(0) != 0) {
         missing_.insert("external weights");
+      }
       const std::string_view data = data_of(tensor);
       if (port.type == DataType::none || (data.empty() && shape.product() != 0)) return;
       const TensorInfo info(port.type, shape, port.quantization);
@@ -198,8 +205,9 @@ class Importer {
         slot.constant = densified(*sparsity, info, data);
         return;
       }
-      if (std::ssize(data) != info.bytes())
+      if (std::ssize(data) != info.bytes()) {
         invalid("{} takes {} bytes, but has {}", info, info.bytes(), data.size());
+      }
       slot.constant = Tensor(info);
       std::transform(data.begin(), data.end(), slot.constant.raw_data(), [&](char byte) {
         return static_cast<std::byte>(port.type == DataType::boolean && byte != 0 ? 1 : byte);
@@ -214,9 +222,10 @@ class Importer {
                                    codes_[index].scalar<int32_t>(field::code).value_or(0));
     const std::string_view custom_name = codes_[index].bytes(field::custom_name);
     const Converter* converter = find_converter(code, custom_name);
-    if (converter == nullptr)
+    if (converter == nullptr) {
       return void(
           missing_.insert(code == custom_code ? std::string(custom_name) : builtin_name(code)));
+    }
 
     auto settings = std::make_shared<Settings>();
     code == custom_code ? read_custom_options(op, *settings)

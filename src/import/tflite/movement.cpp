@@ -84,8 +84,9 @@ Terms strided_slice(Call& call) {
   for (int entry = 0, axis = 0; entry < begins.size(); ++entry) {
     if (has(ellipsis, entry)) {
       axis = x.rank();
-      for (int later = entry + 1; later < begins.size(); ++later)
+      for (int later = entry + 1; later < begins.size(); ++later) {
         axis -= has(new_axis, later) ? 0 : 1;
+      }
     } else if (has(new_axis, entry)) {
       x = x.unsqueeze(axis++);
     } else if (has(shrink, entry)) {

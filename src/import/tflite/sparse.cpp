@@ -42,8 +42,9 @@ std::vector<Level> read_levels(const Table& sparsity, const TensorInfo& info) {
                order.size() <= size_t{2} * max_rank);
   // First by axis: the tensor's, and then the blocks'.
   std::vector<Level> axes(order.size());
-  for (int axis = 0; axis < info.rank(); ++axis)
+  for (int axis = 0; axis < info.rank(); ++axis) {
     axes[axis] = {info.shape[axis], info.strides[axis]};
+  }
   for (size_t i = 0; i < order.size(); ++i) {
     Table::check(order[i] >= 0 && order[i] < std::ssize(order) &&
                  std::count(order.begin(), order.end(), order[i]) == 1);

@@ -19,7 +19,7 @@ struct FormatTraits {
 const FormatTraits& traits_of(vision::ColorFormat format);
 
 // Checks a picture that comes as one tensor or as planes, and returns its size.
-Size2D expect_picture(vision::ColorFormat format, Inputs planes, Types types = only_u8);
+Size2D expect_picture(vision::ColorFormat given, Inputs planes, Types types = only_u8);
 
 // Whether its planes lie one below the other in a single tensor, so that no band of rows holds a
 // part of the picture.

@@ -48,8 +48,9 @@ void run_resize_image(const vision::Resize& op, const Call& call) {
     const auto columns = resize_taps(op, x, image.width, op.size.width);
     double sum = 0;
     for (const auto& [row, down] : resize_taps(op, y, image.height, op.size.height)) {
-      for (const auto& [column, across] : columns)
+      for (const auto& [column, across] : columns) {
         sum += down * across * image(row, column, channel);
+      }
     }
     return sum;
   });

@@ -172,17 +172,20 @@ template <int Rows, int Vectors>
 __attribute__((noinline)) void multiply_rows(const ByteBlock& given, int64_t first, uintptr_t ahead,
                                              int64_t ahead_step) {
   const ByteBlock block = given;
-  for (; first + Rows <= block.rows; first += Rows)
+  for (; first + Rows <= block.rows; first += Rows) {
     multiply_tile<Rows, Vectors>(block, first, ahead, ahead_step);
+  }
   if constexpr (Rows > 1) {
-    if (first < block.rows)
+    if (first < block.rows) {
       multiply_rows<(Rows > 4 ? 4 : Rows / 2), Vectors>(given, first, ahead, ahead_step);
+    }
   }
 }
 
 constexpr int tile_rows(int vectors) {
-  if (this_isa == Isa::avx512 || this_isa == Isa::neon)
+  if (this_isa == Isa::avx512 || this_isa == Isa::neon) {
     return vectors <= 2 ? 8 : vectors == 3 || has_vnni ? 6 : 4;
+  }
   return vectors == 1 ? 8 : has_vnni ? 6 : 4;
 }
 
@@ -255,8 +258,9 @@ void depthwise_with(const DepthwiseLine& given) {
       };
       FOVEAL_UNROLL
       for (int t = 0; t < Taps; ++t) add_tap(offsets[t], held[t]);
-      for (int64_t t = Taps; t < taps; ++t)
+      for (int64_t t = Taps; t < taps; ++t) {
         add_tap(row.tap_offsets[t], get(ints, row.weights + c * taps + t * lanes));
+      }
       put_parts<4>(requantize(quad_of([&](int j) FOVEAL_INLINE {
                      return Requantizer::scaled(sums.v[j], multiplier);
                    })),
@@ -268,8 +272,9 @@ void depthwise_with(const DepthwiseLine& given) {
 
 void depthwise(const DepthwiseLine& row) {
   if constexpr (has_vnni) {
-    if (!row.in_pairs)
+    if (!row.in_pairs) {
       return (row.taps == 3 ? depthwise_with<false, 3> : depthwise_with<false, 0>)(row);
+    }
   }
   (row.taps == 6 ? depthwise_with<true, 6> : depthwise_with<true, 0>)(row);
 }

@@ -98,8 +98,9 @@ struct Moves {
       swap_blocks(total - 2 - block, total - 2);
     }
     for (int64_t i = 0; i < size; i += wide ? size - 1 : 1) {
-      for (int c = 0; c < Channels; ++c)
+      for (int c = 0; c < Channels; ++c) {
         out[i * Channels + c] = pixels[i * Channels + (c % 2 == 0 ? 2 - c : c)];
+      }
     }
   }
 

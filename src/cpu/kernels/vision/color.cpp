@@ -28,8 +28,9 @@ HWY_INLINE Bytes unspread(const Quad<Ints>& q) {
 // Vector j of a block of pixels, with a pixel in the low bytes of each lane.
 template <int Channels, class Count>
 HWY_INLINE Ints get_padded_pixels(const uint8_t* block, int j, Count count) {
-  if constexpr (Channels == 4)
+  if constexpr (Channels == 4) {
     return hn::BitCast(ints, get(bytes, block + j * quad_size, count * 4 - j * quad_size));
+  }
   // Each 128 bits get their 12 bytes. The last load starts early, so as to end with the block.
   const int64_t start = j == 3 ? 2 * quad_size : j * 3 * lanes;
   const Ints lane = hn::Iota(ints, 0);

@@ -9,8 +9,9 @@ namespace {
 template <class Count>
 HWY_INLINE void put_finished(Quad<Floats> q, const FloatFinish& finish, void* out, int64_t i,
                              Count count) {
-  if (finish.divisor != 1)
+  if (finish.divisor != 1) {
     q = quad_of([&](int j) FOVEAL_INLINE { return q.v[j] / splat(finish.divisor); });
+  }
   if (finish.factor != 1 || finish.offset != 0) {
     q = quad_of([&](int j)
                     FOVEAL_INLINE { return q.v[j] * splat(finish.factor) + splat(finish.offset); });

@@ -233,8 +233,9 @@ void blend_tables(const uint8_t* const (&tables)[4], const float* across, float 
                   const uint8_t* pixels, uint8_t* out, int64_t size) {
   cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
     alignas(64) uint8_t found[4][quad_size];
-    for (int t = 0; t < 4; ++t)
+    for (int t = 0; t < 4; ++t) {
       put(look_up_bytes(tables[t], get(bytes, pixels + i, count)), bytes, found[t]);
+    }
     const auto blended = [&](int j) FOVEAL_INLINE {
       const Floats right = get(floats, across + i + j * lanes, count - j * lanes);
       const auto row = [&](int t) FOVEAL_INLINE {

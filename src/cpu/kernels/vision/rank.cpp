@@ -44,8 +44,9 @@ struct Ranks {
       V best[] = {row(0, 0), row(0, 1)};
       for (int64_t t = 1; t < taps; ++t) {
         FOVEAL_UNROLL
-        for (int j = 0; j < 2; ++j)
+        for (int j = 0; j < 2; ++j) {
           best[j] = Greatest ? hn::Max(best[j], row(t, j)) : hn::Min(best[j], row(t, j));
+        }
       }
       put(best[0], tag, static_cast<T*>(out) + i, count);
       put(best[1], tag, static_cast<T*>(out) + i + step, count - step);

@@ -57,7 +57,7 @@ class Sampler {
     float fractions[2][max_samples];
     bool is_inner[max_samples / lanes];
     bool is_picked[max_samples / lanes];
-    int32_t corners[4 * (sizeof(T) == 1 ? 1 : Channels)][max_samples];
+    int32_t corners[sizeof(T) == 1 ? 4 : Channels * sizeof(T)][max_samples];
     const Floats right = splat(static_cast<float>(image_.width - 1));
     const Floats bottom = splat(static_cast<float>(image_.height - 1));
     for_each_block<lanes>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
@@ -147,13 +147,15 @@ class Sampler {
     const int32_t row = least(ys);
     const int32_t rows = _mm_cvtt_ss2si(_mm_set_ss(__builtin_fabsf(ys[lanes - 1] - ys[0]) + 2));
     if (column < 0 || column > image_.width - 32 || row < 0 || rows < 0 || rows > 12 ||
-        row >= image_.height - rows)
+        row >= image_.height - rows) {
       return false;
+    }
     const Ints across = nearest(left) - hn::Set(ints, column);
     const Ints down = nearest(top) - hn::Set(ints, row);
     if ((_mm512_cmplt_epu32_mask(across.raw, _mm512_set1_epi32(31)) &
-         _mm512_cmplt_epu32_mask(down.raw, _mm512_set1_epi32(rows))) != 0xFFFF)
+         _mm512_cmplt_epu32_mask(down.raw, _mm512_set1_epi32(rows))) != 0xFFFF) {
       return false;
+    }
     // A lane's low half is for its upper row, and its high half for the lower.
     const Words one = hn::Set(words, 1);
     const Words places = hn::BitCast(words, across | hn::ShiftLeft<16>(across));
@@ -197,8 +199,9 @@ class Sampler {
   template <int Channels>
   static HWY_INLINE Floats fetched(const int32_t (*corners)[max_samples], int64_t i, int row,
                                    int element) {
-    if constexpr (sizeof(T) == 4)
+    if constexpr (sizeof(T) == 4) {
       return hn::BitCast(floats, get(ints, corners[row * 2 * Channels + element] + i));
+    }
     // Of six bytes, the second word starts at the third.
     const int byte = row * (Channels == 3 ? 8 : 2 * Channels) + element +
                      (Channels == 3 && element >= 4 ? 2 : 0);
@@ -240,8 +243,9 @@ class Sampler {
     for (int c = 0; c < image_.channels; ++c) {
       emit(c, i, x - left, y - top, [&](int row, int column) FOVEAL_INLINE {
         T values[lanes];
-        for (int64_t lane = 0; lane < lanes; ++lane)
+        for (int64_t lane = 0; lane < lanes; ++lane) {
           values[lane] = pixels()[offsets[row][column][lane] + c];
+        }
         return hn::IfThenElse(inside[row][column], widen<float>(values),
                               splat(image_.outside_value));
       });

@@ -74,8 +74,10 @@ Range range_of(const T* pixels, int64_t size, T lowest, T highest) {
   auto low = quad_of([&](int) FOVEAL_INLINE { return hn::Set(tag, highest); });
   auto high = quad_of([&](int) FOVEAL_INLINE { return hn::Set(tag, lowest); });
   // With the pixel first, x86 passes over a NaN, as Highway's NEON does in any order.
-  for (int64_t i = 0; size >= 4 * step && i < size; i += 4 * step) {
-    const T* from = pixels + lesser(i, size - 4 * step);
+  // Between the two ends, no load straddles cache lines.
+  const auto skew = static_cast<int64_t>(reinterpret_cast<uintptr_t>(pixels) % 64 / sizeof(T));
+  for (int64_t i = -skew; size >= 4 * step && i < size; i += 4 * step) {
+    const T* from = pixels + lesser(i < 0 ? 0 : i, size - 4 * step);
     fetch_ahead<4>(from);
     low =
         quad_of([&](int j) FOVEAL_INLINE { return hn::Min(get(tag, from + j * step), low.v[j]); });
@@ -84,21 +86,22 @@ Range range_of(const T* pixels, int64_t size, T lowest, T highest) {
   }
   put(hn::Min(hn::Min(low.v[0], low.v[1]), hn::Min(low.v[2], low.v[3])), tag, least);
   put(hn::Max(hn::Max(high.v[0], high.v[1]), hn::Max(high.v[2], high.v[3])), tag, greatest);
-  const bool small = size < 4 * step;
-  for (int64_t i = 0; i < (small ? size : step); ++i) {
-    const T a = small ? pixels[i] : least[i];
-    const T b = small ? pixels[i] : greatest[i];
-    highest = a < highest ? a : highest;
-    lowest = b > lowest ? b : lowest;
+  for (const T value : least) highest = value < highest ? value : highest;
+  for (const T value : greatest) lowest = value > lowest ? value : lowest;
+  for (int64_t i = 0; size < 4 * step && i < size; ++i) {
+    highest = pixels[i] < highest ? pixels[i] : highest;
+    lowest = pixels[i] > lowest ? pixels[i] : lowest;
   }
   return {static_cast<float>(highest), static_cast<float>(lowest)};
 }
 
 Range range(DataType type, const void* pixels, int64_t size) {
-  if (type == DataType::u8)
+  if (type == DataType::u8) {
     return range_of<uint8_t>(static_cast<const uint8_t*>(pixels), size, 0, 255);
-  if (type == DataType::f32)
+  }
+  if (type == DataType::f32) {
     return range_of(static_cast<const float*>(pixels), size, -infinity, infinity);
+  }
   return range_of<int16_t>(static_cast<const int16_t*>(pixels), size, INT16_MIN, INT16_MAX);
 }
 
@@ -127,8 +130,9 @@ void integrate_bytes(const uint8_t* pixels, int32_t* columns, int64_t step, int3
   constexpr int rounds = __builtin_ctz(lanes);
   const Ints lane = hn::Iota(ints, 0);
   Ints back[rounds];
-  for (int round = 0; round < rounds; ++round)
+  for (int round = 0; round < rounds; ++round) {
     back[round] = lane - hn::Set(ints, static_cast<int32_t>(step << round));
+  }
   int32_t carried[lanes];
   for (int64_t i = 0; i < lanes; ++i) carried[i] = static_cast<int32_t>(lanes - step + i % step);
   const auto carry_from = hn::SetTableIndices(ints, carried);
