@@ -4,6 +4,8 @@ IMAGE ?= examples/chelsea.png
 # More compilers than cores would only use more memory.
 JOBS ?= $(shell nproc)
 export IMAGE
+# Builds in folders at the same depth then share their objects, even with a copy of the checkout.
+export CCACHE_BASEDIR := $(CURDIR)
 
 .PHONY: all demo test test-python test-sanitize test-emulated test-install lint format bench bench-kernels clean
 .NOTPARALLEL:
@@ -66,4 +68,4 @@ bench-kernels:
 	build/benchmarks/foveal_benchmarks
 
 clean:
-	rm -rf build
+	rm -rf build build-wheel

@@ -11,6 +11,6 @@ tools/packages.sh build python
 [[ -x $folder/bin/uv ]] || { python3 -m venv "$folder" && "$folder/bin/pip" install --quiet uv; }
 install=("$folder/bin/uv" pip install --quiet --python "$folder/bin/python")
 "${install[@]}" --group "$group" --group build "$@"
-# A build folder that stays makes the next build quick.
+# A build folder that stays makes the next build quick. Beside build/, it shares that one's objects.
 CMAKE_CXX_COMPILER_LAUNCHER=ccache CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) \
-  "$folder/bin/pip" install --quiet --no-build-isolation --config-settings=build-dir="$folder/build" .
+  "$folder/bin/pip" install --quiet --no-build-isolation --config-settings=build-dir=build-wheel .

@@ -6,6 +6,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 CMAKE_BUILD_PARALLEL_LEVEL=$(nproc)
 export CMAKE_BUILD_PARALLEL_LEVEL CMAKE_GENERATOR=Ninja CMAKE_CXX_COMPILER_LAUNCHER=ccache
+# Each build folder lies directly in its source folder, so that ccache has its objects from build/.
+export CCACHE_BASEDIR=$work TMPDIR=$work
 
 # A repository of the files as they are now, committed or not.
 mkdir "$work/source"
@@ -29,9 +31,9 @@ build_consumer() {
 
 for shared in OFF ON; do
   step "cmake --install, find_package and pkg-config, with FOVEAL_SHARED=$shared"
-  quietly cmake -S source -B library -DFOVEAL_SHARED=$shared -DCMAKE_INSTALL_LIBDIR=lib
-  quietly cmake --build library
-  quietly cmake --install library --prefix "$work/moved"
+  quietly cmake -S source -B source/build -DFOVEAL_SHARED=$shared -DCMAKE_INSTALL_LIBDIR=lib
+  quietly cmake --build source/build
+  quietly cmake --install source/build --prefix "$work/moved"
   prefix=$work/shared-$shared
   mv moved "$prefix"
   quietly "$prefix/bin/foveal" devices
@@ -49,20 +51,20 @@ while read -r name; do
 done <exported
 
 step "The .deb"
-quietly cpack --config library/CPackConfig.cmake
+quietly cpack --config source/build/CPackConfig.cmake
 dpkg --extract foveal_*.deb unpacked
 quietly unpacked/usr/bin/foveal devices
 dpkg --field foveal_*.deb Depends | grep -q libpthreadpool
 
 step "FetchContent"
-build_consumer fetched -DFOVEAL_REPOSITORY="file://$work/source" -DCMAKE_BUILD_TYPE=Release
+build_consumer source/fetched -DFOVEAL_REPOSITORY="file://$work/source" -DFETCHCONTENT_SOURCE_DIR_FOVEAL="$work/source" -DCMAKE_BUILD_TYPE=Release
 
 check='import foveal as fv; assert fv.softmax([0, 0]).tolist() == [0.5, 0.5]'
 # With the commit named, pip keeps the wheel that it builds, which the second step installs.
 url=git+file://$work/source@$(git -C source rev-parse HEAD)
 step "pip install git+file://"
 python3 -m venv from-git
-quietly from-git/bin/pip install --cache-dir pip-cache "$url"
+quietly from-git/bin/pip install --cache-dir pip-cache --config-settings=build-dir=build "$url"
 from-git/bin/python -c "$check"
 
 step "A wheel in a clean environment"
