@@ -6,6 +6,8 @@ JOBS ?= $(shell nproc)
 export IMAGE
 # Builds in folders at the same depth then share their objects, even with a copy of the checkout.
 export CCACHE_BASEDIR := $(CURDIR)
+# CMake and pip would call one compiler by two names, which ccache tells apart.
+export CXX
 
 .PHONY: all demo test test-python test-sanitize test-emulated test-install lint format bench bench-kernels clean
 .NOTPARALLEL:
