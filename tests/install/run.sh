@@ -45,7 +45,7 @@ done
 
 step "The shared libraries export only what the headers declare"
 nm --dynamic --defined-only --demangle "$prefix"/lib/libfoveal{,_io}.so | grep ' [A-Za-z] ' | cut -d' ' -f3- |
-  sed -E 's/^(typeinfo name|typeinfo|vtable) for //; s/^foveal::(io::)?//; s/[^A-Za-z0-9_].*//' | sort -u >exported
+  sed -E 's/^(typeinfo name|typeinfo|vtable) for //; s/^foveal::(io::|vision::)?//; s/[^A-Za-z0-9_].*//' | sort -u >exported
 while read -r name; do
   grep -rqE "FOVEAL_API.*\b$name\b" "$prefix/include" || { echo "$name is exported"; exit 1; }
 done <exported
