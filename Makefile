@@ -33,10 +33,11 @@ test-python:
 	@tools/python-env.sh build/venv test
 	build/venv/bin/pytest -q
 
+# With its own record of thread-local storage, LeakSanitizer crashes now and then on a driver's threads.
 test-sanitize:
 	@tools/packages.sh build test
 	@$(call build,sanitize,build/sanitize,all)
-	@LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp $(call run_tests,build/sanitize)
+	@ASAN_OPTIONS=intercept_tls_get_addr=0 LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp $(call run_tests,build/sanitize)
 
 test-emulated:
 	@tools/packages.sh build test emulation

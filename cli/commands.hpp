@@ -54,6 +54,7 @@ int detect(const Arguments& arguments);
 int devices(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int run(const Arguments& arguments);
+int tune(const Arguments& arguments);
 int verify(const Arguments& arguments);
 
 }  // namespace foveal::cli

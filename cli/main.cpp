@@ -81,6 +81,9 @@ class Grammar {
                     "As a share of a tensor's largest magnitude [1e-4]")
         ->check(CLI::NonNegativeNumber);
 
+    add_seeded_inputs(model_command(
+        "tune", "Find and save the fastest settings for a model on an OpenCL device", tune));
+
     command("devices", "List the devices", devices);
   }
 

@@ -41,11 +41,12 @@ function(foveal_layer name)
 endfunction()
 
 foveal_layer(ops ops/*.cpp ops/vision/*.cpp)
+foveal_layer(recipes recipes/*.cpp)
 foveal_layer(reference reference/*.cpp reference/vision/*.cpp)
 foveal_layer(cpu cpu/*.cpp cpu/quantized/*.cpp cpu/vision/*.cpp)
 foveal_layer(graph runtime/*.cpp graph/*.cpp graph/passes/*.cpp)
 foveal_layer(import import/*.cpp import/*/*.cpp)
-foveal_batches(foveal_reference foveal_cpu)
+foveal_batches(foveal_reference foveal_recipes foveal_cpu)
 target_include_directories(foveal_cpu SYSTEM PRIVATE ${FOVEAL_KISSFFT_INCLUDE_DIR})
 # Otherwise each complex product checks for NaN, and the FFT's loops are not vectorised.
 target_compile_options(foveal_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)

@@ -16,10 +16,14 @@ SUITES = {
 }
 
 
+# These need an NVIDIA card, so they run only when they are named.
+GPU_SUITES = {"gpu": "gpu_suite"}
+
+
 def main() -> None:
     """Runs the chosen suites, and writes each one's results as it ends."""
     parser = argparse.ArgumentParser(prog="python -m peers", description=__doc__)
-    parser.add_argument("--suite", choices=SUITES, help="run this one alone")
+    parser.add_argument("--suite", choices=[*SUITES, *GPU_SUITES], help="run this one alone")
     parser.add_argument(
         "--threads", type=int, nargs="+", default=[1, 2], help="the counts to compare at"
     )
@@ -34,7 +38,7 @@ def main() -> None:
     )
     arguments = parser.parse_args()
     for suite in [arguments.suite] if arguments.suite else SUITES:
-        report = import_module(f".{SUITES[suite]}", __package__).run(
+        report = import_module(f".{(SUITES | GPU_SUITES)[suite]}", __package__).run(
             arguments.threads, max(arguments.turns, 2)
         )
         print(f"\n{publish(suite, report, arguments.output)}\n")

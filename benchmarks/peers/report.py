@@ -9,7 +9,7 @@ import foveal as fv
 
 from .timing import Comparison
 
-PACKAGES = [
+PACKAGES = (
     "foveal",
     "onnxruntime",
     "openvino",
@@ -17,7 +17,7 @@ PACKAGES = [
     "torch",
     "torchvision",
     "opencv-python-headless",
-]
+)
 
 
 @dataclass(frozen=True)
@@ -26,6 +26,9 @@ class Report:
 
     text: str
     groups: dict[str, list[Comparison]]
+    # By default the CPU.
+    hardware: str = ""
+    packages: tuple[str, ...] = PACKAGES
 
 
 def table(heads: list[str], rows: list[list[str]]) -> str:
@@ -84,8 +87,8 @@ def draw_chart(groups: dict[str, list[Comparison]], path: Path) -> None:
 
 def publish(suite: str, report: Report, folder: Path) -> str:
     """Replaces a suite's section of performance.md in `folder`, or adds it. Returns the section."""
-    hardware = fv.Device().description.rsplit(",", 1)[0]
-    versions = ", ".join(f"{package} {metadata.version(package)}" for package in PACKAGES)
+    hardware = report.hardware or fv.Device().description.rsplit(",", 1)[0]
+    versions = ", ".join(f"{package} {metadata.version(package)}" for package in report.packages)
     parts = [report.text, f"Measured on: {hardware}. Versions: {versions}."]
     folder.mkdir(parents=True, exist_ok=True)
     if report.groups:

@@ -1,6 +1,9 @@
 #pragma once
 
+#include <filesystem>
+#include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +15,44 @@ namespace foveal {
 
 class Backend;
 
+/// Keeps Foveal below what an OpenCL device allows. 0 means the device's own limit.
+struct OpenClLimits {
+  /// Work items in a group.
+  int64_t work_group = 0;
+  /// These three are in bytes: per work group, per buffer, and over all of Foveal's buffers.
+  int64_t local_memory = 0;
+  int64_t allocation = 0;
+  int64_t memory = 0;
+  /// Whether to use these where the device has them: f64, and for f16 products NVIDIA's tensor
+  /// cores.
+  bool doubles = true;
+  bool matrix_units = true;
+
+  bool operator==(const OpenClLimits&) const = default;
+};
+
+/// One piece of work, just after the tuner has tried its settings.
+struct TuningResult {
+  std::string work;
+  std::string settings;
+  double default_seconds = 0;
+  double best_seconds = 0;
+};
+
+using TuningObserver = std::function<void(const TuningResult&)>;
+
+/// Devices with default options share their tensors and programs. Any other is a device of its own.
+struct OpenClOptions {
+  /// For compiled programs. By default `FOVEAL_CACHE_DIR`, or else `foveal` in the user's cache
+  /// folder. An empty path keeps none.
+  std::optional<std::filesystem::path> cache_folder = {};
+  /// The tuner's results, which are read whether it is on or not. By default in the cache folder.
+  std::filesystem::path tuning_file = {};
+  /// Turns the tuner on: each product that has no result yet is timed when it is configured.
+  TuningObserver tune = {};
+  OpenClLimits limits = {};
+};
+
 struct DeviceOptions {
   /// For the CPU. 0 means default_thread_count().
   int threads = 0;
@@ -19,6 +60,7 @@ struct DeviceOptions {
   std::string isa = {};
   /// Replaces Foveal's thread pool, and `threads` with it.
   std::shared_ptr<Executor> executor = {};
+  OpenClOptions opencl = {};
 };
 
 /// Where operators run. A cheap handle, which threads may share.
@@ -44,6 +86,7 @@ class FOVEAL_API Device {
   double measure_peak_gflops(DataType type = DataType::f32) const;
 
   /// For the library's own use.
+  explicit Device(std::shared_ptr<Backend> backend) : backend_(std::move(backend)) {}
   Backend& backend() const { return *backend_; }
 
  private:

@@ -4,6 +4,7 @@
 
 #include "foveal/graph.hpp"
 #include "foveal/model.hpp"
+#include "foveal/opencl.hpp"
 #include "foveal/operator.hpp"
 #include "foveal/ops/convolution.hpp"
 #include "foveal/ops/detection.hpp"

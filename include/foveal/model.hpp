@@ -37,11 +37,12 @@ struct Layer {
   std::string name;
   /// With what was fused into it, as in "convolution+relu".
   std::string op;
-  /// The implementation that the device picked, or "view" for a node that costs nothing.
+  /// The implementation that the device picked, "view" for a node that costs nothing, or "transfer"
+  /// for a copy between the host and the device.
   std::string kernel;
   /// The names of the values that it read, constants aside.
   std::vector<std::string> inputs;
-  /// Views of working memory, which are valid only during the observer's call.
+  /// On the host. They may view working memory, which is valid only during the observer's call.
   NamedTensors outputs;
   /// Of the plain algorithm, with a multiply-add as two. 0 for all but contractions.
   int64_t flops = 0;
@@ -76,7 +77,8 @@ class FOVEAL_API Model {
   const std::vector<Port>& outputs() const;
   const Device& device() const;
 
-  /// Returns new dense tensors on the host, in the order of outputs().
+  /// Returns new dense tensors in the order of outputs(). They are on the host, unless the first
+  /// input is on the model's device: then they stay there, and the call does not wait for them.
   NamedTensors run(const NamedTensors& inputs, const LayerObserver& observer = {}) const;
 
   MemoryUse memory_use() const;

@@ -126,7 +126,9 @@ class FOVEAL_API Tensor {
 
   /// What keeps the host memory alive. Null for a view whose caller does so.
   const std::shared_ptr<const void>& owner() const { return owner_; }
-  /// Null on the host.
+  /// These two are for the library's own use. The memory is null on the host.
+  Tensor(TensorInfo info, std::shared_ptr<DeviceMemory> memory, bool writable)
+      : info_(std::move(info)), memory_(std::move(memory)), writable_(writable) {}
   DeviceMemory* device_memory() const { return memory_.get(); }
 
  private:

@@ -86,13 +86,16 @@ class Model:
         self._dtypes = {port.name: port.dtype for port in self.inputs}
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
-        """Returns new arrays by name, in the model's order. Quantized ones hold the stored integers."""
+        """Returns new arrays by name, in the model's order. Quantized ones hold the stored integers.
+
+        If the model's first input is a Tensor on its device, the results are such Tensors too.
+        """
         # The usual call skips all that follows, which would be a tenth of a small model's time.
         if type(inputs) is dict and are_plain(inputs.values()):
             return self._native.run_arrays(inputs)
         outputs = self._native.run(self._bind(inputs))
         return {
-            port.name: values if values.dtype == "bfloat16" else values.numpy()
+            port.name: values.numpy() if values.on_host and values.dtype != "bfloat16" else values
             for port, values in zip(self.outputs, outputs, strict=True)
         }
 

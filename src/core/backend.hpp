@@ -14,9 +14,17 @@ class DeviceMemory {
  public:
   virtual ~DeviceMemory() = default;
   virtual bool belongs_to(const Backend& backend) const = 0;
+  // The driver's name for it.
+  virtual void* handle() const = 0;
   // Both return when the copy is done.
-  virtual void read(std::byte* destination, int64_t bytes) const = 0;
-  virtual void write(const std::byte* source, int64_t bytes) = 0;
+  virtual void read(std::byte* destination, int64_t bytes, int64_t offset) const = 0;
+  virtual void write(const std::byte* source, int64_t bytes, int64_t offset) = 0;
+};
+
+// What a kernel has put in a FaultLog.
+struct Fault {
+  int32_t step;
+  Error error;
 };
 
 // One way to compute an operator.
@@ -68,8 +76,12 @@ class Backend {
   virtual bool optimizes_graphs() const { return true; }
 
   virtual bool has_own_memory() const { return false; }
-  // Null unless has_own_memory().
+  virtual int64_t max_allocation() const { return INT64_MAX; }
+  // These two are null unless has_own_memory().
   virtual std::shared_ptr<DeviceMemory> allocate(int64_t /*bytes*/) { return nullptr; }
+  virtual std::shared_ptr<DeviceMemory> make_fault_log() { return nullptr; }
+  // Waits for the device, and empties the log.
+  virtual std::optional<Fault> take_fault(DeviceMemory& /*log*/) { return std::nullopt; }
   virtual void finish() {}
 
   Executor& executor() const { return *executor_; }

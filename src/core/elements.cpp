@@ -25,4 +25,9 @@ uint64_t encode_real(const TensorInfo& info, double value) {
   });
 }
 
+double nearest_stored(DataType type, double value) {
+  const uint64_t bits = encode_real({type, {}}, value);
+  return read_real({type, {}}, reinterpret_cast<const std::byte*>(&bits));
+}
+
 }  // namespace foveal

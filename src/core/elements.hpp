@@ -72,4 +72,7 @@ double read_real(const TensorInfo& info, const std::byte* address);
 // The bytes of the element nearest to `value`, in the low end of the result.
 uint64_t encode_real(const TensorInfo& info, double value);
 
+// The nearest value that an element of this type can have.
+double nearest_stored(DataType type, double value);
+
 }  // namespace foveal

@@ -19,10 +19,23 @@ class Backend;
 struct Operand {
   std::byte* data = nullptr;
   DeviceMemory* memory = nullptr;
+  // In that memory.
+  int64_t offset = 0;
+
+  Operand advanced(int64_t bytes) const {
+    return memory != nullptr ? Operand{nullptr, memory, offset + bytes} : Operand{data + bytes};
+  }
 
   static Operand of(const Tensor& tensor) {
     return {tensor.on_host() ? tensor.raw_data() : nullptr, tensor.device_memory()};
   }
+};
+
+// Where a device's kernels report invalid data, so that the host need not wait after each of them.
+struct FaultLog {
+  DeviceMemory* memory = nullptr;
+  // Comes back with the fault.
+  int32_t step = 0;
 };
 
 struct RunContext {
@@ -30,6 +43,7 @@ struct RunContext {
   std::span<const Operand> outputs;
   std::byte* scratch;
   Executor& executor;
+  FaultLog faults = {};
 
   template <class T = std::byte>
   const T* input(size_t index) const {
@@ -56,8 +70,10 @@ struct Scratch {
 class Kernel {
  public:
   virtual ~Kernel() = default;
-  // Allocates nothing. If the data is invalid, it throws before it writes any output.
+  // Allocates nothing. If the data is invalid, it throws before it writes any output on the host.
   virtual void run(const RunContext& context) const = 0;
+  // Whether, given a FaultLog, it reports there instead.
+  virtual bool logs_faults() const { return false; }
 
   int64_t scratch_bytes() const { return scratch_bytes_; }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/arithmetic.hpp"
+#include "core/backend.hpp"
 
 namespace foveal {
 
@@ -124,7 +125,8 @@ Extent extent_of(const TensorInfo& info) {
 
 bool may_overlap(const Tensor& a, const Tensor& b) {
   if (!a.present() || !b.present() || a.elements() == 0 || b.elements() == 0) return false;
-  if (!a.on_host() || !b.on_host()) return a.device_memory() == b.device_memory();
+  if (a.on_host() != b.on_host()) return false;
+  if (!a.on_host()) return a.device_memory()->handle() == b.device_memory()->handle();
   const auto gap = static_cast<int64_t>(reinterpret_cast<uintptr_t>(b.raw_data()) -
                                         reinterpret_cast<uintptr_t>(a.raw_data()));
   const Extent of_a = extent_of(a.info());

@@ -108,7 +108,7 @@ Tensor Tensor::clone() const {
   if (on_host()) {
     copy_elements(info_, data_, result.info_, result.data_);
   } else {
-    memory_->read(result.data_, info_.bytes());
+    memory_->read(result.data_, info_.bytes(), 0);
   }
   return result;
 }
@@ -128,7 +128,7 @@ void Tensor::copy_from(const Tensor& source) const {
   if (on_host()) {
     copy_elements(from.info_, from.data_, info_, data_);
   } else {
-    memory_->write(from.contiguous().data_, info_.bytes());
+    memory_->write(from.contiguous().data_, info_.bytes(), 0);
   }
 }
 

@@ -1,18 +1,35 @@
 #include "core/weight_cache.hpp"
 
+#include "core/backend.hpp"
 #include "core/errors.hpp"
 
 namespace foveal {
 
-Tensor WeightCache::get(const Tensor& source, const std::string& recipe,
-                        FunctionRef<Tensor()> make) {
+WeightCache::Entry& WeightCache::entry_for(const Tensor& source, const std::string& recipe) {
   if (entries_.size() >= sweep_at_) {
     std::erase_if(entries_, [](const auto& entry) { return entry.second.owner.expired(); });
     sweep_at_ = 2 * entries_.size() + 64;
   }
   const void* address = source.raw_data();
-  Entry& entry =
-      entries_[fmt::format("{} {} {} ", address, source.info(), source.strides()) + recipe];
+  return entries_[fmt::format("{} {} {} ", address, source.info(), source.strides()) + recipe];
+}
+
+std::shared_ptr<DeviceMemory> WeightCache::get_on_device(
+    const Tensor& source, const std::string& recipe, int64_t bytes,
+    FunctionRef<std::shared_ptr<DeviceMemory>()> make) {
+  Entry& entry = entry_for(source, "on the device " + recipe);
+  if (const std::shared_ptr<const void> owner = entry.owner.lock();
+      owner && !entry.source.expired()) {
+    return std::static_pointer_cast<DeviceMemory>(std::const_pointer_cast<void>(owner));
+  }
+  std::shared_ptr<DeviceMemory> made = make();
+  entry = {source.owner(), made, {DataType::u8, {bytes}}};
+  return made;
+}
+
+Tensor WeightCache::get(const Tensor& source, const std::string& recipe,
+                        FunctionRef<Tensor()> make) {
+  Entry& entry = entry_for(source, recipe);
   if (std::shared_ptr<const void> owner = entry.owner.lock(); owner && !entry.source.expired()) {
     return Tensor::view(entry.info, entry.data, std::move(owner));
   }

@@ -16,6 +16,11 @@ class WeightCache {
   // `recipe` must differ wherever `make` would give another result for the same `source`.
   Tensor get(const Tensor& source, const std::string& recipe, FunctionRef<Tensor()> make);
 
+  // The same, for so many bytes of a device's memory.
+  std::shared_ptr<DeviceMemory> get_on_device(const Tensor& source, const std::string& recipe,
+                                              int64_t bytes,
+                                              FunctionRef<std::shared_ptr<DeviceMemory>()> make);
+
   int64_t bytes() const;
 
  private:
@@ -26,6 +31,8 @@ class WeightCache {
     TensorInfo info;
     std::byte* data = nullptr;
   };
+
+  Entry& entry_for(const Tensor& source, const std::string& recipe);
 
   std::map<std::string, Entry> entries_;
   size_t sweep_at_ = 64;

@@ -1,16 +1,11 @@
 #include "cpu/copy.hpp"
 #include "cpu/families.hpp"
-#include "cpu/resize_table.hpp"
+#include "cpu/kernels/resample.hpp"
+#include "recipes/resize_table.hpp"
 
 namespace foveal::cpu {
 
 namespace {
-
-// Tables hold 32-bit indices.
-bool has_small_axes(const Request& request) {
-  const Shape& shape = request.inputs[0].shape;
-  return std::all_of(shape.begin(), shape.end(), [](int64_t size) { return size < 1 << 27; });
-}
 
 // One pass per axis that changes, between dense f32 buffers.
 class ResizeKernel final : public Kernel {
@@ -35,20 +30,9 @@ class ResizeKernel final : public Kernel {
       pass.result_size = shape.product();
       passes_.push_back(std::move(pass));
     };
-    // Inner axes cost the most per value, so they are done when the tensor is smallest.
-    std::vector<int> growing;
-    for (int level = 0; level < shape.size(); ++level) {
-      const int64_t axis = order[level];
-      const bool cropped =
-          op.coordinates == CoordinateMode::crop && op.region[axis] != std::pair(0.0f, 1.0f);
-      if (op.shape[axis] < shape[level]) {
-        add_pass(level);
-      } else if (op.shape[axis] > shape[level] || cropped ||
-                 (!op.scales.empty() && op.scales[axis] != 1)) {
-        growing.push_back(level);
-      }
+    for (const int64_t axis : resized_axes(op, request.inputs[0].shape, order)) {
+      add_pass(static_cast<int>(std::find(order.begin(), order.end(), axis) - order.begin()));
     }
-    std::for_each(growing.rbegin(), growing.rend(), add_pass);
     for (size_t i = 0; i + 1 < passes_.size(); ++i) {
       passes_[i].result = reserve<float>(passes_[i].result_size);
     }
@@ -65,9 +49,9 @@ class ResizeKernel final : public Kernel {
     const auto* x = context.input<float>(0);
     if (passes_.empty()) narrow_({1, elements_, as_bytes(x), 0, 1, context.output(), 0, 1});
     for (const Pass& pass : passes_) {
-      const int64_t size = pass.table.view().size;
+      const int64_t size = std::ssize(pass.table.bases);
       const double cost =
-          static_cast<double>(pass.table.view().taps * pass.inner) * (pass.inner == 1 ? 0.5 : 0.1);
+          static_cast<double>(pass.table.taps * pass.inner) * (pass.inner == 1 ? 0.5 : 0.1);
       parallel_for(context.executor, pass.outer * size, cost, [&](Window window, int worker) {
         for (int64_t first = window.begin, count = 0; first < window.end; first += count) {
           count = std::min({window.end - first, size - first % size, piece_of(pass)});
@@ -98,7 +82,8 @@ class ResizeKernel final : public Kernel {
     float* out = last && narrows_ ? buffer_.in(context, worker)
                                   : (last ? context.output<float>() : pass.result.in(context)) +
                                         first * pass.inner;
-    const BlendTable table = pass.table.view();
+    const BlendTable table{pass.table.indices.data(), pass.table.weights.data(),
+                           pass.table.bases.data(), std::ssize(pass.table.bases), pass.table.taps};
     const int64_t begin = first % table.size;
     pass.inner == 1 ? kernels_.blend_values(table, begin, begin + count, line, out)
                     : kernels_.blend_runs(table, begin, begin + count, pass.inner, line, out);

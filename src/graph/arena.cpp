@@ -72,7 +72,7 @@ std::vector<int> reuse_in_place(const Ir& ir, const Placement& placement,
 }
 
 // Puts each buffer, in the given order, at the lowest offset that is free throughout its life.
-int64_t assign_offsets(const std::vector<Buffer*>& order) {
+int64_t assign_offsets(const std::vector<Buffer*>& order, int64_t block_bytes) {
   std::vector<const Buffer*> placed;  // By offset.
   int64_t total = 0;
   for (Buffer* buffer : order) {
@@ -81,6 +81,9 @@ int64_t assign_offsets(const std::vector<Buffer*>& order) {
       if (other->last < buffer->first || buffer->last < other->first) continue;
       if (other->offset >= buffer->offset + buffer->bytes) break;
       buffer->offset = std::max(buffer->offset, other->offset + other->bytes);
+      if (buffer->bytes > block_bytes - buffer->offset % block_bytes) {
+        buffer->offset = round_up(buffer->offset, block_bytes);
+      }
     }
     placed.insert(
         std::upper_bound(placed.begin(), placed.end(), buffer,
@@ -93,7 +96,7 @@ int64_t assign_offsets(const std::vector<Buffer*>& order) {
 
 }  // namespace
 
-Arena plan_arena(const Ir& ir, const Placement& placement) {
+Arena plan_arena(const Ir& ir, const Placement& placement, int64_t block_bytes) {
   std::vector<Buffer> buffers = find_lifetimes(ir, placement);
   const std::vector<int> owners = reuse_in_place(ir, placement, buffers);
   std::vector<Buffer*> order;
@@ -110,7 +113,7 @@ Arena plan_arena(const Ir& ir, const Placement& placement) {
   arena.live_peak = *std::max_element(live.begin(), live.end());
   std::stable_sort(order.begin(), order.end(),
                    [](const Buffer* a, const Buffer* b) { return a->bytes > b->bytes; });
-  arena.bytes = assign_offsets(order);
+  arena.bytes = assign_offsets(order, block_bytes);
   for (const int owner : owners) arena.offsets.push_back(buffers[owner].offset);
   return arena;
 }

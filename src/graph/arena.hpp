@@ -15,6 +15,7 @@ struct Arena {
   std::vector<int64_t> offsets;
 };
 
-Arena plan_arena(const Ir& ir, const Placement& placement);
+// No value that fits in `block_bytes` crosses a multiple of it, so that each block can be a buffer.
+Arena plan_arena(const Ir& ir, const Placement& placement, int64_t block_bytes);
 
 }  // namespace foveal::graph

@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "core/strides.hpp"
 #include "core/subnormals.hpp"
 #include "graph/arena.hpp"
 #include "ops/definition.hpp"
@@ -16,11 +17,14 @@ class Plan::Builder {
         backend_(backend),
         weights_(weights),
         placement_(place_values(ir, backend.optimizes_graphs())),
-        arena_(plan_arena(ir, placement_)),
+        block_bytes_(backend.max_allocation() / cache_line * cache_line),
+        arena_(plan_arena(ir, placement_, block_bytes_)),
         roots_(ir.values.size()),
         last_readers_(ir.values.size()) {
     for (size_t value = 0; value < roots_.size(); ++value) {
-      roots_[value] = {Location::Kind::arena, 0, arena_.offsets[value]};
+      roots_[value] = {Location::Kind::arena,
+                       static_cast<size_t>(arena_.offsets[value] / block_bytes_),
+                       arena_.offsets[value] % block_bytes_};
     }
     for (size_t i = 0; i < ir.inputs.size(); ++i) {
       roots_[ir.inputs[i].value] = {Location::Kind::input, i};
@@ -53,9 +57,10 @@ class Plan::Builder {
 
  private:
   Argument argument(int value) const {
-    return value == no_value || ir_.values[value].constant.present()
-               ? ir_.argument(value)
-               : Argument(placement_.places[value].info);
+    if (value == no_value || ir_.values[value].constant.present()) return ir_.argument(value);
+    Argument placed = placement_.places[value].info;
+    placed.on_host = !backend_.has_own_memory();
+    return placed;
   }
 
   Location locate(int value) {
@@ -63,7 +68,13 @@ class Plan::Builder {
       plan_.constants_.push_back(constant);
       return {Location::Kind::constant, plan_.constants_.size() - 1};
     }
-    Location location = roots_[placement_.places[value].root];
+    const int root = placement_.places[value].root;
+    Location location = roots_[root];
+    if (location.kind == Location::Kind::arena && backend_.has_own_memory()) {
+      plan_.blocks_.resize(std::max(plan_.blocks_.size(), location.index + 1));
+      int64_t& size = plan_.blocks_[location.index];
+      size = std::max(size, location.offset + ir_.values[root].info.bytes());
+    }
     location.offset += placement_.places[value].offset;
     return location;
   }
@@ -87,6 +98,7 @@ class Plan::Builder {
     if (!is_free) {
       step.kernel = configure(request);
       step.layer.kernel = step.kernel.name;
+      plan_.logs_faults_ = plan_.logs_faults_ || step.kernel.logs_faults();
     }
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       step.operands.push_back(request.inputs[i].present() ? locate(node.inputs[i]) : Location());
@@ -103,25 +115,30 @@ class Plan::Builder {
   Backend& backend_;
   WeightCache& weights_;
   Placement placement_;
+  int64_t block_bytes_;
   Arena arena_;
   std::vector<Location> roots_;
   std::vector<const Node*> last_readers_;
 };
 
-Plan::Plan(Ir ir, Backend& backend, WeightCache& weights)
-    : flushes_subnormals_(backend.optimizes_graphs()) {
+Plan::Plan(Ir ir, Backend& backend, WeightCache& weights) : backend_(&backend) {
   Builder(*this, ir, backend, weights).build();
 }
 
-void Plan::run(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs,
-               std::byte* workspace, Executor& executor, const LayerObserver& observer) const {
-  std::byte* scratch = workspace + memory_.arena;
+void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs,
+               const Workspace& workspace, std::byte* host, Executor& executor,
+               const LayerObserver& observer) const {
+  const bool on_host = !backend_->has_own_memory();
+  const bool flushes_subnormals = on_host && backend_->optimizes_graphs();
+  std::byte* scratch = host + host_arena_bytes();
   auto* operands = reinterpret_cast<Operand*>(scratch + memory_.scratch);
   const auto resolve = [&](const Location& location) -> Operand {
     switch (location.kind) {
-      case Location::Kind::arena: return {workspace + location.offset};
-      case Location::Kind::input: return {inputs[location.index] + location.offset};
-      case Location::Kind::output: return {outputs[location.index] + location.offset};
+      case Location::Kind::arena:
+        return on_host ? Operand{host + location.offset}
+                       : Operand{nullptr, workspace.block(location.index), location.offset};
+      case Location::Kind::input: return inputs[location.index].advanced(location.offset);
+      case Location::Kind::output: return outputs[location.index].advanced(location.offset);
       case Location::Kind::constant: return {constants_[location.index].raw_data()};
       default: return {};
     }
@@ -133,25 +150,49 @@ void Plan::run(std::span<std::byte* const> inputs, std::span<std::byte* const> o
     const std::span all(
         operands, std::transform(step.operands.begin(), step.operands.end(), operands, resolve));
     const RunContext context{all.first(all.size() - step.outputs.size()),
-                             all.last(step.outputs.size()), scratch,
-                             flushes_subnormals_ ? flushing : executor};
+                             all.last(step.outputs.size()),
+                             scratch,
+                             flushes_subnormals ? flushing : executor,
+                             {workspace.fault_log(), static_cast<int32_t>(&step - steps_.data())}};
     const Clock::time_point start = observer ? Clock::now() : Clock::time_point();
     try {
       std::optional<FlushSubnormals> flush;
-      if (flushes_subnormals_) flush.emplace();
+      if (flushes_subnormals) flush.emplace();
       step.kernel.run(context);
     } catch (const Error& error) {
       fail(error.kind(), "node \"{}\": {}", step.layer.name, error.what());
     }
     if (!observer) continue;
-    const std::chrono::duration<double> elapsed = Clock::now() - start;
-    Layer layer = step.layer;
-    layer.seconds = step.kernel.kernel ? elapsed.count() : 0;
-    for (const auto& [name, info] : step.outputs) {
-      layer.outputs.add(name,
-                        Tensor::view(info, context.output<const std::byte>(layer.outputs.size())));
+    backend_->finish();
+    report(step, context, std::chrono::duration<double>(Clock::now() - start).count(), observer);
+  }
+  if (logs_faults_) raise_fault(workspace);
+}
+
+void Plan::report(const Step& step, const RunContext& context, double seconds,
+                  const LayerObserver& observer) const {
+  Layer layer = step.layer;
+  layer.seconds = step.kernel.kernel ? seconds : 0;
+  for (const auto& [name, info] : step.outputs) {
+    const Operand& place = context.outputs[layer.outputs.size()];
+    if (place.memory == nullptr) {
+      layer.outputs.add(name, Tensor::view(info, static_cast<const std::byte*>(place.data)));
+      continue;
     }
-    observer(layer);
+    const Tensor copy(info);
+    const Extent extent = extent_of(info);
+    place.memory->read(copy.raw_data() + extent.begin, extent.end - extent.begin,
+                       place.offset + extent.begin);
+    layer.outputs.add(name, copy);
+  }
+  observer(layer);
+}
+
+void Plan::raise_fault(const Workspace& workspace) const {
+  if (const std::optional<Fault> fault = backend_->take_fault(*workspace.fault_log())) {
+    const Step& step = steps_.at(fault->step);
+    fail(fault->error.kind(), "node \"{}\": {}: {}", step.layer.name, step.kernel.op,
+         fault->error.what());
   }
 }
 

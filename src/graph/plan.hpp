@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "graph/ir.hpp"
+#include "graph/workspace.hpp"
 #include "runtime/configure.hpp"
 
 namespace foveal::graph {
@@ -17,13 +18,17 @@ class Plan {
   const std::vector<TensorInfo>& output_infos() const { return output_infos_; }
   // Without the packed weights.
   const MemoryUse& memory_use() const { return memory_; }
-  int64_t workspace_bytes() const {
-    return memory_.arena + memory_.scratch + round_up(operand_bytes_, cache_line);
+  int64_t host_bytes() const {
+    return host_arena_bytes() + memory_.scratch + round_up(operand_bytes_, cache_line);
   }
+  // The sizes of the arena's buffers, where it is in a device's memory.
+  const std::vector<int64_t>& blocks() const { return blocks_; }
 
-  // The tensors are dense and on the host. Without an observer it allocates nothing.
-  void run(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs,
-           std::byte* workspace, Executor& executor, const LayerObserver& observer) const;
+  // The tensors are dense and in the back end's memory. `host` is its part of the workspace's.
+  // Without an observer it allocates nothing, and waits for the device only to look for faults.
+  void run(std::span<const Operand> inputs, std::span<const Operand> outputs,
+           const Workspace& workspace, std::byte* host, Executor& executor,
+           const LayerObserver& observer) const;
 
  private:
   struct Location {
@@ -44,7 +49,14 @@ class Plan {
 
   class Builder;
 
-  bool flushes_subnormals_;
+  int64_t host_arena_bytes() const { return backend_->has_own_memory() ? 0 : memory_.arena; }
+  void report(const Step& step, const RunContext& context, double seconds,
+              const LayerObserver& observer) const;
+  void raise_fault(const Workspace& workspace) const;
+
+  Backend* backend_;
+  bool logs_faults_ = false;
+  std::vector<int64_t> blocks_;
   std::vector<Step> steps_;
   std::vector<Tensor> constants_;
   std::vector<TensorInfo> output_infos_;

@@ -5,7 +5,8 @@
 
 namespace foveal::graph {
 
-Program::Program(Ir ir, Backend& backend, WeightCache& weights) : executor_(backend.executor()) {
+Program::Program(Ir ir, Backend& backend, WeightCache& weights)
+    : backend_(backend), executor_(backend.executor()) {
   expand_composites(ir, backend);
   const auto plan = [&](Ir& part) {
     remove_dead_nodes(part);
@@ -19,7 +20,9 @@ Program::Program(Ir ir, Backend& backend, WeightCache& weights) : executor_(back
     remove_dead_nodes(ir);
     fold_constants(ir, weights);
     fuse(ir);
-    if (std::optional<BatchSplit> split = split_batch(ir)) {
+    // A GPU needs the whole batch to keep it busy.
+    if (std::optional<BatchSplit> split =
+            backend.has_own_memory() ? std::nullopt : split_batch(ir)) {
       images_ = split->images;
       lanes_ = images_ >= worker_count(executor_) ? worker_count(executor_) : 1;
       for (const Boundary& input : split->head.inputs) {
@@ -46,36 +49,34 @@ MemoryUse Program::memory_use() const {
           handover_bytes_ + total(&MemoryUse::live_peak), total(&MemoryUse::scratch)};
 }
 
-int64_t Program::workspace_bytes() const {
-  return handover_bytes_ +
-         std::max(head_ ? lanes_ * head_->workspace_bytes() : 0, rest_->workspace_bytes());
-}
-
-void Program::run(std::vector<std::byte*> inputs, std::span<std::byte* const> outputs,
-                  std::byte* workspace, const LayerObserver& observer) const {
+void Program::run(std::vector<Operand> inputs, std::span<const Operand> outputs,
+                  Workspace& workspace, const LayerObserver& observer) const {
+  workspace.reserve(
+      backend_,
+      handover_bytes_ + std::max(head_ ? lanes_ * head_->host_bytes() : 0, rest_->host_bytes()),
+      rest_->blocks());
   const size_t given = inputs.size();
-  for (const int64_t offset : handover_offsets_) inputs.push_back(workspace + offset);
+  for (const int64_t offset : handover_offsets_) inputs.push_back({workspace.host() + offset});
   if (head_) {
-    run_head(std::span(inputs).first(given), std::span(inputs).subspan(given),
-             workspace + handover_bytes_, observer);
+    run_head(std::span(inputs).first(given), std::span(inputs).subspan(given), workspace, observer);
   }
-  rest_->run(inputs, outputs, workspace + handover_bytes_, executor_, observer);
+  rest_->run(inputs, outputs, workspace, workspace.host() + handover_bytes_, executor_, observer);
 }
 
-void Program::run_head(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs,
-                       std::byte* workspace, const LayerObserver& observer) const {
-  std::vector<std::byte*> addresses;
+void Program::run_head(std::span<const Operand> inputs, std::span<const Operand> outputs,
+                       const Workspace& workspace, const LayerObserver& observer) const {
+  std::vector<Operand> addresses;
   for (int64_t image = 0; image < images_; ++image) {
     for (size_t i = 0; i < image_bytes_.size(); ++i) {
-      addresses.push_back((i < inputs.size() ? inputs[i] : outputs[i - inputs.size()]) +
-                          image * image_bytes_[i]);
+      addresses.push_back((i < inputs.size() ? inputs[i] : outputs[i - inputs.size()])
+                              .advanced(image * image_bytes_[i]));
     }
   }
   const auto run_image = [&](int64_t image, int lane, Executor& executor,
                              const LayerObserver& watcher) {
     const auto own = std::span(addresses).subspan(image * image_bytes_.size(), image_bytes_.size());
-    head_->run(own.first(inputs.size()), own.subspan(inputs.size()),
-               workspace + lane * head_->workspace_bytes(), executor, watcher);
+    head_->run(own.first(inputs.size()), own.subspan(inputs.size()), workspace,
+               workspace.host() + handover_bytes_ + lane * head_->host_bytes(), executor, watcher);
   };
 
   // Whole images keep threads busier than parts of layers do, so only the remainder is shared.

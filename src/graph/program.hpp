@@ -15,16 +15,16 @@ class Program {
   const std::vector<TensorInfo>& output_infos() const { return rest_->output_infos(); }
   // Without the packed weights.
   MemoryUse memory_use() const;
-  int64_t workspace_bytes() const;
 
-  // The tensors are dense.
-  void run(std::vector<std::byte*> inputs, std::span<std::byte* const> outputs,
-           std::byte* workspace, const LayerObserver& observer) const;
+  // The tensors are dense and in the back end's memory.
+  void run(std::vector<Operand> inputs, std::span<const Operand> outputs, Workspace& workspace,
+           const LayerObserver& observer) const;
 
  private:
-  void run_head(std::span<std::byte* const> inputs, std::span<std::byte* const> outputs,
-                std::byte* workspace, const LayerObserver& observer) const;
+  void run_head(std::span<const Operand> inputs, std::span<const Operand> outputs,
+                const Workspace& workspace, const LayerObserver& observer) const;
 
+  Backend& backend_;
   Executor& executor_;
   std::optional<Plan> head_;
   std::optional<Plan> rest_;

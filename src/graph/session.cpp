@@ -1,4 +1,5 @@
 #include "graph/session.hpp"
+#include <chrono>
 
 namespace foveal::graph {
 
@@ -14,6 +15,16 @@ std::string quoted_names(const std::vector<Port>& ports) {
   return names.empty() ? "none" : join(names);
 }
 
+std::vector<std::string> names_of_slots(const Blueprint& blueprint) {
+  std::vector<std::string> names;
+  for (const auto& slot : blueprint.slots) names.push_back(slot.name);
+  return names;
+}
+
+double seconds_since(std::chrono::steady_clock::time_point start) {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+}
+
 }  // namespace
 
 Session::Session(Blueprint blueprint, Device device)
@@ -22,14 +33,14 @@ Session::Session(Blueprint blueprint, Device device)
       outputs_(blueprint.outputs),
       input_slots_(blueprint.input_slots),
       output_slots_(blueprint.output_slots),
-      slot_count_(blueprint.slots.size()),
+      slot_names_(names_of_slots(blueprint)),
       step_count_(blueprint.steps.size()),
       tracer_(std::move(blueprint)) {
   if (std::all_of(inputs_.begin(), inputs_.end(), is_fixed)) plan_ahead();
 }
 
 void Session::plan_ahead() {
-  std::vector<Binding> bindings(slot_count_);
+  std::vector<Binding> bindings(slot_names_.size());
   for (size_t i = 0; i < inputs_.size(); ++i) {
     bindings[input_slots_[i]].info = {inputs_[i].type, *inputs_[i].shape, inputs_[i].quantization};
   }
@@ -46,7 +57,7 @@ std::vector<Binding> Session::bind(const NamedTensors& inputs) const {
       invalid("the model has no input \"{}\"; it takes {}", entry.first, quoted_names(inputs_));
     }
   }
-  std::vector<Binding> bindings(slot_count_);
+  std::vector<Binding> bindings(slot_names_.size());
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Port& port = inputs_[i];
     const Tensor* given = inputs.find(port.name);
@@ -54,7 +65,8 @@ std::vector<Binding> Session::bind(const NamedTensors& inputs) const {
     if (!accepts(port, given->info())) {
       invalid("input \"{}\": expected {}, got {}", port.name, to_string(port), given->info());
     }
-    const Tensor dense = given->to_host().contiguous().with_quantization(port.quantization);
+    const Tensor dense = (given->on_host() ? given->contiguous() : given->to(device_))
+                             .with_quantization(port.quantization);
     bindings[input_slots_[i]] = {dense.info().dense(), dense};
   }
   return bindings;
@@ -91,22 +103,52 @@ std::shared_ptr<const Session::Stage> Session::add_stage(TracedStage traced) {
   return stage;
 }
 
+void Session::report_transfer(const char* op, int slot, const Tensor& host_copy, double seconds,
+                              const LayerObserver& observer) const {
+  const std::string& name = slot_names_[slot];
+  if (observer) observer({name, op, "transfer", {name}, {{name, host_copy}}, 0, seconds});
+}
+
+Tensor Session::upload(const Tensor& tensor, int slot, const LayerObserver& observer) const {
+  if (!tensor.on_host() || !device_.backend().has_own_memory()) return tensor;
+  const auto start = std::chrono::steady_clock::now();
+  Tensor copy = tensor.to(device_);
+  report_transfer("upload", slot, tensor, seconds_since(start), observer);
+  return copy;
+}
+
+Tensor Session::download(const Tensor& tensor, int slot, const LayerObserver& observer) const {
+  if (tensor.on_host()) return tensor;
+  const auto start = std::chrono::steady_clock::now();
+  Tensor copy = tensor.to_host();
+  report_transfer("download", slot, copy, seconds_since(start), observer);
+  return copy;
+}
+
 void Session::run_stage(const Stage& stage, std::vector<Binding>& bindings, Workspace& workspace,
                         const LayerObserver& observer) const {
-  if (const int64_t needed = stage.program.workspace_bytes();
-      !workspace.memory || workspace.bytes < needed) {
-    workspace = {};
-    workspace = {allocate(needed), needed};
+  for (const Guard& guard : stage.links.guards) {
+    const Tensor& fetched = bindings[guard.slot].fetched;
+    if (guard.contents.present() && fetched.present()) {
+      report_transfer("download", guard.slot, fetched, 0, observer);
+    }
   }
-  std::vector<std::byte*> inputs;
-  for (const int slot : stage.links.input_slots) inputs.push_back(bindings[slot].tensor.raw_data());
+  std::vector<Operand> inputs;
+  for (const int slot : stage.links.input_slots) {
+    Binding& binding = bindings[slot];
+    if (binding.tensor.on_host() && device_.backend().has_own_memory()) {
+      binding.fetched = binding.tensor;
+      binding.tensor = upload(binding.fetched, slot, observer);
+    }
+    inputs.push_back(Operand::of(binding.tensor));
+  }
   std::vector<Tensor> results;
-  std::vector<std::byte*> outputs;
+  std::vector<Operand> outputs;
   results.reserve(stage.links.output_slots.size());
   for (const TensorInfo& info : stage.program.output_infos()) {
-    outputs.push_back(results.emplace_back(info).raw_data());
+    outputs.push_back(Operand::of(results.emplace_back(info, device_)));
   }
-  stage.program.run(std::move(inputs), outputs, workspace.memory.get(), observer);
+  stage.program.run(std::move(inputs), outputs, workspace, observer);
   // Not before, since in a loop they replace the inputs.
   for (size_t i = 0; i < results.size(); ++i) {
     bindings[stage.links.output_slots[i]] = {results[i].info(), std::move(results[i])};
@@ -118,6 +160,7 @@ void Session::run_stage(const Stage& stage, std::vector<Binding>& bindings, Work
 
 NamedTensors Session::run(const NamedTensors& inputs, const LayerObserver& observer) {
   std::vector<Binding> bindings = bind(inputs);
+  const bool stays = !input_slots_.empty() && !bindings[input_slots_[0]].tensor.on_host();
   Workspace workspace;
   if (const std::scoped_lock lock(mutex_); !idle_workspaces_.empty()) {
     workspace = std::move(idle_workspaces_.back());
@@ -144,7 +187,9 @@ NamedTensors Session::run(const NamedTensors& inputs, const LayerObserver& obser
     };
     const bool shared =
         binding.folded || is_among(input_slots_) || is_among(std::span(output_slots_).first(i));
-    results.add(outputs_[i].name, shared ? binding.tensor.clone() : binding.tensor);
+    const Tensor own = shared ? binding.on_host().clone() : binding.tensor;
+    results.add(outputs_[i].name, stays ? upload(own, output_slots_[i], observer)
+                                        : download(own, output_slots_[i], observer));
   }
   return results;
 }

@@ -31,11 +31,6 @@ class Session {
     Program program;
   };
 
-  struct Workspace {
-    std::shared_ptr<std::byte> memory;
-    int64_t bytes = 0;
-  };
-
   void plan_ahead();
   std::vector<Binding> bind(const NamedTensors& inputs) const;
   std::shared_ptr<const Stage> find_stage(size_t begin, const std::vector<Binding>& bindings);
@@ -44,12 +39,18 @@ class Session {
   void run_stage(const Stage& stage, std::vector<Binding>& bindings, Workspace& workspace,
                  const LayerObserver& observer) const;
 
+  // These two tell the observer of each copy between the host and the device.
+  Tensor upload(const Tensor& tensor, int slot, const LayerObserver& observer) const;
+  Tensor download(const Tensor& tensor, int slot, const LayerObserver& observer) const;
+  void report_transfer(const char* op, int slot, const Tensor& host_copy, double seconds,
+                       const LayerObserver& observer) const;
+
   Device device_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::vector<int> input_slots_;
   std::vector<int> output_slots_;
-  size_t slot_count_;
+  std::vector<std::string> slot_names_;
   size_t step_count_;
 
   // Planning is slow, so it has a lock of its own, which runs of known shapes never take.

@@ -23,7 +23,7 @@ struct ContentsUnknown {};
 bool Guard::holds(const Binding& binding) const {
   return binding.info == info &&
          (!contents.present() || info.bytes() == 0 ||
-          std::memcmp(contents.raw_data(), binding.tensor.raw_data(), info.bytes()) == 0);
+          std::memcmp(contents.raw_data(), binding.on_host().raw_data(), info.bytes()) == 0);
 }
 
 class StageTracer::Trace final : public Tracer {
@@ -67,7 +67,7 @@ class StageTracer::Trace final : public Tracer {
 
  private:
   Tensor pin(Guard& guard) {
-    const Tensor& tensor = bindings_[guard.slot].tensor;
+    const Tensor& tensor = bindings_[guard.slot].on_host();
     lacks_tensor_ = !tensor.present();
     if (lacks_tensor_) throw ContentsUnknown();
     if (!guard.contents.present()) guard.contents = tensor.clone();

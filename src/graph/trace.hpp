@@ -18,6 +18,12 @@ struct Binding {
   Tensor tensor;
   // Whether it followed from shapes alone, so that the next stage should fold it too.
   bool folded = false;
+  // A device's tensor is fetched only if a shape or a branch depends on it.
+  mutable Tensor fetched = {};
+
+  const Tensor& on_host() const {
+    return tensor.on_host() ? tensor : fetched.present() ? fetched : fetched = tensor.to_host();
+  }
 };
 
 // A stage serves only runs in which a slot is as it was when traced.

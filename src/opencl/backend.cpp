@@ -1,44 +1,72 @@
 #include "opencl/backend.hpp"
 
 #include "opencl/families.hpp"
-#include "opencl/transfers.hpp"
+#include "opencl/faults.hpp"
 
 namespace foveal::opencl {
 
 namespace {
 
-class Buffer final : public DeviceMemory {
- public:
-  Buffer(const OpenClBackend& backend, cl::Buffer buffer)
-      : backend_(backend), buffer_(std::move(buffer)) {}
+bool has_extension(const cl::Device& device, std::string_view name) {
+  return device.getInfo<CL_DEVICE_EXTENSIONS>().find(name) != std::string::npos;
+}
 
-  const cl::Buffer& get() const { return buffer_; }
-  bool belongs_to(const Backend& backend) const override { return &backend == &backend_; }
-
-  void read(std::byte* destination, int64_t bytes) const override {
-    if (bytes > 0) {
-      checked([&] { backend_.queue().enqueueReadBuffer(buffer_, CL_TRUE, 0, bytes, destination); });
-    }
+// The instruction that kernels/matrix_units.cl uses came with compute capability 8.
+bool has_matrix_units(const cl::Device& device) {
+  cl_uint major = 0;
+  if (has_extension(device, "cl_nv_device_attribute_query")) {
+    device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major);
   }
-  void write(const std::byte* source, int64_t bytes) override {
-    if (bytes > 0) {
-      checked([&] { backend_.queue().enqueueWriteBuffer(buffer_, CL_TRUE, 0, bytes, source); });
-    }
-  }
+  return major >= 8;
+}
 
- private:
-  const OpenClBackend& backend_;
-  cl::Buffer buffer_;
-};
+OpenClLimits limits_of(const cl::Device& device, const OpenClLimits& wanted) {
+  const auto lowered = [](uint64_t own, int64_t limit, std::string_view name) {
+    expect(limit >= 0, name, "0 for the device's own, or more", limit);
+    return static_cast<int64_t>(std::min<uint64_t>(own, limit > 0 ? limit : INT64_MAX));
+  };
+  const size_t group = std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+                                device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0));
+  return {lowered(group, wanted.work_group, "work_group"),
+          lowered(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(), wanted.local_memory, "local_memory"),
+          lowered(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(), wanted.allocation, "allocation"),
+          lowered(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(), wanted.memory, "memory"),
+          wanted.doubles && has_extension(device, "cl_khr_fp64"),
+          wanted.matrix_units && has_matrix_units(device)};
+}
+
+std::string build_options_for(const cl::Device& device) {
+  // Quantizing divides, and must round as the CPU does.
+  const bool exact =
+      (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
+  return fmt::format("-cl-std=CL1.2 -w{}", exact ? " -cl-fp32-correctly-rounded-divide-sqrt" : "");
+}
+
+std::string identity_of(const cl::Device& device) {
+  return fmt::format("{} {} {}", describe(device), device.getInfo<CL_DEVICE_VERSION>(),
+                     device.getInfo<CL_DRIVER_VERSION>());
+}
+
+std::filesystem::path cache_folder_of(const OpenClOptions& options) {
+  if (options.cache_folder) return *options.cache_folder;
+  if (const char* own = std::getenv("FOVEAL_CACHE_DIR")) return own;
+  for (const auto& [variable, below] :
+       {std::pair{"XDG_CACHE_HOME", "foveal"}, {"HOME", ".cache/foveal"}}) {
+    const char* base = std::getenv(variable);
+    if (base != nullptr && *base == '/') return std::filesystem::path(base) / below;
+  }
+  return {};
+}
+
+// The driver is not in the name, so that results outlast its updates.
+std::filesystem::path tuning_file_of(const cl::Device& device, const OpenClOptions& options) {
+  const std::filesystem::path folder = cache_folder_of(options);
+  return !options.tuning_file.empty() || folder.empty()
+             ? options.tuning_file
+             : folder / (digest(describe(device)) + ".tuning");
+}
 
 }  // namespace
-
-void report(const cl::Error& error) {
-  const bool memory =
-      error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.err() == CL_OUT_OF_HOST_MEMORY;
-  fail(ErrorKind::device, "OpenCL: {} failed with error {}{}", error.what(), error.err(),
-       memory ? " (out of memory)" : "");
-}
 
 bool is_gpu(const cl::Device& device) {
   return (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0;
@@ -52,58 +80,63 @@ std::string describe(const cl::Device& device) {
   });
 }
 
-const cl::Buffer& buffer_of(const DeviceMemory& memory) {
-  return static_cast<const Buffer&>(memory).get();
-}
-
-OpenClBackend::OpenClBackend(const cl::Device& device, std::string name)
-    : name_(std::move(name)), device_(device), context_(device), queue_(context_, device) {}
+OpenClBackend::OpenClBackend(cl::CommandQueue queue, std::string name, const OpenClOptions& options,
+                             std::shared_ptr<Backend> host)
+    : name_(std::move(name)),
+      queue_(std::move(queue)),
+      device_(queue_.getInfo<CL_QUEUE_DEVICE>()),
+      limits_(limits_of(device_, options.limits)),
+      compute_units_(device_.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
+      build_options_(build_options_for(device_)),
+      host_(std::move(host)),
+      memory_(std::make_shared<Memory>(queue_, limits_)),
+      programs_(queue_, identity_of(device_), cache_folder_of(options)),
+      tuning_(tuning_file_of(device_, options)),
+      tuning_observer_(options.tune) {}
 
 const Implementations& OpenClBackend::implementations() const {
-  static const Implementations all =
-      concatenated({keypoint_implementations(), pad_implementations(), prior_box_implementations(),
-                    roi_align_implementations(), softmax_implementations()});
+  // The order matters: special kernels come before those that take every request.
+  static const Implementations all = concatenated({
+      sliding_implementations(),    product_implementations(),       elementwise_implementations(),
+      movement_implementations(),   indexing_implementations(),      quantized_implementations(),
+      reduction_implementations(),  normalization_implementations(), softmax_implementations(),
+      pad_implementations(),        prior_box_implementations(),     region_implementations(),
+      resize_implementations(),     selection_implementations(),     greedy_implementations(),
+      recurrent_implementations(),  fourier_implementations(),       color_implementations(),
+      feature_implementations(),    filter_implementations(),        pixel_implementations(),
+      statistics_implementations(), flow_implementations(),          hog_implementations(),
+      warp_implementations(),
+  });
   return all;
 }
 
 std::unique_ptr<Kernel> OpenClBackend::configure(const Implementation& chosen, Request& request) {
-  return checked([&] { return with_transfers(chosen.configure(request), request); });
-}
-
-std::shared_ptr<DeviceMemory> OpenClBackend::allocate(int64_t bytes) {
-  return checked([&] {
-    const cl_ulong limit = device_.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>();
-    if (static_cast<cl_ulong>(bytes) > limit) {
-      fail(ErrorKind::device, "{} allows buffers of {} bytes, but {} are needed", name_, limit,
-           bytes);
+  if (!chosen.op.empty()) return chosen.configure(request);
+  // A composite's parts run on the device, so its own operands must be there.
+  return record(request, [&](Recorder& recorder) {
+    std::vector<Array> inputs;
+    std::vector<Array> outputs;
+    while (inputs.size() < request.inputs.size()) inputs.push_back(recorder.input(inputs.size()));
+    while (outputs.size() < request.outputs.size()) {
+      outputs.push_back(recorder.output(outputs.size()));
     }
-    return std::make_shared<Buffer>(
-        *this, cl::Buffer(context_, CL_MEM_READ_WRITE, std::max<int64_t>(bytes, 1)));
+    Request parts{request.op, {}, {}, *this, request.weights};
+    for (const Array& input : inputs) parts.inputs.emplace_back(input).on_host = false;
+    for (const Array& output : outputs) parts.outputs.emplace_back(output).on_host = false;
+    recorder.call(chosen.configure(parts), inputs, outputs);
   });
 }
 
-void OpenClBackend::finish() {
-  checked([&] { queue_.finish(); });
+std::shared_ptr<DeviceMemory> OpenClBackend::make_fault_log() {
+  std::shared_ptr<DeviceMemory> log = allocate(sizeof(FaultRecord));
+  clear_log(*log);
+  return log;
 }
 
-cl::Program OpenClBackend::program(std::string_view file, const std::string& defines) {
-  const std::scoped_lock lock(programs_mutex_);
-  cl::Program& cached = programs_[std::string(file) + defines];
-  if (cached() != nullptr) return cached;
-  // Division may otherwise be a few units off, and ROI align rounds a quotient up.
-  const bool exact =
-      (device_.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT) != 0;
-  const std::string options = fmt::format(
-      "-cl-std=CL1.2 -w {} {}", exact ? "-cl-fp32-correctly-rounded-divide-sqrt" : "", defines);
-  const cl::Program built(context_,
-                          fmt::format("{}{}", kernel_source("common"), kernel_source(file)));
-  try {
-    built.build(std::vector{device_}, options.c_str());
-  } catch (const cl::BuildError& error) {
-    fail(ErrorKind::device, "OpenCL: {}.cl did not build on {}:\n{}", file, description(),
-         error.getBuildLog().at(0).second);
-  }
-  return cached = built;
+std::optional<Fault> OpenClBackend::take_fault(DeviceMemory& log) { return take_from_log(log); }
+
+void OpenClBackend::finish() {
+  checked([&] { queue_.finish(); });
 }
 
 }  // namespace foveal::opencl

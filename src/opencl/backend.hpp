@@ -1,58 +1,68 @@
 #pragma once
 
-#include <map>
-#include <mutex>
-
 #include "core/backend.hpp"
-#include "opencl/bindings.hpp"
+#include "opencl/memory.hpp"
+#include "opencl/programs.hpp"
+#include "opencl/tuning.hpp"
 
 namespace foveal::opencl {
-
-[[noreturn]] void report(const cl::Error& error);
-
-// Calls `work`, and turns the bindings' exceptions into Errors.
-template <class Work>
-auto checked(const Work& work) {
-  try {
-    return work();
-  } catch (const cl::Error& error) {
-    report(error);
-  }
-}
 
 bool is_gpu(const cl::Device& device);
 std::string describe(const cl::Device& device);
 
-// One device, with one in-order queue. Its kernels see dense tensors in the device's memory.
+// One device, with one in-order queue.
 class OpenClBackend final : public Backend {
  public:
-  OpenClBackend(const cl::Device& device, std::string name);
+  // `host` runs the greedy passes, and works out tables.
+  OpenClBackend(cl::CommandQueue queue, std::string name, const OpenClOptions& options,
+                std::shared_ptr<Backend> host);
 
   std::string name() const override { return name_; }
   std::string description() const override { return describe(device_); }
   const Implementations& implementations() const override;
   std::unique_ptr<Kernel> configure(const Implementation& chosen, Request& request) override;
   bool has_own_memory() const override { return true; }
-  std::shared_ptr<DeviceMemory> allocate(int64_t bytes) override;
+  int64_t max_allocation() const override { return limits_.allocation; }
+  std::shared_ptr<DeviceMemory> allocate(int64_t bytes) override {
+    return memory_->allocate(bytes);
+  }
+  std::shared_ptr<DeviceMemory> make_fault_log() override;
+  std::optional<Fault> take_fault(DeviceMemory& log) override;
   void finish() override;
 
   const cl::Device& device() const { return device_; }
   const cl::CommandQueue& queue() const { return queue_; }
-  // Builds kernels/<file>.cl, after kernels/common.cl, once for each set of defines.
-  cl::Program program(std::string_view file, const std::string& defines);
+  // The device's own, lowered by the caller's. None is 0.
+  const OpenClLimits& limits() const { return limits_; }
+  int64_t compute_units() const { return compute_units_; }
+  Backend& host() const { return *host_; }
+  Memory& memory() const { return *memory_; }
+  cl::Program program(std::string_view file, const std::string& defines) {
+    return programs_.get(file, build_options_ + defines);
+  }
+  TuningFile& tuning() { return tuning_; }
+  // Empty unless the tuner is on.
+  const TuningObserver& tuning_observer() const { return tuning_observer_; }
+  // Held while an operator enqueues its commands, since operators share scratch buffers.
+  std::recursive_mutex& queue_mutex() { return queue_mutex_; }
 
  private:
   std::string name_;
-  cl::Device device_;
-  cl::Context context_;
   cl::CommandQueue queue_;
-  std::mutex programs_mutex_;
-  std::map<std::string, cl::Program> programs_;
+  cl::Device device_;
+  OpenClLimits limits_;
+  int64_t compute_units_;
+  std::string build_options_;
+  std::shared_ptr<Backend> host_;
+  std::shared_ptr<Memory> memory_;
+  Programs programs_;
+  TuningFile tuning_;
+  TuningObserver tuning_observer_;
+  std::recursive_mutex queue_mutex_;
 };
 
-const cl::Buffer& buffer_of(const DeviceMemory& memory);
-
-// The embedded text of kernels/<file>.cl.
-std::string_view kernel_source(std::string_view file);
+inline OpenClBackend& backend_of(const Request& request) {
+  return static_cast<OpenClBackend&>(request.backend);
+}
 
 }  // namespace foveal::opencl

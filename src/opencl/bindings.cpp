@@ -1,6 +1,7 @@
 #include "opencl/bindings.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "core/errors.hpp"
 
@@ -9,6 +10,8 @@ namespace foveal::opencl {
 namespace {
 
 constexpr const char* library_name = "libOpenCL.so.1";
+
+bool is_forked = false;
 
 void* library() {
   static void* const handle = dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
@@ -23,6 +26,24 @@ void* find_function(const char* name) {
   void* function = library_is_installed() ? dlsym(library(), name) : nullptr;
   if (function == nullptr) fail(ErrorKind::device, "OpenCL: found no {} in {}", name, library_name);
   return function;
+}
+
+void expect_first_process() {
+  [[maybe_unused]] static const int registered =
+      pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
+  if (is_forked) {
+    fail(ErrorKind::device,
+         "OpenCL: it cannot be used in a process that was forked after its first use");
+  }
+}
+
+void report(const cl::Error& error) {
+  const bool memory =
+      error.err() == CL_MEM_OBJECT_ALLOCATION_FAILURE || error.err() == CL_OUT_OF_HOST_MEMORY;
+  fail(ErrorKind::device, "OpenCL: {} failed with error {}{}", error.what(), error.err(),
+       memory                               ? " (out of memory)"
+       : error.err() == CL_OUT_OF_RESOURCES ? " (out of memory or another resource)"
+                                            : "");
 }
 
 }  // namespace foveal::opencl

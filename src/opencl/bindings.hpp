@@ -46,6 +46,7 @@ struct Lazy<Name, Result(Args...)> {
 #define clCreateCommandQueue FOVEAL_LAZY(clCreateCommandQueue)
 #define clCreateContext FOVEAL_LAZY(clCreateContext)
 #define clCreateKernel FOVEAL_LAZY(clCreateKernel)
+#define clCreateProgramWithBinary FOVEAL_LAZY(clCreateProgramWithBinary)
 #define clCreateProgramWithSource FOVEAL_LAZY(clCreateProgramWithSource)
 #define clEnqueueNDRangeKernel FOVEAL_LAZY(clEnqueueNDRangeKernel)
 #define clEnqueueReadBuffer FOVEAL_LAZY(clEnqueueReadBuffer)
@@ -56,6 +57,7 @@ struct Lazy<Name, Result(Args...)> {
 #define clGetDeviceIDs FOVEAL_LAZY(clGetDeviceIDs)
 #define clGetDeviceInfo FOVEAL_LAZY(clGetDeviceInfo)
 #define clGetKernelWorkGroupInfo FOVEAL_LAZY(clGetKernelWorkGroupInfo)
+#define clGetMemObjectInfo FOVEAL_LAZY(clGetMemObjectInfo)
 #define clGetPlatformIDs FOVEAL_LAZY(clGetPlatformIDs)
 #define clGetPlatformInfo FOVEAL_LAZY(clGetPlatformInfo)
 #define clGetProgramBuildInfo FOVEAL_LAZY(clGetProgramBuildInfo)
@@ -79,3 +81,22 @@ struct Lazy<Name, Result(Args...)> {
 // NOLINTEND(readability-identifier-naming)
 
 #include <CL/opencl.hpp>
+
+namespace foveal::opencl {
+
+[[noreturn]] void report(const cl::Error& error);
+// Drivers' threads do not survive a fork, so a call in the child would hang. This throws instead.
+void expect_first_process();
+
+// Calls `work`, and turns the bindings' exceptions into Errors.
+template <class Work>
+auto checked(const Work& work) {
+  expect_first_process();
+  try {
+    return work();
+  } catch (const cl::Error& error) {
+    report(error);
+  }
+}
+
+}  // namespace foveal::opencl

@@ -28,7 +28,8 @@ std::vector<cl::Device> find_devices() {
 struct Registry {
   std::mutex mutex;
   std::vector<cl::Device> devices = find_devices();
-  // Each device is opened once, so that all its handles share tensors and built programs.
+  // With default options each device is opened once, so that all its handles share tensors and
+  // built programs.
   std::map<size_t, std::shared_ptr<Backend>> opened = {};
 };
 
@@ -39,6 +40,11 @@ Registry& registry() {
 }
 
 std::string name_of(size_t index) { return fmt::format("opencl:{}", index); }
+
+OpenClBackend& as_opencl(Backend& backend) {
+  expect(backend.has_own_memory(), "device", "an OpenCL device", backend.name());
+  return static_cast<OpenClBackend&>(backend);
+}
 
 }  // namespace
 
@@ -52,7 +58,8 @@ std::vector<DeviceInfo> list_devices() {
   });
 }
 
-std::shared_ptr<Backend> open_device(std::optional<size_t> index) {
+std::shared_ptr<Backend> open_device(std::optional<size_t> index, const OpenClOptions& options,
+                                     const std::shared_ptr<Backend>& host) {
   return checked([&] {
     const std::scoped_lock lock(registry().mutex);
     const std::vector<cl::Device>& devices = registry().devices;
@@ -68,10 +75,53 @@ std::shared_ptr<Backend> open_device(std::optional<size_t> index) {
       invalid("device: there is no {}; the last is {}", name_of(*index),
               name_of(devices.size() - 1));
     }
-    std::shared_ptr<Backend>& backend = registry().opened[*index];
-    if (!backend) backend = std::make_shared<OpenClBackend>(devices[*index], name_of(*index));
-    return backend;
+    const auto open = [&]() -> std::shared_ptr<Backend> {
+      const cl::Device& device = devices[*index];
+      return std::make_shared<OpenClBackend>(cl::CommandQueue(cl::Context(device), device),
+                                             name_of(*index), options, host);
+    };
+    if (options.limits != OpenClLimits() || options.cache_folder || !options.tuning_file.empty() ||
+        options.tune) {
+      return open();
+    }
+    std::shared_ptr<Backend>& shared = registry().opened[*index];
+    if (!shared) shared = open();
+    return shared;
   });
 }
+
+std::shared_ptr<Backend> adopt_queue(cl_command_queue queue, const OpenClOptions& options,
+                                     const std::shared_ptr<Backend>& host) {
+  expect(queue != nullptr, "queue", "a command queue", "null");
+  return checked([&] {
+    const cl::CommandQueue retained(queue, true);
+    expect((retained.getInfo<CL_QUEUE_PROPERTIES>() & CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE) == 0,
+           "queue", "one that runs in order", "one that does not");
+    const std::vector<cl::Device>& devices = registry().devices;
+    const auto found = std::find_if(devices.begin(), devices.end(), [&](const cl::Device& device) {
+      return device() == retained.getInfo<CL_QUEUE_DEVICE>()();
+    });
+    return std::make_shared<OpenClBackend>(
+        retained, found == devices.end() ? "opencl" : name_of(found - devices.begin()), options,
+        host);
+  });
+}
+
+Tensor adopt_buffer(const TensorInfo& info, cl_mem buffer, Backend& backend) {
+  expect(buffer != nullptr, "buffer", "a buffer", "null");
+  expect(info.present() && info.is_dense(), "info", "a dense tensor", info.strides);
+  return checked([&] {
+    const cl::Buffer retained(buffer, true);
+    expect(retained.getInfo<CL_MEM_TYPE>() == CL_MEM_OBJECT_BUFFER, "buffer", "a buffer",
+           "an image");
+    if (const size_t size = retained.getInfo<CL_MEM_SIZE>(); std::cmp_less(size, info.bytes())) {
+      invalid("buffer: expected {} bytes for {}, got {}", info.bytes(), info, size);
+    }
+    return Tensor(info, as_opencl(backend).memory().adopt(retained),
+                  (retained.getInfo<CL_MEM_FLAGS>() & CL_MEM_READ_ONLY) == 0);
+  });
+}
+
+cl_command_queue queue_of(Backend& backend) { return as_opencl(backend).queue()(); }
 
 }  // namespace foveal::opencl

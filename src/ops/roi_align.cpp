@@ -56,17 +56,24 @@ Roi read_roi(const TensorInfo& rois, const std::byte* data, int64_t row, int64_t
   };
   const double image = column(0) / rois.quantization.scale();
   if (!(image >= 0 && image < static_cast<double>(batch) && image == std::floor(image))) {
-    invalid("rois: row {} has the batch index {}, but x holds {} images", row, image, batch);
+    refuse_roi_image(row, image, batch);
   }
   Roi roi{static_cast<int64_t>(image), {}};
   for (int i = 0; i < 4; ++i) {
     roi.corners[i] = static_cast<float>(column(i + 1)) * spatial_scale;
     if (!(std::abs(roi.corners[i]) <= max_roi_coordinate)) {
-      invalid("rois: row {} has the coordinate {}, which is not finite or too large", row,
-              column(i + 1));
+      refuse_roi_coordinate(row, column(i + 1));
     }
   }
   return roi;
+}
+
+void refuse_roi_image(int64_t row, double image, int64_t batch) {
+  invalid("rois: row {} has the batch index {}, but x holds {} images", row, image, batch);
+}
+
+void refuse_roi_coordinate(int64_t row, double coordinate) {
+  invalid("rois: row {} has the coordinate {}, which is not finite or too large", row, coordinate);
 }
 
 TensorInfo as_nchw(const TensorInfo& info, Layout layout) {

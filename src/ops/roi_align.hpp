@@ -17,6 +17,9 @@ struct Roi {
 Roi read_roi(const TensorInfo& rois, const std::byte* data, int64_t row, int64_t batch,
              float spatial_scale);
 
+[[noreturn]] void refuse_roi_image(int64_t row, double image, int64_t batch);
+[[noreturn]] void refuse_roi_coordinate(int64_t row, double coordinate);
+
 // The same tensor with the axes N, C, H, W.
 TensorInfo as_nchw(const TensorInfo& info, Layout layout);
 

@@ -11,7 +11,7 @@ namespace {
 
 class CompositeKernel final : public Kernel, private ops::Composer {
  public:
-  explicit CompositeKernel(Request& request) {
+  explicit CompositeKernel(Request& request) : backend_(request.backend) {
     ops::Terms inputs;
     for (size_t i = 0; i < request.inputs.size(); ++i) {
       inputs.push_back(request.inputs[i].present()
@@ -31,6 +31,9 @@ class CompositeKernel final : public Kernel, private ops::Composer {
         part.inputs.push_back(input.present() ? info(input) : Argument());
       }
       for (const Value output : step.outputs) part.outputs.emplace_back(info(output));
+      for (auto* arguments : {&part.inputs, &part.outputs}) {
+        for (Argument& argument : *arguments) argument.on_host = !backend_.has_own_memory();
+      }
       step.kernel = configure(part);
       most_scratch = std::max(most_scratch, step.kernel.scratch_bytes());
       most_operands = std::max(most_operands, std::ssize(step.inputs) + std::ssize(step.outputs));
@@ -41,19 +44,27 @@ class CompositeKernel final : public Kernel, private ops::Composer {
 
   void run(const RunContext& context) const override {
     const auto locate = [&](Value value) {
-      return value.present() ? Operand{address(context, places_[value.id])} : Operand();
+      return value.present() ? address(context, places_[value.id]) : Operand();
     };
     for (const Step& step : steps_) {
       Operand* inputs = operands_.in(context);
       Operand* outputs = std::transform(step.inputs.begin(), step.inputs.end(), inputs, locate);
       Operand* end = std::transform(step.outputs.begin(), step.outputs.end(), outputs, locate);
-      step.kernel.run(
-          {{inputs, outputs}, {outputs, end}, kernel_scratch_.in(context), context.executor});
+      step.kernel.run({{inputs, outputs},
+                       {outputs, end},
+                       kernel_scratch_.in(context),
+                       context.executor,
+                       context.faults});
     }
   }
 
+  bool logs_faults() const override {
+    return std::any_of(steps_.begin(), steps_.end(),
+                       [](const Step& step) { return step.kernel.logs_faults(); });
+  }
+
  private:
-  enum class Base { input, output, constant, scratch };
+  enum class Base { input, output, held, scratch };
 
   struct Place {
     TensorInfo info;
@@ -92,14 +103,25 @@ class CompositeKernel final : public Kernel, private ops::Composer {
     step.inputs.resize(arguments.size());
     for (const TensorInfo& output : outputs) {
       step.outputs.push_back(
-          declare({output, Base::scratch, 0, reserve<std::byte>(output.bytes()).offset}));
+          backend_.has_own_memory()
+              ? hold(on_device(output))
+              : declare({output, Base::scratch, 0, reserve<std::byte>(output.bytes()).offset}));
     }
     return step.outputs;
   }
 
+  Tensor on_device(const TensorInfo& info) { return {info, backend_.allocate(info.bytes()), true}; }
+
+  Value hold(const Tensor& tensor) {
+    held_.push_back(tensor);
+    return declare({tensor.info(), Base::held, held_.size() - 1});
+  }
+
   Value constant(const Tensor& values) override {
-    constants_.push_back(values);
-    return declare({values.info(), Base::constant, constants_.size() - 1});
+    if (!backend_.has_own_memory()) return hold(values);
+    const Tensor copy = on_device(values.info().dense());
+    copy.copy_from(values);
+    return hold(copy);
   }
 
   TensorInfo info(Value value) const override { return places_[value.id].info; }
@@ -113,17 +135,18 @@ class CompositeKernel final : public Kernel, private ops::Composer {
     }
   }
 
-  std::byte* address(const RunContext& context, const Place& place) const {
+  Operand address(const RunContext& context, const Place& place) const {
     switch (place.base) {
-      case Base::input: return context.inputs[place.index].data + place.offset;
-      case Base::output: return context.output(place.index);
-      case Base::constant: return constants_[place.index].raw_data() + place.offset;
-      default: return context.scratch + place.offset;
+      case Base::input: return context.inputs[place.index].advanced(place.offset);
+      case Base::output: return context.outputs[place.index];
+      case Base::held: return Operand::of(held_[place.index]).advanced(place.offset);
+      default: return {context.scratch + place.offset};
     }
   }
 
+  Backend& backend_;
   std::vector<Place> places_;
-  std::vector<Tensor> constants_;
+  std::vector<Tensor> held_;
   std::vector<Step> steps_;
   Scratch<std::byte> kernel_scratch_;
   Scratch<Operand> operands_;

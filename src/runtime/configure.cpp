@@ -8,7 +8,7 @@ namespace foveal {
 const Implementation& choose_implementation(const Request& request) {
   if (const Implementation* own = request.backend.choose(request)) return *own;
   static const Implementation by_parts = {"", "composite", nullptr, configure_composite};
-  if (ops::definition_of(request.op).decompose != nullptr && !request.backend.has_own_memory()) {
+  if (ops::definition_of(request.op).decompose != nullptr) {
     return by_parts;
   }
   const std::string detail =

@@ -14,6 +14,7 @@ struct ConfiguredKernel {
   std::unique_ptr<const Kernel> kernel;
 
   int64_t scratch_bytes() const { return kernel ? kernel->scratch_bytes() : 0; }
+  bool logs_faults() const { return kernel && kernel->logs_faults(); }
   void run(const RunContext& context) const {
     if (kernel) in_context(op, [&] { kernel->run(context); });
   }

@@ -11,16 +11,22 @@ namespace foveal {
 
 namespace {
 
+std::shared_ptr<Backend> one_core() {
+  return std::make_shared<cpu::CpuBackend>(DeviceOptions{.threads = 1});
+}
+
 std::shared_ptr<Backend> open(std::string_view name, const DeviceOptions& options) {
   expect(options.threads >= 0, "threads", "0 for the default, or more", options.threads);
   if (name == "cpu") return std::make_shared<cpu::CpuBackend>(options);
   if (name == "reference") return reference::make_backend();
-  if (name == "opencl") return opencl::open_device({});
+  if (name == "opencl") return opencl::open_device({}, options.opencl, one_core());
   if (constexpr std::string_view prefix = "opencl:"; name.starts_with(prefix)) {
     size_t index = 0;
     const char* end = name.data() + name.size();
     const auto [rest, error] = std::from_chars(name.data() + prefix.size(), end, index);
-    if (error == std::errc() && rest == end) return opencl::open_device(index);
+    if (error == std::errc() && rest == end) {
+      return opencl::open_device(index, options.opencl, one_core());
+    }
   }
   invalid("device: expected cpu, opencl, opencl:N or reference, got \"{}\"", name);
 }
@@ -61,6 +67,21 @@ std::vector<std::string> instruction_sets() {
   std::vector<std::string> names;
   for (const cpu::Isa isa : cpu::supported_isas()) names.emplace_back(to_string(isa));
   return names;
+}
+
+Device opencl_device(cl_command_queue queue, const OpenClOptions& options) {
+  return Device(opencl::adopt_queue(queue, options, one_core()));
+}
+
+Tensor opencl_tensor(const TensorInfo& info, cl_mem buffer, const Device& device) {
+  return opencl::adopt_buffer(info, buffer, device.backend());
+}
+
+cl_command_queue opencl_queue(const Device& device) { return opencl::queue_of(device.backend()); }
+
+cl_mem opencl_buffer(const Tensor& tensor) {
+  expect(!tensor.on_host(), "tensor", "one on an OpenCL device", "one on the host");
+  return static_cast<cl_mem>(tensor.device_memory()->handle());
 }
 
 std::string_view version() { return FOVEAL_VERSION; }

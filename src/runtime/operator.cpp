@@ -50,9 +50,9 @@ Request make_request(const Op& op, std::vector<Argument> inputs,
   });
 }
 
+// Of two tensors that overlap.
 bool is_same_view(const Tensor& a, const Tensor& b) {
-  const bool same_place =
-      a.on_host() ? a.raw_data() == b.raw_data() : a.device_memory() == b.device_memory();
+  const bool same_place = !a.on_host() || a.raw_data() == b.raw_data();
   return same_place && a.type() == b.type() &&
          a.with_quantization({}).info() == b.with_quantization({}).info();
 }

@@ -81,7 +81,6 @@ TEST(OpenCl, TensorsStayOnTheDevice) {
   EXPECT_FALSE(result.on_host());
   EXPECT_TRUE(matches(result.to_host(), softmax(pad(x, border)), {1e-6}));
   EXPECT_INVALID("to_host()", softmax(result));
-  EXPECT_UNSUPPORTED("matmul: the device opencl:", matmul(x, x, {}, {.transpose_b = true}, gpu));
   EXPECT_INVALID("there is no opencl:99", Device("opencl:99"));
 }
 #endif

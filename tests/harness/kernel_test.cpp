@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "harness/allocations.hpp"
+#include "harness/device_views.hpp"
 #include "harness/guarded_view.hpp"
 
 namespace foveal::test {
@@ -131,8 +132,7 @@ std::vector<std::string> vector_sets() {
   return names;
 }
 
-std::vector<std::string> cpu_and_opencl() {
-  std::vector<std::string> names = vector_sets();
+std::vector<std::string> with_opencl(std::vector<std::string> names) {
   if (FOVEAL_HAS_OPENCL != 0) names.emplace_back("opencl");
   return names;
 }
@@ -152,6 +152,7 @@ void KernelTest::check(const Op& op, const std::vector<Tensor>& inputs,
   // One failure says enough.
   if (HasFailure()) return;
   const std::vector<Tensor> expected = compute(op, inputs, "reference");
+  if (GetParam() == "opencl") check_on_device(op, inputs, expected, tolerance);
   for (const bool dense : {true, false}) {
     Attempt in;
     std::string description = std::string(op.name());
@@ -187,6 +188,20 @@ void KernelTest::check(const Op& op, const std::vector<Tensor>& inputs,
         ASSERT_TRUE(view.gaps_are_intact()) << "it wrote outside its output";
       }
     }
+  }
+}
+
+void KernelTest::check_on_device(const Op& op, const std::vector<Tensor>& inputs,
+                                 const std::vector<Tensor>& expected, const Tolerance& tolerance) {
+  const std::vector<Tensor> on_cpu = compute(op, inputs, Device("cpu", {.threads = 1}));
+  const std::vector<Tensor> results = compute_on_views(op, inputs, device(), random);
+  for (size_t i = 0; i < expected.size(); ++i) {
+    const Tensor result = specified(results, i);
+    ASSERT_TRUE(matches(result, specified(expected, i), tolerance))
+        << op.name() << " on views, output " << i;
+    if (is_float(result.type())) continue;
+    ASSERT_TRUE(matches(result, specified(on_cpu, i)))
+        << op.name() << " differs from the CPU, output " << i;
   }
 }
 

@@ -42,12 +42,17 @@ class KernelTest : public testing::TestWithParam<std::string> {
   Random random;
 
  private:
+  // On views of the device's memory. Integers must also have the very bits of the CPU's.
+  void check_on_device(const Op& op, const std::vector<Tensor>& inputs,
+                       const std::vector<Tensor>& expected, const Tolerance& tolerance);
+
   std::vector<Device> devices_;
 };
 
 // The instruction sets, without those that differ only in 8-bit products.
 std::vector<std::string> vector_sets();
-std::vector<std::string> cpu_and_opencl();
+std::vector<std::string> with_opencl(std::vector<std::string> names);
+inline std::vector<std::string> cpu_and_opencl() { return with_opencl(vector_sets()); }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument names a class.
 #define FOVEAL_KERNEL_SUITE(Suite, targets)                     \

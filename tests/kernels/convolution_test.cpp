@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(ConvolutionTest, vector_sets());
+FOVEAL_KERNEL_SUITE(ConvolutionTest, cpu_and_opencl());
 
 constexpr Tolerance convolution_tolerance = {.absolute = 1e-6, .of_largest = 1e-5};
 
@@ -104,6 +104,7 @@ TEST_P(ConvolutionTest, WindowsThatAreMostlyPadding) {
 }
 
 TEST_P(ConvolutionTest, Winograd) {
+  const char* kernel = GetParam() == "opencl" ? "gemm" : "winograd";
   for (int64_t channels = 1; channels <= longest_tail; ++channels) {
     const Convolution op{.padding = random_padding(random, 2, 0, 2),
                          .activation = any_activation(random),
@@ -114,9 +115,8 @@ TEST_P(ConvolutionTest, Winograd) {
                                                 random.dims(2, 3, channels < 5 ? 40 : 11)));
     const std::vector<Tensor> inputs = convolution_inputs(
         random, op, x, {channels % 11 == 0 ? 75 : longest_tail + 1 - channels, channels, 3, 3});
-    EXPECT_TRUE(Operator(op, {inputs.begin(), inputs.end()}, device())
-                    .kernel_name()
-                    .starts_with("winograd"));
+    EXPECT_TRUE(
+        Operator(op, {inputs.begin(), inputs.end()}, device()).kernel_name().starts_with(kernel));
     check(op, inputs, convolution_tolerance);
   }
 }

@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(DetectionTest, vector_sets());
+FOVEAL_KERNEL_SUITE(DetectionTest, cpu_and_opencl());
 
 // Two boxes of one class, as priors with no offsets.
 int64_t survivors(const std::vector<float>& corners, float iou_threshold, const Device& device) {

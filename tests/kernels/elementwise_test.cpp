@@ -6,7 +6,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(ElementwiseTest, vector_sets());
+FOVEAL_KERNEL_SUITE(ElementwiseTest, cpu_and_opencl());
 
 template <class Enum>
 std::vector<Enum> all_up_to(Enum last) {

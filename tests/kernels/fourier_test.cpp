@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(FourierTest, vector_sets());
+FOVEAL_KERNEL_SUITE(FourierTest, cpu_and_opencl());
 
 constexpr Tolerance fourier_tolerance = {.absolute = 1e-6, .of_largest = 1e-5};
 

@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(MatMulTest, vector_sets());
+FOVEAL_KERNEL_SUITE(MatMulTest, cpu_and_opencl());
 
 constexpr Tolerance matmul_tolerance = {.absolute = 1e-6, .of_largest = 1e-5};
 

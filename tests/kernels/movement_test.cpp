@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(MovementTest, vector_sets());
+FOVEAL_KERNEL_SUITE(MovementTest, cpu_and_opencl());
 
 TEST_P(MovementTest, EveryTransposedSize) {
   for (int64_t rows = 1; rows <= longest_tail; ++rows) {

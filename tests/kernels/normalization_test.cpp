@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(NormalizationTest, vector_sets());
+FOVEAL_KERNEL_SUITE(NormalizationTest, cpu_and_opencl());
 
 constexpr Tolerance normalization_tolerance = {.absolute = 2e-5, .relative = 1e-5};
 

@@ -6,7 +6,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(PoolingTest, vector_sets());
+FOVEAL_KERNEL_SUITE(PoolingTest, cpu_and_opencl());
 
 TEST_P(PoolingTest, NoWindowStartsInThePadding) {
   const Pooling op{.window = {3}, .strides = {3}, .padding = {{1, 1}}, .ceil_mode = true};

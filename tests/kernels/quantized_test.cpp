@@ -110,8 +110,8 @@ class QuantizedCases : public KernelTest {
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(targets), \
                            [](const auto& test) { return test.param; })
 // NOLINTEND(bugprone-macro-parentheses)
-QUANTIZED_SUITE(ByteProductTest, instruction_sets());
-QUANTIZED_SUITE(QuantizedTest, vector_sets());
+QUANTIZED_SUITE(ByteProductTest, with_opencl(instruction_sets()));
+QUANTIZED_SUITE(QuantizedTest, cpu_and_opencl());
 
 TEST_P(ByteProductTest, MatMulOfEverySize) {
   for (int64_t n = 1; n <= 140; n += n < longest_tail ? 1 : 7) {

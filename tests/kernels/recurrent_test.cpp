@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(RecurrentTest, vector_sets());
+FOVEAL_KERNEL_SUITE(RecurrentTest, cpu_and_opencl());
 
 TEST_P(RecurrentTest, AnRnnWithoutActivationSums) {
   const Tensor one = fill({{2, 1, 1}, 1});

@@ -6,7 +6,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(ReductionTest, vector_sets());
+FOVEAL_KERNEL_SUITE(ReductionTest, cpu_and_opencl());
 
 constexpr Tolerance reduction_tolerance = {.absolute = 5e-6, .relative = 5e-6};
 constexpr std::array reduce_kinds = {

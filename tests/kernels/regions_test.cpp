@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(RegionsTest, vector_sets());
+FOVEAL_KERNEL_SUITE(RegionsTest, cpu_and_opencl());
 
 TEST_P(RegionsTest, AnchorsGoCellByCell) {
   check_known(Anchors{{2, 2}, 0.125f}, {floats({-1, -2, 1, 2}, {1, 4})},

@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(ResizeTest, vector_sets());
+FOVEAL_KERNEL_SUITE(ResizeTest, cpu_and_opencl());
 
 TEST_P(ResizeTest, KnownValues) {
   const auto to_five = [](CoordinateMode mode) {

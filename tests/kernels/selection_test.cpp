@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(SelectionTest, vector_sets());
+FOVEAL_KERNEL_SUITE(SelectionTest, cpu_and_opencl());
 
 Tensor whole(const Tensor& x) { return unary(x, {UnaryKind::round}); }
 Tensor integers(const std::vector<int64_t>& values) {

@@ -6,7 +6,7 @@ namespace {
 
 using vision::ColorFormat;
 
-FOVEAL_KERNEL_SUITE(VisionColorTest, vector_sets());
+FOVEAL_KERNEL_SUITE(VisionColorTest, cpu_and_opencl());
 
 constexpr int format_count = static_cast<int>(ColorFormat::yuv444) + 1;
 

@@ -7,7 +7,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(VisionFeaturesTest, vector_sets());
+FOVEAL_KERNEL_SUITE(VisionFeaturesTest, cpu_and_opencl());
 
 Tensor white_square() {
   const Tensor square = vision::bitwise_not(Tensor::zeros({DataType::u8, {12, 12}}));

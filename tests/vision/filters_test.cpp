@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(VisionFiltersTest, vector_sets());
+FOVEAL_KERNEL_SUITE(VisionFiltersTest, cpu_and_opencl());
 
 DataType any_filtered_type(Random& random) {
   return random.pick(

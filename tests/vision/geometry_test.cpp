@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(VisionGeometryTest, vector_sets());
+FOVEAL_KERNEL_SUITE(VisionGeometryTest, cpu_and_opencl());
 
 DataType any_sampled_type(Random& random) {
   return random.pick({DataType::u8, DataType::u8, DataType::f32});

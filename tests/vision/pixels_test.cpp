@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(VisionPixelsTest, vector_sets());
+FOVEAL_KERNEL_SUITE(VisionPixelsTest, cpu_and_opencl());
 
 DataType any_pixel_type(Random& random) {
   return random.pick({DataType::u8, DataType::u8, DataType::u16, DataType::i16, DataType::f32});

@@ -4,7 +4,7 @@ namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(VisionStatisticsTest, vector_sets());
+FOVEAL_KERNEL_SUITE(VisionStatisticsTest, cpu_and_opencl());
 
 TEST_P(VisionStatisticsTest, KnownValues) {
   const Tensor image = bytes({2, 9, 4, 9, 2, 4}, {2, 3});

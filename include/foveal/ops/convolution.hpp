@@ -5,6 +5,7 @@
 
 namespace foveal {
 
+/// For the CPU. OpenCL always multiplies directly.
 enum class ConvolutionAlgorithm {
   automatic,  ///< The fastest, by a cost model.
   direct,     ///< Never Winograd.

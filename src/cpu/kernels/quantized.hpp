@@ -4,18 +4,9 @@
 
 #include "cpu/kernels/elementwise.hpp"
 #include "foveal/ops/quantized.hpp"
+#include "recipes/parameters.hpp"
 
 namespace foveal::cpu {
-
-// Rounds factors[0]·a + factors[1]·b + factors[2], or for a product (a − factors[0])·(b −
-// factors[1])·factors[2]. Then it adds the zero point, and clamps.
-struct IntegerBlend {
-  bool is_product;
-  float factors[3];
-  int32_t zero_point;
-  int32_t low;
-  int32_t high;
-};
 
 // `count` runs of bytes, `stride` apart. They count as unsigned once they are flipped.
 struct ByteRuns {

@@ -13,18 +13,6 @@ namespace foveal::cpu {
 
 namespace {
 
-bool has_one_scale_of(const TensorInfo& info, int64_t bytes) {
-  return info.is_quantized() && !info.quantization.is_per_channel() && size_of(info.type) == bytes;
-}
-
-// Whether all tensors are of 8 bits, or all of 16, with one scale each.
-bool has_one_width(const Request& request) {
-  const int64_t bytes = size_of(request.outputs[0].type);
-  return bytes <= 2 && has_one_scale_of(request.outputs[0], bytes) &&
-         std::all_of(request.inputs.begin(), request.inputs.end(),
-                     [&](const TensorInfo& input) { return has_one_scale_of(input, bytes); });
-}
-
 // Every result is worked out beforehand, in doubles.
 class TableKernel final : public Kernel {
  public:
@@ -36,10 +24,6 @@ class TableKernel final : public Kernel {
       want_order(request.inputs[0], memory_order(request.outputs[0]));
     }
     walk_ = ElementWalk(request.outputs[0], request.inputs);
-  }
-
-  static bool accepts(const Request& request) {
-    return inner_options<Unary>(request) != nullptr && has_one_width(request);
   }
 
   void run(const RunContext& context) const override {
@@ -92,41 +76,8 @@ class BlendKernel final : public Kernel {
   explicit BlendKernel(Request& request)
       : kernels_(kernels_for<QuantizedKernels>(request)),
         type_(request.outputs[0].type),
-        walk_(request.outputs[0], request.inputs) {
-    const Binary& op = *inner_options<Binary>(request);
-    const Quantization& a = request.inputs[0].quantization;
-    const Quantization& b = request.inputs[1].quantization;
-    const TensorInfo& out = request.outputs[0];
-    const auto [low, high] = ops::clamp_of(op.activation).value();
-    blend_ = {op.kind == BinaryKind::multiply,
-              {},
-              out.quantization.zero_point(),
-              nearest_step(out, low),
-              nearest_step(out, high)};
-    // Far beyond saturation, and short of ∞.
-    const auto in_steps = [&](float scale) {
-      return std::min(scale / out.quantization.scale(), 0x1p60f);
-    };
-    const std::array zero_points = {static_cast<float>(a.zero_point()),
-                                    static_cast<float>(b.zero_point())};
-    const std::array ratios = {in_steps(a.scale()), op.kind == BinaryKind::subtract
-                                                        ? -in_steps(b.scale())
-                                                        : in_steps(b.scale())};
-    const std::array factors =
-        blend_.is_product
-            ? std::array{zero_points[0], zero_points[1], in_steps(a.scale() * b.scale())}
-            : std::array{ratios[0], ratios[1],
-                         -(ratios[0] * zero_points[0] + ratios[1] * zero_points[1])};
-    std::copy(factors.begin(), factors.end(), blend_.factors);
-  }
-
-  static bool accepts(const Request& request) {
-    const auto* op = inner_options<Binary>(request);
-    const DataType type = request.outputs[0].type;
-    return op != nullptr && op->kind <= BinaryKind::multiply && ops::clamp_of(op->activation) &&
-           has_one_width(request) && request.inputs[0].type == type &&
-           request.inputs[1].type == type;
-  }
+        walk_(request.outputs[0], request.inputs),
+        blend_(blend_of(request)) {}
 
   void run(const RunContext& context) const override {
     walk_.run(context.executor, context.output(), context.inputs, 0.06,
@@ -137,7 +88,7 @@ class BlendKernel final : public Kernel {
   const QuantizedKernels& kernels_;
   DataType type_;
   ElementWalk walk_;
-  IntegerBlend blend_{};
+  IntegerBlend blend_;
 };
 
 class OutputStageKernel final : public Kernel {
@@ -210,8 +161,8 @@ std::unique_ptr<Kernel> configure_resize(Request& request) {
 
 Implementations integer_elementwise_implementations() {
   return {implement<ops::ByteTable, TableKernel>("table"),
-          implement<Quantized, TableKernel>("table", TableKernel::accepts),
-          implement<Quantized, BlendKernel>("integers", BlendKernel::accepts),
+          implement<Quantized, TableKernel>("table", is_tabulated),
+          implement<Quantized, BlendKernel>("integers", is_blend),
           {Quantized::name, "separable", is_resize, configure_resize},
           implement<OutputStage, OutputStageKernel>("simd"),
           implement<Reinterpret, ReinterpretKernel>("copy")};

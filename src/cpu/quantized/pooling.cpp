@@ -14,21 +14,12 @@ namespace foveal::cpu {
 
 namespace {
 
-// So many bytes sum to less than 2^31.
-constexpr int64_t max_summed = 1 << 23;
-
-bool has_q8_ends(const Request& request) {
-  return ops::is_q8(request.inputs[0]) && ops::is_q8(request.outputs[0]);
-}
-
 // Turns sums of an input's bytes into means in the output's steps.
 class Averager {
  public:
   explicit Averager(const Request& request)
       : kernels_(kernels_for<QuantizedKernels>(request)),
-        ratio_(std::min(
-            request.inputs[0].quantization.scale() / request.outputs[0].quantization.scale(),
-            0x1p40f)),
+        ratio_(mean_ratio(request)),
         input_zero_point_(unsigned_zero_point(request.inputs[0])),
         zero_point_(unsigned_zero_point(request.outputs[0])),
         flip_(flip_of(request.outputs[0].type)) {}
@@ -64,12 +55,6 @@ class BytePooling final : public Kernel {
   static bool accepts_maximum(const Request& request) {
     const Pooling& op = request.options<Pooling>();
     return size_of(request.inputs[0].type) == 1 && !op.indices && request.inputs[0].rank() <= 4;
-  }
-
-  static bool accepts_average(const Request& request) {
-    const Pooling* op = options_of(request);
-    return op != nullptr && op->kind == PoolingKind::average && has_q8_ends(request) &&
-           ops::tap_count(ops::sliding_window(*op, request.inputs[0])) <= max_summed;
   }
 
   void run(const RunContext& context) const override {
@@ -198,13 +183,6 @@ class ByteMean final : public Kernel {
         flip_(flip_of(request.inputs[0].type)),
         averager_(request) {}
 
-  static bool accepts(const Request& request) {
-    const auto* op = inner_options<Reduce>(request);
-    return op != nullptr && op->kind == ReduceKind::mean && has_q8_ends(request) &&
-           request.inputs[0].elements() > 0 &&
-           request.inputs[0].elements() / request.outputs[0].elements() <= max_summed;
-  }
-
   void run(const RunContext& context) const override {
     constexpr int64_t piece = 256;
     const int64_t pieces = ceil_div(layout_.inner, piece);
@@ -266,8 +244,8 @@ class ByteArgMax final : public Kernel {
 
 Implementations byte_pooling_implementations() {
   return {implement<Pooling, BytePooling>("8-bit", BytePooling::accepts_maximum),
-          implement<Quantized, BytePooling>("8-bit", BytePooling::accepts_average),
-          implement<Quantized, ByteMean>("8-bit", ByteMean::accepts),
+          implement<Quantized, BytePooling>("8-bit", is_byte_average),
+          implement<Quantized, ByteMean>("8-bit", is_byte_mean),
           implement<Reduce, ByteArgMax>("8-bit", ByteArgMax::accepts)};
 }
 

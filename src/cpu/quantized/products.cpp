@@ -14,61 +14,11 @@ constexpr size_t bias_input = 2;
 // Past the last column, for a whole panel.
 constexpr int64_t column_slack = 64;
 
-ops::Product product_of(const Request& request) {
-  return ops::Product::of(request.options<Quantized>().op, request.inputs, request.outputs[0].shape)
-      .value();
-}
-
-double bias_in_units(const TensorInfo& bias, const std::byte* values, const Quantization& unit,
-                     int64_t channel) {
-  const auto own = [&](const Quantization& q) { return q.is_per_channel() ? channel : 0; };
-  const std::byte* place = values + channel * bias.strides[0] * size_of(bias.type);
-  const double stored =
-      read_real({bias.type, {}}, place) - bias.quantization.zero_point(own(bias.quantization));
-  if (bias.type == DataType::i32 && !bias.is_quantized()) return stored;
-  const double ratio =
-      double{bias.quantization.scale(own(bias.quantization))} / unit.scale(own(unit));
-  // Converters round the product of the scales in their own ways.
-  return bias.type == DataType::i32 && std::abs(ratio - 1) < 1e-6 ? stored
-                                                                  : std::nearbyint(stored * ratio);
-}
-
 }  // namespace
-
-int32_t nearest_step(const TensorInfo& info, float value) {
-  return visit_integer(info.type, [&]<class T>(T) {
-    return static_cast<int32_t>(from_double<T>(std::nearbyint(value / info.quantization.scale()) +
-                                               double{1} * info.quantization.zero_point()));
-  });
-}
 
 int32_t signed_zero_point(const TensorInfo& weights, int64_t channel) {
   const std::vector<int32_t>& zero_points = weights.quantization.zero_points();
   return zero_points[channel % std::ssize(zero_points)] - (weights.type == DataType::u8 ? 128 : 0);
-}
-
-bool is_byte_product(const Request& request) {
-  const TensorInfo& out = request.outputs[0];
-  const std::optional<ops::Product> product =
-      ops::Product::of(request.options<Quantized>().op, request.inputs, out.shape);
-  if (!product || !ops::clamp_of(product->activation) ||
-      (size_of(out.type) != 1 && out.type != DataType::i32)) {
-    return false;
-  }
-  if (request.inputs.size() <= bias_input || !request.inputs[bias_input].present()) return true;
-  // A bias in another unit must be known to fit, with room for the sums.
-  const Argument& bias = request.inputs[bias_input];
-  const Quantization unit = product->unit(request.inputs, out.shape);
-  if (bias.type == DataType::i32 &&
-      (!bias.is_quantized() || bias.quantization.scales() == unit.scales())) {
-    return true;
-  }
-  for (int64_t channel = 0; bias.constant.present() && channel < bias.elements(); ++channel) {
-    if (!(std::abs(bias_in_units(bias, bias.constant.raw_data(), unit, channel)) < 0x1p30)) {
-      return false;
-    }
-  }
-  return bias.constant.present();
 }
 
 Derived::Derived(Kernel& kernel, Request& request, size_t input, int64_t bytes,
@@ -105,11 +55,7 @@ ProductTerms::ProductTerms(Kernel& kernel, Request& request, int64_t matrices,
       request.inputs.size() > bias_input ? request.inputs[bias_input] : Argument();
   bias_ = bias;
   if (out.type != DataType::i32) {
-    for (int64_t c = 0; c < channels_; ++c) {
-      // A sum of 1 saturates long before this bound, which keeps ∞ away.
-      multipliers_.push_back(std::min(
-          unit_.scale(unit_.is_per_channel() ? c : 0) / out.quantization.scale(), 65536.0f));
-    }
+    multipliers_ = product_multipliers(unit_, out, channels_);
     multipliers_.resize(channels_ + column_slack);
     const auto [low, high] = ops::clamp_of(product.activation).value();
     const uint8_t flip = flip_of(out.type);

@@ -11,6 +11,7 @@
 #include "cpu/families.hpp"
 #include "cpu/kernels/dot/products.hpp"
 #include "ops/quantized.hpp"
+#include "recipes/integers.hpp"
 
 namespace foveal::cpu {
 
@@ -19,18 +20,6 @@ inline uint8_t flip_of(DataType type) { return type == DataType::i8 ? 128 : 0; }
 inline uint8_t unsigned_zero_point(const TensorInfo& info) {
   return static_cast<uint8_t>(info.quantization.zero_point() + flip_of(info.type));
 }
-// The stored integer that is nearest to a real number.
-int32_t nearest_step(const TensorInfo& info, float value);
-
-// The options of the operator within a Quantized, if it is a T.
-template <OpOptions T>
-const T* inner_options(const Request& request) {
-  return request.options<Quantized>().op.as<T>();
-}
-
-// Whether the request is a product that has an integer kernel.
-bool is_byte_product(const Request& request);
-
 // What a kernel makes of one of its inputs: once if that is a constant, and otherwise in each run.
 class Derived {
  public:

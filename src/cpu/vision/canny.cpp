@@ -3,6 +3,7 @@
 
 #include "cpu/kernels/vision/features.hpp"
 #include "cpu/vision/separable.hpp"
+#include "recipes/features.hpp"
 
 namespace foveal::cpu {
 
@@ -96,7 +97,7 @@ class CannyKernel final : public RowKernel {
     for (int64_t y = band.rows.begin - 1; y <= band.rows.end; ++y) {
       measure(band, y, slot(y));
       if (y <= band.rows.begin) continue;
-      functions_.find_ridges({slot(y - 2), slot(y - 1), slot(y)}, low_, high_,
+      functions_.find_ridges({slot(y - 2), slot(y - 1), slot(y)}, units_.low, units_.high,
                              bits_.weak(band.context, y - 1), bits_.strong(band.context, y - 1),
                              image_.width);
       bits_.adopt(band.context, y - 1);
@@ -134,16 +135,8 @@ class CannyKernel final : public RowKernel {
         strengths_(*this, 4, image_.width, 1,
                    op.norm == vision::Norm::l1 ? DataType::i16 : DataType::i32, 3),
         bits_(*this, image_),
-        starts_band_(reserve<bool>(image_.height)) {
-    // A 7×7 gradient fits 16 bits in sixteenths.
-    const double unit = op.gradient == 7 ? 16 : 1;
-    const auto in_units = [&](double threshold) {
-      return static_cast<int32_t>(op.norm == vision::Norm::l1
-                                      ? std::min<double>(threshold / unit, INT16_MAX)
-                                      : std::min<double>(std::pow(threshold / unit, 2), INT32_MAX));
-    };
-    low_ = in_units(std::min(op.low, op.high));
-    high_ = in_units(std::max(op.low, op.high));
+        starts_band_(reserve<bool>(image_.height)),
+        units_(op) {
     ImageShape plane = image_;
     plane.channels = 1;
     while (std::ssize(channels_) < image_.channels) {
@@ -154,7 +147,7 @@ class CannyKernel final : public RowKernel {
             DataType::i16,
             ops::gradient_taps(op.gradient),
             {op.border, op.border_value},
-            unit},
+            units_.divisor},
            {*this, plane, DataType::u8, {op.gradient, 1}, vision::Border::replicate}});
     }
   }
@@ -191,8 +184,7 @@ class CannyKernel final : public RowKernel {
   EdgeBits bits_;
   Scratch<bool> starts_band_;
   std::vector<Channel> channels_;
-  int32_t low_ = 0;
-  int32_t high_ = 0;
+  CannyUnits units_;
 };
 
 }  // namespace

@@ -5,6 +5,8 @@
 #include "cpu/kernels/vision/features.hpp"
 #include "cpu/kernels/vision/statistics.hpp"
 #include "cpu/vision/separable.hpp"
+#include "recipes/features.hpp"
+#include "recipes/peaks.hpp"
 
 namespace foveal::cpu {
 
@@ -42,8 +44,7 @@ class HarrisResponseKernel final : public RowKernel {
         k_(op.k),
         gradient_(*this, ImageShape(request.inputs[0]), request.inputs[0].type, DataType::f32,
                   ops::gradient_taps(op.gradient), op.border,
-                  std::ldexp(op.block, op.gradient - 1) *
-                      (request.inputs[0].type == DataType::u8 ? 255 : 1)),
+                  harris_divisor(op, request.inputs[0].type)),
         window_(*this, {rows(), 2 * half_, 1}, DataType::f32, {block_, 1}, op.border),
         sums_(*this, 3, width_, 1, DataType::f32, block_, op.border) {}
 
@@ -88,12 +89,11 @@ class FindPeaksKernel final : public RowKernel {
         kernels_(kernels_for<FeatureKernels>(request)),
         op_(request.options<vision::FindPeaks>()),
         image_(request.inputs[0]),
-        cell_(std::max<int64_t>(std::llround(std::ceil(op_.min_distance)), 8)),
-        grid_{image_.height / cell_ + 3, image_.width / cell_ + 3},
+        spacer_(op_, image_.height, image_.width),
         places_(reserve_line<int32_t>(image_.width)),
         greatest_(reserve<float>(1, workers())),
         peaks_(*this, image_.height * image_.width),
-        cells_(reserve<const Peak*>(grid_.height * grid_.width)) {
+        cells_(reserve<const Peak*>(spacer_.cells())) {
     work_by_input_rows(request, 0.2);
   }
 
@@ -128,55 +128,19 @@ class FindPeaksKernel final : public RowKernel {
     const std::span<Peak> all = peaks_.all(context);
     const auto end = std::remove_if(
         all.begin(), all.end(), [&](const Peak& peak) { return !(peak.value > limit(greatest)); });
-    std::sort(all.begin(), end, [](const Peak& a, const Peak& b) {
-      return std::tie(a.value, a.y, a.x) > std::tie(b.value, b.y, b.x);
-    });
-    const Peak** cells = cells_.in(context);
-    std::fill_n(cells, grid_.height * grid_.width, nullptr);
-    int64_t count = 0;
-    for (Peak& peak : std::span(all.begin(), end)) {
-      const Peak** cell = cells + (peak.y / cell_ + 1) * grid_.width + peak.x / cell_ + 1;
-      if (op_.min_distance > 1 && has_neighbour(peak, cell)) continue;
-      peak.next_in_cell = std::exchange(*cell, &peak);
-      if (count < op_.capacity) {
-        context.output<KeyPoint>(0)[count] = {peak.x, peak.y, peak.value, 0, 0, 1, 0};
-      }
-      ++count;
-    }
-    *context.output<int64_t>(1) = count;
+    *context.output<int64_t>(1) =
+        spacer_.keep({all.begin(), end}, cells_.in(context), context.output<KeyPoint>(0));
   }
 
  private:
-  struct Peak {
-    float value;
-    int32_t y;
-    int32_t x;
-    const Peak* next_in_cell = nullptr;
-  };
-
   float limit(float greatest) const {
     return op_.quality > 0 ? std::max(op_.threshold, greatest * op_.quality) : op_.threshold;
-  }
-
-  bool has_neighbour(const Peak& peak, const Peak* const* cell) const {
-    for (int64_t i = 0; i < 9; ++i) {
-      for (const Peak* other = cell[(i / 3 - 1) * grid_.width + i % 3 - 1]; other != nullptr;
-           other = other->next_in_cell) {
-        const double down = other->y - peak.y;
-        const double across = other->x - peak.x;
-        if (down * down + across * across < double{op_.min_distance} * op_.min_distance) {
-          return true;
-        }
-      }
-    }
-    return false;
   }
 
   const FeatureKernels& kernels_;
   vision::FindPeaks op_;
   ImageShape image_;
-  int64_t cell_;
-  Size2D grid_;
+  PeakSpacer spacer_;
   Scratch<int32_t> places_;
   Scratch<float> greatest_;
   SharedList<Peak> peaks_;

@@ -4,6 +4,7 @@
 #include "cpu/kernels/vision/pixels.hpp"
 #include "cpu/kernels/vision/statistics.hpp"
 #include "cpu/vision/lines.hpp"
+#include "recipes/clahe.hpp"
 
 namespace foveal::cpu {
 
@@ -241,14 +242,10 @@ class ClaheKernel final : public ToneKernel {
 
  private:
   ClaheKernel(Request& request, const vision::Clahe& op)
-      : ToneKernel(request, op.tiles.height * op.tiles.width), tiles_(op.tiles) {
-    const int64_t extra =
-        image.height % tiles_.height == 0 && image.width % tiles_.width == 0 ? 0 : 1;
-    tile_ = {image.height / tiles_.height + extra, image.width / tiles_.width + extra};
-    const auto area = static_cast<double>(tile_.height * tile_.width);
-    most_ = op.clip_limit > 0
-                ? std::max<int64_t>(static_cast<int64_t>(op.clip_limit * area / 256), 1)
-                : INT64_MAX;
+      : ToneKernel(request, op.tiles.height * op.tiles.width),
+        tiles_(op.tiles),
+        tile_(clahe_tile(op, image)),
+        most_(clahe_limit(op, tile_)) {
     span_ends_.assign(tiles_.width + 1, 0);
     for (int64_t x = 0; x < image.width; ++x) {
       const auto [before, share] = between_tiles(x, tile_.width);
@@ -304,7 +301,7 @@ class ClaheKernel final : public ToneKernel {
 
   Size2D tiles_;
   Size2D tile_;
-  int64_t most_ = 0;
+  int64_t most_;
   std::vector<float> shares_;
   // Where the pixels between each two tiles' centres end.
   std::vector<int64_t> span_ends_;

@@ -4,27 +4,11 @@
 
 #include "cpu/vision/lines.hpp"
 #include "ops/vision/hog.hpp"
+#include "recipes/features.hpp"
 
 namespace foveal::cpu {
 
 namespace {
-
-std::vector<float> cell_weights(const vision::Hog& hog, int64_t Size2D::*axis) {
-  const auto cell_side = static_cast<double>(hog.cell.*axis);
-  const auto side = static_cast<double>(hog.block.*axis);
-  const double sigma = static_cast<double>(hog.block.height + hog.block.width) / 8;
-  std::vector<float> weights;
-  for (int64_t cell = 0; cell < hog.block.*axis / hog.cell.*axis; ++cell) {
-    for (int64_t pixel = 0; pixel < hog.block.*axis; ++pixel) {
-      const double from_cell =
-          static_cast<double>(2 * pixel + 1) / (2 * cell_side) - static_cast<double>(cell) - 0.5;
-      const double from_middle = (static_cast<double>(pixel) - side / 2) / sigma;
-      weights.push_back(static_cast<float>(std::max(1 - std::abs(from_cell), 0.0) *
-                                           std::exp(-from_middle * from_middle / 2)));
-    }
-  }
-  return weights;
-}
 
 class HogBlocksKernel final : public RowKernel {
  public:
@@ -37,8 +21,8 @@ class HogBlocksKernel final : public RowKernel {
         cells_{hog_.block.height / hog_.cell.height, hog_.block.width / hog_.cell.width},
         half_(round_up(image_.width, 16)),
         stride_(round_up(cells_.height * hog_.bins, lanes_of(isa()))),
-        down_weights_(cell_weights(hog_, &Size2D::height)),
-        across_weights_(cell_weights(hog_, &Size2D::width)),
+        down_weights_(cell_shares(hog_, &Size2D::height)),
+        across_weights_(cell_shares(hog_, &Size2D::width)),
         plane_(reserve_line<uint8_t>(image_.width)),
         oriented_(*this, {image_.height, 2 * half_, 1}, DataType::f32, {hog_.block.height, 1},
                   vision::Border::replicate),

@@ -8,50 +8,6 @@ namespace foveal::cpu {
 
 namespace {
 
-SeparableTaps separable_taps(const vision::BoxBlur& op, DataType /*type*/) {
-  return SeparableTaps::mean(ops::Taps(op.size.height, 1), ops::Taps(op.size.width, 1));
-}
-
-SeparableTaps separable_taps(const vision::GaussianBlur& op, DataType type) {
-  const Size2D size = ops::gaussian_size(op, type);
-  SeparableTaps taps{ops::gaussian_taps(size.height, op.sigma, type),
-                     ops::gaussian_taps(size.width, op.sigma, type)};
-  if (type != DataType::u8) return taps;
-  for (ops::Taps* axis : {&taps.down, &taps.across}) {
-    for (double& tap : *axis) tap *= 256;
-  }
-  return SeparableTaps::mean(taps.down, taps.across);
-}
-
-// Without taps unless the grid is a column times a row.
-SeparableTaps separable_taps(const vision::Filter& op, DataType /*type*/) {
-  const std::vector<double>& values = op.taps.values;
-  const int64_t width = op.taps.size.width;
-  const auto largest = std::max_element(
-      values.begin(), values.end(), [](double a, double b) { return std::abs(a) < std::abs(b); });
-  const int64_t pivot = largest - values.begin();
-  if (*largest == 0) return {{0}, {0}, op.divisor, op.offset};
-  ops::Taps across(largest - pivot % width, largest - pivot % width + width);
-  // Whole taps get whole factors, whose sums are exact.
-  const auto is_whole = [](double tap) { return tap == std::floor(tap) && std::abs(tap) < 1e9; };
-  const auto common = [](int64_t so_far, double tap) {
-    return std::gcd(so_far, std::llround(tap));
-  };
-  const double unit =
-      std::all_of(across.begin(), across.end(), is_whole)
-          ? static_cast<double>(std::accumulate(across.begin(), across.end(), int64_t{0}, common))
-          : *largest;
-  for (double& tap : across) tap /= unit;
-  ops::Taps down;
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    if (i % width == 0) down.push_back(values[i + pivot % width] / across[pivot % width]);
-    if (std::abs(down.back() * across[i % width] - values[i]) > 0x1p-22 * std::abs(values[i])) {
-      return {};
-    }
-  }
-  return {down, across, op.divisor, op.offset};
-}
-
 template <class Options>
 SeparableTaps taps_for(const Request& request) {
   return separable_taps(request.options<Options>(), request.inputs[0].type);

@@ -11,15 +11,6 @@ namespace foveal::cpu {
 namespace {
 
 // In the low bytes.
-uint64_t pixel_bits(double value, DataType type) {
-  return visit_number(type, [&]<class T>(T) {
-    const T pixel = from_double<T>(is_integer(type) ? std::nearbyint(value) : value);
-    uint64_t bits = 0;
-    std::memcpy(&bits, &pixel, sizeof pixel);
-    return bits;
-  });
-}
-
 template <class T>
 void fill_border(const std::vector<std::pair<int64_t, int64_t>>& border, uint64_t constant,
                  void* line) {
@@ -42,10 +33,7 @@ int64_t Edges::beyond(int64_t i, int64_t size) const {
   return i;
 }
 
-double Edges::value_as(DataType type) const {
-  const uint64_t bits = pixel_bits(value, type);
-  return read_real({type, {}}, reinterpret_cast<const std::byte*>(&bits));
-}
+double Edges::value_as(DataType type) const { return nearest_stored(type, value); }
 
 Lines::Lines(RowKernel& owner, int64_t count, int64_t width, int64_t channels, DataType type,
              int64_t span, Edges edges)
@@ -55,7 +43,7 @@ Lines::Lines(RowKernel& owner, int64_t count, int64_t width, int64_t channels, D
       margin_(round_up(before_ * pixel_bytes_, cache_line)),
       pitch_(margin_ + round_up((width + span) * pixel_bytes_, cache_line) + line_slack),
       memory_(owner.reserve_line<std::byte>(checked_multiply(count, pitch_))),
-      constant_(pixel_bits(edges.value, type)) {
+      constant_(encode_real({type, {}}, edges.value)) {
   for (int64_t i = -before_; i < span - 1 - before_; ++i) {
     const int64_t x = i < 0 ? i : width + i;
     const int64_t from = edges.source(x, width);
@@ -79,7 +67,7 @@ RowWindow::RowWindow(RowKernel& owner, const ImageShape& image, DataType type,
       edges_(edges),
       table_(owner.reserve<const void*>(size(), owner.workers())) {
   if (!edges.is_constant() || offsets_ == std::vector<int64_t>{0}) return;
-  const uint64_t bits = pixel_bits(edges.value, type);
+  const uint64_t bits = encode_real({type, {}}, edges.value);
   const int64_t element = size_of(type);
   constant_row_.resize((image.width + 2 * margin) * image.channels * element + line_slack);
   for (size_t i = 0; bits != 0 && i < constant_row_.size(); ++i) {

@@ -1,107 +1,24 @@
 #include "cpu/kernels/vision/pixels.hpp"
 
 #include <cmath>
-#include <numbers>
 
 #include "core/elements.hpp"
 #include "cpu/vision/rows.hpp"
+#include "recipes/pixel_map.hpp"
 
 namespace foveal::cpu {
 
 namespace {
 
-using PixelFunction = PixelMap::Function;
-
-PixelMap pixel_map(const vision::Arithmetic& op, DataType /*type*/) {
-  using Kind = vision::ArithmeticKind;
-  switch (op.kind) {
-    case Kind::add: return {PixelFunction::weighted_sum, {1, 1}};
-    case Kind::subtract: return {PixelFunction::weighted_sum, {1, -1}};
-    case Kind::absolute_difference: return {PixelFunction::absolute_difference};
-    case Kind::multiply: return {PixelFunction::product, {op.scale}};
-    case Kind::minimum: return {PixelFunction::minimum};
-    case Kind::maximum: return {PixelFunction::maximum};
-    case Kind::bitwise_and: return {PixelFunction::bitwise_and};
-    case Kind::bitwise_or: return {PixelFunction::bitwise_or};
-    default: return {PixelFunction::bitwise_xor};
-  }
-}
-
-PixelMap pixel_map(const vision::BitwiseNot& /*op*/, DataType /*type*/) {
-  return {PixelFunction::bitwise_not};
-}
-
-PixelMap pixel_map(const vision::AddWeighted& op, DataType /*type*/) {
-  return {PixelFunction::weighted_sum, {op.alpha, op.beta, op.gamma}};
-}
-
-PixelMap pixel_map(const vision::Accumulate& op, DataType type) {
-  switch (op.kind) {
-    case vision::AccumulateKind::sum: return {PixelFunction::weighted_sum, {1, 1}};
-    case vision::AccumulateKind::weighted:
-      return {PixelFunction::weighted_sum, {op.alpha, 1 - op.alpha}};
-    default:
-      return {PixelFunction::add_square,
-              {std::ldexp(1.0f, -op.shift), is_integer(type) ? 1.0f : 0}};
-  }
-}
-
-PixelMap pixel_map(const vision::Threshold& op, DataType type) {
-  using Kind = vision::ThresholdKind;
-  const bool whole = is_integer(type);
-  const auto outcome = [&](float value) { return whole ? std::nearbyint(value) : value; };
-  const float yes = outcome(op.true_value);
-  const float no = outcome(op.false_value);
-  if (op.kind == Kind::range) {
-    return {PixelFunction::choose,
-            {whole ? std::ceil(op.threshold) : op.threshold,
-             whole ? std::floor(op.upper) : op.upper, yes, no}};
-  }
-  const float limit = whole ? std::floor(op.threshold) : op.threshold;
-  const auto above = [&](float inside, float outside) -> PixelMap {
-    // Nothing is above ∞, so that range is empty.
-    return {PixelFunction::choose,
-            {whole ? limit + 1 : std::nextafter(limit, HUGE_VALF),
-             limit == HUGE_VALF ? 0 : HUGE_VALF, inside, outside}};
-  };
-  constexpr float pixel = NAN;
-  switch (op.kind) {
-    case Kind::binary: return above(yes, no);
-    case Kind::binary_inverted: return above(no, yes);
-    case Kind::truncate: return above(limit, pixel);
-    case Kind::to_zero: return above(pixel, 0);
-    default: return above(0, pixel);
-  }
-}
-
-PixelMap pixel_map(const vision::Magnitude& op, DataType /*type*/) {
-  return {op.norm == vision::Norm::l1 ? PixelFunction::l1 : PixelFunction::l2};
-}
-
-PixelMap pixel_map(const vision::Phase& op, DataType type) {
-  const float turn = type == DataType::f32 ? 2 * std::numbers::pi_v<float>
-                     : op.is_signed        ? 256
-                                           : 360;
-  return {PixelFunction::phase,
-          {turn, op.is_signed ? turn : turn / 2, type == DataType::f32 ? 0.0f : 1}};
-}
-
-PixelMap pixel_map(const vision::ConvertDepth& op, DataType /*type*/) {
-  return {PixelFunction::scale, {op.scale, op.offset}};
-}
-
 class PixelKernel : public RowKernel {
  public:
-  PixelKernel(Request& request, const PixelMap& map)
+  explicit PixelKernel(Request& request)
       : RowKernel(request, 0.03),
         kernels_(kernels_for<PixelKernels>(request)),
-        map_(map),
+        map_(pixel_map_of(request)),
         second_(request.inputs.size() - 1),
         size_(ImageShape(request.inputs[0]).row_size()) {
-    map_.a = request.inputs[0].type;
-    map_.b = request.inputs[second_].type;
-    map_.out = request.outputs[0].type;
-    if (map.function >= PixelFunction::bitwise_and) size_ *= size_of(map_.out);
+    if (map_.function >= PixelMap::Function::bitwise_and) size_ *= size_of(map_.out);
   }
 
   void compute(const Band& band) const override {
@@ -116,29 +33,6 @@ class PixelKernel : public RowKernel {
   PixelMap map_;
   size_t second_;
   int64_t size_;
-};
-
-template <class Options>
-Implementation implement_pixels() {
-  return {Options::name, "simd", nullptr, [](Request& request) -> std::unique_ptr<Kernel> {
-            return std::make_unique<PixelKernel>(
-                request, pixel_map(request.options<Options>(), request.outputs[0].type));
-          }};
-}
-
-struct ShiftKernel final : PixelKernel {
-  explicit ShiftKernel(Request& request)
-      : PixelKernel(request, map_of(request.options<vision::ConvertDepth>())) {}
-
-  static PixelMap map_of(const vision::ConvertDepth& op) {
-    return {PixelFunction::shift,
-            {static_cast<float>(op.shift), op.overflow == vision::Overflow::wrap ? 1.0f : 0}};
-  }
-  static bool accepts(const Request& request) {
-    const auto& op = request.options<vision::ConvertDepth>();
-    return is_integer(op.type) && is_integer(request.inputs[0].type) && op.scale == 1 &&
-           op.offset == 0;
-  }
 };
 
 class LookupKernel final : public RowKernel {
@@ -200,15 +94,14 @@ class LookupKernel final : public RowKernel {
 }  // namespace
 
 Implementations pixel_implementations() {
-  return {implement_pixels<vision::Arithmetic>(),
-          implement_pixels<vision::BitwiseNot>(),
-          implement_pixels<vision::AddWeighted>(),
-          implement_pixels<vision::Accumulate>(),
-          implement_pixels<vision::Threshold>(),
-          implement_pixels<vision::Magnitude>(),
-          implement_pixels<vision::Phase>(),
-          implement<vision::ConvertDepth, ShiftKernel>("integers", ShiftKernel::accepts),
-          implement_pixels<vision::ConvertDepth>(),
+  return {implement<vision::Arithmetic, PixelKernel>("simd"),
+          implement<vision::BitwiseNot, PixelKernel>("simd"),
+          implement<vision::AddWeighted, PixelKernel>("simd"),
+          implement<vision::Accumulate, PixelKernel>("simd"),
+          implement<vision::Threshold, PixelKernel>("simd"),
+          implement<vision::Magnitude, PixelKernel>("simd"),
+          implement<vision::Phase, PixelKernel>("simd"),
+          implement<vision::ConvertDepth, PixelKernel>("simd"),
           implement<vision::Lookup, LookupKernel>("table")};
 }
 

@@ -2,18 +2,9 @@
 
 #include "cpu/kernels/vision/linear.hpp"
 #include "cpu/vision/lines.hpp"
+#include "recipes/axis_taps.hpp"
 
 namespace foveal::cpu {
-
-// Along one axis, output i blends `taps` pixels from first[i] on. All lie within the input.
-struct AxisTaps {
-  int64_t taps = 1;
-  std::vector<int32_t> first;
-  std::vector<float> weights;
-
-  // `antialias` widens a bilinear filter when shrinking, and gives no weight to what is outside.
-  AxisTaps(const vision::Resize& op, int64_t input, int64_t output, bool antialias = false);
-};
 
 // Makes one row at a time: down into a line of floats, and then across it with permutes.
 class Resampler {

@@ -5,7 +5,6 @@ namespace foveal::cpu {
 
 namespace {
 
-// At exactly half the size, bilinear and area are both the mean of four bytes.
 class HalveImageKernel final : public RowKernel {
  public:
   explicit HalveImageKernel(Request& request)
@@ -14,13 +13,7 @@ class HalveImageKernel final : public RowKernel {
         width_(request.outputs[0].shape[1]) {}
 
   static bool accepts(const Request& request) {
-    const auto& op = request.options<vision::Resize>();
-    const ImageShape image(request.inputs[0]);
-    return request.inputs[0].type == DataType::u8 && image.channels == 1 &&
-           image.height == 2 * op.size.height && image.width == 2 * op.size.width &&
-           op.sampling.value_or(vision::Sampling::center) == vision::Sampling::center &&
-           (op.interpolation == vision::Interpolation::bilinear ||
-            op.interpolation == vision::Interpolation::area);
+    return halves_bytes(request.options<vision::Resize>(), request.inputs[0]);
   }
 
   Window needs(size_t /*input*/, Window rows) const override {

@@ -5,17 +5,9 @@
 #include "cpu/kernels/vision/color.hpp"
 #include "cpu/vision/lines.hpp"
 #include "ops/vision/color.hpp"
+#include "recipes/color_weights.hpp"
 
 namespace foveal::cpu {
-
-// What turns R, G and B into grey, Y, U and V.
-struct RgbWeights {
-  ChannelWeights gray;
-  std::array<ChannelWeights, 3> yuv;
-  std::array<float, 3> luma;
-
-  RgbWeights(vision::ColorStandard standard, vision::ColorRange range, bool blue_first);
-};
 
 class YuvPicture {
  public:

@@ -1,42 +1,65 @@
-// One launch checks and scales the boxes. In the next, a work item pools one bin for CHANNELS
-// channels, so that they share its sample positions and weights.
+// ROI align and ROI pooling. Maps have the axes N, C, H, W. One launch checks and scales the boxes.
+// In the next, a work item pools one bin for a quad of channels.
 
-// Whether a bin size is whole decides the grid, so it must round as it does on the host.
-#pragma OPENCL FP_CONTRACT OFF
+#include "faults.cl"
+#include "quads.cl"
 
 // As RoiConvention.
 enum { HALF_PIXEL, LEGACY, CLAMPED_BINS };
-enum { BOXES_F32, BOXES_LIKE_MAP, BOXES_EIGHTHS };
 
 typedef struct {
   float corners[4];
   int image;
 } Box;
 
-kernel void read_boxes(global const uchar* rois, int encoding, long count, long batch,
-                       float spatial_scale, float max_coordinate, global Box* boxes,
-                       global int* failed) {
-  const long row = get_global_id(0);
-  if (row >= count) return;
+KERNEL read_boxes(TENSOR(rois), long batch, float spatial_scale, float max_coordinate,
+                  global Box* boxes, FAULT_LOG) {
+  OPEN(rois);
+  const index row = item_id();
+  if (row >= rois.sizes[0]) return;
+#define COLUMN(i)                                                                                  \
+  dequantize(read_as(rois.data, row* rois.strides[0] + (i)*rois.strides[1], rois.type), rois.type, \
+             rois.scale, rois.zero_point)
+  const float image = COLUMN(0) / rois.scale;
+  bool valid = image >= 0 && image < batch && image == floor(image);
+  if (!valid) REPORT(BAD_ROI_BATCH, row, batch, image);
   Box box;
-  bool valid = true;
-  for (int i = 0; i < 5; ++i) {
-    const long at = row * 5 + i;
-    const float value = encoding == BOXES_F32 ? ((global const float*)rois)[at]
-                        : encoding == BOXES_EIGHTHS
-                            ? ((global const ushort*)rois)[at] * (i == 0 ? 1.0f : 0.125f)
-                            : load_real((global const element*)rois, at, (float2)(1, 0));
-    if (i == 0) {
-      valid = value >= 0 && value < batch && value == floor(value);
-      box.image = convert_int_sat(value);
-    } else {
-      box.corners[i - 1] = value * spatial_scale;
-      valid = valid && fabs(box.corners[i - 1]) <= max_coordinate;
-    }
+  for (int i = 0; i < 4; ++i) {
+    box.corners[i] = COLUMN(i + 1) * spatial_scale;
+    if (fabs(box.corners[i]) <= max_coordinate) continue;
+    valid = false;
+    REPORT(BAD_ROI_COORDINATE, row, 0, COLUMN(i + 1));
   }
+  box.image = valid ? image : -1;
   boxes[row] = box;
-  if (!valid) atomic_or(failed, 1);
 }
+
+typedef struct {
+  Divisor quads;
+  Divisor columns;
+  Divisor rows;
+  long items;
+} Bins;
+
+#define BEGIN_BIN                                     \
+  if (item_id() >= bins.items) return;                \
+  OPEN(x);                                            \
+  OPEN(out);                                          \
+  index row = item_id();                              \
+  const index channel = 4 * take(&row, bins.quads);   \
+  const int bin_x = take(&row, bins.columns);         \
+  const int bin_y = take(&row, bins.rows);            \
+  const int count = quad_count(x.sizes[1] - channel); \
+  const Box box = boxes[row];                         \
+  if (box.image < 0) return;                          \
+  const index first = box.image * x.strides[0] + channel * x.strides[1]
+#define PUT_BIN(values)                                                            \
+  store4(out,                                                                      \
+         row* out.strides[0] + channel * out.strides[1] + bin_y * out.strides[2] + \
+             bin_x * out.strides[3],                                               \
+         out.strides[1], count, values)
+
+INLINE float4 larger4(float4 a, float4 b) { return select(a, b, b > a | isnan(b)); }
 
 // A bin's samples along one axis. `count` of them, near the map, are visited one by one. One more
 // stands for the `rest`, which all count as 0 or, with clamped bins, as the last pixel.
@@ -48,8 +71,8 @@ typedef struct {
   float rest;
 } Samples;
 
-Samples bin_samples(float low, float high, int bin, int bins, int size, int sampling_ratio,
-                    int convention) {
+INLINE Samples bin_samples(float low, float high, int bin, int bins, int size, int sampling_ratio,
+                           int convention) {
   const float origin = convention == HALF_PIXEL ? low - 0.5f : low;
   const float side = convention == HALF_PIXEL ? (high - 0.5f) - origin : fmax(high - low, 1.0f);
   const float bin_size = side / bins;
@@ -72,14 +95,14 @@ Samples bin_samples(float low, float high, int bin, int bins, int size, int samp
   return samples;
 }
 
-int total_samples(Samples samples) { return samples.count + (samples.rest > 0); }
+INLINE int total_samples(Samples samples) { return samples.count + (samples.rest > 0); }
 
 typedef struct {
   int pixel[2];
   float weight[2];
 } Neighbours;
 
-Neighbours neighbours(Samples samples, int i, int size, int convention, int takes_max) {
+INLINE Neighbours neighbours(Samples samples, int i, int size, int convention, int takes_max) {
   const float position =
       i < samples.count ? fma(i + 0.5f, samples.step, samples.origin) : size + 1.0f;
   const bool outside = convention != CLAMPED_BINS && (position < -1 || position > size);
@@ -93,62 +116,58 @@ Neighbours neighbours(Samples samples, int i, int size, int convention, int take
   return result;
 }
 
-// Sizes and strides are for the axes N, C, H, W.
-kernel void roi_align(global const element* x, long4 x_size, long4 x_strides, float2 x_mapping,
-                      global const Box* boxes, global element* out, long4 out_size,
-                      long4 out_strides, float2 out_mapping, int channels_last, int sampling_ratio,
-                      int convention, int takes_max) {
-  // A work item's channels are `teams` apart, so that with the channels last, neighbours read
-  // neighbours.
-  const index teams = (out_size.y + CHANNELS - 1) / CHANNELS;
-  const index bins = out_size.z * out_size.w;
-  if (get_global_id(0) >= out_size.x * teams * bins) return;
-  const index id = get_global_id(0);
-  const index row = id / (teams * bins);
-  const index channel = channels_last ? id % teams : id / bins % teams;
-  const index bin = channels_last ? id / teams % bins : id % bins;
-  const int bin_y = bin / (index)out_size.w;
-  const int bin_x = bin % (index)out_size.w;
-  const Box box = boxes[row];
-  const Samples ys = bin_samples(box.corners[1], box.corners[3], bin_y, out_size.z, x_size.z,
+KERNEL roi_align(Bins bins, TENSOR(x), global const Box* boxes, TENSOR(out), int sampling_ratio,
+                 int convention, int takes_max) {
+  BEGIN_BIN;
+  const Samples ys = bin_samples(box.corners[1], box.corners[3], bin_y, out.sizes[2], x.sizes[2],
                                  sampling_ratio, convention);
-  const Samples xs = bin_samples(box.corners[0], box.corners[2], bin_x, out_size.w, x_size.w,
+  const Samples xs = bin_samples(box.corners[0], box.corners[2], bin_x, out.sizes[3], x.sizes[3],
                                  sampling_ratio, convention);
-
-  float total[CHANNELS];
-  index planes[CHANNELS];
-#pragma unroll
-  for (int c = 0; c < CHANNELS; ++c) {
-    total[c] = takes_max && total_samples(ys) > 0 && total_samples(xs) > 0 ? -INFINITY : 0;
-    planes[c] =
-        box.image * x_strides.x + min(channel + c * teams, (index)x_size.y - 1) * x_strides.y;
-  }
+  const bool whole = has_vectors(TYPE_OF(x)) && (x.strides[2] | x.strides[3]) % 4 == 0 &&
+                     is_whole_quad(x.data, first, x.strides[1], count, TYPE_OF(x));
+  float4 total = takes_max && total_samples(ys) > 0 && total_samples(xs) > 0 ? -INFINITY : 0;
   for (int i = 0; i < total_samples(ys); ++i) {
-    const Neighbours rows = neighbours(ys, i, x_size.z, convention, takes_max);
+    const Neighbours rows = neighbours(ys, i, x.sizes[2], convention, takes_max);
     for (int j = 0; j < total_samples(xs); ++j) {
-      const Neighbours columns = neighbours(xs, j, x_size.w, convention, takes_max);
-#pragma unroll
-      for (int corner = 0; corner < 4; ++corner) {
-        const float weight = rows.weight[corner / 2] * columns.weight[corner % 2];
-        const index pixel = rows.pixel[corner / 2] * (index)x_strides.z +
-                            columns.pixel[corner % 2] * (index)x_strides.w;
-#pragma unroll
-        for (int c = 0; c < CHANNELS; ++c) {
-          const float value = load_real(x, planes[c] + pixel, x_mapping);
-          const float term = weight == 0 ? 0 : weight * value;
-          total[c] = !takes_max                       ? total[c] + term
-                     : term > total[c] || isnan(term) ? term
-                                                      : total[c];
+      const Neighbours columns = neighbours(xs, j, x.sizes[3], convention, takes_max);
+#define CORNER(k) (first + rows.pixel[k / 2] * x.strides[2] + columns.pixel[k % 2] * x.strides[3])
+      float4 values[4];
+      if (whole) {
+        UNROLL for (int k = 0; k < 4; ++k) values[k] = load_vector(x.data, CORNER(k), TYPE_OF(x));
+      } else {
+        UNROLL for (int k = 0; k < 4; ++k) values[k] = load4(x, CORNER(k), x.strides[1], count);
+      }
+      UNROLL for (int k = 0; k < 4; ++k) {
+        const float weight = rows.weight[k / 2] * columns.weight[k % 2];
+        if (takes_max) {
+          total = larger4(total, weight == 0 ? 0 : weight * values[k]);
+        } else if (weight != 0) {
+          total = fma(values[k], (float4)weight, total);
         }
       }
     }
   }
-  const index first = row * out_strides.x + bin_y * out_strides.z + bin_x * out_strides.w;
-#pragma unroll
-  for (int c = 0; c < CHANNELS; ++c) {
-    const index own = channel + c * teams;
-    if (own < out_size.y) {
-      store_real(total[c], out, first + own * (index)out_strides.y, out_mapping);
+  PUT_BIN(total);
+}
+
+// The first pixel of a bin, and the one after its last.
+INLINE int2 whole_bin(float low, float high, int bin, int bins, int size) {
+  const float start = round(low);
+  const float step = fmax(round(high) - start + 1, 1.0f) / bins;
+  return convert_int2(
+      clamp(start + (float2)(floor(bin * step), ceil((bin + 1) * step)), 0.0f, (float)size));
+}
+
+KERNEL roi_pool(Bins bins, TENSOR(x), global const Box* boxes, TENSOR(out)) {
+  BEGIN_BIN;
+  const int2 ys = whole_bin(box.corners[1], box.corners[3], bin_y, out.sizes[2], x.sizes[2]);
+  const int2 xs = whole_bin(box.corners[0], box.corners[2], bin_x, out.sizes[3], x.sizes[3]);
+  float4 total = ys.x < ys.y && xs.x < xs.y ? -INFINITY : 0;
+  for (int i = ys.x; i < ys.y; ++i) {
+    for (int j = xs.x; j < xs.y; ++j) {
+      total = larger4(total,
+                      load4(x, first + i * x.strides[2] + j * x.strides[3], x.strides[1], count));
     }
   }
+  PUT_BIN(total);
 }

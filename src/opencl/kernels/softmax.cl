@@ -1,77 +1,129 @@
-// A team of neighbouring work items shares one softmax. Each keeps its first HELD values in
-// registers, so all but very long rows are read once.
+// Softmax along lines of floats.
 
-float team_reduce(float value, bool sum, int team, local float* shared) {
-  const int id = get_local_id(0);
-  shared[id] = value;
-  for (int distance = team / 2; distance > 0; distance /= 2) {
-    barrier(CLK_LOCAL_MEM_FENCE);
-    if ((id & (team - 1)) < distance) {
-      const float other = shared[id + distance];
-      shared[id] = sum ? shared[id] + other : fmax(shared[id], other);
-    }
-  }
-  barrier(CLK_LOCAL_MEM_FENCE);
-  return shared[id & -team];
+#include "quads.cl"
+#include "teams.cl"
+
+// Quads that a work item keeps in registers, so that all but very long lines are read once.
+#define HELD 4
+#define MAX_SHORT_LENGTH 24
+
+// The maximum is subtracted before the size of beta can round anything.
+INLINE float sign_of(float beta) { return beta < 0 ? -1.0f : 1.0f; }
+
+INLINE float4 within(float4 values, index left, float rest) {
+  return (float4)(values.x, left > 1 ? values.y : rest, left > 2 ? values.z : rest,
+                  left > 3 ? values.w : rest);
 }
 
-// The tensor is [rows / inner, length, inner], and a team has 2^team_bits members.
-kernel void softmax(global const element* x, global element* out, long rows, long row_length,
-                    long row_inner, int team_bits, float beta, int takes_log, float2 x_mapping,
-                    float2 out_mapping) {
-  local float maxima[MAX_GROUP_SIZE];
-  local float sums[MAX_GROUP_SIZE];
-  const int team = 1 << team_bits;
-  const int member = get_local_id(0) & (team - 1);
-  const long row = get_global_id(0) >> team_bits;
-  // Work items past the end have nothing to do, but must reach the barriers.
-  const index length = row < rows ? row_length : 0;
-  const index inner = row_inner;
-  const index first = (index)row / inner * length * inner + (index)row % inner;
-  // The maximum is subtracted before the size of beta can round anything.
-  const float sign = beta < 0 ? -1.0f : 1.0f;
-  const float size = fabs(beta);
-#define VALUE(i) (sign * load_real(x, first + (i)*inner, x_mapping))
+INLINE float largest_of(float4 v) { return fmax(fmax(v.x, v.y), fmax(v.z, v.w)); }
+INLINE float sum_of(float4 v) { return (v.x + v.y) + (v.z + v.w); }
 
-  float held[HELD];
-  float largest = -INFINITY;
-#pragma unroll
-  for (int k = 0; k < HELD; ++k) {
-    held[k] = member + k * team < length ? VALUE(member + k * team) : -INFINITY;
-    largest = fmax(largest, held[k]);
+KERNEL softmax(Teams teams, TENSOR(x), TENSOR(out), float beta, int takes_log) {
+  local float shared[GROUP_SIZE];
+  OPEN(x);
+  OPEN(out);
+  const Team team = team_of(teams, x.sizes[1]);
+  const index first = 4 * team.member;
+  const index step = 4 * team.size;
+#define QUAD(i)    \
+  (sign_of(beta) * \
+   load4(x, line_start(x, team) + (i)*x.strides[1], x.strides[1], quad_count(team.end - (i))))
+#define PUT(i, values)                                                    \
+  store4(out, line_start(out, team) + (i)*out.strides[1], out.strides[1], \
+         quad_count(team.end - (i)), values)
+
+  float4 held[HELD];
+  const bool whole = has_vectors(TYPE_OF(x)) && team.end % 4 == 0 &&
+                     is_whole_quad(x.data, line_start(x, team), x.strides[1], 4, TYPE_OF(x));
+  if (whole && team.exists) {
+    // With no branch between them, these loads are all under way at once.
+    UNROLL for (int k = 0; k < HELD; ++k) {
+      held[k] = sign_of(beta) *
+                load_vector(x.data, line_start(x, team) + min(first + k * step, team.end - 4),
+                            TYPE_OF(x));
+    }
+  } else {
+    UNROLL for (int k = 0; k < HELD; ++k) {
+      held[k] = first + k * step < team.end ? QUAD(first + k * step) : -INFINITY;
+    }
   }
-  for (index i = member + HELD * team; i < length; i += team) largest = fmax(largest, VALUE(i));
-  largest = team_reduce(largest, false, team, maxima);
+  float largest = -INFINITY;
+  UNROLL for (int k = 0; k < HELD; ++k) largest = fmax(largest, largest_of(held[k]));
+  for (index i = first + HELD * step; i < team.end; i += step) {
+    largest = fmax(largest, largest_of(QUAD(i)));
+  }
+  ACROSS_TEAM(teams, shared, float, largest, fmax(value, other));
 
   float sum = 0;
-#pragma unroll
-  for (int k = 0; k < HELD; ++k) {
-    const float shifted = (held[k] - largest) * size;
-    const float term = exp(shifted);
-    if (member + k * team < length) sum += term;
-    held[k] = takes_log ? shifted : term;
+  UNROLL for (int k = 0; k < HELD; ++k) {
+    const float4 shifted = (held[k] - largest) * fabs(beta);
+    const float4 terms = exp(shifted);
+    const index left = team.end - first - k * step;
+    if (left > 0) sum += sum_of(within(terms, left, 0));
+    held[k] = takes_log ? shifted : terms;
   }
   float lost = 0;
-  for (index i = member + HELD * team; i < length; i += team) {
-    const float term = exp((VALUE(i) - largest) * size) + lost;
+  for (index i = first + HELD * step; i < team.end; i += step) {
+    const float term =
+        sum_of(within(exp((QUAD(i) - largest) * fabs(beta)), team.end - i, 0)) + lost;
     const float before = sum;
     sum += term;
     lost = term - (sum - before);
   }
-  sum = team_reduce(sum, true, team, sums);
+  ACROSS_TEAM(teams, shared, float, sum, value + other);
 
   const float factor = takes_log ? log(sum) : 1 / sum;
-#pragma unroll
-  for (int k = 0; k < HELD; ++k) {
-    const index i = member + k * team;
-    if (i < length) {
-      store_real(takes_log ? held[k] - factor : held[k] * factor, out, first + i * inner,
-                 out_mapping);
+  UNROLL for (int k = 0; k < HELD; ++k) {
+    if (first + k * step < team.end) {
+      PUT(first + k * step, takes_log ? held[k] - factor : held[k] * factor);
     }
   }
-  for (index i = member + HELD * team; i < length; i += team) {
-    const float shifted = (VALUE(i) - largest) * size;
-    store_real(takes_log ? shifted - factor : exp(shifted) * factor, out, first + i * inner,
-               out_mapping);
+  for (index i = first + HELD * step; i < team.end; i += step) {
+    const float4 shifted = (QUAD(i) - largest) * fabs(beta);
+    PUT(i, takes_log ? shifted - factor : exp(shifted) * factor);
+  }
+}
+
+// For short rows without gaps. A group brings a row for each work item into local memory.
+KERNEL short_softmax(TENSOR(x), TENSOR(out), float beta, int takes_log) {
+  local float4 quads[GROUP_SIZE * MAX_SHORT_LENGTH / 4];
+  OPEN(x);
+  OPEN(out);
+  const int length = x.sizes[1];
+  const index first_row = get_group_id(0) * GROUP_SIZE;
+  const int size = min(x.sizes[0] - first_row, (index)GROUP_SIZE) * length;
+  const index start = first_row * length;
+  const int first = 4 * get_local_id(0);
+  if (has_vectors(TYPE_OF(x)) && size % 4 == 0 && is_whole_quad(x.data, start, 1, 4, TYPE_OF(x))) {
+    float4 held[MAX_SHORT_LENGTH / 4];
+    UNROLL for (int k = 0; k < MAX_SHORT_LENGTH / 4; ++k) {
+      held[k] = load_vector(x.data, start + min(first + 4 * k * GROUP_SIZE, size - 4), TYPE_OF(x));
+    }
+    UNROLL for (int k = 0; k < MAX_SHORT_LENGTH / 4; ++k) {
+      quads[get_local_id(0) + k * GROUP_SIZE] = held[k] * sign_of(beta);
+    }
+  } else {
+    for (int i = first; i < size; i += 4 * GROUP_SIZE) {
+      quads[i / 4] = load4(x, start + i, 1, quad_count(size - i)) * sign_of(beta);
+    }
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (item_id() < x.sizes[0]) {
+    local float* row = (local float*)quads + get_local_id(0) * length;
+    float largest = -INFINITY;
+    for (int i = 0; i < length; ++i) largest = fmax(largest, row[i]);
+    float sum = 0;
+    for (int i = 0; i < length; ++i) {
+      const float shifted = (row[i] - largest) * fabs(beta);
+      const float term = exp(shifted);
+      sum += term;
+      row[i] = takes_log ? shifted : term;
+    }
+    const float factor = takes_log ? log(sum) : 1 / sum;
+    for (int i = 0; i < length; ++i) row[i] = takes_log ? row[i] - factor : row[i] * factor;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  for (int i = first; i < size; i += 4 * GROUP_SIZE) {
+    store4(out, start + i, 1, quad_count(size - i), quads[i / 4]);
   }
 }

@@ -1,27 +1,9 @@
 #pragma once
 
 #include "cpu/kernels/isa.hpp"
+#include "recipes/parameters.hpp"
 
 namespace foveal::cpu {
-
-// Colour weights are in units of 2^−20.
-inline constexpr int color_bits = 20;
-
-// bias + Σ weight × channel, over the first three channels. Weights are below 1.
-struct ChannelWeights {
-  int32_t weights[3];
-  int32_t bias;
-};
-
-// Of the two chroma values, less 128, each tints one outer channel, and both tint green.
-struct YuvWeights {
-  uint8_t black;
-  int32_t luma;
-  int32_t own[2];
-  int32_t green[2];
-  // Whether the first value tints the last channel.
-  bool swap;
-};
 
 struct YuvRow {
   const uint8_t* y;

@@ -5,30 +5,12 @@
 
 #include "cpu/kernels/isa.hpp"
 #include "foveal/data_type.hpp"
+#include "recipes/parameters.hpp"
 
 namespace foveal::cpu {
 
 // The bytes that kernels may touch past the end of a line in scratch memory.
 inline constexpr int64_t line_slack = 512;
-
-// What becomes of a sum in f32.
-struct FloatFinish {
-  DataType type = DataType::f32;
-  float factor = 1;
-  // If not 1. Unlike a reciprocal, it keeps exact halves exact.
-  float divisor = 1;
-  float offset = 0;
-};
-
-// What becomes of a sum in 16 bits: it is kept, or (sum + bias) × multiplier / 2^(16 + shift) is
-// stored as a byte.
-struct WordFinish {
-  uint16_t multiplier = 0;
-  uint16_t bias = 0;
-  int shift = 0;
-
-  bool keeps_words() const { return multiplier == 0; }
-};
 
 template <class Weight>
 struct WeightedRows {
@@ -36,9 +18,6 @@ struct WeightedRows {
   const Weight* weights;
   int64_t count;
 };
-
-// How the products of words are formed.
-enum class WordProduct { ones, low, high };
 
 // Resampling across a line. Output i is Σ weight(t, i) × line[first(i) + t·step].
 struct ResampleTable {

@@ -2,39 +2,9 @@
 
 #include "cpu/kernels/isa.hpp"
 #include "foveal/data_type.hpp"
+#include "recipes/parameters.hpp"
 
 namespace foveal::cpu {
-
-// A function of the elements of a and b, with the parameters p.
-struct PixelMap {
-  enum class Function {
-    // These are computed in f32, and take any types.
-    scale,                // p0·a + p1
-    weighted_sum,         // p0·a + p1·b + p2
-    product,              // p0·a·b
-    add_square,           // b + p0·a², with the product rounded down if p1 is 1
-    absolute_difference,  //
-    minimum,              //
-    maximum,              //
-    l1,                   //
-    l2,                   //
-    phase,                // p0·turns, rounded if p2 is 1, and modulo p1
-    choose,               // p2 where a is from p0 to p1, else p3. NaN for either stands for a
-    // Between integers: a·2^p0, rounded down, and wrapped if p1 is 1.
-    shift,
-    // These take one integer type throughout, and count bytes.
-    bitwise_and,
-    bitwise_or,
-    bitwise_xor,
-    bitwise_not,
-  };
-
-  Function function;
-  float p[4] = {};
-  DataType a = DataType::none;
-  DataType b = DataType::none;
-  DataType out = DataType::none;
-};
 
 // `out` may be `x`.
 struct ByteRows {

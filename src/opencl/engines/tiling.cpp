@@ -1,0 +1,103 @@
+#include "opencl/engines/tiling.hpp"
+
+#include <algorithm>
+#include <span>
+
+namespace foveal::opencl {
+namespace {
+
+// Times are in cycles of one compute unit. They were fitted on an H100.
+struct TileModel {
+  Tiling tile;
+  // Groups that a unit holds at once.
+  int64_t resident;
+  // A step's share of a busy unit, and its time alone.
+  double busy_step;
+  double lone_step;
+  // The same for a group's start and end.
+  double busy_ends;
+  double lone_ends;
+};
+
+constexpr std::array portable_tiles = {
+    TileModel{{128, 128, 8, 8}, 2, 2600, 3000, 3000, 6000},
+    TileModel{{128, 64, 8, 8}, 3, 1350, 1900, 1600, 5000},
+    TileModel{{128, 64, 8, 4}, 2, 1450, 1800, 1600, 4000},
+    TileModel{{64, 64, 4, 4}, 4, 850, 1200, 800, 3000},
+    TileModel{{64, 64, 8, 4}, 4, 800, 1300, 800, 3500},
+    TileModel{{128, 32, 8, 4}, 4, 850, 1400, 900, 3500},
+    TileModel{{64, 32, 4, 4}, 6, 470, 950, 450, 3000},
+    TileModel{{32, 32, 4, 4}, 10, 260, 900, 250, 3000},
+    TileModel{{8, 8, 4, 4}, 16, 250, 2500, 250, 4000},
+};
+
+constexpr std::array matrix_unit_tiles = {
+    TileModel{{128, 128, 8, 8}, 2, 600, 1000, 3000, 6000},
+    TileModel{{128, 64, 8, 8}, 3, 380, 900, 1600, 5000},
+    TileModel{{128, 64, 4, 8}, 3, 400, 800, 1600, 4000},
+    TileModel{{64, 64, 4, 8}, 5, 250, 750, 800, 3500},
+    TileModel{{128, 32, 4, 8}, 5, 280, 800, 900, 3500},
+    TileModel{{32, 32, 2, 8}, 12, 100, 700, 250, 3000},
+};
+
+constexpr double second_launch = 5000;
+// Of partial sums, written and read again.
+constexpr double cycles_per_sum = 0.4;
+
+int64_t local_bytes(const Tiling& tile, Multiplier multiplier) {
+  return 128 * (tile.rows + tile.columns + (multiplier == Multiplier::matrix_units ? 0 : 4));
+}
+
+double cycles(const TileModel& model, const ProductSize& size, int64_t splits, int64_t units) {
+  const int64_t groups = size.batches * ceil_div(size.rows, model.tile.rows) *
+                         ceil_div(size.columns, model.tile.columns) * splits;
+  const auto per_unit = static_cast<double>(ceil_div(groups, units));
+  const auto waves = static_cast<double>(ceil_div(groups, units * model.resident));
+  const auto steps = static_cast<double>(ceil_div(size.steps, splits));
+  const double busy = steps * model.busy_step + model.busy_ends;
+  const double lone = steps * model.lone_step + model.lone_ends;
+  const auto sums = static_cast<double>(size.batches * size.rows * size.columns * splits);
+  return std::max(per_unit * busy + lone - busy, waves * lone) +
+         (splits > 1 ? second_launch + cycles_per_sum * sums / static_cast<double>(units) : 0);
+}
+
+}  // namespace
+
+std::string Tiling::name() const {
+  return fmt::format("tile {}x{} item {}x{} splits {}", rows, columns, item_rows, item_columns,
+                     splits);
+}
+
+std::vector<Tiling> tilings_for(const ProductSize& size, const OpenClBackend& backend,
+                                int64_t max_group_size) {
+  const std::span<const TileModel> models = size.multiplier == Multiplier::matrix_units
+                                                ? std::span<const TileModel>(matrix_unit_tiles)
+                                                : portable_tiles;
+  // A CPU is slow to compile each tile, and gains little from a choice.
+  const bool keeps_to_one = !is_gpu(backend.device());
+  std::vector<std::pair<double, Tiling>> ranked;
+  for (const TileModel& model : models) {
+    Tiling tiling = model.tile;
+    const bool fits = tiling.group_size() <= max_group_size &&
+                      local_bytes(tiling, size.multiplier) <= backend.limits().local_memory;
+    if (!fits && (&model != &models.back() || !ranked.empty())) continue;
+    for (const int64_t splits : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64}) {
+      const int64_t partial_bytes =
+          4 * size.batches * size.rows * round_up(size.columns, 4) * splits;
+      if (splits > 1 && (2 * splits > size.steps ||
+                         partial_bytes > std::min<int64_t>(backend.limits().allocation, 1 << 26))) {
+        break;
+      }
+      tiling.splits = splits;
+      const double penalty = keeps_to_one && tiling.rows != 32 ? 100 : 1;
+      ranked.emplace_back(cycles(model, size, splits, backend.compute_units()) * penalty, tiling);
+    }
+  }
+  std::stable_sort(ranked.begin(), ranked.end(),
+                   [](const auto& a, const auto& b) { return a.first < b.first; });
+  std::vector<Tiling> tilings;
+  for (const auto& entry : ranked) tilings.push_back(entry.second);
+  return tilings;
+}
+
+}  // namespace foveal::opencl

@@ -1,0 +1,41 @@
+// The ways to share a contraction among work groups, and a model of their times.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "opencl/backend.hpp"
+
+namespace foveal::opencl {
+
+// How the kernel multiplies.
+enum class Multiplier { floats, bytes, matrix_units };
+
+struct Tiling {
+  int64_t rows;
+  int64_t columns;
+  // Of a work item's sums.
+  int64_t item_rows;
+  int64_t item_columns;
+  // Groups that share a tile's depth.
+  int64_t splits = 1;
+
+  int64_t group_size() const { return rows * columns / (item_rows * item_columns); }
+  // As a tuning file has it.
+  std::string name() const;
+};
+
+struct ProductSize {
+  Multiplier multiplier;
+  int64_t batches;
+  int64_t rows;
+  int64_t columns;
+  // Of four chunks each.
+  int64_t steps;
+};
+
+// Those that fit the device, with the likely fastest first. There is at least one.
+std::vector<Tiling> tilings_for(const ProductSize& size, const OpenClBackend& backend,
+                                int64_t max_group_size);
+
+}  // namespace foveal::opencl

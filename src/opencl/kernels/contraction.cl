@@ -1,0 +1,166 @@
+// The portable contraction. Local memory holds a step as 16 lines of words: floats, or four signed
+// bytes each. A work item keeps ITEM_ROWS x ITEM_COLUMNS sums in registers, in blocks of 4 x 4 that
+// are spread over the tile, so that neighbours read neighbouring words.
+
+#include "tile.cl"
+
+#define DEPTH 16
+#define ROW_QUADS (ITEM_ROWS / 4)
+#define COLUMN_QUADS (ITEM_COLUMNS / 4)
+#define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
+#define ITEMS_ACROSS (TILE_COLUMNS / ITEM_COLUMNS)
+#define TILE_QUADS (TILE_COLUMNS / 4)
+#define FETCHED_QUADS ((DEPTH * TILE_QUADS + GROUP_SIZE - 1) / GROUP_SIZE)
+// The spare quad spreads a chunk's words over the banks.
+#define LINE_QUADS (TILE_ROWS / 4 + 1)
+
+#ifdef BYTES
+
+INLINE int dot_bytes(int a, int b, int total) {
+#ifdef NVIDIA
+  asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(total) : "r"(a), "r"(b));
+  return total;
+#else
+  const int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
+  return (uint)total + products.x + products.y + products.z + products.w;
+#endif
+}
+
+INLINE int4 multiply_add(int a, int4 b, int4 total) {
+  return (int4)(dot_bytes(a, b.x, total.x), dot_bytes(a, b.y, total.y), dot_bytes(a, b.z, total.z),
+                dot_bytes(a, b.w, total.w));
+}
+
+#define WORDS(chunk, flip) as_int4((chunk) ^ (flip))
+#define ONES 0x01010101
+
+#else
+
+INLINE float4 multiply_add(float a, float4 b, float4 total) { return fma((float4)a, b, total); }
+
+#if ELEMENT_SIZE == 4
+#define WORDS(chunk, flip) as_float4(chunk)
+#else
+#define WORDS(chunk, flip) widen_halves(chunk, ONLY_TYPE)
+#endif
+
+#endif
+
+KERNEL contract(PRODUCT_PARAMETERS) {
+  local sum4 left[2][DEPTH][LINE_QUADS];
+  local sum4 right[2][DEPTH][TILE_QUADS];
+  OPEN(x);
+  OPEN(out);
+  OPEN(residual);
+  const Tile tile = tile_of(product, batches);
+  const Rows rows = rows_of(product, window, x, tile);
+  const int id = get_local_id(0);
+#if ITEMS_ACROSS % 8 == 0 && ITEMS_DOWN % 4 == 0
+  // Each 32 neighbours make a block of 4 x 8, which reads the fewest words.
+  const int across = id % 8 + id / 32 % (ITEMS_ACROSS / 8) * 8;
+  const int down = id / 8 % 4 + id / 32 / (ITEMS_ACROSS / 8) * 4;
+#else
+  const int across = id % ITEMS_ACROSS;
+  const int down = id / ITEMS_ACROSS;
+#endif
+#define ROW(i) (4 * (down + (i) / 4 * ITEMS_DOWN) + (i) % 4)
+#define COLUMN(j) (4 * (across + (j)*ITEMS_ACROSS))
+
+  const index line_quads = product.padded_columns / 4;
+  const index first_quad =
+      ((index)tile.batch.matrix * (index)product.steps * DEPTH + id / TILE_QUADS) * line_quads +
+      min(tile.column / 4 + id % TILE_QUADS, line_quads - 1);
+
+  sum4 sums[ITEM_ROWS][COLUMN_QUADS];
+  UNROLL for (int i = 0; i < ITEM_ROWS; ++i) {
+    UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) sums[i][j] = 0;
+  }
+#ifdef BYTES
+  const uint flip = x.type == U8 ? 0x80808080 : 0;
+  const uint padding = ending.x_zero_point & 255;
+  int4 row_sums[ROW_QUADS] = {0};
+  int4 weight_sums[COLUMN_QUADS] = {0};
+#else
+  const uint padding = 0;
+#endif
+
+  int side = 0;
+  for (index next = tile.first_step; next <= tile.end_step; ++next, side ^= 1) {
+    Chunk chunks[FETCHED_ROWS];
+    Chunk quads[FETCHED_QUADS];
+    if (next < tile.end_step) {
+      fetch_rows(product, window, x, rows, next, padding, chunks);
+      UNROLL for (int i = 0; i < FETCHED_QUADS; ++i) {
+        if (id + i * GROUP_SIZE < DEPTH * TILE_QUADS) {
+          quads[i] =
+              weights[first_quad + (next * DEPTH + i * (GROUP_SIZE / TILE_QUADS)) * line_quads];
+        }
+      }
+    }
+    if (next > tile.first_step) {
+      UNROLL for (int k = 0; k < DEPTH; ++k) {
+        sum4 a[ROW_QUADS];
+        sum4 b[COLUMN_QUADS];
+        UNROLL for (int i = 0; i < ROW_QUADS; ++i) a[i] = left[side][k][down + i * ITEMS_DOWN];
+        UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
+          b[j] = right[side][k][across + j * ITEMS_ACROSS];
+        }
+        UNROLL for (int i = 0; i < ROW_QUADS; ++i) {
+          UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
+            sums[4 * i][j] = multiply_add(a[i].x, b[j], sums[4 * i][j]);
+            sums[4 * i + 1][j] = multiply_add(a[i].y, b[j], sums[4 * i + 1][j]);
+            sums[4 * i + 2][j] = multiply_add(a[i].z, b[j], sums[4 * i + 2][j]);
+            sums[4 * i + 3][j] = multiply_add(a[i].w, b[j], sums[4 * i + 3][j]);
+          }
+        }
+#ifdef BYTES
+        UNROLL for (int i = 0; i < ROW_QUADS; ++i) {
+          row_sums[i] = multiply_add(ONES, a[i], row_sums[i]);
+        }
+        UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
+          weight_sums[j] = multiply_add(ONES, b[j], weight_sums[j]);
+        }
+#endif
+      }
+    }
+    if (next < tile.end_step) {
+      UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
+        if (fetched_row(i) >= TILE_ROWS) continue;
+        const sum4 words = WORDS(chunks[i], flip);
+        local sum* first = (local sum*)left[side ^ 1][4 * (id % 4)] + fetched_row(i);
+        first[0] = words.x;
+        first[4 * LINE_QUADS] = words.y;
+        first[8 * LINE_QUADS] = words.z;
+        first[12 * LINE_QUADS] = words.w;
+      }
+      UNROLL for (int i = 0; i < FETCHED_QUADS; ++i) {
+        if (id + i * GROUP_SIZE < DEPTH * TILE_QUADS) {
+          right[side ^ 1][id / TILE_QUADS + i * (GROUP_SIZE / TILE_QUADS)][id % TILE_QUADS] =
+              WORDS(quads[i], 0);
+        }
+      }
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+
+#ifdef BYTES
+  // sum((a - p)(w - q)) = sum(aw) - p sum(w) - q sum(a - p), all of which may wrap.
+  const uint x_zero = (char)(padding ^ flip);
+  UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
+    const index column = min(tile.column + COLUMN(j), (index)product.columns - 1);
+    const int4 zeros = CHANNEL_QUAD(zero_points, (index)tile.batch.channel + column,
+                                    quad_count((index)product.columns - column));
+    UNROLL for (int i = 0; i < ITEM_ROWS; ++i) {
+      const int4 quad = row_sums[i / 4];
+      const uint row_sum = (i % 4 == 0   ? quad.x
+                            : i % 4 == 1 ? quad.y
+                            : i % 4 == 2 ? quad.z
+                                         : quad.w) -
+                           x_zero * (uint)(tile.end_step - tile.first_step) * 4 * DEPTH;
+      sums[i][j] = as_int4(as_uint4(sums[i][j]) - x_zero * as_uint4(weight_sums[j]) -
+                           as_uint4(zeros) * row_sum);
+    }
+  }
+#endif
+  DELIVER(sums, ITEM_ROWS, COLUMN_QUADS, ROW, COLUMN)
+}

@@ -1,0 +1,175 @@
+// Edges and corners. Plain arrays are dense, with an element for each pixel.
+
+#include "image.cl"
+
+// Of Canny's ridges: across which neighbours a pixel must stand out.
+enum { SIDEWAYS, UPWARDS, FALLING, RISING };
+
+// With 15 bits, as in OpenCV.
+#define TAN_22_DEGREES 13573
+
+KERNEL measure_edges(TENSOR(dx), TENSOR(dy), int squares, global int* strengths,
+                     global uchar* directions) {
+  OPEN(dx);
+  OPEN(dy);
+  FOR_PIXEL(dx, item_id());
+  int2 best = 0;
+  int strength = 0;
+  for (int c = 0; c < dx.sizes[2]; ++c) {
+    const int2 slope =
+        (int2)(load_integer(dx, place_of(dx, y, x, c)), load_integer(dy, place_of(dy, y, x, c)));
+    const int own = squares ? slope.x * slope.x + slope.y * slope.y : abs(slope.x) + abs(slope.y);
+    if (own > strength) best = slope;
+    strength = max(strength, own);
+  }
+  const uint flat = abs(best.x) * TAN_22_DEGREES;
+  const uint rise = abs(best.y) << 15;
+  strengths[item_id()] = strength;
+  directions[item_id()] = rise < flat                         ? SIDEWAYS
+                          : rise > flat + (abs(best.x) << 16) ? UPWARDS
+                          : (best.x ^ best.y) < 0             ? RISING
+                                                              : FALLING;
+}
+
+// Ridges that touch are joined into trees, in which a parent has a lower number than its child.
+// Pixel i is node i + 1, and the strong ones start as children of node 0.
+#define NO_RIDGE UINT_MAX
+
+KERNEL find_ridges(TENSOR(out), global const int* strengths, global const uchar* directions,
+                   int low, int high, global uint* parents) {
+  OPEN(out);
+  FOR_PIXEL(out, item_id());
+  const int direction = directions[item_id()];
+  const int down = direction != SIDEWAYS;
+  const int across = direction == UPWARDS ? 0 : direction == RISING ? -1 : 1;
+#define STRENGTH(row, column)                                             \
+  (row >= 0 && row < out.sizes[0] && column >= 0 && column < out.sizes[1] \
+       ? strengths[(row)*out.sizes[1] + column]                           \
+       : 0)
+  // Of two equal neighbours in line, the first stays.
+  const int bar =
+      max(STRENGTH(y - down, x - across), STRENGTH(y + down, x + across) - (direction <= UPWARDS));
+  const int own = strengths[item_id()];
+  parents[item_id() + 1] = own <= max(bar, low) ? NO_RIDGE : own > high ? 0 : item_id() + 1;
+}
+
+// Other groups change the trees meanwhile, and only atomics are sure to see that.
+INLINE uint parent_of(global uint* parents, uint node) {
+  return node == 0 ? 0 : atomic_or(parents + node, 0);
+}
+
+// It shortens the path on its way.
+INLINE uint root_of(global uint* parents, uint node) {
+  for (uint parent = parent_of(parents, node); parent != node;) {
+    const uint next = parent_of(parents, parent);
+    if (next != parent) atomic_min(parents + node, next);
+    node = parent;
+    parent = next;
+  }
+  return node;
+}
+
+KERNEL join_ridges(TENSOR(out), global uint* parents) {
+  OPEN(out);
+  FOR_PIXEL(out, item_id());
+  if (parent_of(parents, item_id() + 1) == NO_RIDGE) return;
+  for (int i = 0; i < 4; ++i) {
+    const index row = y + i / 3 - 1;
+    const index column = x + i % 3 - 1;
+    if (row < 0 || column < 0 || column >= out.sizes[1]) continue;
+    uint a = item_id() + 1;
+    uint b = row * out.sizes[1] + column + 1;
+    if (parent_of(parents, b) == NO_RIDGE) continue;
+    while ((a = root_of(parents, a)) != (b = root_of(parents, b))) {
+      const uint child = max(a, b);
+      b = min(a, b);
+      // If the child has found another parent by now, that one is joined instead.
+      a = atomic_min(parents + child, b);
+    }
+  }
+}
+
+KERNEL draw_edges(TENSOR(out), global uint* parents) {
+  OPEN(out);
+  FOR_PIXEL(out, item_id());
+  out.data[place_of(out, y, x, 0)] =
+      parent_of(parents, item_id() + 1) != NO_RIDGE && root_of(parents, item_id() + 1) == 0 ? 255
+                                                                                            : 0;
+}
+
+KERNEL harris_response(TENSOR(dx), TENSOR(dy), TENSOR(out), int block, float k, Edges edges) {
+  OPEN(dx);
+  OPEN(dy);
+  OPEN(out);
+  FOR_PIXEL(out, item_id());
+  float3 sums = 0;
+  for (index column = x - block / 2; column < x - block / 2 + block; ++column) {
+    float3 part = 0;
+    for (index row = y - block / 2; row < y - block / 2 + block; ++row) {
+      const float a = pixel_or_border(dx, row, column, 0, edges);
+      const float b = pixel_or_border(dy, row, column, 0, edges);
+      part += (float3)(a * a, a * b, b * b);
+    }
+    sums += part;
+  }
+  const float trace = sums.x + sums.z;
+  set_pixel(out, y, x, 0, sums.x * sums.z - sums.y * sums.y - k * trace * trace);
+}
+
+INLINE bool has_margin(Tensor image, index y, index x, int margin) {
+  return y >= margin && x >= margin && y < image.sizes[0] - margin && x < image.sizes[1] - margin;
+}
+
+KERNEL mark_peaks(TENSOR(image), global const float* greatest, float threshold, float quality,
+                  global uchar* marks) {
+  OPEN(image);
+  FOR_PIXEL(image, item_id());
+  const float own = pixel(image, y, x, 0);
+  bool is_peak = has_margin(image, y, x, 1) &&
+                 own > (quality > 0 ? fmax(threshold, fmax(*greatest, 0.0f) * quality) : threshold);
+  for (int i = 0; i < 9 && is_peak; ++i) {
+    is_peak = own >= pixel(image, y + i / 3 - 1, x + i % 3 - 1, 0);
+  }
+  marks[item_id()] = is_peak;
+}
+
+// The most by which nine pixels in a row on the circle all differ from its centre, or 0 if that is
+// not above the threshold.
+KERNEL fast_contrast(TENSOR(image), int threshold, global uchar* contrasts) {
+  OPEN(image);
+  FOR_PIXEL(image, item_id());
+  int best = 0;
+  if (has_margin(image, y, x, 3)) {
+    // A quarter turn on gives the circle's x.
+    const int circle[16] = {0, 1, 2, 3, 3, 3, 2, 1, 0, -1, -2, -3, -3, -3, -2, -1};
+    // Each step, and its negative.
+    int2 steps[16];
+    int2 threes[16];
+    UNROLL for (int i = 0; i < 16; ++i) {
+      steps[i] = (int2)(1, -1) * (byte_at(image, y + circle[i], x + circle[(i + 4) % 16], 0) -
+                                  byte_at(image, y, x, 0));
+    }
+    UNROLL for (int i = 0; i < 16; ++i) {
+      threes[i] = min(min(steps[i], steps[(i + 1) % 16]), steps[(i + 2) % 16]);
+    }
+    UNROLL for (int i = 0; i < 16; ++i) {
+      const int2 nine = min(min(threes[i], threes[(i + 3) % 16]), threes[(i + 6) % 16]);
+      best = max(best, max(nine.x, nine.y));
+    }
+  }
+  contrasts[item_id()] = best > threshold ? best : 0;
+}
+
+// A strength is the contrast less 1, and one of 0 is no stronger than its neighbours.
+KERNEL mark_corners(TENSOR(contrasts), int suppresses, global uchar* marks,
+                    global uchar* strengths) {
+  OPEN(contrasts);
+  FOR_PIXEL(contrasts, item_id());
+  const int own = byte_at(contrasts, y, x, 0);
+  bool stays = own > suppresses;
+  for (int i = 0; i < 9 && stays && suppresses; ++i) {
+    stays = i == 4 || own > byte_at(contrasts, y + i / 3 - 1, x + i % 3 - 1, 0);
+  }
+  marks[item_id()] = stays;
+  strengths[item_id()] = own - 1;
+}

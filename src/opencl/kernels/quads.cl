@@ -1,0 +1,82 @@
+// Up to four elements at a time. Where they adjoin and are aligned, that is one access.
+
+#define EACH_LANE(function, v, ...)                                     \
+  (number4)(function((v).x, __VA_ARGS__), function((v).y, __VA_ARGS__), \
+            function((v).z, __VA_ARGS__), function((v).w, __VA_ARGS__))
+
+INLINE bool is_whole_quad(global const uchar* data, index i, index step, int count, int type) {
+  return step == 1 && count == 4 && is_aligned(data + (long)i * size_of(type), 4 * size_of(type));
+}
+
+INLINE bool has_vectors(int type) {
+#if defined(INTEGERS) || defined(DOUBLES)
+  return false;
+#else
+  return type == F32 || type == F16;
+#endif
+}
+
+// These two are for whole quads of the types that have vectors.
+INLINE number4 load_vector(global const uchar* data, index i, int type) {
+  const float4 v = type == F32
+                       ? *(global const float4*)((global const float*)data + i)
+                       : widen_halves(*(global const uint2*)((global const ushort*)data + i), F16);
+  return (number4)(v.x, v.y, v.z, v.w);
+}
+
+INLINE void store_vector(global uchar* data, index i, int type, number4 values) {
+  if (type == F32) {
+    *(global float4*)((global float*)data + i) = convert_float4(values);
+  } else {
+    *(global uint2*)((global ushort*)data + i) = narrow_to_f16(convert_float4(values));
+  }
+}
+
+ANY_TYPE number4 load_lanes(global const uchar* data, index i, index step, int count, int type,
+                            float scale, float zero_point) {
+  if (type == U8 && is_whole_quad(data, i, step, count, U8)) {
+    return EACH_LANE(dequantize, *(global const uchar4*)(data + i), U8, scale, zero_point);
+  }
+  const index last = count - 1;
+  const number4 values = {load_any(data, i, type, scale, zero_point),
+                          load_any(data, i + min((index)1, last) * step, type, scale, zero_point),
+                          load_any(data, i + min((index)2, last) * step, type, scale, zero_point),
+                          load_any(data, i + last * step, type, scale, zero_point)};
+  return values;
+}
+
+ANY_TYPE void store_lanes(global uchar* data, index i, index step, int count, int type, float scale,
+                          float zero_point, number4 values) {
+#ifndef INTEGERS
+  if (type == U8 && is_whole_quad(data, i, step, count, U8)) {
+    *(global uchar4*)(data + i) =
+        convert_uchar4_sat(EACH_LANE(quantize, values, U8, scale, zero_point));
+    return;
+  }
+#endif
+  store_any(data, i, type, scale, zero_point, values.x);
+  if (count > 1) store_any(data, i + step, type, scale, zero_point, values.y);
+  if (count > 2) store_any(data, i + 2 * step, type, scale, zero_point, values.z);
+  if (count > 3) store_any(data, i + 3 * step, type, scale, zero_point, values.w);
+}
+
+// The lanes past `count`, which is at least 1, repeat the last.
+INLINE number4 load4(Tensor t, index i, index step, int count) {
+  const int type = TYPE_OF(t);
+  if (has_vectors(type) && is_whole_quad(t.data, i, step, count, type)) {
+    return load_vector(t.data, i, type);
+  }
+  if (step == 0) return (number4)load(t, i);
+  return load_lanes(t.data, i, step, count, type, t.scale, t.zero_point);
+}
+
+INLINE void store4(Tensor t, index i, index step, int count, number4 values) {
+  const int type = TYPE_OF(t);
+  if (has_vectors(type) && is_whole_quad(t.data, i, step, count, type)) {
+    store_vector(t.data, i, type, values);
+  } else {
+    store_lanes(t.data, i, step, count, type, t.scale, t.zero_point, values);
+  }
+}
+
+INLINE int quad_count(index left) { return min(left, (index)4); }

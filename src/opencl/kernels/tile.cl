@@ -1,0 +1,169 @@
+// A group computes a tile of TILE_ROWS x TILE_COLUMNS, in steps of four chunks of depth. A chunk is
+// CHUNK channels of one tap, which come straight from the map. While it multiplies one step from
+// local memory, the next is on its way into registers.
+
+#include "product.cl"
+
+#define PER_WORD (4 / ELEMENT_SIZE)
+#if CHUNK * ELEMENT_SIZE == 16
+typedef uint4 Chunk;
+#else
+typedef uint2 Chunk;
+#endif
+
+// A work item fetches the same chunk of each step, for so many rows.
+#define FETCHED_ROWS ((4 * TILE_ROWS + GROUP_SIZE - 1) / GROUP_SIZE)
+
+#define PRODUCT_PARAMETERS                                                             \
+  Product product, Window window, TENSOR(x), global const Chunk *weights, TENSOR(out), \
+      TENSOR(residual), ENDING, global const Batch *batches, global sum4 *partials
+
+typedef struct {
+  index row;
+  index column;
+  index split;
+  index number;
+  index first_step;
+  index end_step;
+  Batch batch;
+} Tile;
+
+INLINE Tile tile_of(Product product, global const Batch* batches) {
+  Tile tile;
+  tile.number = get_group_id(0);
+  tile.column = take(&tile.number, product.column_tiles) * TILE_COLUMNS;
+  tile.row = take(&tile.number, product.row_tiles) * TILE_ROWS;
+  tile.split = take(&tile.number, product.splits);
+  tile.first_step = tile.split * product.split_steps;
+  tile.end_step = min(tile.first_step + (index)product.split_steps, (index)product.steps);
+  tile.batch = batch_at(batches, tile.number);
+  return tile;
+}
+
+INLINE int fetched_row(int i) { return (get_local_id(0) + i * GROUP_SIZE) / 4; }
+
+// Where each fetched row's window starts. Rows past the last repeat it.
+typedef struct {
+  index offsets[FETCHED_ROWS];
+  index at[FETCHED_ROWS][3];
+  bool whole;
+} Rows;
+
+INLINE Rows rows_of(Product product, Window window, Tensor x, Tile tile) {
+  Rows rows;
+  UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
+    const Pixel start = first_tap(
+        window,
+        pixel_of_row(product, window, min(tile.row + fetched_row(i), (index)product.rows - 1)));
+    rows.offsets[i] = (index)tile.batch.x + offset_of(x, start);
+    UNROLL for (int axis = 0; axis < 3; ++axis) rows.at[i][axis] = start.at[axis];
+  }
+  rows.whole = product.has_whole_chunks && is_aligned(x.data, sizeof(Chunk));
+  return rows;
+}
+
+INLINE Chunk gathered_chunk(Tensor x, index first, index count, uint padding) {
+  uint words[4] = {0, 0, 0, 0};
+  UNROLL for (int i = 0; i < CHUNK; ++i) {
+    const uint word =
+        i < count ? (uint)word_at(x.data, first + i * x.strides[1], ELEMENT_SIZE) : padding;
+    words[i / PER_WORD] |= word << (i % PER_WORD * 8 * ELEMENT_SIZE);
+  }
+#if CHUNK * ELEMENT_SIZE == 16
+  return (Chunk)(words[0], words[1], words[2], words[3]);
+#else
+  return (Chunk)(words[0], words[1]);
+#endif
+}
+
+// `padding` is the byte that stands for 0.
+INLINE void fetch_rows(Product product, Window window, Tensor x, Rows rows, index step,
+                       uint padding, Chunk* chunks) {
+  index rest = 4 * step + get_local_id(0) % 4;
+  const index channel = take(&rest, product.tap_chunks) * CHUNK;
+  index offset = channel * x.strides[1];
+  bool inside[FETCHED_ROWS];
+  if (product.is_flat) {
+    UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) inside[i] = rest == 0;
+  } else {
+    index moves[3];
+    UNROLL for (int axis = 2; axis >= 0; --axis) {
+      moves[axis] = take(&rest, window.axes[axis].taps) * (index)window.axes[axis].dilation;
+      offset += moves[axis] * x.strides[2 + axis];
+    }
+    UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
+      inside[i] = rest == 0;
+      UNROLL for (int axis = 0; axis < 3; ++axis) {
+        inside[i] &= is_inside(window, axis, rows.at[i][axis] + moves[axis]);
+      }
+    }
+  }
+  if (rows.whole) {
+    UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
+      chunks[i] =
+          inside[i]
+              ? *(global const Chunk*)(x.data + (long)(rows.offsets[i] + offset) * ELEMENT_SIZE)
+              : (Chunk)(padding * 0x01010101);
+    }
+  } else {
+    UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
+      chunks[i] = gathered_chunk(x, rows.offsets[i] + offset, inside[i] ? x.sizes[1] - channel : 0,
+                                 padding);
+    }
+  }
+}
+
+// Finishes a work item's sums: `quads` of them in each of `count` rows. The two macros give their
+// places in the tile.
+#define DELIVER(sums, count, quads, ROW, COLUMN)                                                \
+  UNROLL for (int j = 0; j < quads; ++j) {                                                      \
+    const index column = tile.column + COLUMN(j);                                               \
+    if (column >= (index)product.columns) break;                                                \
+    if (partials) {                                                                             \
+      UNROLL for (int i = 0; i < count; ++i) {                                                  \
+        if (tile.row + ROW(i) < (index)product.rows)                                            \
+          partials[partial_at(product, tile.split, tile.number, tile.row + ROW(i), column)] =   \
+              sums[i][j];                                                                       \
+      }                                                                                         \
+      continue;                                                                                 \
+    }                                                                                           \
+    const Channels channels = CHANNELS_AT((index)tile.batch.channel + column,                   \
+                                          quad_count((index)product.columns - column));         \
+    sum4 column_sums[count];                                                                    \
+    index column_rows[count];                                                                   \
+    UNROLL for (int i = 0; i < count; ++i) {                                                    \
+      column_sums[i] = sums[i][j];                                                              \
+      column_rows[i] = tile.row + ROW(i);                                                       \
+    }                                                                                           \
+    finish_column(product, window, out, residual, tile.batch, column, column_rows, column_sums, \
+                  count, channels, ending);                                                     \
+  }
+
+#define MAX_ITEM_ROWS 8
+
+INLINE void finish_column(Product product, Window window, Tensor out, Tensor residual, Batch batch,
+                          index column, const index* rows, const sum4* sums, int count,
+                          Channels channels, Ending ending) {
+  // The output may be the residual, so the compiler could not move these loads before the stores.
+  float4 addends[MAX_ITEM_ROWS];
+  UNROLL for (int i = 0; i < count; ++i) addends[i] = 0;
+  if (residual.type != ABSENT) {
+    UNROLL for (int i = 0; i < count; ++i) {
+      if (rows[i] < (index)product.rows) {
+        addends[i] = load4(residual,
+                           (index)batch.residual +
+                               offset_of(residual, pixel_of_row(product, window, rows[i])) +
+                               column * residual.strides[1],
+                           residual.strides[1], channels.count);
+      }
+    }
+  }
+  UNROLL for (int i = 0; i < count; ++i) {
+    if (rows[i] < (index)product.rows) {
+      finish(out,
+             (index)batch.out + offset_of(out, pixel_of_row(product, window, rows[i])) +
+                 column * out.strides[1],
+             sums[i], addends[i], channels, ending);
+    }
+  }
+}

@@ -1,0 +1,79 @@
+// Reads an image at any places. A warp first finds where each stretch of a row starts, as precisely
+// as the device can, and goes on from there in f32, as the CPU does.
+
+#include "faults.cl"
+#include "image.cl"
+
+#define STRETCH 256
+
+typedef struct {
+  float start[3];
+  float slope[3];
+} Line;
+
+KERNEL find_lines(TENSOR(matrix), int is_inverse, long rows, long stretches, global Line* lines,
+                  FAULT_LOG) {
+  OPEN(matrix);
+  index y = item_id();
+  const index x = take_of(&y, stretches) * STRETCH;
+  if (y >= rows) return;
+  number m[3][3] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 1}};
+  UNROLL for (int i = 0; i < 9; ++i) {
+    if (i / 3 >= matrix.sizes[0]) continue;
+    m[i / 3][i % 3] = pixel(matrix, i / 3, i % 3, 0);
+    if (item_id() == 0 && !isfinite(m[i / 3][i % 3])) {
+      REPORT(BAD_MATRIX_ENTRY, 0, 0, m[i / 3][i % 3]);
+    }
+  }
+#define COFACTOR(i, j)                                         \
+  (m[(i + 1) % 3][(j + 1) % 3] * m[(i + 2) % 3][(j + 2) % 3] - \
+   m[(i + 1) % 3][(j + 2) % 3] * m[(i + 2) % 3][(j + 1) % 3])
+#define ENTRY(i, j) (is_inverse ? m[i][j] : COFACTOR(j, i) / determinant)
+  const number determinant =
+      m[2][0] * COFACTOR(2, 0) + m[2][1] * COFACTOR(2, 1) + m[2][2] * COFACTOR(2, 2);
+  if (item_id() == 0 && !is_inverse && determinant == 0) REPORT(SINGULAR_MATRIX, 0, 0, 0);
+  UNROLL for (int i = 0; i < 3; ++i) {
+    lines[item_id()].start[i] = ENTRY(i, 0) * x + ENTRY(i, 1) * y + ENTRY(i, 2);
+    lines[item_id()].slope[i] = ENTRY(i, 0);
+  }
+}
+
+#ifndef DOUBLES
+
+// NaN goes to the lower limit.
+INLINE float limited(float place) { return place > -0x1p22f ? fmin(place, 0x1p22f) : -0x1p22f; }
+INLINE float between(float a, float b, float share) { return a + (b - a) * share; }
+
+// Either `lines` or the two maps are present.
+KERNEL sample(TENSOR(image), TENSOR(out), global const Line* lines, TENSOR(map_x), TENSOR(map_y),
+              Edges edges, int nearest) {
+  OPEN(image);
+  OPEN(out);
+  OPEN(map_x);
+  OPEN(map_y);
+  FOR_PIXEL(out, item_id());
+  float2 place;
+  if (lines) {
+    const Line line = lines[y * ((out.sizes[1] + STRETCH - 1) / STRETCH) + x / STRETCH];
+    const float steps = x % STRETCH;
+    place = (float2)(line.start[0] + steps * line.slope[0], line.start[1] + steps * line.slope[1]) *
+            (1 / (line.start[2] + steps * line.slope[2]));
+  } else {
+    place = (float2)(pixel(map_x, y, x, 0), pixel(map_y, y, x, 0));
+  }
+  place = (float2)(limited(place.x), limited(place.y));
+  const float2 corner = nearest ? rint(place) : floor(place);
+  const float2 share = place - corner;
+  for (int c = 0; c < out.sizes[2]; ++c) {
+#define CORNER(down, across) \
+  pixel_or_border(image, (index)corner.y + down, (index)corner.x + across, c, edges)
+    float value = CORNER(0, 0);
+    if (!nearest) {
+      value = between(between(value, CORNER(0, 1), share.x),
+                      between(CORNER(1, 0), CORNER(1, 1), share.x), share.y);
+    }
+    set_pixel(out, y, x, c, value);
+  }
+}
+
+#endif

@@ -1,0 +1,101 @@
+#include "recipes/features.hpp"
+
+#include "opencl/engines/compaction.hpp"
+#include "opencl/engines/copy.hpp"
+#include "opencl/engines/lines.hpp"
+#include "opencl/families.hpp"
+#include "opencl/vision/stencil.hpp"
+#include "recipes/peaks.hpp"
+
+namespace foveal::opencl {
+namespace {
+
+Array plane_like(Recorder& recorder, const Array& image, DataType type) {
+  return recorder.temporary({type, image.shape.slice(0, 2)});
+}
+
+void record_canny(Recorder& recorder, const vision::Canny& op) {
+  const Array image = recorder.input(0).as_image();
+  const Array out = recorder.output();
+  const CannyUnits units(op);
+  const Array dx = recorder.temporary({DataType::i16, image.shape});
+  const Array dy = recorder.temporary(dx);
+  find_gradient(recorder, image, dx, dy, ops::gradient_taps(op.gradient),
+                {op.border, op.border_value, image.type}, units.divisor);
+
+  const int64_t pixels = out.elements();
+  const Array strengths = plane_like(recorder, image, DataType::i32);
+  const Array directions = plane_like(recorder, image, DataType::u8);
+  const Array parents = recorder.temporary({DataType::u32, {pixels + 1}});
+  recorder.launch({"features", "measure_edges"}, pixels, dx, dy, op.norm == vision::Norm::l2,
+                  Plain{strengths}, Plain{directions});
+  recorder.launch({"features", "find_ridges"}, pixels, out, Plain{strengths}, Plain{directions},
+                  units.low, units.high, Plain{parents});
+  recorder.launch({"features", "join_ridges"}, pixels, out, Plain{parents});
+  recorder.launch({"features", "draw_edges"}, pixels, out, Plain{parents});
+}
+
+void record_harris_response(Recorder& recorder, const vision::HarrisResponse& op) {
+  const Array image = recorder.input(0).as_image();
+  const Array dx = plane_like(recorder, image, DataType::f32).as_image();
+  const Array dy = recorder.temporary(dx);
+  const Edges edges(op.border, 0, image.type);
+  find_gradient(recorder, image, dx, dy, ops::gradient_taps(op.gradient), edges,
+                harris_divisor(op, image.type));
+  recorder.launch({"features", "harris_response"}, image.elements(), dx, dy, recorder.output(),
+                  op.block, op.k, edges);
+}
+
+// The device lists the peaks, and the host keeps those that are far enough apart.
+void record_find_peaks(Recorder& recorder, const vision::FindPeaks& op) {
+  const Array image = recorder.input(0);
+  const Array greatest = recorder.temporary({DataType::f32, {1, 1, 1}});
+  reduce_lines(recorder, reshaped(recorder, image, {1, image.elements(), 1}), greatest, {},
+               ReduceKind::max, Choice::first_number);
+  const Array marks = plane_like(recorder, image, DataType::u8);
+  recorder.launch({"features", "mark_peaks"}, image.elements(), image, Plain{greatest},
+                  op.threshold, op.quality, Plain{marks});
+  const Array found = recorder.temporary({DataType::i32, {image.elements(), 3}});
+  const Array count = recorder.temporary({DataType::i64, {}});
+  list_points(recorder, marks, 1, image, found, count);
+
+  const Array points = recorder.output(0);
+  const auto keep = [spacer = PeakSpacer(op, image.shape[0], image.shape[1])](
+                        const std::vector<Tensor>& inputs, const std::vector<Tensor>& outputs) {
+    std::vector<Peak> peaks;
+    const auto* words = inputs[0].data<const int32_t>();
+    for (int64_t i = 0; i < inputs[0].elements(); i += 3) {
+      peaks.push_back({std::bit_cast<float>(words[i + 2]), words[i + 1], words[i]});
+    }
+    std::vector<const Peak*> cells(spacer.cells());
+    *outputs[1].data<int64_t>() = spacer.keep(peaks, cells.data(), outputs[0].data<KeyPoint>());
+  };
+  recorder.on_host({found},
+                   {points.is_dense() ? points : staged_result(recorder, points, points.dense()),
+                    recorder.output(1)},
+                   keep, count);
+}
+
+void record_fast_corners(Recorder& recorder, const vision::FastCorners& op) {
+  const Array image = recorder.input(0);
+  const Array contrasts = plane_like(recorder, image, DataType::u8);
+  const Array marks = recorder.temporary(contrasts);
+  const Array strengths = recorder.temporary(contrasts);
+  recorder.launch({"features", "fast_contrast"}, image.elements(), image, op.threshold,
+                  Plain{contrasts});
+  recorder.launch({"features", "mark_corners"}, image.elements(), contrasts, op.suppress,
+                  Plain{marks}, Plain{strengths});
+  const Array points = recorder.output(0);
+  list_points(recorder, marks, 1, strengths, points, recorder.output(1));
+}
+
+}  // namespace
+
+Implementations feature_implementations() {
+  return {recorded<vision::Canny, record_canny>("union-find"),
+          recorded<vision::HarrisResponse, record_harris_response>("stencil"),
+          recorded<vision::FindPeaks, record_find_peaks>("compaction, then host"),
+          recorded<vision::FastCorners, record_fast_corners>("compaction")};
+}
+
+}  // namespace foveal::opencl

@@ -1,0 +1,117 @@
+#include "foveal/vision/pyramids.hpp"
+#include "opencl/families.hpp"
+#include "opencl/vision/stencil.hpp"
+
+namespace foveal::opencl {
+namespace {
+
+template <class Options>
+void record_blur(Recorder& recorder, const Options& op) {
+  const Array image = recorder.input(0).as_image();
+  filter_separably(recorder, image, recorder.output().as_image(), separable_taps(op, image.type),
+                   {op.border, op.border_value, image.type});
+}
+
+std::vector<Tap> line_of_taps(Size2D size) {
+  return taps_of({size, std::vector<double>(size.height * size.width, 1)});
+}
+
+// Bytes are summed exactly, however large the window.
+void record_box_blur(Recorder& recorder, const vision::BoxBlur& op) {
+  const Array image = recorder.input(0).as_image();
+  if (image.type != DataType::u8) return record_blur(recorder, op);
+  const auto [height, width] = pair_of(op.size);
+  const Array columns = recorder.temporary({DataType::f32, image.shape});
+  Edges edges(op.border, op.border_value, image.type);
+  apply_taps(recorder, "weigh", image, columns, line_of_taps({height, 1}), {edges});
+  edges.value *= static_cast<float>(height);
+  apply_taps(recorder, "weigh", columns, recorder.output().as_image(), line_of_taps({1, width}),
+             {.edges = edges,
+              .arithmetic = Stencil::Arithmetic::whole,
+              .bias = height * width / 2,
+              .area = height * width});
+}
+
+void record_filter(Recorder& recorder, const vision::Filter& op) {
+  const Array image = recorder.input(0).as_image();
+  if (!separable_taps(op, image.type).down.empty()) return record_blur(recorder, op);
+  const Array out = recorder.output().as_image();
+  Stencil how{{op.border, op.border_value, image.type}};
+  how.finish_with(float_finish(out.type, op.divisor, op.offset));
+  apply_taps(recorder, "weigh", image, out, taps_of(op.taps), how);
+}
+
+void record_gradient(Recorder& recorder, const vision::Gradient& op) {
+  const Array image = recorder.input(0).as_image();
+  const Array dx = recorder.output(0).as_image();
+  find_gradient(recorder, image, dx, recorder.output(1).as_image(),
+                ops::gradient_taps(op.size, op.kind), {op.border, op.border_value, image.type});
+}
+
+void record_rank_filter(Recorder& recorder, const vision::RankFilter& op) {
+  const Array image = recorder.input(0).as_image();
+  const Array out = recorder.output().as_image();
+  const vision::Grid mask = ops::mask_of(op);
+  const std::vector<Tap> taps = taps_of(mask);
+  if (op.kind == vision::RankKind::median) {
+    return apply_taps(
+        recorder, "median", image, out, taps,
+        {{op.border.value_or(vision::Border::replicate), op.border_value, image.type}});
+  }
+  const bool least = op.kind == vision::RankKind::minimum;
+  const double ignored = least ? HUGE_VAL : -HUGE_VAL;
+  const Stencil how{{op.border.value_or(vision::Border::constant),
+                     op.border ? op.border_value : ignored, image.type}};
+  if (taps.size() < mask.values.size() || taps.size() <= 9) {
+    return apply_taps(recorder, "extreme", image, out, taps, how, least);
+  }
+  const Array columns = recorder.temporary(image.dense());
+  apply_taps(recorder, "extreme", image, columns, line_of_taps({mask.size.height, 1}), how, least);
+  apply_taps(recorder, "extreme", columns, out, line_of_taps({1, mask.size.width}), how, least);
+}
+
+void record_suppress_non_maxima(Recorder& recorder, const vision::SuppressNonMaxima& op) {
+  const Array image = recorder.input(0).as_image();
+  recorder.launch({"stencil", "suppress_non_maxima"}, image.elements(), image,
+                  recorder.output().as_image(),
+                  Edges(op.border.value_or(vision::Border::constant),
+                        op.border ? op.border_value : -HUGE_VAL, image.type));
+}
+
+void record_pyramid_down(Recorder& recorder, const vision::PyramidDown& op) {
+  const Array image = recorder.input(0).as_image();
+  filter_separably(recorder, image, recorder.output().as_image(),
+                   SeparableTaps::mean({1, 4, 6, 4, 1}, {1, 4, 6, 4, 1}),
+                   {op.border, op.border_value, image.type}, 2);
+}
+
+// Even and odd outputs each see a part of the taps, which makes four small filters.
+void record_pyramid_up(Recorder& recorder, const vision::PyramidUp& /*op*/) {
+  const Array image = recorder.input(0).as_image();
+  const Array out = recorder.output().as_image();
+  // Reflecting the large image repeats the small one's last pixel.
+  Edges edges(vision::Border::reflect, 0, image.type);
+  edges.after = vision::Border::replicate;
+  const std::array<ops::Taps, 2> taps = {{{1, 6, 1}, {0, 1, 1}}};
+  for (int i = 0; i < 4; ++i) {
+    const Array part = out.stepped(0, i / 2, 2).stepped(1, i % 2, 2);
+    if (part.elements() > 0) {
+      filter_separably(recorder, image, part, SeparableTaps::mean(taps[i / 2], taps[i % 2]), edges);
+    }
+  }
+}
+
+}  // namespace
+
+Implementations filter_implementations() {
+  return {recorded<vision::BoxBlur, record_box_blur>("stencil"),
+          recorded<vision::GaussianBlur, record_blur<vision::GaussianBlur>>("stencil"),
+          recorded<vision::Filter, record_filter>("stencil"),
+          recorded<vision::Gradient, record_gradient>("stencil"),
+          recorded<vision::RankFilter, record_rank_filter>("stencil"),
+          recorded<vision::SuppressNonMaxima, record_suppress_non_maxima>("stencil"),
+          recorded<vision::PyramidDown, record_pyramid_down>("stencil"),
+          recorded<vision::PyramidUp, record_pyramid_up>("stencil")};
+}
+
+}  // namespace foveal::opencl

@@ -1,0 +1,62 @@
+#include "foveal/vision/geometry.hpp"
+#include "opencl/families.hpp"
+#include "opencl/vision/stencil.hpp"
+#include "recipes/axis_taps.hpp"
+
+namespace foveal::opencl {
+namespace {
+
+// As in kernels/warp.cl.
+constexpr int64_t warp_stretch = 256;
+
+void resample(Recorder& recorder, const vision::Resize& op, int axis, const Array& image,
+              const Array& out, float offset) {
+  const AxisTaps taps(op, image.shape[axis], out.shape[axis]);
+  recorder.launch({"stencil", "resample"}, out.elements(), image, out,
+                  Plain{recorder.table(taps.first)}, Plain{recorder.table(taps.weights)},
+                  static_cast<int32_t>(taps.taps), axis == 0, offset);
+}
+
+void record_resize_image(Recorder& recorder, const vision::Resize& op) {
+  const Array image = recorder.input(0).as_image();
+  const Array columns =
+      recorder.temporary({DataType::f32, {op.size.height, image.shape[1], image.shape[2]}});
+  resample(recorder, op, 0, image, columns, 0);
+  // A mean of four is in quarters, so an eighth rounds its halves up.
+  resample(recorder, op, 1, columns, recorder.output().as_image(),
+           halves_bytes(op, image) ? 0.125f : 0);
+}
+
+template <class Options>
+void sample_image(Recorder& recorder, const Options& op, const Array& lines, const Array& map_x,
+                  const Array& map_y) {
+  const Array image = recorder.input(0).as_image();
+  const Array out = recorder.output().as_image();
+  recorder.launch({"warp", "sample"}, out.shape[0] * out.shape[1], image, out, Plain{lines}, map_x,
+                  map_y, Edges(op.border, op.border_value, image.type),
+                  op.interpolation == vision::Interpolation::nearest);
+}
+
+void record_warp(Recorder& recorder, const vision::Warp& op) {
+  const int64_t stretches = ceil_div(op.size.width, warp_stretch);
+  const Array lines = recorder.temporary({DataType::f32, {op.size.height, stretches, 6}});
+  recorder.launch({"warp", "find_lines", recorder.backend().limits().doubles ? " -DDOUBLES" : ""},
+                  op.size.height * stretches, recorder.input(1), op.inverse, op.size.height,
+                  stretches, Plain{lines}, LogFaults());
+  sample_image(recorder, op, lines, {}, {});
+}
+
+void record_remap(Recorder& recorder, const vision::Remap& op) {
+  const Array map_x = recorder.input(1);
+  sample_image(recorder, op, {}, map_x, recorder.input(2));
+}
+
+}  // namespace
+
+Implementations warp_implementations() {
+  return {recorded<vision::Resize, record_resize_image>("separable"),
+          recorded<vision::Warp, record_warp>("sampling"),
+          recorded<vision::Remap, record_remap>("sampling")};
+}
+
+}  // namespace foveal::opencl
