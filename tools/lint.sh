@@ -4,6 +4,8 @@ set -euo pipefail
 
 git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.cl' | xargs clang-format --dry-run --Werror
 
+tools/lint-kernels.sh
+
 bin=$PWD/build/venv/bin
 "$bin/ruff" format --check --quiet
 "$bin/ruff" check --quiet

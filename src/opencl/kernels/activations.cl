@@ -52,8 +52,8 @@ typedef struct {
 } Activation;
 
 // Unlike fmax and fmin, these keep a NaN.
-INLINE number larger(number a, number b) { return a != a || a > b ? a : b; }
-INLINE number smaller(number a, number b) { return a != a || a < b ? a : b; }
+INLINE number larger(number a, number b) { return is_nan(a) || a > b ? a : b; }
+INLINE number smaller(number a, number b) { return is_nan(a) || a < b ? a : b; }
 
 INLINE number clip(number x, number low, number high) {
   const number raised = x < low ? low : x;

@@ -115,6 +115,14 @@ INLINE index take_of(index* rest, index size) {
   return whole - *rest * size;
 }
 
+INLINE bool is_nan(number value) {
+#ifdef INTEGERS
+  return false;
+#else
+  return isnan(value);
+#endif
+}
+
 INLINE index item_id(void) { return get_global_id(0); }
 INLINE bool is_aligned(global const void* address, int bytes) {
   return ((size_t)address & (bytes - 1)) == 0;

@@ -11,7 +11,7 @@ INLINE float4 three_by_three(Window window, Pixel start, Tensor x, index channel
     const index down = tap / 3 * (index)window.axes[1].dilation;
     const index across = tap % 3 * (index)window.axes[2].dilation;
     values[tap] =
-        is_inside(window, 1, start.at[1] + down) & is_inside(window, 2, start.at[2] + across)
+        is_inside(window, 1, start.at[1] + down) && is_inside(window, 2, start.at[2] + across)
             ? load_vector(x.data, first + down * x.strides[3] + across * x.strides[4], TYPE_OF(x))
             : 0;
   }

@@ -10,7 +10,8 @@ KERNEL unary(Walk walk, TENSOR(out), TENSOR(x), Activation function) {
   OPEN(x);
   const number4 values = LOAD(x, 1);
 #ifdef INTEGERS
-  STORE(out, EACH_LANE(activate_integer, values, function.kind, x.type));
+#define LANE(value) activate_integer(value, function.kind, x.type)
+  STORE(out, ((number4)(LANE(values.x), LANE(values.y), LANE(values.z), LANE(values.w))));
 #else
   STORE(out, activate4(values, function));
 #endif

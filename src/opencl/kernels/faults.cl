@@ -20,7 +20,7 @@ typedef struct {
 } Fault;
 
 #define FAULT_LOG global Fault *fault_log, int fault_step
-#define REPORT(...) report(fault_log, fault_step, __VA_ARGS__)
+#define REPORT(kind, place, limit, value) report(fault_log, fault_step, kind, place, limit, value)
 
 INLINE void report(global Fault* log, int step, int kind, long place, long limit, float value) {
   if (atomic_cmpxchg(&log->kind, NO_FAULT, kind) != NO_FAULT) return;

@@ -36,7 +36,7 @@ KERNEL pool(Bundles bundles, Window window, TENSOR(x), TENSOR(out), int kind, in
   index count = 0;
   FOR_EACH_TAP {
     const float4 values = TAP_VALUES;
-    total = kind == POOL_MAX ? select(total, values, values > total | isnan(values))
+    total = kind == POOL_MAX ? select(total, values, values > total || isnan(values))
                              : total + (kind == POOL_L2 ? values * values : values);
     ++count;
   }

@@ -1,9 +1,5 @@
 // Up to four elements at a time. Where they adjoin and are aligned, that is one access.
 
-#define EACH_LANE(function, v, ...)                                     \
-  (number4)(function((v).x, __VA_ARGS__), function((v).y, __VA_ARGS__), \
-            function((v).z, __VA_ARGS__), function((v).w, __VA_ARGS__))
-
 INLINE bool is_whole_quad(global const uchar* data, index i, index step, int count, int type) {
   return step == 1 && count == 4 && is_aligned(data + (long)i * size_of(type), 4 * size_of(type));
 }
@@ -35,7 +31,10 @@ INLINE void store_vector(global uchar* data, index i, int type, number4 values) 
 ANY_TYPE number4 load_lanes(global const uchar* data, index i, index step, int count, int type,
                             float scale, float zero_point) {
   if (type == U8 && is_whole_quad(data, i, step, count, U8)) {
-    return EACH_LANE(dequantize, *(global const uchar4*)(data + i), U8, scale, zero_point);
+    const uchar4 bytes = *(global const uchar4*)(data + i);
+#define LANE(byte) dequantize(byte, U8, scale, zero_point)
+    return (number4)(LANE(bytes.x), LANE(bytes.y), LANE(bytes.z), LANE(bytes.w));
+#undef LANE
   }
   const index last = count - 1;
   const number4 values = {load_any(data, i, type, scale, zero_point),
@@ -49,8 +48,8 @@ ANY_TYPE void store_lanes(global uchar* data, index i, index step, int count, in
                           float zero_point, number4 values) {
 #ifndef INTEGERS
   if (type == U8 && is_whole_quad(data, i, step, count, U8)) {
-    *(global uchar4*)(data + i) =
-        convert_uchar4_sat(EACH_LANE(quantize, values, U8, scale, zero_point));
+    const number4 steps = rint(scale == 1 ? values : values / scale);
+    *(global uchar4*)(data + i) = convert_uchar4_sat((isnan(steps) ? 0 : steps) + zero_point);
     return;
   }
 #endif

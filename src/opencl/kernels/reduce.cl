@@ -25,8 +25,8 @@ INLINE Total merged(Total a, Total b, int kind, int choice) {
     a.value = kind == PRODUCT ? WRAPPING a.value * b.value : WRAPPING a.value + b.value;
     return a;
   }
-  const bool a_is_nan = a.value != a.value;
-  const bool b_is_nan = b.value != b.value;
+  const bool a_is_nan = is_nan(a.value);
+  const bool b_is_nan = is_nan(b.value);
   const bool ties = a.value == b.value || (a_is_nan && b_is_nan);
   const bool beats = (kind == LEAST || kind == ARG_MIN ? b.value < a.value : b.value > a.value) ||
                      (choice == FIRST_NUMBER ? a_is_nan : b_is_nan);

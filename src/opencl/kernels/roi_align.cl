@@ -59,7 +59,7 @@ typedef struct {
              bin_x * out.strides[3],                                               \
          out.strides[1], count, values)
 
-INLINE float4 larger4(float4 a, float4 b) { return select(a, b, b > a | isnan(b)); }
+INLINE float4 larger4(float4 a, float4 b) { return select(a, b, b > a || isnan(b)); }
 
 // A bin's samples along one axis. `count` of them, near the map, are visited one by one. One more
 // stands for the `rest`, which all count as 0 or, with clamped bins, as the last pixel.
