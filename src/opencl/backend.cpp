@@ -133,6 +133,11 @@ std::shared_ptr<DeviceMemory> OpenClBackend::make_fault_log() {
   return log;
 }
 
+DeviceMemory& OpenClBackend::shared_fault_log() {
+  if (!fault_log_) fault_log_ = make_fault_log();
+  return *fault_log_;
+}
+
 std::optional<Fault> OpenClBackend::take_fault(DeviceMemory& log) { return take_from_log(log); }
 
 void OpenClBackend::finish() {

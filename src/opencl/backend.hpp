@@ -45,6 +45,8 @@ class OpenClBackend final : public Backend {
   const TuningObserver& tuning_observer() const { return tuning_observer_; }
   // Held while an operator enqueues its commands, since operators share scratch buffers.
   std::recursive_mutex& queue_mutex() { return queue_mutex_; }
+  // For whoever holds that mutex, and empties the log before letting go.
+  DeviceMemory& shared_fault_log();
 
  private:
   std::string name_;
@@ -59,6 +61,7 @@ class OpenClBackend final : public Backend {
   TuningFile tuning_;
   TuningObserver tuning_observer_;
   std::recursive_mutex queue_mutex_;
+  std::shared_ptr<DeviceMemory> fault_log_;
 };
 
 inline OpenClBackend& backend_of(const Request& request) {

@@ -70,23 +70,24 @@ class Recorder::Recording final : public Kernel {
     const std::scoped_lock lock(backend.queue_mutex());
     RunContext context = given;
     // Without a caller who keeps a log, it has to wait and look itself.
-    const bool waits = own_log && given.faults.memory == nullptr;
-    if (waits) context.faults.memory = own_log.get();
+    const bool waits = has_log && given.faults.memory == nullptr;
+    if (waits) context.faults.memory = &backend.shared_fault_log();
     checked([&] {
       for (const Step& step : steps) step(context);
     });
-    if (const std::optional<Fault> fault = waits ? backend.take_fault(*own_log) : std::nullopt) {
+    if (const std::optional<Fault> fault =
+            waits ? backend.take_fault(*context.faults.memory) : std::nullopt) {
       throw Error(fault->error);
     }
     for (const Step& step : downloads) step(context);
   }
 
-  bool logs_faults() const override { return own_log != nullptr; }
+  bool logs_faults() const override { return has_log; }
 
   OpenClBackend& backend;
   std::vector<Step> steps;
   std::vector<Step> downloads;
-  std::shared_ptr<DeviceMemory> own_log;
+  bool has_log = false;
 };
 
 Recorder::Recorder(Request& request, int64_t group_size)
@@ -313,7 +314,7 @@ void Recorder::on_host(const std::vector<Array>& inputs, const std::vector<Array
 std::unique_ptr<Kernel> Recorder::finish() {
   for (; !afterwards_.empty(); afterwards_.pop_back()) afterwards_.back()();
   recording_->steps = std::move(steps_);
-  if (logs_faults_) recording_->own_log = backend_.make_fault_log();
+  recording_->has_log = logs_faults_;
   for (size_t i = 0; i < request_.inputs.size(); ++i) {
     if (request_.inputs[i].constant.present()) request_.consume(i);
   }

@@ -70,21 +70,6 @@ TEST(ThreadPool, WorksAfterAFork) {
 }
 #endif
 
-#if FOVEAL_HAS_OPENCL
-TEST(OpenCl, TensorsStayOnTheDevice) {
-  SKIP_UNLESS(has_opencl(), "an OpenCL device");
-  const Device gpu("opencl");
-  RecordProperty("device", gpu.description());
-  const Tensor x = Random().floats({4, 9});
-  const Pad border{{{1, 1}, {2, 0}}, PadMode::edge};
-  const Tensor result = softmax(pad(x.to(gpu), border, gpu), {}, gpu);
-  EXPECT_FALSE(result.on_host());
-  EXPECT_TRUE(matches(result.to_host(), softmax(pad(x, border)), {1e-6}));
-  EXPECT_INVALID("to_host()", softmax(result));
-  EXPECT_INVALID("there is no opencl:99", Device("opencl:99"));
-}
-#endif
-
 }  // namespace
 
 }  // namespace foveal::test

@@ -188,7 +188,8 @@ class Contractor {
   }
 
   void launch(const Contraction& work, const Tiling& tiling, const Array& partials) const {
-    const int64_t split_steps = std::max<int64_t>(ceil_div(size_.steps, tiling.splits), 1);
+    const int64_t split_steps =
+        round_up(std::max<int64_t>(ceil_div(size_.steps, tiling.splits), 1), tiling.slices);
     const ProductLayout product{ceil_div(size_.columns, tiling.columns),
                                 ceil_div(size_.rows, tiling.rows),
                                 ceil_div(size_.steps, split_steps),
@@ -209,9 +210,10 @@ class Contractor {
     const Function tile{
         format_.multiplier == Multiplier::matrix_units ? "matrix_units" : "contraction", "contract",
         fmt::format("{}{} -DELEMENT_SIZE={} -DCHUNK={} -DTILE_ROWS={} -DTILE_COLUMNS={} "
-                    "-DITEM_ROWS={} -DITEM_COLUMNS={}",
+                    "-DITEM_ROWS={} -DITEM_COLUMNS={} -DSLICES={}",
                     defines, on_nvidia ? " -DNVIDIA" : "", size_of(work.x.type), format_.chunk,
-                    tiling.rows, tiling.columns, tiling.item_rows, tiling.item_columns),
+                    tiling.rows, tiling.columns, tiling.item_rows, tiling.item_columns,
+                    tiling.slices),
         tiling.group_size(), reach_};
     const int64_t groups =
         product.column_tiles.value * product.row_tiles.value * product.splits.value * size_.batches;

@@ -6,7 +6,7 @@
 namespace foveal::opencl {
 namespace {
 
-// Times are in cycles of one compute unit. They were fitted on an H100.
+// Times are in cycles of one compute unit. They were fitted on an H200.
 struct TileModel {
   Tiling tile;
   // Groups that a unit holds at once.
@@ -20,32 +20,29 @@ struct TileModel {
 };
 
 constexpr std::array portable_tiles = {
-    TileModel{{128, 128, 8, 8}, 2, 2600, 3000, 3000, 6000},
-    TileModel{{128, 64, 8, 8}, 3, 1350, 1900, 1600, 5000},
-    TileModel{{128, 64, 8, 4}, 2, 1450, 1800, 1600, 4000},
-    TileModel{{64, 64, 4, 4}, 4, 850, 1200, 800, 3000},
-    TileModel{{64, 64, 8, 4}, 4, 800, 1300, 800, 3500},
-    TileModel{{128, 32, 8, 4}, 4, 850, 1400, 900, 3500},
-    TileModel{{64, 32, 4, 4}, 6, 470, 950, 450, 3000},
-    TileModel{{32, 32, 4, 4}, 10, 260, 900, 250, 3000},
-    TileModel{{8, 8, 4, 4}, 16, 250, 2500, 250, 4000},
+    TileModel{{128, 128, 8, 8}, 1, 2900, 2900, 6000, 6000},
+    TileModel{{64, 64, 8, 4}, 4, 780, 1300, 700, 2000},
+    TileModel{{128, 32, 8, 4}, 4, 900, 1400, 800, 2500},
+    TileModel{{32, 32, 4, 4}, 10, 260, 1000, 200, 1000},
+    TileModel{{32, 32, 4, 4, 4}, 3, 1080, 1350, 600, 1600},
+    TileModel{{16, 16, 4, 4, 8}, 3, 900, 1300, 500, 1800},
+    TileModel{{8, 8, 4, 4}, 16, 250, 1200, 250, 1700},
 };
 
 constexpr std::array matrix_unit_tiles = {
-    TileModel{{128, 128, 8, 8}, 2, 600, 1000, 3000, 6000},
-    TileModel{{128, 64, 8, 8}, 3, 380, 900, 1600, 5000},
-    TileModel{{128, 64, 4, 8}, 3, 400, 800, 1600, 4000},
-    TileModel{{64, 64, 4, 8}, 5, 250, 750, 800, 3500},
-    TileModel{{128, 32, 4, 8}, 5, 280, 800, 900, 3500},
-    TileModel{{32, 32, 2, 8}, 12, 100, 700, 250, 3000},
+    TileModel{{128, 64, 8, 8}, 3, 540, 880, 3400, 3800},
+    TileModel{{64, 64, 4, 8}, 4, 350, 600, 1500, 2000},
+    TileModel{{128, 32, 4, 8}, 4, 430, 770, 1500, 2000},
+    TileModel{{32, 32, 2, 8}, 10, 140, 500, 400, 1500},
 };
 
-constexpr double second_launch = 5000;
+constexpr double second_launch = 10000;
 // Of partial sums, written and read again.
 constexpr double cycles_per_sum = 0.4;
 
 int64_t local_bytes(const Tiling& tile, Multiplier multiplier) {
-  return 128 * (tile.rows + tile.columns + (multiplier == Multiplier::matrix_units ? 0 : 4));
+  return 128 * tile.slices *
+         (tile.rows + tile.columns + (multiplier == Multiplier::matrix_units ? 0 : 4));
 }
 
 double cycles(const TileModel& model, const ProductSize& size, int64_t splits, int64_t units) {
@@ -53,7 +50,7 @@ double cycles(const TileModel& model, const ProductSize& size, int64_t splits, i
                          ceil_div(size.columns, model.tile.columns) * splits;
   const auto per_unit = static_cast<double>(ceil_div(groups, units));
   const auto waves = static_cast<double>(ceil_div(groups, units * model.resident));
-  const auto steps = static_cast<double>(ceil_div(size.steps, splits));
+  const auto steps = static_cast<double>(ceil_div(size.steps, splits * model.tile.slices));
   const double busy = steps * model.busy_step + model.busy_ends;
   const double lone = steps * model.lone_step + model.lone_ends;
   const auto sums = static_cast<double>(size.batches * size.rows * size.columns * splits);
@@ -64,8 +61,7 @@ double cycles(const TileModel& model, const ProductSize& size, int64_t splits, i
 }  // namespace
 
 std::string Tiling::name() const {
-  return fmt::format("tile {}x{} item {}x{} splits {}", rows, columns, item_rows, item_columns,
-                     splits);
+  return fmt::format("tile {}x{} slices {} splits {}", rows, columns, slices, splits);
 }
 
 std::vector<Tiling> tilings_for(const ProductSize& size, const OpenClBackend& backend,
@@ -84,12 +80,12 @@ std::vector<Tiling> tilings_for(const ProductSize& size, const OpenClBackend& ba
     for (const int64_t splits : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64}) {
       const int64_t partial_bytes =
           4 * size.batches * size.rows * round_up(size.columns, 4) * splits;
-      if (splits > 1 && (2 * splits > size.steps ||
+      if (splits > 1 && (2 * splits * tiling.slices > size.steps ||
                          partial_bytes > std::min<int64_t>(backend.limits().allocation, 1 << 26))) {
         break;
       }
       tiling.splits = splits;
-      const double penalty = keeps_to_one && tiling.rows != 32 ? 100 : 1;
+      const double penalty = keeps_to_one && (tiling.rows != 32 || tiling.slices > 1) ? 100 : 1;
       ranked.emplace_back(cycles(model, size, splits, backend.compute_units()) * penalty, tiling);
     }
   }

@@ -17,10 +17,11 @@ struct Tiling {
   // Of a work item's sums.
   int64_t item_rows;
   int64_t item_columns;
-  // Groups that share a tile's depth.
+  // The parts of a group, and then the groups, that share a tile's depth.
+  int64_t slices = 1;
   int64_t splits = 1;
 
-  int64_t group_size() const { return rows * columns / (item_rows * item_columns); }
+  int64_t group_size() const { return slices * rows * columns / (item_rows * item_columns); }
   // As a tuning file has it.
   std::string name() const;
 };

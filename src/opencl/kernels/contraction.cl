@@ -10,7 +10,7 @@
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
 #define ITEMS_ACROSS (TILE_COLUMNS / ITEM_COLUMNS)
 #define TILE_QUADS (TILE_COLUMNS / 4)
-#define FETCHED_QUADS ((DEPTH * TILE_QUADS + GROUP_SIZE - 1) / GROUP_SIZE)
+#define FETCHED_QUADS ((DEPTH * TILE_QUADS + SLICE_SIZE - 1) / SLICE_SIZE)
 // The spare quad spreads a chunk's words over the banks.
 #define LINE_QUADS (TILE_ROWS / 4 + 1)
 
@@ -47,14 +47,16 @@ INLINE float4 multiply_add(float a, float4 b, float4 total) { return fma((float4
 #endif
 
 KERNEL contract(PRODUCT_PARAMETERS) {
-  local sum4 left[2][DEPTH][LINE_QUADS];
-  local sum4 right[2][DEPTH][TILE_QUADS];
+  local sum4 lefts[SLICES][2][DEPTH][LINE_QUADS];
+  local sum4 rights[SLICES][2][DEPTH][TILE_QUADS];
   OPEN(x);
   OPEN(out);
   OPEN(residual);
   const Tile tile = tile_of(product, batches);
   const Rows rows = rows_of(product, window, x, tile);
-  const int id = get_local_id(0);
+  const int id = (int)get_local_id(0) % SLICE_SIZE;
+  const int slice = SLICES == 1 ? 0 : (int)get_local_id(0) / SLICE_SIZE;
+  const index turns = (tile.end_step - tile.first_step + SLICES - 1) / SLICES;
 #if ITEMS_ACROSS % 8 == 0 && ITEMS_DOWN % 4 == 0
   // Each 32 neighbours make a block of 4 x 8, which reads the fewest words.
   const int across = id % 8 + id / 32 % (ITEMS_ACROSS / 8) * 8;
@@ -85,25 +87,31 @@ KERNEL contract(PRODUCT_PARAMETERS) {
 #endif
 
   int side = 0;
-  for (index next = tile.first_step; next <= tile.end_step; ++next, side ^= 1) {
+  for (index turn = 0; turn <= turns; ++turn, side ^= 1) {
+    // Only in the last turn of all can a slice be past the end, where x reads as padding.
+    const index next = tile.first_step + turn * SLICES + slice;
     Chunk chunks[FETCHED_ROWS];
     Chunk quads[FETCHED_QUADS];
-    if (next < tile.end_step) {
+    if (turn < turns) {
       fetch_rows(product, window, x, rows, next, padding, chunks);
       UNROLL for (int i = 0; i < FETCHED_QUADS; ++i) {
-        if (id + i * GROUP_SIZE < DEPTH * TILE_QUADS) {
-          quads[i] =
-              weights[first_quad + (next * DEPTH + i * (GROUP_SIZE / TILE_QUADS)) * line_quads];
+        if (id + i * SLICE_SIZE < DEPTH * TILE_QUADS) {
+          quads[i] = SLICES > 1 && next >= tile.end_step
+                         ? 0
+                         : weights[first_quad +
+                                   (next * DEPTH + i * (SLICE_SIZE / TILE_QUADS)) * line_quads];
         }
       }
     }
-    if (next > tile.first_step) {
+    if (turn > 0) {
       UNROLL for (int k = 0; k < DEPTH; ++k) {
         sum4 a[ROW_QUADS];
         sum4 b[COLUMN_QUADS];
-        UNROLL for (int i = 0; i < ROW_QUADS; ++i) a[i] = left[side][k][down + i * ITEMS_DOWN];
+        UNROLL for (int i = 0; i < ROW_QUADS; ++i) {
+          a[i] = lefts[slice][side][k][down + i * ITEMS_DOWN];
+        }
         UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
-          b[j] = right[side][k][across + j * ITEMS_ACROSS];
+          b[j] = rights[slice][side][k][across + j * ITEMS_ACROSS];
         }
         UNROLL for (int i = 0; i < ROW_QUADS; ++i) {
           UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
@@ -123,20 +131,20 @@ KERNEL contract(PRODUCT_PARAMETERS) {
 #endif
       }
     }
-    if (next < tile.end_step) {
+    if (turn < turns) {
       UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
         if (fetched_row(i) >= TILE_ROWS) continue;
         const sum4 words = WORDS(chunks[i], flip);
-        local sum* first = (local sum*)left[side ^ 1][4 * (id % 4)] + fetched_row(i);
+        local sum* first = (local sum*)lefts[slice][side ^ 1][4 * (id % 4)] + fetched_row(i);
         first[0] = words.x;
         first[4 * LINE_QUADS] = words.y;
         first[8 * LINE_QUADS] = words.z;
         first[12 * LINE_QUADS] = words.w;
       }
       UNROLL for (int i = 0; i < FETCHED_QUADS; ++i) {
-        if (id + i * GROUP_SIZE < DEPTH * TILE_QUADS) {
-          right[side ^ 1][id / TILE_QUADS + i * (GROUP_SIZE / TILE_QUADS)][id % TILE_QUADS] =
-              WORDS(quads[i], 0);
+        if (id + i * SLICE_SIZE < DEPTH * TILE_QUADS) {
+          rights[slice][side ^ 1][id / TILE_QUADS + i * (SLICE_SIZE / TILE_QUADS)]
+                [id % TILE_QUADS] = WORDS(quads[i], 0);
         }
       }
     }
@@ -156,9 +164,23 @@ KERNEL contract(PRODUCT_PARAMETERS) {
                             : i % 4 == 1 ? quad.y
                             : i % 4 == 2 ? quad.z
                                          : quad.w) -
-                           x_zero * (uint)(tile.end_step - tile.first_step) * 4 * DEPTH;
+                           x_zero * (uint)turns * 4 * DEPTH;
       sums[i][j] = as_int4(as_uint4(sums[i][j]) - x_zero * as_uint4(weight_sums[j]) -
                            as_uint4(zeros) * row_sum);
+    }
+  }
+#endif
+#if SLICES > 1
+// A slice's sums fit where its weights were, as a tile has at most 32 rows.
+#define KEPT(of, i, j) ((local sum4*)rights[of])[((i)*COLUMN_QUADS + (j)) * SLICE_SIZE + id]
+  UNROLL for (int i = 0; i < ITEM_ROWS; ++i) {
+    UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) KEPT(slice, i, j) = sums[i][j];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (slice > 0) return;
+  UNROLL for (int other = 1; other < SLICES; ++other) {
+    UNROLL for (int i = 0; i < ITEM_ROWS; ++i) {
+      UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) sums[i][j] += KEPT(other, i, j);
     }
   }
 #endif

@@ -138,23 +138,24 @@ KERNEL mark_peaks(TENSOR(image), global const float* greatest, float threshold, 
 KERNEL fast_contrast(TENSOR(image), int threshold, global uchar* contrasts) {
   OPEN(image);
   FOR_PIXEL(image, item_id());
-  int best = 0;
+  float best = 0;
   if (has_margin(image, y, x, 3)) {
     // A quarter turn on gives the circle's x.
     const int circle[16] = {0, 1, 2, 3, 3, 3, 2, 1, 0, -1, -2, -3, -3, -3, -2, -1};
-    // Each step, and its negative.
-    int2 steps[16];
-    int2 threes[16];
+    // In floats, since NVIDIA's driver has been seen to miscompile these chains in integers.
+    float2 steps[16];
+    float2 threes[16];
     UNROLL for (int i = 0; i < 16; ++i) {
-      steps[i] = (int2)(1, -1) * (byte_at(image, y + circle[i], x + circle[(i + 4) % 16], 0) -
-                                  byte_at(image, y, x, 0));
+      const float step =
+          byte_at(image, y + circle[i], x + circle[(i + 4) % 16], 0) - byte_at(image, y, x, 0);
+      steps[i] = (float2)(step, -step);
     }
     UNROLL for (int i = 0; i < 16; ++i) {
-      threes[i] = min(min(steps[i], steps[(i + 1) % 16]), steps[(i + 2) % 16]);
+      threes[i] = fmin(fmin(steps[i], steps[(i + 1) % 16]), steps[(i + 2) % 16]);
     }
     UNROLL for (int i = 0; i < 16; ++i) {
-      const int2 nine = min(min(threes[i], threes[(i + 3) % 16]), threes[(i + 6) % 16]);
-      best = max(best, max(nine.x, nine.y));
+      const float2 nine = fmin(fmin(threes[i], threes[(i + 3) % 16]), threes[(i + 6) % 16]);
+      best = fmax(best, fmax(nine.x, nine.y));
     }
   }
   contrasts[item_id()] = best > threshold ? best : 0;

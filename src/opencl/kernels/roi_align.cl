@@ -34,24 +34,28 @@ KERNEL read_boxes(TENSOR(rois), long batch, float spatial_scale, float max_coord
   boxes[row] = box;
 }
 
+// All boxes are done for one block of channels before the next, whose part of the map fits a cache.
 typedef struct {
   Divisor quads;
   Divisor columns;
   Divisor rows;
+  Divisor boxes;
   long items;
 } Bins;
 
-#define BEGIN_BIN                                     \
-  if (item_id() >= bins.items) return;                \
-  OPEN(x);                                            \
-  OPEN(out);                                          \
-  index row = item_id();                              \
-  const index channel = 4 * take(&row, bins.quads);   \
-  const int bin_x = take(&row, bins.columns);         \
-  const int bin_y = take(&row, bins.rows);            \
-  const int count = quad_count(x.sizes[1] - channel); \
-  const Box box = boxes[row];                         \
-  if (box.image < 0) return;                          \
+#define BEGIN_BIN                                                     \
+  if (item_id() >= bins.items) return;                                \
+  OPEN(x);                                                            \
+  OPEN(out);                                                          \
+  index block = item_id();                                            \
+  const index quad = take(&block, bins.quads);                        \
+  const int bin_x = take(&block, bins.columns);                       \
+  const int bin_y = take(&block, bins.rows);                          \
+  const index row = take(&block, bins.boxes);                         \
+  const index channel = 4 * (block * (index)bins.quads.value + quad); \
+  const int count = quad_count(x.sizes[1] - channel);                 \
+  const Box box = boxes[row];                                         \
+  if (box.image < 0 || count <= 0) return;                            \
   const index first = box.image * x.strides[0] + channel * x.strides[1]
 #define PUT_BIN(values)                                                            \
   store4(out,                                                                      \

@@ -1,8 +1,12 @@
 // A group computes a tile of TILE_ROWS x TILE_COLUMNS, in steps of four chunks of depth. A chunk is
 // CHUNK channels of one tap, which come straight from the map. While it multiplies one step from
 // local memory, the next is on its way into registers.
+//
+// Where tiles are few, a group has several SLICES, which take turns at the steps.
 
 #include "product.cl"
+
+#define SLICE_SIZE (GROUP_SIZE / SLICES)
 
 #define PER_WORD (4 / ELEMENT_SIZE)
 #if CHUNK * ELEMENT_SIZE == 16
@@ -12,7 +16,7 @@ typedef uint2 Chunk;
 #endif
 
 // A work item fetches the same chunk of each step, for so many rows.
-#define FETCHED_ROWS ((4 * TILE_ROWS + GROUP_SIZE - 1) / GROUP_SIZE)
+#define FETCHED_ROWS ((4 * TILE_ROWS + SLICE_SIZE - 1) / SLICE_SIZE)
 
 #define PRODUCT_PARAMETERS                                                             \
   Product product, Window window, TENSOR(x), global const Chunk *weights, TENSOR(out), \
@@ -40,7 +44,7 @@ INLINE Tile tile_of(Product product, global const Batch* batches) {
   return tile;
 }
 
-INLINE int fetched_row(int i) { return (get_local_id(0) + i * GROUP_SIZE) / 4; }
+INLINE int fetched_row(int i) { return ((int)get_local_id(0) % SLICE_SIZE + i * SLICE_SIZE) / 4; }
 
 // Where each fetched row's window starts. Rows past the last repeat it.
 typedef struct {
