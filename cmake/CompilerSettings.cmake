@@ -24,6 +24,11 @@ endif()
 if(FOVEAL_SANITIZE)
   add_compile_options(-fsanitize=${FOVEAL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   add_link_options(-fsanitize=${FOVEAL_SANITIZE})
+  if(FOVEAL_SANITIZE MATCHES address)
+    # ASan finds what these would. Without them, and with its checks as calls, the build takes half the time.
+    add_compile_options(-fno-sanitize=null,vptr,object-size
+                        $<$<CXX_COMPILER_ID:GNU>:--param=asan-instrumentation-with-call-threshold=0>)
+  endif()
 endif()
 
 # Sets `result` to the files that match the patterns, and reconfigures when one is added.

@@ -39,7 +39,9 @@ def opencl():
     return fv.Device("opencl")
 
 
-def open_device(request):
+@pytest.fixture(scope="session", params=["reference", *VECTOR_SETS, "opencl"])
+def device(request):
+    """The reference, the CPU with each instruction set, and OpenCL."""
     if request.param == "opencl":
         return request.getfixturevalue("opencl")
     return (
@@ -49,12 +51,6 @@ def open_device(request):
     )
 
 
-@pytest.fixture(scope="session", params=["reference", *VECTOR_SETS])
-def device(request):
-    """The reference, and the CPU with each instruction set."""
-    return open_device(request)
-
-
-@pytest.fixture(scope="session", params=["reference", *VECTOR_SETS, "opencl"])
-def any_device(request):
-    return open_device(request)
+@pytest.fixture(scope="session", params=["cpu", "opencl"])
+def model_device(request):
+    return request.getfixturevalue("opencl") if request.param == "opencl" else fv.Device()

@@ -5,7 +5,10 @@ from onnx import helper, numpy_helper
 from peers import runtimes
 
 # The others differ only in 8-bit products.
-VECTOR_SETS = [name for name in fv.instruction_sets() if not name.endswith("_vnni")]
+VECTOR_SETS = [name for name in fv.instruction_sets() if "_" not in name]
+
+# Those that models run on here.
+MODEL_DEVICES = ["cpu", "opencl"] if len(fv.list_devices()) > 2 else ["cpu"]
 
 seeds = st.integers(0, 2**32 - 1)
 

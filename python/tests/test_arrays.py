@@ -50,11 +50,11 @@ def in_a_record(x):
         X.tolist(),
     ],
 )
-def test_odd_arrays_give_right_results(any_device, x):
+def test_odd_arrays_give_right_results(device, x):
     plain = x.detach().numpy() if isinstance(x, torch.Tensor) else np.array(x, np.float32)
-    assert_close(fv.softmax(x, device=any_device), torch.softmax(torch.from_numpy(plain), -1))
+    assert_close(fv.softmax(x, device=device), torch.softmax(torch.from_numpy(plain), -1))
     np.testing.assert_array_equal(
-        fv.pad(x, [(1, 2), (2, 1)], "wrap", device=any_device),
+        fv.pad(x, [(1, 2), (2, 1)], "wrap", device=device),
         np.pad(plain, [(1, 2), (2, 1)], "wrap"),
     )
 
@@ -76,9 +76,9 @@ def test_arrays_and_dlpack_tensors_are_not_copied():
         lambda x: torch.empty(6, 8),
     ],
 )
-def test_out_is_filled_and_returned(any_device, make):
+def test_out_is_filled_and_returned(device, make):
     out = make(X)
-    assert fv.softmax(X, out=out, device=any_device) is out
+    assert fv.softmax(X, out=out, device=device) is out
     assert_close(np.asarray(out), fv.softmax(X))
 
 

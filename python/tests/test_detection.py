@@ -99,7 +99,7 @@ def test_crop_resize_of_a_whole_image(device):
 
 
 @pytest.mark.parametrize("name", detectors.DETECTORS)
-def test_detectors(tmp_path, name):
+def test_detectors(tmp_path, opencl, name):
     path = detectors.export(name, tmp_path)
     ours, theirs = runtimes.foveal(path, 2), runtimes.onnx_runtime(path, 2)
     for seed in [5, 6, 5]:
@@ -110,6 +110,9 @@ def test_detectors(tmp_path, name):
         assert detectors.unmatched(actual, expected) == 0
         if "mask" in name:
             assert_close(actual[3], expected[3], 1e-3)
+    on_device = list(fv.Model(path, opencl).run(inputs).values())
+    assert [y.shape for y in on_device] == [y.shape for y in expected]
+    assert detectors.unmatched(on_device, expected) == 0
     path.unlink()
 
 

@@ -104,3 +104,10 @@ def test_errors_name_the_cause(path):
         fv.Model(path.with_name("absent.onnx"))
     with pytest.raises(fv.Error, match="one of another"):
         fv.add(fv.Graph().input("a", [1]), fv.Graph().input("b", [1]))
+
+
+def test_results_stay_with_an_input_on_the_device(path, opencl):
+    model = fv.Model(path, opencl)
+    (kept,), (fetched,) = (model.run({"x": x}).values() for x in (fv.tensor(X, device=opencl), X))
+    assert not kept.on_host
+    np.testing.assert_array_equal(kept.numpy(), fetched)

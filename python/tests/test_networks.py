@@ -44,12 +44,14 @@ def check_kernels(model, inputs):
         for name in ["shufflenet_v2_x1_0", "mobilenet_v3_large", "convnext_tiny", "vit_b_16"]
     ],
 )
-def test_torchvision_exports(tmp_path, name, dynamo):
+def test_torchvision_exports(tmp_path, opencl, name, dynamo):
     path = networks.export(name, tmp_path, dynamo=dynamo)
     inputs = {"input": normal(1, 1, 3, networks.side_of(name), networks.side_of(name))}
     model = fv.Model(path)
     check(model, path, inputs)
     check_kernels(model, inputs)
+    if not dynamo:
+        check(fv.Model(path, opencl), path, inputs)
     path.unlink()
 
 
@@ -74,13 +76,13 @@ def test_new_batches_and_sizes_repack_nothing(tmp_path):
         ("super_resolution/super-resolution-10.onnx", (1, 1, 224, 224), 1),
     ],
 )
-@pytest.mark.parametrize("isa", VECTOR_SETS)
-def test_published_models_on_a_photo(data, file, shape, scale, isa):
+@pytest.mark.parametrize("device", [*VECTOR_SETS, "opencl"], indirect=True)
+def test_published_models_on_a_photo(data, file, shape, scale, device):
     picture = fv.read_image(data / "photos" / "astronaut.png")
     batch = scale * fv.prepare_image(
         picture, shape[2:], channels="rgb" if shape[1] == 3 else "gray"
     ).repeat(shape[0], axis=0)
-    model = fv.Model(data / file, fv.Device("cpu", isa=isa))
+    model = fv.Model(data / file, device)
     inputs = {model.inputs[0].name: batch}
     check(model, data / file, inputs)
     check_kernels(model, inputs)

@@ -10,13 +10,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 from onnx import helper
 from onnx.helper import make_node as node
-from support import assert_close, normal, one_node, onnx_model, onnx_runtime, seeds
+from support import MODEL_DEVICES, assert_close, normal, one_node, onnx_model, onnx_runtime, seeds
 
 X = normal(1, 2, 4, 6, 5)
 
 
 def check(model, inputs):
-    for device in ("cpu", "reference"):
+    for device in (*MODEL_DEVICES, "reference"):
         for actual, expected in zip(
             fv.Model(model, device).run(inputs).values(), onnx_runtime(model, inputs), strict=True
         ):

@@ -35,9 +35,9 @@ def check_output(actual, expected):
     )
 
 
-def passes(case):
+def passes(case, device):
     try:
-        model = fv.Model(case / "model.onnx")
+        model = fv.Model(case / "model.onnx", device)
         for folder in case.glob("test_data_set_*"):
             inputs = {
                 port.name: as_input(x)
@@ -54,15 +54,15 @@ def passes(case):
     return True
 
 
-def test_node_tests_pass_or_are_refused(capsys):
+def test_node_tests_pass_or_are_refused(capsys, model_device):
     passed, wrong = 0, []
     for case in CASES:
         try:
-            passed += passes(case)
+            passed += passes(case, model_device)
         except (fv.Error, AssertionError) as error:
             wrong.append(f"{case.name}: {' '.join(str(error).split())[:330]}")
     with capsys.disabled():
-        print(f"\nONNX node tests: {passed} of {len(CASES)} pass, {len(wrong)} are wrong")
+        print(f"\nONNX node tests on {model_device.name}: {passed} pass, {len(wrong)} are wrong")
     assert not wrong, "\n".join(wrong)
     assert len(CASES) == 1765
     assert passed >= 1272

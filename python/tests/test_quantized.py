@@ -90,7 +90,7 @@ def test_each_operator_is_within_a_step(tmp_path, layer, form, activations, weig
     [(name, "QDQ") for name in networks.BENCHMARKED]
     + [("squeezenet1_1", "QOperator"), ("mobilenet_v2", "QOperator")],
 )
-def test_networks_stay_in_integers(tmp_path, name, form):
+def test_networks_stay_in_integers(tmp_path, opencl, name, form):
     exported = networks.export(name, tmp_path)
     path = quantization.quantize(exported, form)
     inputs = {"input": normal(1, 1, 3, 224, 224)}
@@ -105,6 +105,7 @@ def test_networks_stay_in_integers(tmp_path, name, form):
             fv.Model(path, fv.Device("cpu", threads=1, isa=fv.instruction_sets()[-1])), inputs
         ),
     )
+    np.testing.assert_array_equal(ours, only_output(fv.Model(path, opencl), inputs))
     # Steps that differ spread through the layers, so each is measured from the float network.
     (exact,) = onnx_runtime(exported, inputs)
     assert np.linalg.norm(ours - exact) <= 1.25 * np.linalg.norm(
@@ -145,27 +146,31 @@ def small_network(path):
     return path
 
 
-def test_dynamic_quantization(tmp_path):
+def test_dynamic_quantization(tmp_path, model_device):
     quantize_dynamic(
         small_network(tmp_path / "float.onnx"),
         tmp_path / "dynamic.onnx",
         weight_type=QuantType.QUInt8,
     )
-    model, inputs = fv.Model(tmp_path / "dynamic.onnx"), {"x": normal(1, 1, 3, 12, 12)}
+    model, inputs = (
+        fv.Model(tmp_path / "dynamic.onnx", model_device),
+        {"x": normal(1, 1, 3, 12, 12)},
+    )
     assert_close(
         only_output(model, inputs), unfused_onnx_runtime(tmp_path / "dynamic.onnx", inputs), 1e-3
     )
     assert sum(layer.kernel in INTEGER_KERNELS for layer in model.profile(inputs)) == 3
 
 
-def test_half_precision_model(tmp_path):
+def test_half_precision_model(tmp_path, model_device):
     path = small_network(tmp_path / "float.onnx")
     x = normal(1, 1, 3, 12, 12)
-    model = fv.Model(convert_float_to_float16(onnx.load(path)).SerializeToString())
+    model = fv.Model(convert_float_to_float16(onnx.load(path)).SerializeToString(), model_device)
     result = only_output(model, {"x": x.astype(np.float16)})
     assert result.dtype == np.float16
     assert_close(result, onnx_runtime(path, {"x": x})[0], 4e-3)
-    assert model.memory_use().packed_weights < 288 * 40 * 2
+    # The CPU reads the largest weights where they lie, and OpenCL keeps them in 16 bits.
+    assert model.memory_use().packed_weights < 288 * 40 * (2 if model_device.isa else 3)
 
 
 def test_functions_take_quantized_tensors():

@@ -107,7 +107,7 @@ def test_silero_with_its_state_fed_back(data):
     assert_close(ours, theirs, 1e-4)
 
 
-def doubling_loop(limit, condition):
+def doubling_loop(limit, condition, device="cpu"):
     """Doubles x while its sum is below 100, and lists each trip's number."""
     node, port = helper.make_node, helper.make_tensor_value_info
     body = helper.make_graph(
@@ -137,7 +137,8 @@ def doubling_loop(limit, condition):
     return fv.Model(
         onnx_model(
             nodes, inputs, ["y", "trips"], {"yes": True, "bound": np.float32(100)}
-        ).SerializeToString()
+        ).SerializeToString(),
+        device,
     ), inputs
 
 
@@ -151,8 +152,8 @@ def doubling_loop(limit, condition):
         ("limit", "", 0, 0),
     ],
 )
-def test_loops(limit, condition, count, trips):
-    model, inputs = doubling_loop(limit, condition)
+def test_loops(limit, condition, count, trips, model_device):
+    model, inputs = doubling_loop(limit, condition, model_device)
     for _ in range(2):
         results = model.run(inputs | {"limit": np.array(count)})
         np.testing.assert_array_equal(results["y"], inputs["x"] * 2**trips)

@@ -6,7 +6,7 @@ import pytest
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import OpResolverType
 from peers import runtimes
-from support import assert_close, normal
+from support import MODEL_DEVICES, assert_close, normal
 from tflite_files import Slot, constant, one_operator, packed
 
 PHOTOS = ["astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg"]
@@ -28,8 +28,9 @@ def result(dtype=np.float32, *quantization):
 
 def check(name, inputs, options=None, outputs=None, **fields):
     content, given = one_operator(name, inputs, outputs or [result()], options, **fields)
+    results = [y for device in MODEL_DEVICES for y in fv.Model(content, device).run(given).values()]
     for actual, expected in zip(
-        fv.Model(content).run(given).values(), plain_litert(content, given), strict=True
+        results, plain_litert(content, given) * len(MODEL_DEVICES), strict=True
     ):
         assert actual.dtype == expected.dtype
         if expected.dtype.kind == "f":
@@ -358,12 +359,12 @@ def exact_arithmetic(file, inputs):
         "mlperf_tiny/kws_ref_model",
     ],
 )
-def test_quantized_classifiers(data, file):
+def test_quantized_classifiers(data, opencl, file):
     path = data / f"{file}.tflite"
     models = [
         fv.Model(path, fv.Device("cpu", threads=1 + i % 2, isa=isa))
         for i, isa in enumerate(fv.instruction_sets())
-    ]
+    ] + [fv.Model(path, opencl)]
     our_error = their_error = 0
     for photo in PHOTOS:
         inputs = photo_input(data, photo, models[0].inputs[0])
@@ -378,7 +379,7 @@ def test_quantized_classifiers(data, file):
     assert our_error <= their_error
 
 
-def test_deeplab(data):
+def test_deeplab(data, opencl):
     path = data / "coral" / "deeplabv3_mnv2_dm05_pascal_quant.tflite"
     model = fv.Model(path)
     for photo in PHOTOS:
@@ -387,6 +388,7 @@ def test_deeplab(data):
         assert ours.dtype == theirs.dtype
         assert (ours == theirs).mean() >= 0.99
         assert photo != "astronaut.png" or (ours == 15).mean() > 0.2
+    np.testing.assert_array_equal(*fv.Model(path, opencl).run(inputs).values(), ours)
 
 
 @pytest.mark.parametrize(
@@ -396,9 +398,9 @@ def test_deeplab(data):
         ("ultraface/version-slim-320_without_postprocessing", 1 / 255),
     ],
 )
-def test_float_models(data, file, scale):
+def test_float_models(data, file, scale, model_device):
     path = data / f"{file}.tflite"
-    model = fv.Model(path)
+    model = fv.Model(path, model_device)
     inputs = {
         name: x * np.float32(scale)
         for name, x in photo_input(data, "astronaut.png", model.inputs[0]).items()
