@@ -9,7 +9,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 # CMake and pip would call one compiler by two names, which ccache tells apart.
 export CXX
 
-.PHONY: all demo test test-python test-sanitize test-emulated test-install lint format bench bench-kernels clean
+.PHONY: all demo test test-python test-sanitize test-oclgrind test-emulated test-arm test-install lint format bench bench-kernels bench-arm clean
 .NOTPARALLEL:
 
 # $(call build,PRESET,FOLDER,TARGETS)
@@ -39,13 +39,24 @@ test-sanitize:
 	@$(call build,sanitize,build/sanitize,all)
 	@ASAN_OPTIONS=intercept_tls_get_addr=0 LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp $(call run_tests,build/sanitize)
 
-test-emulated:
+test-oclgrind:
+	@tools/packages.sh build test oclgrind
+	@$(call build,dev,build,foveal_tests)
+	@tools/oclgrind.sh
+
+.PHONY: cross-build
+cross-build:
 	@tools/packages.sh build test emulation
 	@tools/arm64-packages.sh build/arm64-packages
 	@$(call build,aarch64,build/aarch64,all)
-	@$(call run_tests,build/aarch64)
+
+test-emulated: cross-build
 	@$(call build,dev,build,foveal_tests)
+	@tools/arm-tests.sh quick
 	@tools/old-cpus.sh
+
+test-arm: cross-build all
+	@tools/arm-tests.sh all
 
 test-install:
 	@tools/packages.sh build test python install
@@ -60,7 +71,7 @@ format:
 	git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.cl' | xargs clang-format -i
 	build/venv/bin/ruff format
 
-# SUITE=kernels, networks, quantized, detection, footprint or vision runs one alone. THREADS="1 16" chooses the thread counts.
+# SUITE=kernels, networks, quantized, detection, footprint, vision or gpu runs one alone. THREADS="1 16" chooses the thread counts.
 bench:
 	@tools/python-env.sh build/bench-venv bench --upgrade
 	cd benchmarks && ../build/bench-venv/bin/python -m peers $(if $(SUITE),--suite $(SUITE)) $(if $(THREADS),--threads $(THREADS))
@@ -69,6 +80,10 @@ bench-kernels:
 	@tools/packages.sh build test
 	@$(call build,dev,build,foveal_benchmarks)
 	build/benchmarks/foveal_benchmarks
+
+bench-arm: cross-build
+	@tools/packages.sh arm-models
+	@cd benchmarks && python3 -m arm ../build/aarch64
 
 clean:
 	rm -rf build build-wheel

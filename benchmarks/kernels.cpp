@@ -1,5 +1,5 @@
 // Times the core kernels on one thread, beside their limits: a copy, the FMA peak, the reference.
-// FOVEAL_BENCH_DEVICE=opencl times the five that it has, with their data on the device.
+// FOVEAL_BENCH_DEVICE=opencl times them there, with their data on the device.
 
 #include <cstdlib>
 #include <cstring>

@@ -12,6 +12,13 @@ set(CMAKE_FIND_ROOT_PATH_MODE_INCLUDE ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 set(CMAKE_CXX_FLAGS_INIT "-isystem${FOVEAL_ARM_PACKAGES}/usr/include/aarch64-linux-gnu")
 
-# The oldest core that Foveal supports, so that no newer instruction goes unnoticed.
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -cpu cortex-a53 -L /usr/aarch64-linux-gnu
-    -E LD_LIBRARY_PATH=${FOVEAL_ARM_PACKAGES}/usr/lib/aarch64-linux-gnu:${FOVEAL_ARM_PACKAGES}/lib/aarch64-linux-gnu)
+# `emulate` in the build folder runs its programs. QEMU_CPU chooses the core. The default is the oldest
+# that Foveal supports, so that no newer instruction goes unnoticed.
+file(CONFIGURE OUTPUT ${CMAKE_BINARY_DIR}/emulate @ONLY CONTENT [[
+#!/bin/sh
+libraries='@FOVEAL_ARM_PACKAGES@/usr/lib/aarch64-linux-gnu:@FOVEAL_ARM_PACKAGES@/lib/aarch64-linux-gnu'
+export QEMU_CPU="${QEMU_CPU:-cortex-a53}"
+exec qemu-aarch64 -L /usr/aarch64-linux-gnu -E "LD_LIBRARY_PATH=$libraries" "$@"
+]])
+file(CHMOD ${CMAKE_BINARY_DIR}/emulate PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+set(CMAKE_CROSSCOMPILING_EMULATOR ${CMAKE_BINARY_DIR}/emulate)

@@ -11,7 +11,7 @@ bin=$PWD/build/venv/bin
 "$bin/ruff" check --quiet
 # The installed package, since it has the generated functions and the extension's stub.
 (cd build && "$bin/mypy" --config-file ../pyproject.toml --package foveal)
-"$bin/mypy" benchmarks/peers examples python/write_functions.py
+"$bin/mypy" benchmarks/peers benchmarks/arm examples python/write_functions.py
 
 cmake --preset lint --log-level=WARNING -DFOVEAL_PYTHON=ON -DPython_EXECUTABLE="$bin/python" >/dev/null
 # Kernels are checked once, for the first instruction set. Generated and nanobind's files are not ours.

@@ -210,7 +210,9 @@ def first_results() -> str:
     with tempfile.TemporaryDirectory() as folder:
         environment = os.environ | {"FOVEAL_CACHE_DIR": folder, "CUDA_CACHE_PATH": folder}
         cold, *warm = (
-            float(subprocess.check_output([sys.executable, "-c", FIRST_RESULT, path], env=environment))
+            float(
+                subprocess.check_output([sys.executable, "-c", FIRST_RESULT, path], env=environment)
+            )
             for _ in range(4)
         )
     return (

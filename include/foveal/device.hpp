@@ -60,6 +60,9 @@ struct DeviceOptions {
   std::string isa = {};
   /// Replaces Foveal's thread pool, and `threads` with it.
   std::shared_ptr<Executor> executor = {};
+  /// Lets Arm CPUs that can do so multiply and add f16 in f16, in convolutions and fully connected
+  /// layers. That halves their instructions, but each addition rounds to 11 bits, and may overflow.
+  bool f16_arithmetic = false;
   OpenClOptions opencl = {};
 };
 
@@ -101,7 +104,8 @@ struct DeviceInfo {
 /// The CPU, each OpenCL device of each platform, and the reference.
 FOVEAL_API std::vector<DeviceInfo> list_devices();
 
-/// Those of "avx512", "avx2", "sse4" and "neon" that this CPU has, best first.
+/// Those that this CPU has, best first: of "avx512_vnni", "avx512", "avx2_vnni", "avx2" and "sse4",
+/// or of "sve", "neon_i8mm", "neon_dot" and "neon".
 FOVEAL_API std::vector<std::string> instruction_sets();
 
 /// As in "0.1.0".

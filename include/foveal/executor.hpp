@@ -44,6 +44,9 @@ class FOVEAL_API Executor {
 
   /// The least work that is worth another thread, in nanoseconds.
   virtual int64_t grain() const { return 1500; }
+
+  /// Whether its workers differ in speed, as big and little cores do. Work is then cut finer.
+  virtual bool is_uneven() const { return false; }
 };
 
 /// The number of CPUs that this process may run on.

@@ -2,6 +2,8 @@
 #include <pthreadpool.h>
 #include <sched.h>
 #include <atomic>
+#include <fstream>
+#include <set>
 #include <thread>
 
 #include "core/errors.hpp"
@@ -19,9 +21,25 @@ unsigned process_generation() {
   return generation.load(std::memory_order_relaxed) + 1;
 }
 
+// Linux rates each core where they differ.
+bool has_uneven_cores() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return false;
+  std::set<int> capacities;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    int capacity = 0;
+    if (CPU_ISSET(cpu, &allowed) &&
+        std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/cpu_capacity", cpu)) >> capacity) {
+      capacities.insert(capacity);
+    }
+  }
+  return capacities.size() > 1;
+}
+
 class ThreadPool final : public Executor {
  public:
-  explicit ThreadPool(int threads) : threads_(threads) {}
+  explicit ThreadPool(int threads)
+      : threads_(threads), is_uneven_(threads > 1 && has_uneven_cores()) {}
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() override {
@@ -29,6 +47,7 @@ class ThreadPool final : public Executor {
   }
 
   int threads() const override { return threads_; }
+  bool is_uneven() const override { return is_uneven_; }
 
   void run(int count, FunctionRef<void(int)> worker) override {
     const unsigned generation = process_generation();
@@ -51,6 +70,7 @@ class ThreadPool final : public Executor {
 
  private:
   int threads_;
+  bool is_uneven_;
   pthreadpool_t pool_ = nullptr;
   unsigned pool_generation_ = 0;
   std::atomic<unsigned> busy_generation_{0};

@@ -20,6 +20,11 @@ int worker_count(const Executor& executor) {
   return std::clamp(executor.threads(), 1, max_workers);
 }
 
+int share_count(const Executor& executor) {
+  const int workers = worker_count(executor);
+  return workers > 1 && executor.is_uneven() ? workers * windows_per_worker : workers;
+}
+
 void parallel_for(Executor& executor, int64_t items, double item_cost,
                   FunctionRef<void(Window, int)> work) {
   const Window all{0, items};
@@ -36,9 +41,11 @@ void parallel_for(Executor& executor, int64_t items, double item_cost,
     return;
   }
 
-  // Balancing costs cache misses on every core, so short work is simply divided.
+  // Balancing costs cache misses on every core, so short work is simply divided among equals.
   const int64_t windows =
-      windows_of(grains_per_window, workers * windows_per_worker) / workers * workers;
+      executor.is_uneven()
+          ? windows_of(1, 2 * workers * windows_per_worker)
+          : windows_of(grains_per_window, workers * windows_per_worker) / workers * workers;
   if (windows <= workers) {
     return executor.run(workers, [&](int worker) { work(all.part(worker, workers), worker); });
   }

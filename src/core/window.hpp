@@ -25,6 +25,9 @@ struct Window {
 // The most workers that parallel_for uses.
 int worker_count(const Executor& executor);
 
+// How many equal parts keep all the workers busy to the end.
+int share_count(const Executor& executor);
+
 // Covers [0, items) with calls of `work(window, worker)`. Two calls with the same worker number
 // never overlap, so it can index scratch memory. `item_cost` is a rough time in nanoseconds.
 void parallel_for(Executor& executor, int64_t items, double item_cost,

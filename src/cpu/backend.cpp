@@ -25,7 +25,9 @@ std::shared_ptr<Executor> executor_for(const DeviceOptions& options) {
 }  // namespace
 
 CpuBackend::CpuBackend(const DeviceOptions& options)
-    : Backend(executor_for(options)), isa_(choose_isa(options.isa)) {}
+    : Backend(executor_for(options)),
+      isa_(choose_isa(options.isa)),
+      f16_arithmetic_(options.f16_arithmetic) {}
 
 std::string CpuBackend::description() const {
   const int threads = executor().threads();
@@ -37,19 +39,33 @@ const Implementations& CpuBackend::implementations() const {
   static const Implementations all = concatenated({
       // The order matters: integer kernels come before those that convert, and among the kinds of
       // convolution the last takes them all.
-      quantized_implementations(),     depthwise_implementations(),
-      winograd_implementations(),      convolution_implementations(),
-      cast_implementations(),          convolution_chain_implementations(),
-      deconvolution_implementations(), detection_implementations(),
-      elementwise_implementations(),   keypoint_implementations(),
-      matmul_implementations(),        movement_implementations(),
-      normalization_implementations(), pad_implementations(),
-      pooling_implementations(),       prior_box_implementations(),
-      reduction_implementations(),     resize_implementations(),
-      roi_align_implementations(),     softmax_implementations(),
-      fourier_implementations(),       indexing_implementations(),
-      nms_implementations(),           recurrent_implementations(),
-      roi_pool_implementations(),      selection_implementations(),
+      quantized_implementations(),
+      half_product_implementations(),
+      depthwise_implementations(),
+      winograd_implementations(),
+      convolution_implementations(),
+      cast_implementations(),
+      convolution_chain_implementations(),
+      deconvolution_implementations(),
+      detection_implementations(),
+      elementwise_implementations(),
+      keypoint_implementations(),
+      matmul_implementations(),
+      movement_implementations(),
+      normalization_implementations(),
+      pad_implementations(),
+      pooling_implementations(),
+      prior_box_implementations(),
+      reduction_implementations(),
+      resize_implementations(),
+      roi_align_implementations(),
+      softmax_implementations(),
+      fourier_implementations(),
+      indexing_implementations(),
+      nms_implementations(),
+      recurrent_implementations(),
+      roi_pool_implementations(),
+      selection_implementations(),
       vision_implementations(),
   });
   return all;

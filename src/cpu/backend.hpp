@@ -19,10 +19,12 @@ class CpuBackend final : public Backend {
   std::unique_ptr<Kernel> configure(const Implementation& chosen, Request& request) override;
 
   Isa isa() const { return isa_; }
+  bool computes_in_f16() const { return f16_arithmetic_ && isa_ >= Isa::neon_dot; }
   double measure_peak(DataType type) const;
 
  private:
   Isa isa_;
+  bool f16_arithmetic_;
 };
 
 }  // namespace foveal::cpu

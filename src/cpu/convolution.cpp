@@ -52,7 +52,7 @@ class GemmConvolution final : public Kernel {
         {x_.batch * axes_[0].output, axes_[1].output, setup_.op.groups * gemm_.panels(), max_lines,
          static_cast<double>(width) * gemm_.row_cost(), exchange_cost(width * x_.channels),
          fetch_cost(gemm_.depth() * gemm_.panel_width())},
-        workers_of(request));
+        shares_of(request));
     for (int64_t pixel = 0; pixel < split_.band_lines() * width; ++pixel) {
       row_offsets_.push_back(pixel / width * axes_[1].stride * strides_[1] +
                              pixel % width * axes_[2].stride * strides_[2]);

@@ -84,7 +84,7 @@ class PhaseDeconvolution final : public Kernel {
                    phase_count * static_cast<double>(width) * gemm.row_cost(),
                    exchange_cost(width * padded_.channels),
                    phase_count * fetch_cost(gemm.depth() * gemm.panel_width())},
-                  workers_of(request));
+                  shares_of(request));
 
     Argument& weights = request.inputs[in::weights];
     want_f32(weights);

@@ -2,6 +2,7 @@
 #include "cpu/element_rows.hpp"
 #include "cpu/epilogue.hpp"
 #include "cpu/families.hpp"
+#include "cpu/kernels/scalable/streaming.hpp"
 #include "cpu/plain_elementwise.hpp"
 
 namespace foveal::cpu {
@@ -15,6 +16,24 @@ bool is_vectorised(const Request& request) {
           kernels_for<ElementwiseKernels>(request).binary(binary->kind) != nullptr);
 }
 
+UnaryKernel unary_kernel(const Request& request, UnaryKind kind) {
+#if defined(__aarch64__)
+  if (full_isa_of(request) == Isa::sve && scalable_unary(kind) != nullptr) {
+    return scalable_unary(kind);
+  }
+#endif
+  return kernels_for<ElementwiseKernels>(request).unary(kind);
+}
+
+RowsKernel binary_kernel(const Request& request, BinaryKind kind) {
+#if defined(__aarch64__)
+  if (full_isa_of(request) == Isa::sve && scalable_binary(kind) != nullptr) {
+    return scalable_binary(kind);
+  }
+#endif
+  return kernels_for<ElementwiseKernels>(request).binary(kind);
+}
+
 class UnaryOperator final : public Kernel {
  public:
   explicit UnaryOperator(Request& request)
@@ -25,7 +44,7 @@ class UnaryOperator final : public Kernel {
     // The kernels take no repeated values.
     if (may_overlap_itself(x)) want_order(x, memory_order(request.outputs[0]));
     walk_ = ElementWalk(request.outputs[0], request.inputs);
-    if (type_ == DataType::f32) kernel_ = kernels_for<ElementwiseKernels>(request).unary(op_.kind);
+    if (type_ == DataType::f32) kernel_ = unary_kernel(request, op_.kind);
   }
 
   void run(const RunContext& context) const override {
@@ -51,7 +70,7 @@ class BinaryOperator final : public Kernel {
       : op_(request.options<Binary>()),
         type_(working_type(request.inputs[0].type)),
         epilogue_(isa_of(request), op_.activation),
-        kernel_(is_vectorised(request) ? kernels_for<ElementwiseKernels>(request).binary(op_.kind)
+        kernel_(is_vectorised(request) ? binary_kernel(request, op_.kind)
                                        : plain_binary(op_.kind, type_)) {
     for (Argument& input : request.inputs) want_type(input, type_);
     if (!ops::is_comparison(op_.kind)) want_type(request.outputs[0], type_);

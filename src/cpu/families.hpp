@@ -10,6 +10,7 @@ inline Isa full_isa_of(const Request& request) {
   return static_cast<const CpuBackend&>(request.backend).isa();
 }
 inline Isa isa_of(const Request& request) { return base_of(full_isa_of(request)); }
+inline int shares_of(const Request& request) { return share_count(request.backend.executor()); }
 inline int workers_of(const Request& request) { return worker_count(request.backend.executor()); }
 
 template <class Table>
@@ -25,6 +26,7 @@ Implementations depthwise_implementations();
 Implementations detection_implementations();
 Implementations elementwise_implementations();
 Implementations fourier_implementations();
+Implementations half_product_implementations();
 Implementations indexing_implementations();
 Implementations keypoint_implementations();
 Implementations matmul_implementations();

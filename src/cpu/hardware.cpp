@@ -2,6 +2,9 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#else
+#include <sys/auxv.h>
+#include <sys/prctl.h>
 #endif
 #include <unistd.h>
 #include <cstdlib>
@@ -33,13 +36,24 @@ std::vector<Isa> supported_isas() {
   if (sse4) isas.push_back(Isa::sse4);
   return isas;
 #else
-  return {Isa::neon};
+  const auto has = [](int word, uint64_t bits) { return (getauxval(word) & bits) == bits; };
+  const bool dot = has(AT_HWCAP, HWCAP_ASIMDDP | HWCAP_ASIMDHP);
+  const bool i8mm = dot && has(AT_HWCAP2, HWCAP2_I8MM);
+  std::vector<Isa> isas;
+  // With vectors as short as NEON's, SVE gains nothing.
+  if (i8mm && has(AT_HWCAP, HWCAP_SVE) && (prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK) > 16) {
+    isas.push_back(Isa::sve);
+  }
+  if (i8mm) isas.push_back(Isa::neon_i8mm);
+  if (dot) isas.push_back(Isa::neon_dot);
+  isas.push_back(Isa::neon);
+  return isas;
 #endif
 }
 
 std::string_view to_string(Isa isa) {
-  static constexpr std::array names = {"sse4", "avx2",      "avx512",
-                                       "neon", "avx2_vnni", "avx512_vnni"};
+  static constexpr std::array names = {"sse4",        "avx2",     "avx512",    "neon", "avx2_vnni",
+                                       "avx512_vnni", "neon_dot", "neon_i8mm", "sve"};
   return names.at(static_cast<size_t>(isa));
 }
 

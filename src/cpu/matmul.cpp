@@ -42,7 +42,7 @@ class MatMulKernel final : public Kernel {
         WorkSplit({batch_.iterations(), rows_.size, gemm_.panels(),
                    rows_per_band(depth + gemm_.panel_width(), depth * columns), gemm_.row_cost(),
                    exchange_cost(depth), fetch_cost(depth * gemm_.panel_width())},
-                  workers_of(request));
+                  shares_of(request));
     for (int64_t row = 0; row < split_.band_lines(); ++row) {
       row_offsets_.push_back(row * rows_.strides[Lines::left]);
     }

@@ -78,7 +78,7 @@ class WinogradConvolution final : public Kernel {
     split_ = WorkSplit({1, x_.batch * per_image_, gemm_.panels(), max_tiles,
                         points * gemm_.row_cost(), 0.07 * static_cast<double>(points * x_.channels),
                         fetch_cost(points * x_.channels * gemm_.panel_width())},
-                       workers);
+                       shares_of(request));
     for (int64_t tile = 0; tile < split_.band_lines(); ++tile) {
       row_offsets_.push_back(tile * tile_stride_);
     }

@@ -247,6 +247,27 @@ TEST_F(Command, VerifyNamesTheFirstLayerThatDiffers) {
   EXPECT_NE(out.find("\"Convolution28\""), std::string::npos) << out;
 }
 
-}  // namespace
+#if FOVEAL_HAS_OPENCL
+TEST_F(Command, InspectShowsWhatCrossesToAnOpenClDevice) {
+  SKIP_UNLESS(has_opencl(), "an OpenCL device");
+  NEED_DATA("mnist");
+  const nlohmann::json layers = json({"inspect", mnist, "--device", "opencl"})["layers"];
+  EXPECT_EQ(layers.front()["op"], "upload");
+  EXPECT_EQ(layers.back()["op"], "download");
+  EXPECT_EQ(foveal({"verify", mnist, "--device", "opencl"}), 0) << err;
+}
 
+TEST_F(Command, TuneShowsProgressAndSavesItsResults) {
+  SKIP_UNLESS(has_opencl(), "an OpenCL device");
+  NEED_DATA("mnist");
+  setenv("FOVEAL_CACHE_DIR", (folder / "cache").c_str(), 1);
+  EXPECT_EQ(json({"tune", mnist})["tuned"].size(), 3);
+  EXPECT_EQ(std::count(err.begin(), err.end(), '\n'), 3) << err;
+  EXPECT_EQ(json({"tune", mnist})["tuned"].size(), 0);
+  unsetenv("FOVEAL_CACHE_DIR");
+  expect_refusal({"tune", mnist, "--device", "reference"}, "expected an OpenCL device");
+}
+#endif
+
+}  // namespace
 }  // namespace foveal::test

@@ -1,6 +1,7 @@
 #include "harness/kernel_test.hpp"
 
 #include <barrier>
+#include <bit>
 #include <cmath>
 #include <cstring>
 #include <thread>
@@ -128,7 +129,7 @@ testing::AssertionResult matches(const Tensor& actual, const Tensor& expected,
 
 std::vector<std::string> vector_sets() {
   std::vector<std::string> names = instruction_sets();
-  std::erase_if(names, [](const std::string& name) { return name.ends_with("_vnni"); });
+  std::erase_if(names, [](const std::string& name) { return name.find('_') != std::string::npos; });
   return names;
 }
 
@@ -147,10 +148,18 @@ void KernelTest::SetUp() {
   }
 }
 
+bool KernelTest::is_left_out(const std::vector<Tensor>& inputs) {
+  if (std::getenv("FOVEAL_FEW_CASES") == nullptr) return false;
+  const bool is_large = std::any_of(inputs.begin(), inputs.end(),
+                                    [](const Tensor& input) { return input.elements() > 1500; });
+  // The first, and then ever fewer.
+  return is_large || !std::has_single_bit(++small_cases_);
+}
+
 void KernelTest::check(const Op& op, const std::vector<Tensor>& inputs,
                        const Tolerance& tolerance) {
   // One failure says enough.
-  if (HasFailure()) return;
+  if (HasFailure() || is_left_out(inputs)) return;
   const std::vector<Tensor> expected = compute(op, inputs, "reference");
   if (GetParam() == "opencl") check_on_device(op, inputs, expected, tolerance);
   for (const bool dense : {true, false}) {

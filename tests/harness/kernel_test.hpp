@@ -36,6 +36,9 @@ class KernelTest : public testing::TestWithParam<std::string> {
   void check_known(const Op& op, const std::vector<Tensor>& inputs, const Tensor& expected,
                    const Tolerance& tolerance = {});
 
+  // A simulator is slow, so with FOVEAL_FEW_CASES most cases are.
+  bool is_left_out(const std::vector<Tensor>& inputs);
+
   const Device& device() const { return devices_.at(0); }
   const std::vector<Device>& devices() const { return devices_; }
 
@@ -47,6 +50,7 @@ class KernelTest : public testing::TestWithParam<std::string> {
                        const std::vector<Tensor>& expected, const Tolerance& tolerance);
 
   std::vector<Device> devices_;
+  unsigned small_cases_ = 0;
 };
 
 // The instruction sets, without those that differ only in 8-bit products.

@@ -54,6 +54,7 @@ class QuantizedCases : public KernelTest {
   // The sums are exact, and the result is the one multiply of them that the manual gives.
   template <class Options>
   void check_product(Options op, const std::vector<Tensor>& inputs, int channel_axis) {
+    if (is_left_out(inputs)) return;
     const Quantized sums_op{op, {}, DataType::i32};
     check(sums_op, inputs);
     const DataType type = any_byte();

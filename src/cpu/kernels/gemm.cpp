@@ -2,16 +2,20 @@
 
 #include "cpu/kernels/halves.hpp"
 
+#if HWY_TARGET == HWY_NEON
+#include "cpu/kernels/by_lane.hpp"
+#endif
+
 namespace foveal::cpu {
 
 namespace {
 
-// A tile's sums fill the registers that its weights and one broadcast value leave.
+// A tile's sums fill the registers that its weights and the values of A leave.
 constexpr int panel_vectors = this_isa == Isa::avx512 ? 4 : this_isa == Isa::neon ? 3 : 2;
 
 constexpr int tile_rows(int vectors) {
   if (this_isa == Isa::sse4 && vectors == 2) return 5;
-  return vectors == panel_vectors && this_isa != Isa::neon ? 6 : 8;
+  return vectors < panel_vectors ? 8 : this_isa == Isa::neon ? 7 : 6;
 }
 
 // The weights of the next block, fetched a little with each step of this one. Those of a late
@@ -57,6 +61,26 @@ HWY_INLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t last_
        ++segment) {
     int64_t k = segment->offset;
     const int64_t end = k + segment->length;
+#if HWY_TARGET == HWY_NEON
+    for (; k + lanes <= end; k += lanes) {
+      float32x4_t values[Rows];
+      FOVEAL_UNROLL
+      for (int r = 0; r < Rows; ++r) values[r] = vld1q_f32(a[r] + k);
+      __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);
+      upcoming += lanes * step;
+      stream_weights<lanes, Vectors>([&](int i) FOVEAL_INLINE { return vld1q_f32(b + i * lanes); },
+                                     [&](auto lane, int v, float32x4_t weights) FOVEAL_INLINE {
+                                       FOVEAL_UNROLL
+                                       for (int r = 0; r < Rows; ++r) {
+                                         asm("fmla %0.4s, %1.4s, %2.s[%3]"
+                                             : "+w"(sums[r][v].raw)
+                                             : "w"(weights), "w"(values[r]), "i"(lane.value));
+                                       }
+                                     });
+      b += lanes * Vectors * lanes;
+    }
+    if (k == end) continue;
+#endif
     do {
       Floats weights[Vectors];
       FOVEAL_UNROLL

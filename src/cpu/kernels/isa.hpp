@@ -11,11 +11,15 @@
 
 namespace foveal::cpu {
 
-enum class Isa { sse4, avx2, avx512, neon, avx2_vnni, avx512_vnni };
+enum class Isa { sse4, avx2, avx512, neon, avx2_vnni, avx512_vnni, neon_dot, neon_i8mm, sve };
 
-// The last two add only products of bytes, and use their bases' other kernels.
+// From avx2_vnni on, each adds a few kernels to those of its base. Each of the last three has all
+// of the one before.
 constexpr Isa base_of(Isa isa) {
-  return isa == Isa::avx512_vnni ? Isa::avx512 : isa == Isa::avx2_vnni ? Isa::avx2 : isa;
+  return isa >= Isa::neon_dot      ? Isa::neon
+         : isa == Isa::avx512_vnni ? Isa::avx512
+         : isa == Isa::avx2_vnni   ? Isa::avx2
+                                   : isa;
 }
 
 template <class Table>

@@ -154,8 +154,16 @@ HWY_INLINE Vector<T> narrow(V low, V high) {
     return {in_order(FOVEAL_X86(packus_epi32)(low.raw, high.raw))};
   }
 #else
-  const hn::Half<Tag<T>> half;
-  return hn::Combine(Tag<T>(), hn::DemoteTo(half, high), hn::DemoteTo(half, low));
+  // The second of each pair of instructions fills the upper half, so nothing has to be joined.
+  if constexpr (std::is_same_v<T, uint8_t>) {
+    return Vector<T>(vqmovun_high_s16(vqmovun_s16(low.raw), high.raw));
+  } else if constexpr (std::is_same_v<T, int8_t>) {
+    return Vector<T>(vqmovn_high_s16(vqmovn_s16(low.raw), high.raw));
+  } else if constexpr (std::is_same_v<T, int16_t>) {
+    return Vector<T>(vqmovn_high_s32(vqmovn_s32(low.raw), high.raw));
+  } else {
+    return Vector<T>(vqmovun_high_s32(vqmovun_s32(low.raw), high.raw));
+  }
 #endif
 }
 
@@ -192,6 +200,22 @@ HWY_INLINE auto quad_of(const Function& function) {
 
 template <class Wide, class T, class Count>
 HWY_INLINE auto get_quad(const T* from, Count count) {
+#if HWY_TARGET == HWY_NEON
+  if constexpr (std::is_same_v<T, uint8_t> && sizeof(Wide) == 4) {
+    const uint8x16_t all = get(bytes, from, count).raw;
+    const uint16x8_t halves[] = {vmovl_u8(vget_low_u8(all)), vmovl_high_u8(all)};
+    return quad_of([&](int j) FOVEAL_INLINE {
+      const Ints whole(vreinterpretq_s32_u32(j % 2 == 0 ? vmovl_u16(vget_low_u16(halves[j / 2]))
+                                                        : vmovl_high_u16(halves[j / 2])));
+      if constexpr (std::is_same_v<Wide, float>) {
+        return hn::ConvertTo(floats, whole);
+      } else {
+        return hn::BitCast(Tag<Wide>(), whole);
+      }
+    });
+  }
+#endif
+
   return quad_of([&](int j)
                      FOVEAL_INLINE { return widen<Wide>(from + j * lanes, count - j * lanes); });
 }

@@ -34,6 +34,9 @@ class ByteDepthwise final : public Kernel {
     for (int64_t c = 0; c < x_.channels; ++c) {
       in_pairs_ = in_pairs_ || signed_zero_point(weights_info_, c) != 0;
     }
+    const uint8_t offset = in_pairs_ ? 0 : kernels_.input_offset;
+    flip_ ^= offset;
+    zero_point_ ^= offset;
     groups_ = ceil_div(axes_[1].window, group_rows());
 
     // A piece of a row, whose line stays in the first-level cache.
@@ -60,7 +63,7 @@ class ByteDepthwise final : public Kernel {
         Derived(*this, request, 1, 4 * sums_size() * (1 + std::ssize(tap_offsets_)),
                 in_pairs_ ? "pairs" : "fours",
                 [this](const std::byte* weights, std::byte* packed) { pack(weights, packed); });
-    terms_ = ProductTerms(*this, request, 1, weights_);
+    terms_ = ProductTerms(*this, request, 1, weights_, offset);
   }
 
   static bool accepts(const Request& request) {

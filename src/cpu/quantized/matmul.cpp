@@ -52,7 +52,7 @@ class ByteMatMul final : public Kernel {
         WorkSplit({batch_.iterations(), rows_.size, gemm_->units(),
                    std::max<int64_t>(l2_cache_bytes() / 4 / (depth_ + 64), 24), gemm_->row_cost(),
                    exchange_cost(depth_) / 4, fetch_cost(gemm_->unit_bytes()) / 4},
-                  workers_of(request));
+                  shares_of(request));
     for (int64_t row = 0; row < split_.band_lines(); ++row) {
       row_offsets_.push_back(row * (copies_rows_ ? depth_ : rows_.strides[ops::MatMulLines::left]));
     }

@@ -45,8 +45,9 @@ const std::byte* Derived::get(const RunContext& context) const {
 }
 
 ProductTerms::ProductTerms(Kernel& kernel, Request& request, int64_t matrices,
-                           const Derived& weights)
-    : matrices_(matrices), input_zero_point_(unsigned_zero_point(request.inputs[0])) {
+                           const Derived& weights, uint8_t input_offset)
+    : matrices_(matrices),
+      input_zero_point_(unsigned_zero_point(request.inputs[0]) - input_offset) {
   const ops::Product product = product_of(request);
   const TensorInfo& out = request.outputs[0];
   channels_ = product.weights_axis < 0 ? 1 : out.shape[product.result_axis];
@@ -115,15 +116,17 @@ ByteGemm::ByteGemm(Kernel& kernel, Request& request, Layout layout)
     row_factors_.resize(columns() + column_slack);
     ones_.resize(depth_ * lanes_);
     place(std::vector<uint8_t>(depth_, 1).data(), ones_.data(), lanes_);
+    arrange(ones_.data(), lanes_);
   }
   // One column's worth of room follows the panels.
   const int64_t end = panel_offset(layout_.matrices, 0);
   weights_ = Derived(kernel, request, weights_input, end + depth_,
-                     fmt::format("{} {} {}", layout_.recipe, layout_.groups, layout_.runs.size()),
+                     fmt::format("{} {} {} {}", layout_.recipe, layout_.groups, layout_.runs.size(),
+                                 kernels_.arrange == nullptr ? 0 : segments_.size()),
                      [this, end](const std::byte* weights, std::byte* packed) {
                        pack(weights, packed, reinterpret_cast<uint8_t*>(packed + end));
                      });
-  terms_ = ProductTerms(kernel, request, layout_.matrices, weights_);
+  terms_ = ProductTerms(kernel, request, layout_.matrices, weights_, kernels_.input_offset);
 }
 
 double ByteGemm::row_cost() const {
@@ -153,6 +156,14 @@ void ByteGemm::place(const uint8_t* column, std::byte* first, int64_t width) con
   }
 }
 
+void ByteGemm::arrange(std::byte* panel, int64_t width) const {
+  if (kernels_.arrange == nullptr) return;
+  for (const ByteSegment& segment : segments_) {
+    kernels_.arrange(reinterpret_cast<int8_t*>(panel), segment.fours, width / lanes_);
+    panel += 4 * segment.fours * width;
+  }
+}
+
 void ByteGemm::pack(const std::byte* weights, std::byte* packed, uint8_t* column) const {
   std::memset(packed, 0, panel_offset(layout_.matrices, 0));
   int64_t length = 0;
@@ -165,10 +176,14 @@ void ByteGemm::pack(const std::byte* weights, std::byte* packed, uint8_t* column
     for (int64_t k = 0; k < length; ++k) sum += static_cast<int8_t>(column[k] ^= weights_flip_);
     reinterpret_cast<uint32_t*>(packed)[i] = static_cast<uint32_t>(sum);
     const int64_t panel = in_group / width_;
-    place(column,
-          packed + panel_offset(matrix, i % columns() / layout_.group_columns * panels_ + panel) +
-              4 * (in_group % width_),
-          std::min(width_, round_up(layout_.group_columns, lanes_) - panel * width_));
+    std::byte* first =
+        packed + panel_offset(matrix, i % columns() / layout_.group_columns * panels_ + panel);
+    const int64_t width =
+        std::min(width_, round_up(layout_.group_columns, lanes_) - panel * width_);
+    place(column, first + 4 * (in_group % width_), width);
+    if ((in_group + 1) % width_ == 0 || in_group + 1 == layout_.group_columns) {
+      arrange(first, width);
+    }
   }
 }
 

@@ -47,7 +47,9 @@ class ProductTerms {
   ProductTerms() = default;
   // There are `matrices` sets of weights, each with a sum of (w − zw) for every channel. Those sums
   // begin what `weights` makes.
-  ProductTerms(Kernel& kernel, Request& request, int64_t matrices, const Derived& weights);
+  // The kernel takes `input_offset` from each input.
+  ProductTerms(Kernel& kernel, Request& request, int64_t matrices, const Derived& weights,
+               uint8_t input_offset);
 
   // In a run, before the work is shared out.
   const int32_t* biases(const RunContext& context, const std::byte* weights) const;
@@ -126,6 +128,7 @@ class ByteGemm {
   int64_t panel_offset(int64_t matrix, int64_t unit) const;
   void pack(const std::byte* weights, std::byte* packed, uint8_t* column) const;
   // Spreads one column over its place in a panel of `width` columns.
+  void arrange(std::byte* panel, int64_t width) const;
   void place(const uint8_t* column, std::byte* first, int64_t width) const;
 
   const ProductKernels& kernels_;

@@ -2,12 +2,17 @@
 
 #include "cpu/kernels/narrow.hpp"
 
+#if HWY_TARGET == HWY_NEON
+#include "cpu/kernels/dot/neon_tile.hpp"
+#endif
+
 namespace foveal::cpu {
 
 namespace {
 
-constexpr bool has_vnni = Isa::FOVEAL_ISA != this_isa;
-constexpr int panel_vectors = this_isa == Isa::avx512 ? 4 : 2;
+constexpr bool has_dot = Isa::FOVEAL_ISA != this_isa;
+constexpr int panel_vectors = this_isa == Isa::avx512 || this_isa == Isa::neon ? 4 : 2;
+constexpr uint8_t input_offset = Isa::FOVEAL_ISA == Isa::neon_dot ? 128 : 0;
 
 // In assembly, since around the intrinsics GCC copies every accumulator to another register and
 // back.
@@ -27,21 +32,21 @@ HWY_INLINE void add_pairs(Ints& sum, Ints a, Ints b) {
 #endif
 }
 
-// Four bytes in each lane, ready to be multiplied. Without VNNI they are widened, because the
-// instruction that multiplies bytes saturates.
+// Four bytes in each lane, ready to be multiplied. Without a dot product they are widened,
+// because x86's instruction that multiplies bytes saturates.
 template <bool Signed>
 struct Fours {
-  Ints parts[has_vnni ? 1 : 2];
+  Ints parts[has_dot ? 1 : 2];
 
   Fours() = default;
   HWY_INLINE explicit Fours(Ints v) {
-    if constexpr (has_vnni) {
+    if constexpr (has_dot) {
       parts[0] = v;
     } else {
       const auto halves = hn::BitCast(Tag<std::conditional_t<Signed, int16_t, uint16_t>>(), v);
       parts[0] = Signed ? hn::BitCast(ints, hn::ShiftRight<8>(hn::ShiftLeft<8>(halves)))
                         : hn::And(v, hn::Set(ints, 0x00FF00FF));
-      parts[has_vnni ? 0 : 1] = hn::BitCast(ints, hn::ShiftRight<8>(halves));
+      parts[has_dot ? 0 : 1] = hn::BitCast(ints, hn::ShiftRight<8>(halves));
     }
   }
 };
@@ -49,6 +54,10 @@ struct Fours {
 HWY_INLINE void add_fours(Ints& sum, const Fours<false>& a, const Fours<true>& b) {
 #ifdef FOVEAL_VNNI
   FOVEAL_VNNI("vpdpbusd", sum, a.parts[0], b.parts[0]);
+#elif defined(__ARM_FEATURE_MATMUL_INT8)
+  asm("usdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.parts[0].raw), "w"(b.parts[0].raw));
+#elif defined(__ARM_FEATURE_DOTPROD)
+  asm("sdot %0.4s, %1.16b, %2.16b" : "+w"(sum.raw) : "w"(a.parts[0].raw), "w"(b.parts[0].raw));
 #else
   add_pairs(sum, a.parts[0], b.parts[0]);
   add_pairs(sum, a.parts[1], b.parts[1]);
@@ -134,6 +143,38 @@ HWY_INLINE void finish_tile(const ByteBlock& block, int64_t first, Ints (&sums)[
   }
 }
 
+#if HWY_TARGET == HWY_NEON
+
+template <int Rows, int Vectors>
+HWY_INLINE void multiply_tile(const ByteBlock& block, int64_t first, uintptr_t& ahead,
+                              int64_t ahead_step) {
+  const uint8_t* rows[Rows];
+  FOVEAL_UNROLL
+  for (int r = 0; r < Rows; ++r) rows[r] = block.a + block.row_offsets[first + r];
+  NeonSums<Rows, Vectors> totals(block.terms.bias);
+  const int8_t* b = block.b;
+  for (const ByteSegment* segment = block.segments; segment < block.segments + block.segment_count;
+       ++segment) {
+    totals.add(rows, segment->offset, segment->fours, b, [&](int fours) FOVEAL_INLINE {
+      __builtin_prefetch(reinterpret_cast<const void*>(ahead += fours * ahead_step), 0, 2);
+    });
+  }
+  Ints sums[Rows][Vectors];
+  FOVEAL_UNROLL
+  for (int i = 0; i < Rows * Vectors; ++i) {
+    sums[i / Vectors][i % Vectors] = totals.at(i / Vectors, i % Vectors);
+  }
+  finish_tile(block, first, sums);
+}
+
+constexpr int tile_rows(int vectors) {
+  return vectors <= 2 ? 8 : vectors == 3 ? 6 : neon_tile_rows;
+}
+
+#else
+
+constexpr void (*arrange)(int8_t*, int64_t, int64_t) = nullptr;
+
 template <int Rows, int Vectors>
 HWY_INLINE void multiply_tile(const ByteBlock& block, int64_t first, uintptr_t& ahead,
                               int64_t ahead_step) {
@@ -167,6 +208,13 @@ HWY_INLINE void multiply_tile(const ByteBlock& block, int64_t first, uintptr_t& 
   finish_tile(block, first, sums);
 }
 
+constexpr int tile_rows(int vectors) {
+  if (this_isa == Isa::avx512) return vectors <= 2 ? 8 : vectors == 3 || has_dot ? 6 : 4;
+  return vectors == 1 ? 8 : has_dot ? 6 : 4;
+}
+
+#endif
+
 // As many rows as the registers allow, and then ever fewer.
 template <int Rows, int Vectors>
 __attribute__((noinline)) void multiply_rows(const ByteBlock& given, int64_t first, uintptr_t ahead,
@@ -180,13 +228,6 @@ __attribute__((noinline)) void multiply_rows(const ByteBlock& given, int64_t fir
       multiply_rows<(Rows > 4 ? 4 : Rows / 2), Vectors>(given, first, ahead, ahead_step);
     }
   }
-}
-
-constexpr int tile_rows(int vectors) {
-  if (this_isa == Isa::avx512 || this_isa == Isa::neon) {
-    return vectors <= 2 ? 8 : vectors == 3 || has_vnni ? 6 : 4;
-  }
-  return vectors == 1 ? 8 : has_vnni ? 6 : 4;
 }
 
 template <int Vectors>
@@ -230,6 +271,39 @@ void interleave(const uint8_t* const (&rows)[4], const uint8_t (&flips)[4], int3
   });
 }
 
+struct FourSum {
+  Ints sum;
+
+  HWY_INLINE explicit FourSum(Ints bias) : sum(bias) {}
+  HWY_INLINE void add(Ints pixels, Ints weights) {
+    add_fours(sum, Fours<false>(pixels), Fours<true>(weights));
+  }
+  HWY_INLINE Ints total() const { return sum; }
+};
+
+#if HWY_TARGET == HWY_NEON
+// NEON widens as it multiplies and adds, so the two products of a pair meet only at the end.
+struct PairSum {
+  Ints bias;
+  int32x4_t low = vdupq_n_s32(0);
+  int32x4_t high = vdupq_n_s32(0);
+
+  HWY_INLINE explicit PairSum(Ints first) : bias(first) {}
+  HWY_INLINE void add(Ints pixels, Ints weights) {
+    const int16x8_t a = vreinterpretq_s16_s32(pixels.raw);
+    const int16x8_t b = vreinterpretq_s16_s32(weights.raw);
+    low = vmlal_s16(low, vget_low_s16(a), vget_low_s16(b));
+    high = vmlal_high_s16(high, a, b);
+  }
+  HWY_INLINE Ints total() const { return bias + Ints(vpaddq_s32(low, high)); }
+};
+#else
+struct PairSum : FourSum {
+  using FourSum::FourSum;
+  HWY_INLINE void add(Ints pixels, Ints weights) { add_pairs(sum, weights, pixels); }
+};
+#endif
+
 // Four pixels of one vector of channels at a time. With Taps, the weights stay in registers.
 template <bool InPairs, int Taps>
 void depthwise_with(const DepthwiseLine& given) {
@@ -247,13 +321,12 @@ void depthwise_with(const DepthwiseLine& given) {
       offsets[t] = row.tap_offsets[t];
     }
     for (int64_t x = 0; x < row.pixels; x += 4) {
-      auto sums = quad_of([&](int) FOVEAL_INLINE { return bias; });
+      auto sums = quad_of(
+          [&](int) FOVEAL_INLINE { return std::conditional_t<InPairs, PairSum, FourSum>(bias); });
       const auto add_tap = [&](int64_t offset, Ints weights) FOVEAL_INLINE {
         FOVEAL_UNROLL
         for (int j = 0; j < 4; ++j) {
-          const Ints pixels = hn::LoadU(ints, row.line + c + (x + j) * row.step + offset);
-          InPairs ? add_pairs(sums.v[j], weights, pixels)
-                  : add_fours(sums.v[j], Fours<false>(pixels), Fours<true>(weights));
+          sums.v[j].add(hn::LoadU(ints, row.line + c + (x + j) * row.step + offset), weights);
         }
       };
       FOVEAL_UNROLL
@@ -262,7 +335,7 @@ void depthwise_with(const DepthwiseLine& given) {
         add_tap(row.tap_offsets[t], get(ints, row.weights + c * taps + t * lanes));
       }
       put_parts<4>(requantize(quad_of([&](int j) FOVEAL_INLINE {
-                     return Requantizer::scaled(sums.v[j], multiplier);
+                     return Requantizer::scaled(sums.v[j].total(), multiplier);
                    })),
                    static_cast<uint8_t*>(row.out) + x * row.out_stride + c, row.out_stride,
                    row.pixels - x, row.channels - c);
@@ -271,7 +344,7 @@ void depthwise_with(const DepthwiseLine& given) {
 }
 
 void depthwise(const DepthwiseLine& row) {
-  if constexpr (has_vnni) {
+  if constexpr (has_dot) {
     if (!row.in_pairs) {
       return (row.taps == 3 ? depthwise_with<false, 3> : depthwise_with<false, 0>)(row);
     }
@@ -298,8 +371,9 @@ double spin(int64_t rounds) {
   return 8.0 * lanes * hn::GetLane(total);
 }
 
-constexpr ProductKernels table = {panel_vectors, has_vnni,  multiply_panel<panel_vectors>,
-                                  interleave,    depthwise, spin};
+constexpr ProductKernels table = {
+    panel_vectors, has_dot,   input_offset, arrange, multiply_panel<panel_vectors>,
+    interleave,    depthwise, spin};
 
 }  // namespace
 

@@ -74,6 +74,10 @@ struct ProductKernels {
   int64_t panel_vectors;
   // Whether DepthwiseLine may hold bytes.
   bool multiplies_bytes;
+  // What products of bytes take from each unsigned one first: 0 or 128.
+  uint8_t input_offset;
+  // Null, or reorders in place what a panel of so many vectors has for one segment.
+  void (*arrange)(int8_t* run, int64_t fours, int64_t vectors);
   void (*multiply)(const ByteBlock&);
   // A word for each byte of four rows, which are flipped by their masks. It writes whole blocks.
   void (*interleave)(const uint8_t* const (&rows)[4], const uint8_t (&flips)[4], int32_t* out,
@@ -90,6 +94,9 @@ inline const ProductKernels& product_kernels(Isa isa) {
 #if defined(__x86_64__)
   if (isa == Isa::avx512_vnni) return ProductKernels::compiled<Isa::avx512_vnni>();
   if (isa == Isa::avx2_vnni) return ProductKernels::compiled<Isa::avx2_vnni>();
+#else
+  if (isa >= Isa::neon_i8mm) return ProductKernels::compiled<Isa::neon_i8mm>();
+  if (isa == Isa::neon_dot) return ProductKernels::compiled<Isa::neon_dot>();
 #endif
   return kernels_for<ProductKernels>(isa);
 }

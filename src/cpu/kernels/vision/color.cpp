@@ -92,9 +92,42 @@ class ShortWeigher {
   Ints bias_;
 };
 
+#if HWY_TARGET == HWY_NEON
+// A structured load parts the channels, and weights of 15 bits widen as they multiply.
+template <int Channels>
+void weigh_short(const ChannelWeights& given, const uint8_t* pixels, uint8_t* out, int64_t size) {
+  const ChannelWeights w = given;
+  cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    const Quad<Bytes> channels = get_pixels<Channels>(pixels + i * Channels, count);
+    const auto half = [&](const auto& widened) FOVEAL_INLINE {
+      int32x4_t low = vdupq_n_s32(w.bias >> ShortWeigher::unused_bits);
+      int32x4_t high = low;
+      FOVEAL_UNROLL
+      for (int c = 0; c < 3; ++c) {
+        const int16x8_t values = vreinterpretq_s16_u16(widened(channels.v[c].raw));
+        const auto weight = static_cast<int16_t>(w.weights[c] >> ShortWeigher::unused_bits);
+        low = vmlal_n_s16(low, vget_low_s16(values), weight);
+        high = vmlal_high_n_s16(high, values, weight);
+      }
+      return vshrn_high_n_s32(vshrn_n_s32(low, 15), high, 15);
+    };
+    const int16x8_t first =
+        half([](uint8x16_t v) FOVEAL_INLINE { return vmovl_u8(vget_low_u8(v)); });
+    const int16x8_t second = half([](uint8x16_t v) FOVEAL_INLINE { return vmovl_high_u8(v); });
+    put(Bytes(vqmovun_high_s16(vqmovun_s16(first), second)), bytes, out + i, count);
+  });
+}
+#endif
+
 template <int Channels, class Sum>
 void weigh_pixels(const ChannelWeights& weights, const uint8_t* pixels, uint8_t* out,
                   int64_t size) {
+#if HWY_TARGET == HWY_NEON
+  if constexpr (std::is_same_v<Sum, ShortWeigher>) {
+    return weigh_short<Channels>(weights, pixels, out, size);
+  }
+#endif
+
   const Sum weigher(weights);
   cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
     fetch_ahead<Channels>(pixels + i * Channels);
@@ -197,7 +230,17 @@ void from_yuv(const YuvWeights& weights, const YuvRow& row, uint8_t* const* out,
 
 void halve(const uint8_t* upper, const uint8_t* lower, uint8_t* out, int64_t size) {
   cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-    const auto means = [&](int64_t offset) FOVEAL_INLINE {
+#if HWY_TARGET == HWY_NEON
+    const auto sums = [&](int64_t offset) FOVEAL_INLINE {
+      const auto row = [&](const uint8_t* from) FOVEAL_INLINE {
+        return get(bytes, from + 2 * i + offset, count * 2 - offset).raw;
+      };
+      return vpadalq_u8(vpaddlq_u8(row(upper)), row(lower));
+    };
+    put(Bytes(vrshrn_high_n_u16(vrshrn_n_u16(sums(0), 2), sums(quad_size), 2)), bytes, out + i,
+        count);
+#else
+const auto means = [&](int64_t offset) FOVEAL_INLINE {
       const auto pairs = [&](const uint8_t* row) FOVEAL_INLINE {
         const Words v = hn::BitCast(words, get(bytes, row + 2 * i + offset, count * 2 - offset));
         return hn::And(v, hn::Set(words, 255)) + hn::ShiftRight<8>(v);
@@ -206,6 +249,7 @@ void halve(const uint8_t* upper, const uint8_t* lower, uint8_t* out, int64_t siz
                          hn::ShiftRight<2>(pairs(upper) + pairs(lower) + hn::Set(words, 2)));
     };
     put(narrow<uint8_t>(means(0), means(quad_size)), bytes, out + i, count);
+#endif
   });
 }
 
