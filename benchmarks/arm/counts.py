@@ -26,7 +26,7 @@ def executed(build: Path, words: list[str], isa: str) -> Counter[bytes]:
             stderr=subprocess.DEVNULL,
             pass_fds=[writer],
         ) as process,
-        open(reader, "rb") as log,
+        os.fdopen(reader, "rb") as log,
     ):
         os.close(writer)
         # A block is listed before it first runs, and each run of it logs the same line.

@@ -125,7 +125,7 @@ def bandwidths(race: Race) -> str:
     """Kernels that only move memory, each beside PyTorch's copy of as many bytes."""
     on = race.device
     a, b = race.both(2**26)[0], race.both(2**26)[0]
-    priors = {"map_size": (2048, 2048), "image_size": (8192, 8192), "min_sizes": [30.0]}
+    priors: dict[str, Any] = {"map_size": (2048, 2048), "image_size": (8192, 8192), "min_sizes": [30.0]}
     boxes = fv.tensor(fv.prior_box(**priors, aspect_ratios=[2.0, 3.0]), device=on)
     cases: dict[str, tuple[Work, int]] = {
         "ReLU": (lambda: fv.relu(a, device=on), 2**27),
@@ -160,7 +160,7 @@ def in_f16(path: Path) -> Path:
 
 def as_cuda_graph(name: str, x: torch.Tensor, layout: torch.memory_format) -> Work:
     """A network whose launches are recorded once, and then replayed."""
-    network = networks.seeded(name).to("cuda", x.dtype, memory_format=layout)  # type: ignore[call-overload]
+    network = networks.seeded(name).to("cuda", x.dtype, memory_format=layout)
     x = x.contiguous(memory_format=layout)
     graph = torch.cuda.CUDAGraph()
     with torch.no_grad():
@@ -172,7 +172,7 @@ def as_cuda_graph(name: str, x: torch.Tensor, layout: torch.memory_format) -> Wo
     # The graph only has the addresses of the weights and the input.
     def replay(_held: object = (network, x)) -> torch.Tensor:
         graph.replay()
-        return result  # type: ignore[no-any-return]
+        return result
 
     return replay
 
