@@ -9,12 +9,12 @@ export CCACHE_BASEDIR := $(CURDIR)
 # CMake and pip would call one compiler by two names, which ccache tells apart.
 export CXX
 
-.PHONY: all demo test test-python test-sanitize test-oclgrind test-emulated test-arm test-install lint format bench bench-kernels bench-arm clean
+.PHONY: all demo test test-python test-sanitize test-threads test-large fuzz test-oclgrind test-emulated test-arm test-install lint docs format bench bench-kernels bench-arm clean
 .NOTPARALLEL:
 
 # $(call build,PRESET,FOLDER,TARGETS)
 build = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build $(2) -j $(JOBS) --target $(3)
-run_tests = ctest --test-dir $(1) -j $(JOBS) --output-on-failure --no-tests=error
+run_tests = ctest --test-dir $(1) -j $(JOBS) --timeout 600 --output-on-failure --no-tests=error
 
 all:
 	@tools/packages.sh build
@@ -39,6 +39,24 @@ test-sanitize:
 	@$(call build,sanitize,build/sanitize,all)
 	@ASAN_OPTIONS=intercept_tls_get_addr=0 LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp $(call run_tests,build/sanitize)
 
+test-threads:
+	@tools/packages.sh build test
+	@$(call build,threads,build/threads,all)
+	@$(call run_tests,build/threads) -R 'Concurrency|ThreadPool|Uneven|ModelTest'
+
+# Tensors of over 2^31 elements, in about 10 GB.
+test-large:
+	@tools/packages.sh build test
+	@$(call build,dev,build,foveal_tests)
+	build/tests/foveal_tests --gtest_also_run_disabled_tests --gtest_filter='*Huge*'
+
+# SECONDS is for each target. TARGETS="onnx tflite" picks some.
+fuzz:
+	@tools/packages.sh build fuzz
+	@tools/python-env.sh build/venv test
+	@$(call build,fuzz,build/fuzz,foveal_fuzz)
+	@tools/fuzz.sh $(or $(SECONDS),600) $(TARGETS)
+
 test-oclgrind:
 	@tools/packages.sh build test oclgrind
 	@$(call build,dev,build,foveal_tests)
@@ -62,7 +80,11 @@ test-install:
 	@tools/packages.sh build test python install
 	@tests/install/run.sh
 
-lint:
+docs:
+	@tools/packages.sh docs
+	@mkdir -p build/docs && doxygen docs/Doxyfile
+
+lint: docs
 	@tools/packages.sh build test lint
 	@tools/python-env.sh build/venv lint
 	@tools/lint.sh

@@ -4,6 +4,7 @@
 #include "foveal/io.hpp"
 #include "inputs.hpp"
 #include "output.hpp"
+#include "pictures.hpp"
 #include "settings.hpp"
 
 namespace foveal::cli {
@@ -54,25 +55,23 @@ int classify(const Arguments& arguments) {
   const Port& port = picture_port(model);
   const PrepareImage preparation = fit_to_port(settings.image, port, {224, 224});
   Json results = Json::array();
-  for (const std::string& path : arguments.inputs) {
-    const NamedTensors outputs = model.run(
-        {{port.name, picture_input(io::read_image(path), preparation, port, model.device())}});
-    results.push_back(
-        {{"image", path},
-         {"classes", best_classes(probabilities(outputs[0]), settings, arguments.top)}});
-  }
-  if (arguments.json) {
-    print_json(results);
-    return 0;
-  }
-  for (const Json& result : results) {
-    fmt::print("{}\n", printable(result["image"].get<std::string>()));
-    for (const Json& entry : result["classes"]) {
-      fmt::print("  {:5.1f}%  {}\n", 100 * entry["score"].get<float>(),
-                 printable(entry["label"].get<std::string>()));
-    }
-  }
-  return 0;
+  const int status = for_each_picture(
+      list_pictures(arguments.inputs),
+      [&](const std::filesystem::path& path, const Tensor& picture) {
+        const NamedTensors outputs =
+            model.run({{port.name, picture_input(picture, preparation, port, model.device())}});
+        const Json classes = best_classes(probabilities(outputs[0]), settings, arguments.top);
+        if (arguments.json) {
+          return results.push_back({{"image", path.string()}, {"classes", classes}});
+        }
+        fmt::print("{}\n", printable(path.string()));
+        for (const Json& entry : classes) {
+          fmt::print("  {:5.1f}%  {}\n", 100 * entry["score"].get<float>(),
+                     printable(entry["label"].get<std::string>()));
+        }
+      });
+  if (arguments.json) print_json(results);
+  return status;
 }
 
 }  // namespace foveal::cli

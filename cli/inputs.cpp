@@ -5,6 +5,7 @@
 
 #include "foveal/io.hpp"
 #include "output.hpp"
+#include "pictures.hpp"
 #include "settings.hpp"
 
 namespace foveal::cli {
@@ -101,10 +102,7 @@ Tensor array_input(const Tensor& array, const Port& port) {
 }
 
 Tensor file_input(const std::filesystem::path& path, const Port& port, const Arguments& arguments) {
-  std::string extension = path.extension().string();
-  for (char& letter : extension) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
+  const std::string extension = lower_case_extension(path);
   if (extension == ".npy" || extension == ".npz") return array_input(io::read_npy(path), port);
   const Tensor picture = io::read_image(path);
   const PrepareImage settings = load_settings(arguments, {}).image;

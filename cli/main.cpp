@@ -23,28 +23,27 @@ class Grammar {
                            "A folder, or for one output a .npy file [outputs]");
 
     CLI::App& classify_command = model_command("classify", "Name what pictures show", classify);
-    classify_command.add_option("pictures", arguments_.inputs, "JPEG or PNG files")->required();
+    classify_command.add_option("pictures", arguments_.inputs, "Pictures, or folders of them")
+        ->required();
     add_picture_options(classify_command);
     add_labels(classify_command);
     classify_command.add_option("--top", arguments_.top, "How many classes to print [5]")
         ->check(CLI::PositiveNumber);
 
-    CLI::App& detect_command =
-        model_command("detect", "Find objects in a picture with an SSD model", detect);
-    detect_command.add_option("picture", arguments_.inputs, "A JPEG or PNG file")
-        ->required()
-        ->expected(1);
+    CLI::App& detect_command = model_command("detect", "Find objects in pictures", detect);
+    detect_command.add_option("pictures", arguments_.inputs, "Pictures, or folders of them")
+        ->required();
     add_picture_options(detect_command);
     add_labels(detect_command);
     detect_command.get_option("--settings")->required();
     detect_command.add_option("--score-threshold", arguments_.score_threshold,
                               "Keep scores above this");
     detect_command.add_option("-o,--output", arguments_.output,
-                              "Write the picture with its boxes to this .png or .jpg");
+                              "Draw the boxes in this .png or .jpg, or in this folder");
 
     CLI::App& vision_command = command(
         "vision", "Apply vision functions to a picture, and write the result", apply_vision);
-    vision_command.add_option("picture", arguments_.inputs, "A JPEG or PNG file")
+    vision_command.add_option("picture", arguments_.inputs, "A JPEG, PNG, PPM or PGM file")
         ->required()
         ->expected(1)
         ->allow_extra_args(false);
@@ -156,7 +155,7 @@ class Grammar {
 
   void add_inputs(CLI::App& command) {
     command.add_option("inputs", arguments_.inputs,
-                       ".npy, JPEG or PNG files, in the model's order or as NAME=FILE");
+                       ".npy files or pictures, in the model's order or as NAME=FILE");
     add_picture_options(command);
   }
 

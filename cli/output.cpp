@@ -4,9 +4,17 @@ namespace foveal::cli {
 
 std::string printable(std::string_view text) {
   std::string safe;
-  for (const char letter : text) {
-    const auto code = static_cast<unsigned char>(letter);
-    safe += code < 0x20 || code == 0x7f ? fmt::format("\\x{:02x}", code) : std::string(1, letter);
+  for (size_t i = 0; i < text.size(); ++i) {
+    const auto byte = [&](size_t at) {
+      return at < text.size() ? static_cast<uint8_t>(text[at]) : 0;
+    };
+    // Terminals obey U+0080 to U+009F too.
+    const auto begins_control = [&](size_t at) {
+      return byte(at) == 0xc2 && byte(at + 1) >> 5 == 4;
+    };
+    const bool is_control =
+        byte(i) < 0x20 || byte(i) == 0x7f || begins_control(i) || begins_control(i - 1);
+    safe += is_control ? fmt::format("\\x{:02x}", byte(i)) : std::string(1, text[i]);
   }
   return safe;
 }

@@ -4,6 +4,7 @@
 #include "foveal/io.hpp"
 #include "inputs.hpp"
 #include "output.hpp"
+#include "pictures.hpp"
 
 namespace foveal::cli {
 
@@ -27,7 +28,7 @@ std::string file_name(const std::string& name, std::set<std::string>& taken) {
 int run(const Arguments& arguments) {
   const Model model = arguments.load_model();
   const std::filesystem::path target = arguments.output.empty() ? "outputs" : arguments.output;
-  const bool to_one_file = target.extension() == ".npy";
+  const bool to_one_file = lower_case_extension(target) == ".npy";
   if (to_one_file && model.outputs().size() != 1) {
     refuse("--output: the model has {} outputs, so give a folder", model.outputs().size());
   }

@@ -157,7 +157,12 @@ ListSettings read_list(Section section) {
 void read_file(const std::string& path, Settings& settings) {
   std::ifstream file(path);
   if (!file) refuse("cannot read the file: {}", std::generic_category().message(errno));
-  const Json json = Json::parse(file, nullptr, true, true);
+  // Copying and printing JSON recurse.
+  const auto refuse_depth = [](int depth, Json::parse_event_t /*event*/, Json& /*value*/) {
+    if (depth > 32) refuse("its lists and objects nest more than 32 deep");
+    return true;
+  };
+  const Json json = Json::parse(file, refuse_depth, true, true);
   Section top(json, "");
   int version = 0;
   top.read("version", version, "a whole number");

@@ -3,9 +3,9 @@ find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3 REQUIRED)
 include(GoogleTest)
 
-foveal_sources(sources harness/*.cpp core/*.cpp kernels/*.cpp vision/*.cpp graph/*.cpp files/*.cpp)
+foveal_sources(sources harness/*.cpp core/*.cpp kernels/*.cpp vision/*.cpp graph/*.cpp files/*.cpp fuzz/*.cpp)
 if(TARGET foveal_cli AND NOT CMAKE_CROSSCOMPILING)
-  foveal_sources(command_tests cli/*.cpp)
+  foveal_sources(command_tests cli/*.cpp ../cli/settings.cpp)
 endif()
 
 add_executable(foveal_tests ${sources} ${command_tests})
@@ -14,7 +14,7 @@ target_include_directories(foveal_tests PRIVATE . ${PROJECT_SOURCE_DIR}/examples
 target_include_directories(foveal_tests SYSTEM PRIVATE ${FOVEAL_PROTOZERO_INCLUDE_DIR})
 target_link_libraries(foveal_tests PRIVATE foveal::io GTest::gtest_main fmt::fmt nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS})
 target_compile_definitions(foveal_tests PRIVATE FOVEAL_SOURCE_DIR="${PROJECT_SOURCE_DIR}" FOVEAL_IS_SHARED=$<BOOL:${FOVEAL_SHARED}>
-                           FOVEAL_HAS_OPENCL=$<BOOL:${FOVEAL_OPENCL}>)
+                           FOVEAL_HAS_OPENCL=$<BOOL:${FOVEAL_OPENCL}> FOVEAL_HAS_CLI=$<BOOL:${command_tests}>)
 if(FOVEAL_OPENCL)
   target_include_directories(foveal_tests SYSTEM PRIVATE ${FOVEAL_OPENCL_INCLUDE_DIR})
 endif()

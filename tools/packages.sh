@@ -9,11 +9,13 @@ declare -A groups=(
            libfmt-dev nlohmann-json3-dev libcli11-dev libjpeg-dev libpng-dev libexif-dev opencl-clhpp-headers"
   [demo]="curl ca-certificates"
   [test]="libgtest-dev libbenchmark-dev pocl-opencl-icd ocl-icd-libopencl1"
+  [fuzz]="clang libclang-rt-dev llvm"
   [oclgrind]="oclgrind"
   [arm-models]="llvm-19 python3"
   [python]="python3-dev python3-venv git"
   [install]="pkg-config dpkg-dev file"
   [lint]="clang clang-format clang-tidy git"
+  [docs]="doxygen"
   [emulation]="g++-aarch64-linux-gnu qemu-user"
 )
 

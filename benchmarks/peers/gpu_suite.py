@@ -125,7 +125,11 @@ def bandwidths(race: Race) -> str:
     """Kernels that only move memory, each beside PyTorch's copy of as many bytes."""
     on = race.device
     a, b = race.both(2**26)[0], race.both(2**26)[0]
-    priors: dict[str, Any] = {"map_size": (2048, 2048), "image_size": (8192, 8192), "min_sizes": [30.0]}
+    priors: dict[str, Any] = {
+        "map_size": (2048, 2048),
+        "image_size": (8192, 8192),
+        "min_sizes": [30.0],
+    }
     boxes = fv.tensor(fv.prior_box(**priors, aspect_ratios=[2.0, 3.0]), device=on)
     cases: dict[str, tuple[Work, int]] = {
         "ReLU": (lambda: fv.relu(a, device=on), 2**27),

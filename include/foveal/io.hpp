@@ -11,8 +11,8 @@
 
 namespace foveal::io {
 
-/// Reads a JPEG or PNG as u8 [height, width, 3] RGB, turned upright by its EXIF orientation.
-/// Transparency is dropped. The content tells the format, whatever the name.
+/// Reads a JPEG, PNG, PPM or PGM as u8 [height, width, 3] RGB, turned upright by its EXIF
+/// orientation. Transparency is dropped. The content tells the format, whatever the name.
 FOVEAL_API Tensor read_image(const std::filesystem::path& path);
 
 /// Writes u8 [height, width] or [height, width, 1, 3 or 4] as the extension says: .png or .jpg.

@@ -49,7 +49,12 @@ struct Layer {
   double seconds = 0;
 };
 
+/// Hears of each layer of a run, which is slower for it.
 using LayerObserver = std::function<void(const Layer&)>;
+
+/// Called between layers on the thread that runs a model. What it throws ends the run, and leaves
+/// the model usable: this is how to cancel a run, or to give it a deadline.
+using Checkpoint = std::function<void()>;
 
 /// In bytes, over the plans that a model holds.
 struct MemoryUse {
@@ -67,7 +72,7 @@ struct MemoryUse {
 /// handle share it. A new input shape is planned on first use, with the weights already packed.
 class FOVEAL_API Model {
  public:
-  /// Loads an ONNX file. If it has unsupported operators, the error lists them all.
+  /// Loads an ONNX or TFLite file. If it has unsupported operators, the error lists them all.
   explicit Model(const std::filesystem::path& path, const Device& device = {});
   /// The same, from a file's content, which is copied as needed.
   explicit Model(std::span<const std::byte> content, const Device& device = {});
@@ -79,7 +84,8 @@ class FOVEAL_API Model {
 
   /// Returns new dense tensors in the order of outputs(). They are on the host, unless the first
   /// input is on the model's device: then they stay there, and the call does not wait for them.
-  NamedTensors run(const NamedTensors& inputs, const LayerObserver& observer = {}) const;
+  NamedTensors run(const NamedTensors& inputs, const LayerObserver& observer = {},
+                   const Checkpoint& checkpoint = {}) const;
 
   MemoryUse memory_use() const;
 

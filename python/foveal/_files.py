@@ -12,7 +12,7 @@ from ._arrays import result, view
 
 
 def read_image(path: str | PathLike[str]) -> NDArray[np.uint8]:
-    """Reads a JPEG or PNG as RGB [height, width, 3], turned upright by its EXIF orientation."""
+    """Reads a JPEG, PNG, PPM or PGM as RGB [height, width, 3], upright by its EXIF orientation."""
     return np.asarray(_core.read_image(Path(path)).numpy())
 
 

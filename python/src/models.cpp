@@ -1,3 +1,4 @@
+#include <chrono>
 #include "module.hpp"
 
 namespace foveal::python {
@@ -24,13 +25,28 @@ std::vector<nb::tuple> describe_all(const std::vector<Port>& ports) {
   return list;
 }
 
+// Raises KeyboardInterrupt in a long run. Taking the GIL can be slow, so it is rare.
+struct SignalCheck {
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point last = Clock::now();
+
+  void operator()() {
+    if (Clock::now() - last < std::chrono::milliseconds(200)) return;
+    const nb::gil_scoped_acquire lock;
+    if (PyErr_CheckSignals() != 0) throw nb::python_error();
+    last = Clock::now();
+  }
+};
+
 std::vector<Tensor> run(const Model& model, const std::vector<NamedTensors::Entry>& given,
                         const LayerObserver& observer) {
   return unlocked([&] {
     NamedTensors inputs;
     for (const auto& [name, tensor] : given) inputs.add(name, tensor);
     std::vector<Tensor> outputs;
-    for (const auto& output : model.run(inputs, observer)) outputs.push_back(output.second);
+    for (const auto& output : model.run(inputs, observer, SignalCheck())) {
+      outputs.push_back(output.second);
+    }
     return outputs;
   });
 }

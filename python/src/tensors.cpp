@@ -58,7 +58,7 @@ Tensor view_of(const Array& array) {
 template <class Framework>
 nb::object export_array(const Tensor& given) {
   if (given.type() == DataType::keypoint) {
-    refuse("DLPack has no key points: take them through numpy()");
+    throw nb::buffer_error("DLPack has no key points: take them through numpy()");
   }
   auto kept = std::make_unique<Tensor>(given.to_host());
   const Tensor& tensor = *kept;
@@ -221,6 +221,11 @@ void bind_tensors(nb::module_& module) {
           "dtype"_a = nb::none(), "copy"_a = nb::none())
       .def("__dlpack__",
            [](const Tensor& self, const nb::kwargs& options) {
+             if (!self.on_host() && options.contains("copy") &&
+                 options["copy"].is(nb::handle(Py_False))) {
+               throw nb::buffer_error(
+                   "a tensor in a device's memory can only be exported as a copy");
+             }
              return export_array<nb::array_api>(self).attr("__dlpack__")(**options);
            })
       .def("__dlpack_device__",

@@ -174,3 +174,10 @@ def test_everything_public_is_documented():
     ]
     assert inspect.signature(fv.prior_box).parameters["variances"].default == (0.1, 0.1, 0.2, 0.2)
     assert all(getattr(fv, name).__doc__ for name in dir(fv) if not name.startswith("_"))
+
+
+def test_dlpack_refuses_a_copy_that_is_forbidden(opencl):
+    on_device = fv.tensor(np.ones(2, np.float32), device=opencl)
+    assert np.from_dlpack(on_device).tolist() == [1, 1]
+    with pytest.raises(BufferError):
+        np.from_dlpack(on_device, copy=False)

@@ -1,5 +1,8 @@
 """Files that other libraries wrote."""
 
+import struct
+from zlib import compress, crc32
+
 import foveal as fv
 import numpy as np
 import pytest
@@ -41,3 +44,43 @@ def test_prepare_image_resizes_as_pillow_does():
     np.testing.assert_allclose(
         ours, picture.resize((120, 100), Image.Resampling.BILINEAR), atol=1.01
     )
+
+
+def png_chunk(kind, content):
+    return (
+        struct.pack(">I", len(content)) + kind + content + struct.pack(">I", crc32(kind + content))
+    )
+
+
+# Adam7: each pass's first row and column, and its steps.
+PASSES = [
+    (0, 0, 8, 8),
+    (0, 4, 8, 8),
+    (4, 0, 8, 4),
+    (0, 2, 4, 4),
+    (2, 0, 4, 2),
+    (0, 1, 2, 2),
+    (1, 0, 2, 1),
+]
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+@pytest.mark.parametrize("interlaced", [False, True])
+def test_interlaced_and_deep_pngs_give_the_same_pixels(tmp_path, bits, interlaced):
+    pixels = np.random.default_rng(1).integers(0, 256, (11, 13, 3), np.uint8)
+    stored = pixels if bits == 8 else (pixels.astype(int) * 257).astype(">u2")
+    parts = [stored[y::dy, x::dx] for y, x, dy, dx in PASSES] if interlaced else [stored]
+    (tmp_path / "été 1.PNG").write_bytes(
+        b"\x89PNG\r\n\x1a\n"
+        + png_chunk(b"IHDR", struct.pack(">IIBBBBB", 13, 11, bits, 2, 0, 0, interlaced))
+        + png_chunk(b"IDAT", compress(b"".join(b"\0" + row.tobytes() for p in parts for row in p)))
+        + png_chunk(b"IEND", b"")
+    )
+    np.testing.assert_array_equal(fv.read_image(tmp_path / "été 1.PNG"), pixels)
+
+
+def test_a_claim_of_too_many_pixels_is_refused(tmp_path):
+    header = png_chunk(b"IHDR", struct.pack(">IIBBBBB", 900_000, 900_000, 8, 2, 0, 0, 0))
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", b""))
+    with pytest.raises(fv.Error, match="the limit is 2\\^29"):
+        fv.read_image(tmp_path / "a.png")

@@ -35,9 +35,9 @@ def check_output(actual, expected):
     )
 
 
-def passes(case, device):
+def passes(case, device, content=None):
     try:
-        model = fv.Model(case / "model.onnx", device)
+        model = fv.Model(content or case / "model.onnx", device)
         for folder in case.glob("test_data_set_*"):
             inputs = {
                 port.name: as_input(x)
@@ -66,3 +66,23 @@ def test_node_tests_pass_or_are_refused(capsys, model_device):
     assert not wrong, "\n".join(wrong)
     assert len(CASES) == 1765
     assert passed >= 1272
+
+
+def test_the_defaults_are_those_of_the_schemas():
+    """Each default is left out where a case gives it, and given where the case leaves it out."""
+    checked = 0
+    for case in CASES:
+        model = onnx.load(case / "model.onnx")
+        node = model.graph.node[0]
+        if len(model.graph.node) > 1 or node.domain or not passes(case, "cpu"):
+            continue
+        schema = onnx.defs.get_schema(node.op_type, model.opset_import[0].version)
+        for default in (attribute.default_value for attribute in schema.attributes.values()):
+            given = next((known for known in node.attribute if known.name == default.name), None)
+            if default.type and given is None:
+                node.attribute.append(default)
+            elif default.type and given == default:
+                node.attribute.remove(given)
+            checked += default.type > 0
+        assert passes(case, "cpu", model.SerializeToString()), case.name
+    assert checked > 1000

@@ -157,7 +157,7 @@ def test_loops(limit, condition, count, trips, model_device):
     for _ in range(2):
         results = model.run(inputs | {"limit": np.array(count)})
         np.testing.assert_array_equal(results["y"], inputs["x"] * 2**trips)
-        np.testing.assert_array_equal(results["trips"], np.arange(trips))
+        np.testing.assert_array_equal(results["trips"], np.arange(trips), strict=True)
 
 
 def test_a_long_loop_takes_several_stages():

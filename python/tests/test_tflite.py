@@ -463,3 +463,9 @@ def test_damaged_files_are_refused_or_run():
         except fv.Error:
             refused += 1
     assert refused > len(content) / 4
+
+
+def test_cast_takes_stored_values():
+    stored = np.arange(6, dtype=np.uint8)
+    check("CAST", [Slot(stored, 0.5, 3)])
+    check("CAST", [stored.astype(np.float32)], outputs=[result(np.uint8, 0.25, 9)])

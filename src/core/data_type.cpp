@@ -1,4 +1,5 @@
 #include "foveal/data_type.hpp"
+#include "core/errors.hpp"
 
 #include <array>
 #include <bit>
@@ -45,6 +46,12 @@ uint32_t half_magnitude(float magnitude) {
   return round_off(std::bit_cast<uint32_t>(magnitude) - exponent_bias_gap, 13);
 }
 
+const auto& facts_of(DataType type) {
+  const auto index = static_cast<size_t>(type);
+  expect(index < type_facts.size(), "type", "one of its named values", static_cast<int>(type));
+  return type_facts[index];
+}
+
 }  // namespace
 
 Float16::Float16(float value)
@@ -67,8 +74,8 @@ BFloat16::BFloat16(float value)
 
 BFloat16::operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
 
-int64_t size_of(DataType type) { return type_facts.at(static_cast<size_t>(type)).size; }
+int64_t size_of(DataType type) { return facts_of(type).size; }
 
-std::string_view to_string(DataType type) { return type_facts.at(static_cast<size_t>(type)).name; }
+std::string_view to_string(DataType type) { return facts_of(type).name; }
 
 }  // namespace foveal

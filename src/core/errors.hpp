@@ -38,6 +38,10 @@ auto in_context(std::string_view context, const Work& work) {
     return work();
   } catch (const Error& error) {
     fail(error.kind(), "{}: {}", context, error.what());
+  } catch (const std::bad_alloc&) {
+    fail(ErrorKind::device, "{}: out of memory", context);
+  } catch (const std::length_error&) {
+    fail(ErrorKind::device, "{}: out of memory", context);
   }
 }
 

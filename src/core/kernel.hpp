@@ -84,6 +84,8 @@ class Kernel {
     const int64_t bytes = checked_multiply(count, sizeof(T));
     const Scratch<T> claim{scratch_bytes_, round_up(bytes, cache_line)};
     scratch_bytes_ = checked_add(scratch_bytes_, checked_multiply(claim.stride, workers));
+    // Now, since a kernel goes on to make tables in proportion.
+    expect_room(scratch_bytes_);
     return claim;
   }
 

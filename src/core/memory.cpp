@@ -1,13 +1,43 @@
 #include "core/memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
+#include <atomic>
+#include <cstdlib>
 #include <new>
 
 #include "core/errors.hpp"
 
 namespace foveal {
 
+namespace {
+
+// Linux grants more memory than it has, and later kills the process that uses it.
+int64_t memory_limit() {
+  const char* megabytes = std::getenv("FOVEAL_MEMORY_LIMIT_MB");
+  if (megabytes == nullptr) return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  char* end = nullptr;
+  const int64_t limit = std::strtoll(megabytes, &end, 10);
+  expect(*end == 0 && limit > 0 && limit <= INT32_MAX, "FOVEAL_MEMORY_LIMIT_MB",
+         "a whole number above 0", megabytes);
+  return limit << 20;
+}
+
+std::atomic<int64_t> bytes_in_use{0};
+
+}  // namespace
+
+void expect_room(int64_t bytes) {
+  static const int64_t limit = memory_limit();
+  if (const int64_t used = bytes_in_use.load(std::memory_order_relaxed); bytes > limit - used) {
+    fail(ErrorKind::device,
+         "out of memory: {} bytes are needed, and {} of the limit of {} are in use", bytes, used,
+         limit);
+  }
+}
+
 std::shared_ptr<std::byte> allocate(int64_t bytes) {
+  expect_room(bytes);
   // Huge pages spare large tensors most of their page faults and TLB misses.
   const bool huge = bytes >= huge_page;
   const int64_t alignment = huge ? huge_page : cache_line;
@@ -15,7 +45,11 @@ std::shared_ptr<std::byte> allocate(int64_t bytes) {
   size_t room = bytes + alignment;
   void* data = operator new(room, std::nothrow);
   if (data == nullptr) fail(ErrorKind::device, "out of memory: could not allocate {} bytes", bytes);
-  const std::shared_ptr<void> block(data, [](void* held) { operator delete(held); });
+  bytes_in_use.fetch_add(bytes, std::memory_order_relaxed);
+  const std::shared_ptr<void> block(data, [bytes](void* held) {
+    operator delete(held);
+    bytes_in_use.fetch_sub(bytes, std::memory_order_relaxed);
+  });
   std::align(alignment, bytes, data, room);
   if (huge) madvise(data, bytes, MADV_HUGEPAGE);
   return {block, static_cast<std::byte*>(data)};

@@ -9,6 +9,9 @@ namespace foveal {
 inline constexpr int64_t cache_line = 64;
 inline constexpr int64_t huge_page = 2 << 20;
 
+// Throws unless so much more would fit in the limit on memory.
+void expect_room(int64_t bytes);
+
 // Uninitialised, and aligned to a cache line.
 std::shared_ptr<std::byte> allocate(int64_t bytes);
 

@@ -1,5 +1,6 @@
 #include "core/arithmetic.hpp"
 #include "core/elements.hpp"
+#include "core/limits.hpp"
 #include "core/strides.hpp"
 #include "foveal/tensor.hpp"
 
@@ -33,8 +34,7 @@ TensorInfo::TensorInfo(DataType element_type, const Shape& sizes, Quantization m
     strides[axis] = stride;
     stride = checked_multiply(stride, std::max<int64_t>(shape[axis], 1));
   }
-  // Leaves room for working copies in wider types, so that their sizes need no checks.
-  expect(stride <= int64_t{1} << 48, "shape", "at most 2^48 elements", shape);
+  expect(stride <= max_elements, "shape", "at most 2^40 elements", shape);
   if (is_quantized()) check_quantization(*this);
 }
 

@@ -9,6 +9,10 @@
 #include "core/errors.hpp"
 #include "foveal/executor.hpp"
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace foveal {
 
 namespace {
@@ -36,6 +40,20 @@ bool has_uneven_cores() {
   return capacities.size() > 1;
 }
 
+// ThreadSanitizer cannot see how pthreadpool orders a job's start and end.
+#ifdef __SANITIZE_THREAD__
+void acquire(void* event) { __tsan_acquire(event); }
+void release(void* event) { __tsan_release(event); }
+#else
+void acquire(void* /*event*/) {}
+void release(void* /*event*/) {}
+#endif
+
+struct Job {
+  FunctionRef<void(int)> worker;
+  char done = 0;
+};
+
 class ThreadPool final : public Executor {
  public:
   explicit ThreadPool(int threads)
@@ -61,10 +79,16 @@ class ThreadPool final : public Executor {
       pool_ = pthreadpool_create(threads_);
       pool_generation_ = generation;
     }
-    const auto call = [](void* function, size_t i) {
-      (*static_cast<FunctionRef<void(int)>*>(function))(static_cast<int>(i));
+    Job job{worker};
+    release(&job.worker);
+    const auto call = [](void* context, size_t i) {
+      Job& given = *static_cast<Job*>(context);
+      acquire(&given.worker);
+      given.worker(static_cast<int>(i));
+      release(&given.done);
     };
-    pthreadpool_parallelize_1d(pool_, call, &worker, count, 0);
+    pthreadpool_parallelize_1d(pool_, call, &job, count, 0);
+    acquire(&job.done);
     busy_generation_.store(0, std::memory_order_release);
   }
 

@@ -1,5 +1,6 @@
 #include "graph/arena.hpp"
 
+#include <map>
 #include <numeric>
 
 #include "core/arithmetic.hpp"
@@ -73,22 +74,42 @@ std::vector<int> reuse_in_place(const Ir& ir, const Placement& placement,
 
 // Puts each buffer, in the given order, at the lowest offset that is free throughout its life.
 int64_t assign_offsets(const std::vector<Buffer*>& order, int64_t block_bytes) {
-  std::vector<const Buffer*> placed;  // By offset.
+  // For each stretch of so many nodes, the buffers that begin in it, and those that live on into
+  // it.
+  constexpr int stretch = 32;
+  std::map<int, std::vector<const Buffer*>> begun;
+  std::map<int, std::vector<const Buffer*>> carried;
+  // Those that outlive so many nodes come first and share nothing, which bounds the search.
+  constexpr int long_life = 1024;
+  const auto is_lasting = [](const Buffer* buffer) {
+    return buffer->last - buffer->first > long_life;
+  };
+  const auto place_from = [&](Buffer& buffer, int64_t offset) {
+    buffer.offset =
+        buffer.bytes > block_bytes - offset % block_bytes ? round_up(offset, block_bytes) : offset;
+  };
   int64_t total = 0;
   for (Buffer* buffer : order) {
-    buffer->offset = 0;
-    for (const Buffer* other : placed) {
+    if (!is_lasting(buffer)) continue;
+    place_from(*buffer, total);
+    total = checked_add(buffer->offset, buffer->bytes);
+  }
+  const int64_t floor = total;
+  for (Buffer* buffer : order) {
+    if (is_lasting(buffer)) continue;
+    std::vector<const Buffer*> near = carried[buffer->first / stretch];
+    for (int i = buffer->first / stretch; i <= buffer->last / stretch; ++i) {
+      near.insert(near.end(), begun[i].begin(), begun[i].end());
+      (i == buffer->first / stretch ? begun : carried)[i].push_back(buffer);
+    }
+    std::sort(near.begin(), near.end(),
+              [](const Buffer* a, const Buffer* b) { return a->offset < b->offset; });
+    place_from(*buffer, floor);
+    for (const Buffer* other : near) {
       if (other->last < buffer->first || buffer->last < other->first) continue;
       if (other->offset >= buffer->offset + buffer->bytes) break;
-      buffer->offset = std::max(buffer->offset, other->offset + other->bytes);
-      if (buffer->bytes > block_bytes - buffer->offset % block_bytes) {
-        buffer->offset = round_up(buffer->offset, block_bytes);
-      }
+      place_from(*buffer, std::max(buffer->offset, other->offset + other->bytes));
     }
-    placed.insert(
-        std::upper_bound(placed.begin(), placed.end(), buffer,
-                         [](const Buffer* a, const Buffer* b) { return a->offset < b->offset; }),
-        buffer);
     total = std::max(total, checked_add(buffer->offset, buffer->bytes));
   }
   return total;

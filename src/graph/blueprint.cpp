@@ -1,6 +1,7 @@
 #include "graph/blueprint.hpp"
 
 #include "core/elements.hpp"
+#include "core/limits.hpp"
 #include "graph/ir.hpp"
 
 namespace foveal::graph {
@@ -28,6 +29,22 @@ Blueprint blueprint_of(const Graph& graph) {
     if (!fixed) blueprint.outputs.back().shape = Shape::filled(output.port.shape->size(), any_size);
   }
   return blueprint;
+}
+
+void check_node_count(size_t nodes) {
+  if (nodes > max_nodes) unsupported("a model may have at most {} nodes", max_nodes);
+}
+
+void check_port_count(const Blueprint& blueprint) {
+  if (std::max(blueprint.inputs.size(), blueprint.outputs.size()) > max_ports) {
+    unsupported("a model may have at most {} inputs, and as many outputs", max_ports);
+  }
+}
+
+void check_trip_count(int64_t trips) {
+  if (trips > max_loop_trips) {
+    unsupported("a run's loops may make at most {} trips", max_loop_trips);
+  }
 }
 
 bool accepts(const Port& port, const TensorInfo& given) {

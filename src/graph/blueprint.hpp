@@ -55,6 +55,11 @@ struct Blueprint {
 
 Blueprint blueprint_of(const Graph& graph);
 
+// These throw past the limits of core/limits.hpp.
+void check_node_count(size_t nodes);
+void check_port_count(const Blueprint& blueprint);
+void check_trip_count(int64_t trips);
+
 // Plain integers pass for a quantized port's stored values.
 bool accepts(const Port& port, const TensorInfo& given);
 // Of a jump's condition.

@@ -21,9 +21,8 @@ std::vector<Value> goes_on(Tracer& tracer, const std::vector<Value>& values) {
   const int64_t trip = count_in(tracer, values[2]);
   const bool more = (!values[0].present() || trip < count_in(tracer, values[0])) &&
                     (!values[1].present() || is_true(tracer.contents(values[1])));
-  if (more && trip >= max_loop_trips) {
-    unsupported("a loop may make at most {} trips", max_loop_trips);
-  }
+  // Without a condition, its length is known at once.
+  if (values[0].present() && !values[1].present()) check_trip_count(count_in(tracer, values[0]));
   return {tracer.graph().constant(Tensor::scalar(more))};
 }
 
@@ -37,15 +36,19 @@ Expansion trimming(int axis) {
 }
 
 void add_loop(Blueprint& blueprint, const std::string& name, const std::vector<int>& inputs,
-              const std::vector<int>& state, int flag, FunctionRef<std::vector<int>()> add_body) {
+              const std::vector<int>& state, int flag, const std::vector<Tensor>& empty_lists,
+              FunctionRef<std::vector<int>()> add_body) {
   std::vector<Step>& steps = blueprint.steps;
-  steps.push_back(
-      {name, inputs, state, [size = state.size()](Tracer& tracer, std::vector<Value> values) {
-         values[0] = tracer.graph().constant(Tensor::scalar<int64_t>(0));
-         if (!values[1].present()) values[1] = tracer.graph().constant(Tensor::scalar(true));
-         values.resize(size, tracer.graph().constant(Tensor({DataType::f32, {0}})));
-         return values;
-       }});
+  steps.push_back({name, inputs, state, [empty_lists](Tracer& tracer, std::vector<Value> values) {
+                     values[0] = tracer.graph().constant(Tensor::scalar<int64_t>(0));
+                     if (!values[1].present()) {
+                       values[1] = tracer.graph().constant(Tensor::scalar(true));
+                     }
+                     for (const Tensor& list : empty_lists) {
+                       values.push_back(tracer.graph().constant(list));
+                     }
+                     return values;
+                   }});
   const size_t head = steps.size();
   steps.push_back(
       {name, {inputs[0], inputs[1] == no_slot ? no_slot : state[1], state[0]}, {flag}, goes_on});

@@ -6,8 +6,6 @@
 
 namespace foveal::graph {
 
-inline constexpr int64_t max_loop_trips = 1 << 20;
-
 // Cuts its first input along an axis, to the size that its second holds.
 Expansion trimming(int axis);
 
@@ -15,8 +13,9 @@ Expansion trimming(int axis);
 // `state` has new slots for the trip's number, the condition, the carried values, and then for
 // lists that gain an entry in each trip. `add_body` adds steps that read those, and returns the
 // slots of the next condition, the next carried values and the entries. `flag` is one more new
-// slot.
+// slot. `empty_lists` are what the lists are after no trip.
 void add_loop(Blueprint& blueprint, const std::string& name, const std::vector<int>& inputs,
-              const std::vector<int>& state, int flag, FunctionRef<std::vector<int>()> add_body);
+              const std::vector<int>& state, int flag, const std::vector<Tensor>& empty_lists,
+              FunctionRef<std::vector<int>()> add_body);
 
 }  // namespace foveal::graph

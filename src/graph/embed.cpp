@@ -35,8 +35,11 @@ class Embedder final : public Tracer {
     }
     for (size_t next = 0; next < blueprint_.steps.size();) {
       const Step& step = blueprint_.steps[next];
-      next = in_context(fmt::format("node \"{}\"", step.name),
-                        [&] { return take(step) ? next + 1 : step.target; });
+      next = in_context(fmt::format("node \"{}\"", step.name), [&] {
+        if (take(step)) return next + 1;
+        if (step.target < next) check_trip_count(++trips_);
+        return step.target;
+      });
     }
     NamedValues outputs;
     for (size_t i = 0; i < blueprint_.outputs.size(); ++i) {
@@ -73,6 +76,7 @@ class Embedder final : public Tracer {
   const Blueprint& blueprint_;
   Graph& graph_;
   std::vector<Value> values_;
+  int64_t trips_ = 0;
 };
 
 }  // namespace

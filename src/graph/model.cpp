@@ -21,8 +21,9 @@ Model::Model(const Graph& graph, const Device& device)
 const std::vector<Port>& Model::inputs() const { return session_->inputs(); }
 const std::vector<Port>& Model::outputs() const { return session_->outputs(); }
 const Device& Model::device() const { return session_->device(); }
-NamedTensors Model::run(const NamedTensors& inputs, const LayerObserver& observer) const {
-  return session_->run(inputs, observer);
+NamedTensors Model::run(const NamedTensors& inputs, const LayerObserver& observer,
+                        const Checkpoint& checkpoint) const {
+  return session_->run(inputs, {observer, checkpoint});
 }
 MemoryUse Model::memory_use() const { return session_->memory_use(); }
 

@@ -96,6 +96,10 @@ class Plan::Builder {
       step.layer.flops = flops(node.op, request.inputs, request.outputs[0].shape);
     }
     if (!is_free) {
+      // Configuring takes time and memory in proportion, so what could never run is refused first.
+      if (!backend_.has_own_memory()) {
+        for (const auto& output : step.outputs) expect_room(output.second.bytes());
+      }
       step.kernel = configure(request);
       step.layer.kernel = step.kernel.name;
       plan_.logs_faults_ = plan_.logs_faults_ || step.kernel.logs_faults();
@@ -127,7 +131,8 @@ Plan::Plan(Ir ir, Backend& backend, WeightCache& weights) : backend_(&backend) {
 
 void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs,
                const Workspace& workspace, std::byte* host, Executor& executor,
-               const LayerObserver& observer) const {
+               const Hooks& hooks) const {
+  const LayerObserver& observer = hooks.observer;
   const bool on_host = !backend_->has_own_memory();
   const bool flushes_subnormals = on_host && backend_->optimizes_graphs();
   std::byte* scratch = host + host_arena_bytes();
@@ -147,6 +152,7 @@ void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs
   using Clock = std::chrono::steady_clock;
   for (const Step& step : steps_) {
     if (!step.kernel.kernel && !observer) continue;
+    if (hooks.checkpoint) hooks.checkpoint();
     const std::span all(
         operands, std::transform(step.operands.begin(), step.operands.end(), operands, resolve));
     const RunContext context{all.first(all.size() - step.outputs.size()),

@@ -9,6 +9,12 @@
 
 namespace foveal::graph {
 
+// What the caller has asked to be called in a run. Either may be null.
+struct Hooks {
+  const LayerObserver& observer;
+  const Checkpoint& checkpoint;
+};
+
 // A graph with its kernels configured and its memory laid out. Runs do not change it.
 class Plan {
  public:
@@ -28,7 +34,7 @@ class Plan {
   // Without an observer it allocates nothing, and waits for the device only to look for faults.
   void run(std::span<const Operand> inputs, std::span<const Operand> outputs,
            const Workspace& workspace, std::byte* host, Executor& executor,
-           const LayerObserver& observer) const;
+           const Hooks& hooks) const;
 
  private:
   struct Location {

@@ -50,7 +50,7 @@ MemoryUse Program::memory_use() const {
 }
 
 void Program::run(std::vector<Operand> inputs, std::span<const Operand> outputs,
-                  Workspace& workspace, const LayerObserver& observer) const {
+                  Workspace& workspace, const Hooks& hooks) const {
   workspace.reserve(
       backend_,
       handover_bytes_ + std::max(head_ ? lanes_ * head_->host_bytes() : 0, rest_->host_bytes()),
@@ -58,13 +58,13 @@ void Program::run(std::vector<Operand> inputs, std::span<const Operand> outputs,
   const size_t given = inputs.size();
   for (const int64_t offset : handover_offsets_) inputs.push_back({workspace.host() + offset});
   if (head_) {
-    run_head(std::span(inputs).first(given), std::span(inputs).subspan(given), workspace, observer);
+    run_head(std::span(inputs).first(given), std::span(inputs).subspan(given), workspace, hooks);
   }
-  rest_->run(inputs, outputs, workspace, workspace.host() + handover_bytes_, executor_, observer);
+  rest_->run(inputs, outputs, workspace, workspace.host() + handover_bytes_, executor_, hooks);
 }
 
 void Program::run_head(std::span<const Operand> inputs, std::span<const Operand> outputs,
-                       const Workspace& workspace, const LayerObserver& observer) const {
+                       const Workspace& workspace, const Hooks& hooks) const {
   std::vector<Operand> addresses;
   for (int64_t image = 0; image < images_; ++image) {
     for (size_t i = 0; i < image_bytes_.size(); ++i) {
@@ -72,21 +72,26 @@ void Program::run_head(std::span<const Operand> inputs, std::span<const Operand>
                               .advanced(image * image_bytes_[i]));
     }
   }
-  const auto run_image = [&](int64_t image, int lane, Executor& executor,
-                             const LayerObserver& watcher) {
+  const auto run_image = [&](int64_t image, int lane, Executor& executor, const Hooks& watchers) {
     const auto own = std::span(addresses).subspan(image * image_bytes_.size(), image_bytes_.size());
     head_->run(own.first(inputs.size()), own.subspan(inputs.size()), workspace,
-               workspace.host() + handover_bytes_ + lane * head_->host_bytes(), executor, watcher);
+               workspace.host() + handover_bytes_ + lane * head_->host_bytes(), executor, watchers);
   };
 
   // Whole images keep threads busier than parts of layers do, so only the remainder is shared.
   static const std::shared_ptr<Executor> alone = make_thread_pool(1);
+  const LayerObserver& observer = hooks.observer;
   const int64_t spread = observer || lanes_ == 1 ? 0 : images_ / lanes_ * lanes_;
-  parallel_for(executor_, spread, 1e6, [&](Window images, int worker) {
-    for (int64_t image = images.begin; image < images.end; ++image) {
-      run_image(image, worker, *alone, {});
-    }
-  });
+  // Workers must not throw, so the checkpoint comes between waves.
+  const int64_t wave = 16 * lanes_;
+  for (int64_t first = 0; first < spread; first += wave) {
+    if (hooks.checkpoint) hooks.checkpoint();
+    parallel_for(executor_, std::min(wave, spread - first), 1e6, [&](Window images, int worker) {
+      for (int64_t image = images.begin; image < images.end; ++image) {
+        run_image(first + image, worker, *alone, {{}, {}});
+      }
+    });
+  }
 
   // The observer hears of each layer once, with the whole batch's time and work.
   std::vector<double> seconds;
@@ -98,7 +103,8 @@ void Program::run_head(std::span<const Operand> inputs, std::span<const Operand>
       layer.flops *= images_;
       if (image == images_ - 1) observer(layer);
     };
-    run_image(image, 0, executor_, observer ? LayerObserver(add_up) : LayerObserver());
+    run_image(image, 0, executor_,
+              {observer ? LayerObserver(add_up) : LayerObserver(), hooks.checkpoint});
   }
 }
 

@@ -18,11 +18,11 @@ class Program {
 
   // The tensors are dense and in the back end's memory.
   void run(std::vector<Operand> inputs, std::span<const Operand> outputs, Workspace& workspace,
-           const LayerObserver& observer) const;
+           const Hooks& hooks) const;
 
  private:
   void run_head(std::span<const Operand> inputs, std::span<const Operand> outputs,
-                const Workspace& workspace, const LayerObserver& observer) const;
+                const Workspace& workspace, const Hooks& hooks) const;
 
   Backend& backend_;
   Executor& executor_;

@@ -126,7 +126,8 @@ Tensor Session::download(const Tensor& tensor, int slot, const LayerObserver& ob
 }
 
 void Session::run_stage(const Stage& stage, std::vector<Binding>& bindings, Workspace& workspace,
-                        const LayerObserver& observer) const {
+                        const Hooks& hooks) const {
+  const LayerObserver& observer = hooks.observer;
   for (const Guard& guard : stage.links.guards) {
     const Tensor& fetched = bindings[guard.slot].fetched;
     if (guard.contents.present() && fetched.present()) {
@@ -148,7 +149,7 @@ void Session::run_stage(const Stage& stage, std::vector<Binding>& bindings, Work
   for (const TensorInfo& info : stage.program.output_infos()) {
     outputs.push_back(Operand::of(results.emplace_back(info, device_)));
   }
-  stage.program.run(std::move(inputs), outputs, workspace, observer);
+  stage.program.run(std::move(inputs), outputs, workspace, hooks);
   // Not before, since in a loop they replace the inputs.
   for (size_t i = 0; i < results.size(); ++i) {
     bindings[stage.links.output_slots[i]] = {results[i].info(), std::move(results[i])};
@@ -158,7 +159,7 @@ void Session::run_stage(const Stage& stage, std::vector<Binding>& bindings, Work
   }
 }
 
-NamedTensors Session::run(const NamedTensors& inputs, const LayerObserver& observer) {
+NamedTensors Session::run(const NamedTensors& inputs, const Hooks& hooks) {
   std::vector<Binding> bindings = bind(inputs);
   const bool stays = !input_slots_.empty() && !bindings[input_slots_[0]].tensor.on_host();
   Workspace workspace;
@@ -167,9 +168,12 @@ NamedTensors Session::run(const NamedTensors& inputs, const LayerObserver& obser
     idle_workspaces_.pop_back();
   }
   size_t position = 0;
+  int64_t trips = 0;
   do {
+    if (hooks.checkpoint) hooks.checkpoint();
     const std::shared_ptr<const Stage> stage = stage_for(position, bindings);
-    run_stage(*stage, bindings, workspace, observer);
+    check_trip_count(trips += stage->links.trips);
+    run_stage(*stage, bindings, workspace, hooks);
     position = stage->links.end;
   } while (position < step_count_);
   {
@@ -188,8 +192,8 @@ NamedTensors Session::run(const NamedTensors& inputs, const LayerObserver& obser
     const bool shared =
         binding.folded || is_among(input_slots_) || is_among(std::span(output_slots_).first(i));
     const Tensor own = shared ? binding.on_host().clone() : binding.tensor;
-    results.add(outputs_[i].name, stays ? upload(own, output_slots_[i], observer)
-                                        : download(own, output_slots_[i], observer));
+    results.add(outputs_[i].name, stays ? upload(own, output_slots_[i], hooks.observer)
+                                        : download(own, output_slots_[i], hooks.observer));
   }
   return results;
 }

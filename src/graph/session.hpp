@@ -19,7 +19,7 @@ class Session {
   const std::vector<Port>& outputs() const { return outputs_; }
   const Device& device() const { return device_; }
 
-  NamedTensors run(const NamedTensors& inputs, const LayerObserver& observer);
+  NamedTensors run(const NamedTensors& inputs, const Hooks& hooks);
   MemoryUse memory_use();
 
  private:
@@ -37,7 +37,7 @@ class Session {
   std::shared_ptr<const Stage> stage_for(size_t begin, const std::vector<Binding>& bindings);
   std::shared_ptr<const Stage> add_stage(TracedStage traced);
   void run_stage(const Stage& stage, std::vector<Binding>& bindings, Workspace& workspace,
-                 const LayerObserver& observer) const;
+                 const Hooks& hooks) const;
 
   // These two tell the observer of each copy between the host and the device.
   Tensor upload(const Tensor& tensor, int slot, const LayerObserver& observer) const;

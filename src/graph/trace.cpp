@@ -114,6 +114,7 @@ class StageTracer::Trace final : public Tracer {
   // These two return the next step.
 
   size_t jump(const Step& step) {
+    if (step.target < links_.end) ++links_.trips;
     if (step.inputs.empty()) return step.target;
     return is_true(contents(read(step.inputs[0]))) ? links_.end + 1 : step.target;
   }

@@ -40,6 +40,8 @@ struct StageLinks {
   // The steps that it covers.
   size_t begin = 0;
   size_t end = 0;
+  // Of loops, that it completes.
+  int64_t trips = 0;
   std::vector<Guard> guards;
   // The slots of the graph's inputs and outputs.
   std::vector<int> input_slots;

@@ -1,4 +1,5 @@
 #include "core/mapped_file.hpp"
+#include "core/wrong_files.hpp"
 #include "foveal/model.hpp"
 #include "graph/embed.hpp"
 #include "graph/session.hpp"
@@ -10,8 +11,11 @@ namespace foveal {
 namespace {
 
 graph::Blueprint import(std::string_view content, const onnx::Source& source) {
-  return tflite::is_tflite(content) ? tflite::import_model(content)
-                                    : onnx::import_model(content, source);
+  refuse_failed_download(content);
+  graph::Blueprint blueprint = tflite::is_tflite(content) ? tflite::import_model(content)
+                                                          : onnx::import_model(content, source);
+  graph::check_port_count(blueprint);
+  return blueprint;
 }
 
 graph::Blueprint import_file(const std::filesystem::path& path) {

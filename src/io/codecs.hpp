@@ -21,6 +21,7 @@ Tensor allocate_image(int64_t height, int64_t width, int64_t channels);
 
 Decoded decode_jpeg(std::string_view content);
 Decoded decode_png(std::string_view content);
+Decoded decode_pnm(std::string_view content);
 std::string encode_jpeg(const Tensor& image);
 std::string encode_png(const Tensor& image);
 

@@ -1,15 +1,15 @@
 #include <libexif/exif-data.h>
 #include <cctype>
 
+#include "core/limits.hpp"
 #include "core/mapped_file.hpp"
+#include "core/wrong_files.hpp"
 #include "foveal/io.hpp"
 #include "io/codecs.hpp"
 
 namespace foveal::io {
 
 namespace {
-
-constexpr int64_t max_pixels = int64_t{1} << 29;
 
 // EXIF's number from 1 to 8, where 1 is upright.
 int orientation_of(const std::string& tiff) {
@@ -29,6 +29,33 @@ Tensor mirrored(const Tensor& image, int axis) {
   std::byte* last = image.raw_data() + (image.shape()[axis] - 1) * strides[axis];
   strides[axis] = -strides[axis];
   return Tensor::view(image.info().with_strides(strides), last, image.owner());
+}
+
+[[noreturn]] void refuse_other_format(std::string_view content) {
+  struct Signature {
+    std::string_view name;
+    size_t offset;
+    std::string_view bytes;
+  };
+  constexpr std::array<Signature, 12> known = {{{"GIF", 0, "GIF8"},
+                                                {"BMP", 0, "BM"},
+                                                {"TIFF", 0, "II*"},
+                                                {"TIFF", 0, {"MM\0*", 4}},
+                                                {"WebP", 8, "WEBP"},
+                                                {"HEIC", 4, "ftyphei"},
+                                                {"HEIC", 4, "ftypmif1"},
+                                                {"AVIF", 4, "ftypavi"},
+                                                {"JPEG 2000", 4, "jP  "},
+                                                {"JPEG XL", 0, "\xff\x0a"},
+                                                {"PBM", 0, "P4"},
+                                                {"PBM", 0, "P1"}}};
+  for (const auto& [name, offset, bytes] : known) {
+    if (content.size() > offset && content.substr(offset).starts_with(bytes)) {
+      unsupported("this image is in the {} format, which is not read: convert it to JPEG or PNG",
+                  name);
+    }
+  }
+  unsupported("this is not a JPEG, PNG, PPM or PGM image");
 }
 
 Tensor upright(const Decoded& decoded) {
@@ -55,10 +82,15 @@ Tensor read_image(const std::filesystem::path& path) {
   return in_context(path.string(), [&] {
     const MappedFile file(path);
     const std::string_view content = file.content();
+    refuse_failed_download(content);
     if (content.empty()) invalid("the file is empty");
     if (content.starts_with("\xff\xd8")) return upright(decode_jpeg(content));
     if (content.starts_with("\x89PNG")) return upright(decode_png(content));
-    unsupported("this is not a JPEG or PNG image");
+    if (content.size() > 2 && content[0] == 'P' &&
+        std::string_view("2356").find(content[1]) != std::string_view::npos) {
+      return decode_pnm(content).pixels;
+    }
+    refuse_other_format(content);
   });
 }
 

@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "io/codecs.hpp"
 
 namespace foveal::io {
@@ -27,6 +28,12 @@ void refuse_lost_data(j_common_ptr jpeg, int level) {
   if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER ||
                     code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC)) {
     throw_jpeg_error(jpeg);
+  }
+}
+
+void refuse_endless_scans(j_common_ptr jpeg) {
+  if (reinterpret_cast<j_decompress_ptr>(jpeg)->input_scan_number > max_jpeg_scans) {
+    unsupported("a JPEG may have at most {} scans", max_jpeg_scans);
   }
 }
 
@@ -60,6 +67,8 @@ Tensor rgb_from_cmyk(const Tensor& cmyk) {
 Decoded decode_jpeg(std::string_view content) {
   Codec<jpeg_decompress_struct> jpeg;
   jpeg_create_decompress(&jpeg);
+  jpeg_progress_mgr progress{refuse_endless_scans};
+  jpeg.progress = &progress;
   jpeg_mem_src(&jpeg, reinterpret_cast<const unsigned char*>(content.data()), content.size());
   jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xffff);
   jpeg_read_header(&jpeg, TRUE);

@@ -1,6 +1,8 @@
 #include <charconv>
 
+#include "core/bools.hpp"
 #include "core/mapped_file.hpp"
+#include "core/wrong_files.hpp"
 #include "foveal/io.hpp"
 
 namespace foveal::io {
@@ -48,6 +50,7 @@ Shape parse_shape(std::string_view text) {
 }
 
 Tensor parse_npy(std::string_view content) {
+  refuse_failed_download(content);
   if (content.starts_with("PK")) {
     unsupported("this is a .npz archive: unzip it, and give one of its .npy files");
   }
@@ -82,6 +85,7 @@ Tensor parse_npy(std::string_view content) {
   Tensor tensor(info);
   auto* bytes = reinterpret_cast<char*>(tensor.raw_data());
   data.copy(bytes, info.bytes());
+  normalize_bools(tensor);
   const int64_t size = size_of(info.type);
   for (int64_t i = 0, count = descr[1] == '>' ? info.elements() : 0; i < count; ++i) {
     std::reverse(bytes + i * size, bytes + (i + 1) * size);

@@ -1,6 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include "core/bools.hpp"
 #include "core/mapped_file.hpp"
+#include "core/wrong_files.hpp"
 #include "foveal/io.hpp"
 
 namespace foveal::io {
@@ -31,10 +33,12 @@ Tensor parse_tensor(const nlohmann::json& entry, std::string_view data) {
   }
   Tensor tensor(info);
   data.copy(reinterpret_cast<char*>(tensor.raw_data()), end - begin, begin);
+  normalize_bools(tensor);
   return tensor;
 }
 
 NamedTensors parse_safetensors(std::string_view content) {
+  refuse_failed_download(content);
   uint64_t length = 0;
   if (content.size() <= sizeof length || content[sizeof length] != '{') {
     invalid("this is not a safetensors file");
@@ -44,11 +48,16 @@ NamedTensors parse_safetensors(std::string_view content) {
   if (length > content.size()) invalid("the file is truncated in its header");
   try {
     NamedTensors tensors;
+    uint64_t claimed = 0;
     const nlohmann::json header = nlohmann::json::parse(content.substr(0, length));
     for (const auto& item : header.items()) {
       if (item.key() == "__metadata__") continue;
       tensors.add(item.key(), in_context(fmt::format("tensor \"{}\"", item.key()), [&] {
-                    return parse_tensor(item.value(), content.substr(length));
+                    Tensor tensor = parse_tensor(item.value(), content.substr(length));
+                    if ((claimed += tensor.info().bytes()) > content.size() - length) {
+                      invalid("it overlaps another");
+                    }
+                    return tensor;
                   }));
     }
     return tensors;

@@ -1,5 +1,6 @@
 #include "ops/sliding_window.hpp"
 
+#include "core/limits.hpp"
 #include "ops/checks.hpp"
 
 namespace foveal::ops {
@@ -78,6 +79,7 @@ SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& win
   };
   const Padding amounts = padding_per_axis(padding, x);
   SlidingWindow axes;
+  int64_t padded_elements = std::max<int64_t>(MapView(x, layout).channels, 1);
   for (int i = 0; i < count; ++i) {
     SlidingAxis& axis = axes[canonical_axis(i, count)];
     axis = {input[i], 0, entry(window, i, "window"), entry(strides, i, "strides"),
@@ -92,6 +94,11 @@ SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& win
     }
     axis.output = room / axis.stride + 1;
     if (ceil_mode && axis.start(axis.output - 1) >= axis.input) --axis.output;
+    // Kernels lay out parts of the padded map, and need not check those sizes.
+    const int64_t padded = axis.input + axis.before + axis.after;
+    axis.stride = std::min(axis.stride, std::max<int64_t>(padded, 1 << 10));
+    padded_elements = checked_multiply(padded_elements, padded);
+    expect(padded_elements <= max_elements, "padded map", "at most 2^40 elements", padded_elements);
   }
   return axes;
 }

@@ -115,6 +115,11 @@ Operator::Operator(const Op& op, const std::vector<Argument>& inputs, const Devi
                    const std::vector<Argument>& outputs) {
   WeightCache weights;
   Request request = make_request(op, inputs, outputs, device, weights);
+  for (const Argument& output : request.outputs) {
+    if (outputs.empty() && output.on_host) {
+      in_context(op.name(), [&] { expect_room(output.bytes()); });
+    }
+  }
   state_ = std::make_unique<State>(
       State{device, ops::definition_of(op), request.inputs, request.outputs});
   state_->kernel = configure(request);

@@ -247,6 +247,54 @@ TEST_F(Command, VerifyNamesTheFirstLayerThatDiffers) {
   EXPECT_NE(out.find("\"Convolution28\""), std::string::npos) << out;
 }
 
+TEST_F(Command, NamesFromAModelStayText) {
+  const std::string name = "../\"\\\x1b[2J\xc2\x9b\xff\n";
+  const std::string model =
+      folder.write("m.onnx", onnx_giving({{name, floats({1})}, {"y", floats({2})}}, {1}));
+  EXPECT_EQ(json({"inspect", model})["outputs"][0]["name"], "../\"\\\x1b[2J\xc2\x9b\xef\xbf\xbd\n");
+  ASSERT_EQ(foveal({"inspect", model}), 0);
+  EXPECT_NE(out.find("\\x1b[2J\\xc2\\x9b"), std::string::npos) << out;
+
+  io::write_npy(folder / "x.npy", floats({0}));
+  ASSERT_EQ(foveal({"run", model, folder / "x.npy", "-o", folder / "results"}), 0) << err;
+  EXPECT_EQ(std::distance(std::filesystem::directory_iterator(folder / "results"), {}), 2);
+}
+
+TEST_F(Command, SettingsAreTheSameHoweverTheyWereSaved) {
+  const std::string model =
+      folder.write("m.onnx", onnx_giving({{"y", floats({0, 1})}}, {1, 3, 4, 4}));
+  const std::string saved = folder.write(
+      "réglages 1.JSON", "\xef\xbb\xbf{\r\n\"version\": 1,\r\n\"labels\": [\"a\", \"é\"]}\r\n\r\n");
+  EXPECT_EQ(json({"classify", model, cat, "--settings", saved})[0]["classes"][0]["label"], "é");
+  expect_refusal(
+      {"classify", model, cat, "--settings", folder.write("deep", std::string(100'000, '['))},
+      "nest more than 32 deep");
+}
+
+TEST_F(Command, FoldersAreReadPastABadFile) {
+  NEED_DATA("ultraface");
+  NEED_DATA("mnist");
+  std::filesystem::create_directories(folder / "my fotos/été");
+  for (const char* name : {"my fotos/a.PNG", "my fotos/été/a.png"}) {
+    folder.write(name, read_file(cat));
+  }
+  for (const char* name : {"my fotos/b.jpg", "my fotos/._a.png", "my fotos/notes.txt"}) {
+    folder.write(name, "no picture");
+  }
+  for (std::vector<std::string> command :
+       {std::vector<std::string>{"classify", mnist},
+        {"detect", ultraface, "--settings", settings, "-o", folder / "drawn"}}) {
+    command.insert(command.end(), {folder / "my fotos", "--json"});
+    EXPECT_EQ(foveal(command), 1);
+    const nlohmann::json results = nlohmann::json::parse(out);
+    ASSERT_EQ(results.size(), 2) << err;
+    EXPECT_EQ(results[1]["image"], (folder / "my fotos/été/a.png").string());
+    EXPECT_NE(err.find("b.jpg: this is not"), std::string::npos) << err;
+    EXPECT_NE(err.find("1 of the 3 pictures"), std::string::npos) << err;
+  }
+  EXPECT_TRUE(exists(folder / "drawn/a-boxes.png") && exists(folder / "drawn/a-boxes2.png"));
+}
+
 #if FOVEAL_HAS_OPENCL
 TEST_F(Command, InspectShowsWhatCrossesToAnOpenClDevice) {
   SKIP_UNLESS(has_opencl(), "an OpenCL device");

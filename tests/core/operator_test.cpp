@@ -5,7 +5,7 @@ namespace foveal::test {
 namespace {
 
 TEST(Validate, TellsInvalidFromUnsupportedWithoutThrowing) {
-  EXPECT_TRUE(validate(Softmax{}, {TensorInfo(DataType::f32, {1LL << 40, 4})}).ok());
+  EXPECT_TRUE(validate(Softmax{}, {TensorInfo(DataType::f32, {1LL << 38, 4})}).ok());
   const Status invalid = validate(Softmax{}, {TensorInfo(DataType::i32, {4})});
   EXPECT_EQ(invalid.error().kind(), ErrorKind::invalid);
   EXPECT_EQ(invalid.message(),

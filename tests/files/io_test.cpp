@@ -102,7 +102,38 @@ TEST(Images, TruncatedFilesAreRefused) {
           << name << " " << size;
     }
   }
-  EXPECT_UNSUPPORTED("not a JPEG or PNG", io::read_image(folder.write("x.png", "GIF89a")));
+}
+
+TEST(Images, NetpbmInEveryFormGivesTheSamePixels) {
+  using namespace std::string_literals;
+  const TemporaryFolder folder;
+  const Tensor expected = Tensor::from<uint8_t>({10, 10, 10, 255, 255, 255}, {1, 2, 3});
+  for (const std::string& content :
+       {"P5 2 1 255\n\n\xff"s, "P5\n# by hand\n2#wide\n1\n255# last\n\n\xff"s,
+        "P5\r\n2 1\r\n255\r\n\n\xff"s, "P5 2 1 65535\n\n\n\xff\xff"s,
+        "P6 2 1 255\n\n\n\n\xff\xff\xff"s, "P2\r\n2 1\r\n51\r\n2 51\r\n\r\n"s,
+        "P3 2 1 255 10 10 10 # next\n255 255 255"s}) {
+    EXPECT_TRUE(matches(io::read_image(folder.write("déjà vu.PGM", content)), expected)) << content;
+  }
+  EXPECT_INVALID("is truncated", io::read_image(folder.write("x", "P6 20000 20000 255\n")));
+  EXPECT_INVALID("expected a width", io::read_image(folder.write("x", "P6 -1 2 255\n")));
+}
+
+TEST(WrongFiles, AreNamedForWhatTheyAre) {
+  const TemporaryFolder folder;
+  const auto pointer =
+      folder.write("a", "version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n");
+  const auto page = folder.write("b", "\n\n<!DOCTYPE html>\n<html lang=\"en\">");
+  for (const auto& entry : {std::pair{pointer, "a Git LFS pointer"}, {page, "an HTML page"}}) {
+    EXPECT_INVALID(entry.second, Model{entry.first});
+    EXPECT_INVALID(entry.second, io::read_image(entry.first));
+    EXPECT_INVALID(entry.second, io::read_npy(entry.first));
+    EXPECT_INVALID(entry.second, io::read_safetensors(entry.first));
+  }
+  EXPECT_UNSUPPORTED("in the GIF format", io::read_image(folder.write("x.png", "GIF89a")));
+  EXPECT_UNSUPPORTED("in the WebP format",
+                     io::read_image(folder.write("x.jpg", "RIFF....WEBPVP8 ")));
+  EXPECT_UNSUPPORTED("not a JPEG, PNG", io::read_image(folder.write("x.png", "text")));
 }
 
 TEST(Labels, AreTheSameHoweverTheyWereSaved) {
@@ -123,6 +154,8 @@ TEST(WriteFile, AFailureLeavesTheOldFile) {
   EXPECT_EQ(read_file(path), "old");
   EXPECT_TRUE(fails_with(ErrorKind::io, "No such file",
                          [&] { io::write_file(folder / "absent/x", "new"); }));
+  EXPECT_TRUE(
+      fails_with(ErrorKind::io, "No space left", [&] { io::write_file("/dev/full", "new"); }));
 }
 
 }  // namespace

@@ -34,18 +34,17 @@ TEST_F(ModelTest, NewShapesArePlannedWithTheSameWeights) {
   EXPECT_EQ(model.memory_use().packed_weights, packed);
 }
 
-TEST_F(ModelTest, ThreadsShareOneModel) {
+TEST_F(ModelTest, ACheckpointEndsARun) {
   build_small_network();
-  const Model model(graph, Device("cpu", {.threads = 2}));
-  const Model alone(graph, Device("cpu", {.threads = 1}));
-  std::vector<std::jthread> threads;
-  for (int64_t size = 4; size < 8; ++size) {
-    threads.emplace_back([&, given = NamedTensors{{"x0", random.floats({1, 3, size, 30})}}] {
-      for (int round = 0; round < 10; ++round) {
-        EXPECT_TRUE(matches(model.run(given)["y"], alone.run(given)["y"]));
-      }
-    });
-  }
+  const Model model(graph);
+  int layers = 0;
+  const auto count = [&](const Layer& /*layer*/) { ++layers; };
+  const auto cancel = [&] {
+    if (layers > 0) throw std::runtime_error("cancelled");
+  };
+  EXPECT_THROW(model.run(inputs, count, cancel), std::runtime_error);
+  EXPECT_EQ(layers, 1);
+  EXPECT_TRUE(matches(model.run(inputs)["y"], Model(graph).run(inputs)["y"]));
 }
 
 TEST_F(ModelTest, ResultsOutliveTheNextRun) {

@@ -19,7 +19,7 @@ struct Tolerance {
 testing::AssertionResult matches(const Tensor& actual, const Tensor& expected,
                                  const Tolerance& tolerance = {});
 
-// Three threads that are handed work however small.
+// Three threads that are handed work however small, by one caller at a time.
 std::shared_ptr<Executor> eager_executor();
 
 // Its parameter is an instruction set or "opencl".

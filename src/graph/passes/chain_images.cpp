@@ -1,4 +1,5 @@
 #include <map>
+#include <set>
 
 #include "graph/passes/passes.hpp"
 #include "ops/vision/chain.hpp"
@@ -44,15 +45,16 @@ std::vector<int> find_chain_ends(const Ir& ir) {
 Node join_links(const std::vector<Node>& links) {
   std::map<int, int> slots = {{no_value, ops::ImageChain::left_out}};
   std::vector<int> made;
+  std::set<int> is_made;
   std::vector<int> inputs;
   for (const Node& link : links) {
     for (const int input : link.inputs) {
-      if (std::find(made.begin(), made.end(), input) == made.end() &&
-          slots.emplace(input, inputs.size()).second) {
+      if (!is_made.contains(input) && slots.emplace(input, inputs.size()).second) {
         inputs.push_back(input);
       }
     }
     made.insert(made.end(), link.outputs.begin(), link.outputs.end());
+    is_made.insert(link.outputs.begin(), link.outputs.end());
   }
   for (size_t i = 0; i < made.size(); ++i) slots[made[i]] = static_cast<int>(inputs.size() + i);
 

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/limits.hpp"
 #include "graph/control_flow.hpp"
 #include "import/onnx/call.hpp"
 
@@ -11,8 +12,6 @@ namespace {
 
 constexpr int64_t oldest_opset = 7;
 constexpr int64_t newest_opset = 28;
-// Functions that call functions can multiply without end.
-constexpr size_t max_steps = 1 << 22;
 
 const AttributeProto* find_attribute(const std::vector<AttributeProto>& attributes,
                                      std::string_view name) {
@@ -45,14 +44,23 @@ struct Scope {
   }
 };
 
+using Identity = std::array<std::string_view, 3>;
+
+Identity identity_of(const NodeProto& node) { return {node.domain, node.op_type, node.overload}; }
+
 class Importer {
  public:
-  Importer(const ModelProto& model, const Source& source) : model_(model), source_(source) {}
+  Importer(const ModelProto& model, const Source& source) : model_(model), source_(source) {
+    for (const FunctionProto& function : model.functions) {
+      functions_.emplace(identity_of(function.signature), &function);
+    }
+  }
 
   graph::Blueprint run(const GraphProto& graph) {
     Scope scope{model_.opset};
     add_initializers(graph, scope);
     for (const ValueProto& input : graph.inputs) {
+      expect(!input.name.empty(), "input", "a name", "none");
       // Older models list their weights among the inputs.
       if (scope.slots.contains(input.name)) continue;
       blueprint_.inputs.push_back(port_of(input, true));
@@ -119,40 +127,38 @@ class Importer {
   }
 
   // With references to a function's attributes resolved.
-  static std::vector<AttributeProto> attributes_of(const NodeProto& node, const Scope& scope) {
+  std::vector<AttributeProto> attributes_of(const NodeProto& node, const Scope& scope) {
     std::vector<AttributeProto> attributes;
     for (const AttributeProto& attribute : node.attributes) {
       const AttributeProto* value = attribute.refers_to.empty() ? &attribute
                                     : scope.arguments != nullptr
                                         ? find_attribute(*scope.arguments, attribute.refers_to)
                                         : nullptr;
-      if (value != nullptr) attributes.emplace_back(*value).name = attribute.name;
+      if (value == nullptr) continue;
+      if (value != &attribute) count_repeated(value->bytes);
+      attributes.emplace_back(*value).name = attribute.name;
     }
     return attributes;
   }
 
   void add_node(const NodeProto& node, Scope& scope) {
-    if (blueprint_.steps.size() > max_steps) {
-      unsupported("the model has more than {} nodes", max_steps);
-    }
+    graph::check_node_count(++node_count_);
     const std::string_view own_name =
         node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
+    count_repeated(scope.prefix.size() * (1 + node.outputs.size()));
     const std::string name = scope.prefix + std::string(own_name);
     in_context(fmt::format("node \"{}\"", name), [&] {
       std::vector<int> inputs;
       for (const std::string_view input : node.inputs) inputs.push_back(scope.find(input));
-      const auto function = std::find_if(
-          model_.functions.begin(), model_.functions.end(), [&](const FunctionProto& candidate) {
-            const NodeProto& signature = candidate.signature;
-            return signature.op_type == node.op_type && signature.domain == node.domain &&
-                   signature.overload == node.overload;
-          });
+      const auto function = functions_.find(identity_of(node));
       const std::string full_name =
           fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
       if (const Converter converter = find_converter(full_name)) {
         return add_operator(converter, node, name, inputs, scope);
       }
-      if (function != model_.functions.end()) return add_call(*function, node, name, inputs, scope);
+      if (function != functions_.end()) {
+        return add_call(*function->second, node, name, inputs, scope);
+      }
       if (node.domain.empty() && node.op_type == "If") {
         return add_branches(node, name, inputs, scope);
       }
@@ -220,10 +226,18 @@ class Importer {
          [](graph::Tracer& /*tracer*/, const std::vector<Value>& values) { return values; }});
   }
 
+  // Functions that call functions can multiply without end.
+  void count_repeated(size_t bytes) {
+    if ((repeated_bytes_ += bytes) > max_repeated_bytes) {
+      unsupported("its functions expand to more than {} MiB", max_repeated_bytes >> 20);
+    }
+  }
+
   // A function is inlined.
   void add_call(const FunctionProto& function, const NodeProto& node, const std::string& name,
                 const std::vector<int>& inputs, Scope& scope) {
     if (scope.depth >= max_nesting) unsupported("functions nest more than {} deep", max_nesting);
+    count_repeated(function.bytes);
     const NodeProto& signature = function.signature;
     std::vector<AttributeProto> arguments = attributes_of(node, scope);
     arguments.insert(arguments.end(), signature.attributes.begin(), signature.attributes.end());
@@ -266,7 +280,14 @@ class Importer {
       invalid("the body's inputs and outputs do not match the loop's");
     }
     const std::vector<int> state = own_slots(name, body.outputs.size() + 1);
-    graph::add_loop(blueprint_, name, inputs, state, own_slots(name, 1)[0], [&] {
+    std::vector<Tensor> empty_lists;
+    for (const ValueProto& entry : std::span(body.outputs).subspan(inputs.size() - 1)) {
+      Shape shape(entry.dims.value_or(std::vector<int64_t>()));
+      std::replace(shape.begin(), shape.end(), any_size, int64_t{0});
+      shape.insert(0, 0);
+      empty_lists.emplace_back(TensorInfo(data_type(entry.type).value_or(DataType::f32), shape));
+    }
+    graph::add_loop(blueprint_, name, inputs, state, own_slots(name, 1)[0], empty_lists, [&] {
       return add_subgraph(body, {state.begin(), state.begin() + std::ssize(inputs)}, scope);
     });
     add_move(name, {state.begin() + 2, state.end()}, define_outputs(node, scope));
@@ -300,7 +321,10 @@ class Importer {
 
   const ModelProto& model_;
   const Source& source_;
+  std::map<Identity, const FunctionProto*> functions_;
   graph::Blueprint blueprint_;
+  size_t node_count_ = 0;
+  size_t repeated_bytes_ = 0;
   std::set<std::string> missing_operators_;
   std::set<std::string> missing_types_;
 };

@@ -3,6 +3,8 @@
 #include <protozero/pbf_reader.hpp>
 
 #include "core/errors.hpp"
+#include "core/limits.hpp"
+#include "graph/blueprint.hpp"
 
 namespace foveal::onnx {
 
@@ -109,7 +111,7 @@ ValueProto parse_value(std::string_view message) {
 GraphProto parse_graph(std::string_view message, int depth);
 
 AttributeProto parse_attribute(std::string_view message, int depth) {
-  AttributeProto attribute;
+  AttributeProto attribute{.bytes = message.size()};
   for_each_field(message, [&](Field field) {
     switch (field.number()) {
       case 1: attribute.name = field.bytes(); break;
@@ -152,7 +154,10 @@ GraphProto parse_graph(std::string_view message, int depth) {
   GraphProto graph;
   for_each_field(message, [&](Field field) {
     switch (field.number()) {
-      case 1: graph.nodes.push_back(parse_node(field.bytes(), depth)); break;
+      case 1:
+        graph::check_node_count(graph.nodes.size() + 1);
+        graph.nodes.push_back(parse_node(field.bytes(), depth));
+        break;
       case 5: graph.initializers.push_back(parse_tensor(field.bytes())); break;
       case 11: graph.inputs.push_back(parse_value(field.bytes())); break;
       case 12: graph.outputs.push_back(parse_value(field.bytes())); break;
@@ -164,7 +169,7 @@ GraphProto parse_graph(std::string_view message, int depth) {
 }
 
 FunctionProto parse_function(std::string_view message) {
-  FunctionProto function;
+  FunctionProto function{.bytes = message.size()};
   NodeProto& signature = function.signature;
   for_each_field(message, [&](Field field) {
     switch (field.number()) {

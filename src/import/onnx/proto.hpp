@@ -36,6 +36,8 @@ struct AttributeProto {
   std::vector<std::string> texts;
   std::optional<TensorProto> tensor;
   std::shared_ptr<GraphProto> graph;
+  // In the file.
+  size_t bytes = 0;
 };
 
 struct NodeProto {
@@ -70,6 +72,8 @@ struct FunctionProto {
   NodeProto signature;
   std::vector<NodeProto> nodes;
   int64_t opset = 0;
+  // In the file.
+  size_t bytes = 0;
 };
 
 struct ModelProto {
@@ -78,9 +82,6 @@ struct ModelProto {
   std::optional<GraphProto> graph;
   std::vector<FunctionProto> functions;
 };
-
-// How deep subgraphs and function calls may nest.
-inline constexpr int max_nesting = 32;
 
 ModelProto parse_model(std::string_view content);
 TensorProto parse_tensor(std::string_view content);

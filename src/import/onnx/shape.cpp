@@ -25,8 +25,17 @@ Terms expand(Call& call) {
   return {call[0].broadcast(broadcast_shapes(call[0].shape(), Shape(call.integers(1))))};
 }
 Terms size(Call& call) { return {call.term(Tensor::scalar(call[0].info().elements()))}; }
+// Options hold doubles, which would round a larger integer. The ends of the range come back whole.
+double exact_real(const Call& call, size_t index) {
+  const double value = call.real(index);
+  if (is_integer(call[index].type()) && std::abs(value) >= 0x1p53 && std::abs(value) < 0x1p63) {
+    unsupported("input {}: integers from 2^53 on are not supported here", index);
+  }
+  return value;
+}
+
 Terms range(Call& call) {
-  return {call.make(Range{call.real(0), call.real(1), call.real(2), call[0].type()})};
+  return {call.make(Range{exact_real(call, 0), call.real(1), exact_real(call, 2), call[0].type()})};
 }
 
 template <class T>
@@ -110,7 +119,8 @@ Terms pad(Call& call) {
                                        {"reflect", PadMode::reflect},
                                        {"edge", PadMode::edge},
                                        {"wrap", PadMode::wrap}}),
-         call[2].present() && call[2].info().elements() > 0 ? call.real(2) : call.real("value", 0)};
+         call[2].present() && call[2].info().elements() > 0 ? exact_real(call, 2)
+                                                            : call.real("value", 0)};
   // ONNX crops before it pads.
   Term x = call[0];
   for (int i = 0; i < axes.size(); ++i) {

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "core/bools.hpp"
 #include "core/mapped_file.hpp"
 
 namespace foveal::onnx {
@@ -115,11 +116,7 @@ Tensor load_tensor(const TensorProto& proto, const Source& source) {
                     : info.type == DataType::f32 ? from_list(proto.floats, info)
                     : info.type == DataType::f64 ? from_list(proto.doubles, info)
                                                  : from_list(proto.integers, info);
-    if (info.type == DataType::boolean) {
-      for (std::byte& flag : std::span(tensor.raw_data(), info.bytes())) {
-        flag = std::byte{flag != std::byte{0}};
-      }
-    }
+    normalize_bools(tensor);
     return tensor;
   });
 }

@@ -62,6 +62,8 @@ class Call final : public graph::GraphComposer {
   double named(const std::string& name, std::optional<double> fallback = {}) const;
   size_t output_count() const { return settings_.outputs.size(); }
 
+  const Port& output(size_t index) const { return settings_.outputs[index]; }
+
   // With the fused activation that a field names.
   Term activated(const Term& x, size_t field) const;
   Term make(const Op& op) { return {*this, add(op, {})[0]}; }

@@ -1,3 +1,4 @@
+#include "foveal/ops/quantized.hpp"
 #include "import/tflite/call.hpp"
 
 namespace foveal::tflite {
@@ -42,6 +43,15 @@ Terms select_first(Call& call) {
 
 // The cast to the declared type is all that they do.
 Terms as_declared(Call& call) { return {call[0]}; }
+
+// It converts the stored values, whatever they stand for.
+Terms cast_stored(Call& call) {
+  const Term x = call.stored(0);
+  const Term result =
+      (x.info().is_quantized() ? x.apply(Reinterpret{}) : x).cast(call.output(0).type);
+  const Quantization& declared = call.output(0).quantization;
+  return {declared.empty() ? result : result.apply(Reinterpret{declared})};
+}
 
 template <ReduceKind Kind>
 Terms reduce_axes(Call& call) {
@@ -99,7 +109,7 @@ Converters elementwise_converters() {
       {21, clip_between<0, 6>},                     // RELU6
       {152, clip_between<0, 1>},                    // RELU_0_TO_1
       {6, as_declared},                             // DEQUANTIZE
-      {53, as_declared},                            // CAST
+      {53, cast_stored},                            // CAST
       {114, as_declared},                           // QUANTIZE
       {64, select_first},                           // SELECT
       {40, reduce_axes<ReduceKind::mean>, "b"},     // MEAN

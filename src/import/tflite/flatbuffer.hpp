@@ -7,21 +7,34 @@
 #include <string_view>
 
 #include "core/errors.hpp"
+#include "core/limits.hpp"
 
 namespace foveal::tflite {
+
+struct File {
+  // A larger file keeps its weights after the tables.
+  explicit File(std::string_view content)
+      : verifier(reinterpret_cast<const uint8_t*>(content.data()),
+                 std::min<size_t>(content.size(), INT32_MAX - 1), 64, 1 << 24),
+        bytes_left(4 * std::ssize(content) + max_repeated_bytes) {}
+
+  flatbuffers::Verifier verifier;
+  // Any number of tables may point to one list.
+  int64_t bytes_left;
+};
 
 // A table whose fields are asked for by number. Each passes the verifier before it is read.
 class Table {
  public:
-  static Table root(flatbuffers::Verifier& verifier, const uint8_t* content) {
-    const flatbuffers::uoffset_t offset = verifier.VerifyOffset(0);
+  static Table root(File& file, const uint8_t* content) {
+    const flatbuffers::uoffset_t offset = file.verifier.VerifyOffset(0);
     check(offset != 0);
-    return {verifier, reinterpret_cast<const flatbuffers::Table*>(content + offset)};
+    return {file, reinterpret_cast<const flatbuffers::Table*>(content + offset)};
   }
 
   template <class T>
   std::optional<T> scalar(int field) const {
-    check(table_->VerifyField<T>(*verifier_, slot(field), sizeof(T)));
+    check(table_->VerifyField<T>(file_->verifier, slot(field), sizeof(T)));
     return table_->CheckField(slot(field)) ? std::optional(table_->GetField<T>(slot(field), 0))
                                            : std::nullopt;
   }
@@ -47,15 +60,16 @@ class Table {
     const auto* stored = verified<flatbuffers::Offset<flatbuffers::Table>>(field);
     std::vector<Table> all;
     for (flatbuffers::uoffset_t i = 0; stored != nullptr && i < stored->size(); ++i) {
-      check(verifier_->VerifyOffset(stored->Data() + i * sizeof(flatbuffers::uoffset_t), 0) != 0);
-      all.push_back({*verifier_, stored->Get(i)});
+      check(file_->verifier.VerifyOffset(stored->Data() + i * sizeof(flatbuffers::uoffset_t), 0) !=
+            0);
+      all.push_back({*file_, stored->Get(i)});
     }
     return all;
   }
 
   std::optional<Table> table(int field) const {
     const auto* stored = pointer<flatbuffers::Table>(field);
-    return stored == nullptr ? std::nullopt : std::optional(Table(*verifier_, stored));
+    return stored == nullptr ? std::nullopt : std::optional(Table(*file_, stored));
   }
 
   static void check(bool holds) {
@@ -63,9 +77,8 @@ class Table {
   }
 
  private:
-  Table(flatbuffers::Verifier& verifier, const flatbuffers::Table* table)
-      : verifier_(&verifier), table_(table) {
-    check(table->VerifyTableStart(verifier) && verifier.EndTable());
+  Table(File& file, const flatbuffers::Table* table) : file_(&file), table_(table) {
+    check(table->VerifyTableStart(file.verifier) && file.verifier.EndTable());
   }
 
   static flatbuffers::voffset_t slot(int field) {
@@ -74,18 +87,21 @@ class Table {
 
   template <class T>
   const T* pointer(int field) const {
-    check(table_->VerifyOffset(*verifier_, slot(field)));
+    check(table_->VerifyOffset(file_->verifier, slot(field)));
     return table_->GetPointer<const T*>(slot(field));
   }
 
   template <class T>
   const flatbuffers::Vector<T>* verified(int field) const {
     const auto* stored = pointer<flatbuffers::Vector<T>>(field);
-    check(verifier_->VerifyVector(stored));
+    check(file_->verifier.VerifyVector(stored));
+    if (stored != nullptr && (file_->bytes_left -= int64_t{sizeof(T)} * stored->size()) < 0) {
+      unsupported("its shared parts expand by more than {} MiB", max_repeated_bytes >> 20);
+    }
     return stored;
   }
 
-  flatbuffers::Verifier* verifier_;
+  File* file_;
   const flatbuffers::Table* table_;
 };
 

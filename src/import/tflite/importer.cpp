@@ -6,6 +6,7 @@
 #include <set>
 
 #include "core/backend.hpp"
+#include "core/bools.hpp"
 #include "import/tflite/call.hpp"
 #include "import/tflite/flatbuffer.hpp"
 #include "import/tflite/sparse.hpp"
@@ -98,14 +99,10 @@ void read_custom_options(const Table& op, Settings& settings) {
 
 class Importer {
  public:
-  explicit Importer(std::string_view content)
-      : content_(content),
-        // A larger file keeps its weights after the tables.
-        verifier_(reinterpret_cast<const uint8_t*>(content.data()),
-                  std::min<size_t>(content.size(), INT32_MAX - 1), 64, 1 << 24) {}
+  explicit Importer(std::string_view content) : content_(content), file_(content) {}
 
   graph::Blueprint run() {
-    const Table model = Table::root(verifier_, reinterpret_cast<const uint8_t*>(content_.data()));
+    const Table model = Table::root(file_, reinterpret_cast<const uint8_t*>(content_.data()));
     buffers_ = model.tables(field::buffers);
     codes_ = model.tables(field::operator_codes);
     const std::vector<Table> graphs = model.tables(field::subgraphs);
@@ -209,13 +206,13 @@ class Importer {
         invalid("{} takes {} bytes, but has {}", info, info.bytes(), data.size());
       }
       slot.constant = Tensor(info);
-      std::transform(data.begin(), data.end(), slot.constant.raw_data(), [&](char byte) {
-        return static_cast<std::byte>(port.type == DataType::boolean && byte != 0 ? 1 : byte);
-      });
+      data.copy(reinterpret_cast<char*>(slot.constant.raw_data()), data.size());
+      normalize_bools(slot.constant);
     });
   }
 
   void add_operator(const Table& op) {
+    graph::check_node_count(blueprint_.steps.size() + 1);
     const uint32_t index = op.scalar<uint32_t>(field::code_index).value_or(0);
     Table::check(index < codes_.size());
     const int code = std::max<int>(codes_[index].scalar<uint8_t>(field::old_code).value_or(0),
@@ -242,7 +239,7 @@ class Importer {
   }
 
   std::string_view content_;
-  flatbuffers::Verifier verifier_;
+  File file_;
   std::vector<Table> buffers_;
   std::vector<Table> codes_;
   // One for each tensor.

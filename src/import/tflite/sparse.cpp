@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "core/arithmetic.hpp"
+#include "core/bools.hpp"
 
 namespace foveal::tflite {
 
@@ -86,11 +87,13 @@ void walk(std::span<const Level> levels, int64_t node, int64_t offset,
 Tensor densified(const Table& sparsity, const TensorInfo& info, std::string_view values) {
   const std::vector<Level> levels = read_levels(sparsity, info);
   Tensor dense = Tensor::zeros(info);
+  if (info.elements() == 0) return dense;
   const int64_t size = size_of(info.type);
   walk(levels, 0, 0, [&](int64_t leaf, int64_t offset) {
     Table::check(leaf < std::ssize(values) / size);
     std::memcpy(dense.raw_data() + offset * size, values.data() + leaf * size, size);
   });
+  normalize_bools(dense);
   return dense;
 }
 

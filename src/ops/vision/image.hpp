@@ -27,7 +27,9 @@ class Types {
   constexpr Types(std::initializer_list<DataType> types) {
     for (const DataType type : types) bits_ |= 1U << static_cast<int>(type);
   }
-  bool has(DataType type) const { return (bits_ >> static_cast<int>(type) & 1) != 0; }
+  bool has(DataType type) const {
+    return static_cast<unsigned>(type) < 32 && (bits_ >> static_cast<int>(type) & 1) != 0;
+  }
   std::string names() const;
 
  private:

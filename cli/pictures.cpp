@@ -1,0 +1,86 @@
+#include "pictures.hpp"
+
+#include <unistd.h>
+#include <set>
+
+#include "foveal/io.hpp"
+#include "output.hpp"
+
+namespace foveal::cli {
+namespace {
+
+bool is_named_as_picture(const std::filesystem::path& path) {
+  // With formats that cannot be read, so that none is passed over in silence.
+  static const std::set<std::string> extensions = {".jpg",  ".jpeg", ".png", ".ppm", ".pgm",
+                                                   ".pnm",  ".bmp",  ".gif", ".tif", ".tiff",
+                                                   ".webp", ".heic", ".avif"};
+  return extensions.contains(lower_case_extension(path));
+}
+
+void show_progress(std::string_view text) {
+  if (isatty(STDERR_FILENO) != 0) fmt::print(stderr, "\r\x1b[K{}", text);
+}
+
+}  // namespace
+
+std::string lower_case_extension(const std::filesystem::path& path) {
+  std::string extension = path.extension().string();
+  for (char& letter : extension) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  return extension;
+}
+
+std::vector<std::filesystem::path> list_pictures(const std::vector<std::string>& entries) {
+  namespace fs = std::filesystem;
+  std::vector<fs::path> paths;
+  for (const std::string& entry : entries) {
+    if (std::error_code ignored; !fs::is_directory(entry, ignored)) {
+      paths.emplace_back(entry);
+      continue;
+    }
+    std::set<fs::path> found;
+    for (fs::recursive_directory_iterator next(entry,
+                                               fs::directory_options::skip_permission_denied);
+         next != fs::end(next); ++next) {
+      // Hidden files are thumbnails and the like.
+      if (next->path().filename().string().starts_with('.')) {
+        next.disable_recursion_pending();
+      } else if (!next->is_directory() && is_named_as_picture(next->path())) {
+        found.insert(next->path());
+      }
+    }
+    if (found.empty()) refuse("{}: the folder holds no pictures", entry);
+    paths.insert(paths.end(), found.begin(), found.end());
+  }
+  return paths;
+}
+
+int for_each_picture(const std::vector<std::filesystem::path>& paths,
+                     FunctionRef<void(const std::filesystem::path&, const Tensor&)> work) {
+  size_t unread = 0;
+  for (const std::filesystem::path& path : paths) {
+    Tensor picture;
+    try {
+      picture = io::read_image(path);
+    } catch (const Error& error) {
+      if (paths.size() == 1) throw;
+      show_progress("");
+      print_error(error.what());
+      ++unread;
+      continue;
+    }
+    show_progress("");
+    work(path, picture);
+    if (paths.size() == 1) break;
+    std::fflush(stdout);
+    show_progress(fmt::format("{} of {} pictures", &path - paths.data() + 1, paths.size()));
+  }
+  show_progress("");
+  if (unread > 0) {
+    print_error(fmt::format("{} of the {} pictures could not be read", unread, paths.size()));
+  }
+  return unread > 0 ? 1 : 0;
+}
+
+}  // namespace foveal::cli

@@ -1,0 +1,18 @@
+#pragma once
+
+#include "foveal/foveal.hpp"
+
+namespace foveal::cli {
+
+// The files, and in each folder's place the pictures within it and its subfolders, by name.
+std::vector<std::filesystem::path> list_pictures(const std::vector<std::string>& entries);
+
+// Goes on past a file that cannot be read, after saying so, and shows progress on a terminal.
+// Returns the exit status.
+int for_each_picture(const std::vector<std::filesystem::path>& paths,
+                     FunctionRef<void(const std::filesystem::path&, const Tensor&)> work);
+
+// With its dot.
+std::string lower_case_extension(const std::filesystem::path& path);
+
+}  // namespace foveal::cli

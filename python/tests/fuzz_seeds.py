@@ -1,0 +1,87 @@
+"""Writes the fuzzer's first inputs, in a folder for each target.
+
+python python/tests/fuzz_seeds.py FOLDER
+"""
+
+import hashlib
+import io
+import json
+import sys
+from pathlib import Path
+
+import foveal as fv
+import numpy as np
+import onnx
+import pytest
+from PIL import Image
+from test_onnx_nodes import CASES
+
+TESTS = Path(__file__).parent
+MOST_BYTES = 6000
+
+
+def save(target, content):
+    folder = Path(sys.argv[1]) / target
+    folder.mkdir(parents=True, exist_ok=True)
+    if len(content) <= MOST_BYTES:
+        (folder / hashlib.sha1(content).hexdigest()).write_bytes(content)
+
+
+def save_node_tests():
+    """With all inputs but the first as constants, so that their values are mutated too."""
+    for case in CASES:
+        model = onnx.load(case / "model.onnx")
+        ports = model.graph.input
+        if "expanded" in case.name or not all(port.type.HasField("tensor_type") for port in ports):
+            continue
+        for i, port in list(enumerate(ports))[1:]:
+            tensor = onnx.load_tensor(case / "test_data_set_0" / f"input_{i}.pb")
+            tensor.name = port.name
+            if tensor.ByteSize() < 400:
+                model.graph.initializer.append(tensor)
+        save("onnx", model.SerializeToString())
+
+
+def save_models_of_other_tests():
+    load = fv.Model
+
+    def record(source, *arguments, **options):
+        if isinstance(source, bytes):
+            save("tflite" if source[4:8] == b"TFL3" else "onnx", source)
+        return load(source, *arguments, **options)
+
+    fv.Model = record
+    names = ["tflite", "onnx_import", "quantized", "sequences"]
+    pytest.main(["-q", "-k", "not opencl", *(str(TESTS / f"test_{name}.py") for name in names)])
+
+
+def save_other_files():
+    for dtype in ["<f4", ">f8", "u1", "?", ">i2"]:
+        for order in "CF":
+            np.save(file := io.BytesIO(), np.ones((2, 3), dtype, order))
+            save("npy", file.getvalue())
+    for dtype in ["BOOL", "U8"]:
+        entry = {"dtype": dtype, "shape": [2, 2], "data_offsets": [0, 4]}
+        header = json.dumps({"__metadata__": {"a": "b"}, "w": entry}).encode()
+        save("safetensors", len(header).to_bytes(8, "little") + header + bytes(4))
+    save("picture", b"P2 # grey\n2 1 999 0 999\n")
+    save("picture", b"P3 1 1 255 1 2 3")
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    for mode in ["L", "RGB"]:
+        for kind in ["PPM", "PNG", "JPEG"]:
+            Image.new(mode, (3, 2)).save(file := io.BytesIO(), kind, exif=exif)
+            save("picture", file.getvalue())
+    for path in (TESTS.parents[1] / "examples" / "settings").iterdir():
+        save("settings", path.read_bytes())
+    save("settings", b'{"version":1,"labels":["a"],"list":{"order":"yxyx","unit":"fractions"}}')
+    save("cache", b"foveal-tuning 1\nwork\t1 2 3\n")
+    save("cache", b"foveal-program 1\n3\nkey\naf63dc4c8601ec8ca")
+    for operator in range(100):
+        save("options", bytes([operator]))
+
+
+if __name__ == "__main__":
+    save_other_files()
+    save_node_tests()
+    save_models_of_other_tests()

@@ -1,0 +1,111 @@
+#include <malloc.h>
+#include <ctime>
+#include <thread>
+
+#include "harness/graph_test.hpp"
+#include "harness/onnx_files.hpp"
+
+namespace foveal::test {
+namespace {
+
+// Foveal's own pool, handed work however small.
+class EagerPool final : public Executor {
+ public:
+  int threads() const override { return pool_->threads(); }
+  void run(int count, FunctionRef<void(int)> worker) override { pool_->run(count, worker); }
+  int64_t grain() const override { return 1; }
+
+ private:
+  std::shared_ptr<Executor> pool_ = make_thread_pool(3);
+};
+
+class Concurrency : public GraphTest {
+ protected:
+  void SetUp() override {
+    const Value x = apply(UnaryKind::relu, convolve(input({1, 3, 8, 8}, {0, 2, 3}), 16, 3));
+    const Value y = convolve(convolve(x, 16, 3, 16), 16, 3);
+    graph.output("y", graph.add(Softmax{.axis = 1}, {apply(BinaryKind::add, x, y)}));
+  }
+
+  // More shapes than a model keeps plans for, in another order on each of eight threads.
+  void expect_the_results_of_one_thread(const std::function<Model()>& model_of_thread) {
+    const Model alone(graph, Device("cpu", {.threads = 1}));
+    std::vector<std::pair<NamedTensors, Tensor>> cases;
+    for (int64_t size = 1; size <= 20; ++size) {
+      const NamedTensors given = {{"x0", random.floats({1 + size % 2, 3, size, 12})}};
+      cases.emplace_back(given, alone.run(given)["y"]);
+    }
+    std::vector<std::jthread> threads;
+    for (size_t thread = 0; thread < 8; ++thread) {
+      threads.emplace_back([&, thread] {
+        const Model model = model_of_thread();
+        for (size_t i = 0; i < cases.size(); ++i) {
+          const auto& [given, expected] = cases[(i + 3 * thread) % cases.size()];
+          EXPECT_TRUE(matches(model.run(given)["y"], expected));
+          EXPECT_GT(model.memory_use().packed_weights, 0);
+        }
+      });
+    }
+  }
+
+  const Device shared{"cpu", {.executor = std::make_shared<EagerPool>()}};
+};
+
+TEST_F(Concurrency, EightThreadsShareOneModel) {
+  const Model model(graph, shared);
+  expect_the_results_of_one_thread([&] { return Model(model); });
+}
+
+TEST_F(Concurrency, EightModelsShareOneDevice) {
+  expect_the_results_of_one_thread([&] { return Model(graph, shared); });
+}
+
+TEST_F(Concurrency, EightModelsHaveDefaultDevices) {
+  expect_the_results_of_one_thread([&] { return Model(graph); });
+}
+
+TEST_F(Concurrency, AnIdlePoolSleeps) {
+  Model(graph, shared).run(inputs);
+  // Workers spin for a moment first.
+  const auto is_idle = [] {
+    const std::clock_t before = std::clock();
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    return std::clock() - before < CLOCKS_PER_SEC / 200;
+  };
+  int waits = 0;
+  while (waits < 50 && !is_idle()) ++waits;
+  EXPECT_LT(waits, 50);
+}
+
+// The sanitizers have allocators of their own, and emulation is too slow.
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+// In bytes, from the end of the first tenth.
+int64_t growth_over(int rounds, FunctionRef<void(int)> work) {
+  const auto in_use = [] {
+    return static_cast<int64_t>(mallinfo2().uordblks + mallinfo2().hblkhd);
+  };
+  for (int round = 0; round < rounds / 10; ++round) work(round);
+  const int64_t before = in_use();
+  for (int round = 0; round < rounds; ++round) work(round);
+  return in_use() - before;
+}
+
+TEST_F(Concurrency, MemoryStaysFlatOverManyRuns) {
+  const Model model(graph);
+  const Tensor tall = random.floats({1, 3, 20, 2});
+  const auto run = [&](int round) { model.run({{"x0", tall.sliced(2, 0, 1 + round / 50 % 20)}}); };
+  EXPECT_LT(growth_over(100'000, run), 64 << 10);
+}
+
+TEST_F(Concurrency, MemoryStaysFlatOverManyLoads) {
+  const std::string file = onnx_chain({"Neg", "Softmax"});
+  const auto load = [&](int /*round*/) {
+    Model(graph, Device("cpu", {.threads = 2})).run(inputs);
+    Model(std::as_bytes(std::span(file))).run({{"x", floats({1, 2})}});
+  };
+  EXPECT_LT(growth_over(1000, load), 16 << 10);
+}
+#endif
+
+}  // namespace
+}  // namespace foveal::test
