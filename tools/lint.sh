@@ -27,5 +27,5 @@ run-clang-tidy -p build/lint/ours -quiet -j "$(nproc)" >build/lint/tidy.log 2>&1
   grep -v -E '^clang-tidy|warnings? generated' build/lint/tidy.log
   exit 1
 }
-clang-tidy --quiet tests/install/*.cpp src/opencl/disabled.cpp -- -std=c++20 -Iinclude -Isrc
+clang-tidy --quiet tests/install/*.cpp tests/fuzz/libfuzzer/*.cpp src/opencl/disabled.cpp -- -std=c++20 -Iinclude -Isrc -Itests
 echo "The linters found nothing."

@@ -3,11 +3,13 @@
 import statistics
 import subprocess
 import sys
+import timeit
 from functools import partial
 from pathlib import Path
 
 import foveal as fv
 import numpy as np
+from onnx import TensorProto, helper
 
 from . import networks
 from .network_suite import EXPORTS, model_files, seeded_inputs
@@ -52,6 +54,27 @@ def batch_cost(name: str, turns: int) -> str:
     return f"{compare(name, contenders, turns).speedup():.1f}x"
 
 
+def load_seconds(nodes: int, wide: bool) -> float:
+    """Of a chain, or of branches that are all alive until one concat."""
+    names = [f"v{i}" for i in range(nodes)]
+    sources = ["x"] * nodes if wide else ["x", *names[:-1]]
+    steps = [helper.make_node("Sin", [a], [b]) for a, b in zip(sources, names, strict=True)]
+    steps.append(helper.make_node("Concat", names if wide else names[-1:], ["y"], axis=1))
+    ports = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, [2, 4])] for name in "xy"]
+    content = helper.make_model(helper.make_graph(steps, "long", *ports)).SerializeToString()
+    return statistics.median(timeit.repeat(partial(fv.Model, content), number=1, repeat=5))
+
+
+def load_table() -> str:
+    """How loading grows with the graph."""
+    sizes = [1000, 10_000, 100_000]
+    rows = [
+        [name, *(f"{1000 * load_seconds(nodes, wide):.0f}" for nodes in sizes)]
+        for name, wide in [("A chain", False), ("Parallel branches", True)]
+    ]
+    return table(["Loading, ms", *(f"{nodes:,} nodes" for nodes in sizes)], rows)
+
+
 def run(_threads: list[int], turns: int) -> Report:
     """Measures every model."""
     rows = []
@@ -74,4 +97,4 @@ def run(_threads: list[int], turns: int) -> Report:
         "Arena over live peak",
         "Batch 10 over batch 1",
     ]
-    return Report(table(heads, rows), {})
+    return Report(f"{table(heads, rows)}\n\n{load_table()}", {})

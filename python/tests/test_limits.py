@@ -73,13 +73,13 @@ def nested_branches(depth):
     return field(7, graph)
 
 
-def doubling_functions(depth):
+def doubling_functions(depth, doc=""):
     def twice(op):
         return [make_node(op, [a], [b], domain="own") for a, b in ["xt", "ty"]]
 
     bodies = [[make_node("Neg", ["x"], ["y"])], *(twice(f"f{i}") for i in range(depth))]
     functions = [
-        helper.make_function("own", f"f{i}", ["x"], ["y"], body, [])
+        helper.make_function("own", f"f{i}", ["x"], ["y"], body, [], doc_string=doc)
         for i, body in enumerate(bodies)
     ]
     return onnx_model(twice(f"f{depth}"), X, functions=functions)
@@ -88,12 +88,17 @@ def doubling_functions(depth):
 CASES = {
     "2^40 elements": one_node("Expand", X, {"shape": np.array([1 << 30, 1 << 20, 2])}),
     "too large": one_node("Expand", X, {"shape": np.array([1 << 40, 1 << 40, 2])}),
-    "out of memory": one_node("Resize", X, {"roi": None, "scales": np.float32([1e11])}),
+    "out of memory": one_node("Resize", X, {"roi": None, "scales": np.float32([9e8])}),
+    "bytes are needed": onnx_model(
+        [make_node("ConstantOfShape", ["n"], ["t"]), make_node("ReduceSum", ["t"], ["y"])],
+        X,
+        constants={"n": [1 << 39]},
+    ),
     "at most 8 axes": one_node("Unsqueeze", X, {"axes": np.arange(8)}),
     "at most 1000000 nodes": b"\x3a\x80\x80\x80\x01" + b"\x0a\x00" * (1 << 20),
     "more than 32 deep": nested_branches(40),
     "functions nest": doubling_functions(40),
-    "functions expand": doubling_functions(30),
+    "functions expand": doubling_functions(30, "." * 100_000),
     "at most 100000 trips": loops(1 << 40, 1),
     "loops may make at most": loops(1000, 2),
     "output of an earlier node": onnx_model(

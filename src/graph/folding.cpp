@@ -1,5 +1,7 @@
 #include "graph/folding.hpp"
 
+#include "core/memory.hpp"
+#include "core/strides.hpp"
 #include "foveal/operator.hpp"
 #include "ops/definition.hpp"
 
@@ -13,6 +15,10 @@ std::vector<Tensor> evaluate(const Op& op, const std::vector<Tensor>& inputs) {
       const std::byte* data = inputs[0].raw_data() + view->offset * size_of(output.type);
       return {Tensor::view(output.with_strides(view->strides), data, inputs[0].owner())};
     }
+  }
+  // A broadcast constant takes no memory, however long it takes to read.
+  for (const Tensor& input : inputs) {
+    if (input.present() && may_overlap_itself(input.info())) expect_room(input.info().bytes());
   }
   return compute(op, inputs, Device("cpu", {.threads = 1}));
 }

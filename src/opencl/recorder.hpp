@@ -104,10 +104,10 @@ class Recorder {
 
     template <class T>
     void add(const T& value) {
-      static_assert(std::is_trivially_copyable_v<T> && sizeof(T) >= 4 &&
-                    !std::is_same_v<T, double>);
-      values.emplace_back(count++,
-                          std::string(reinterpret_cast<const char*>(&value), sizeof value));
+      // NOLINTNEXTLINE(bugprone-sizeof-expression): a cl_mem is passed by value.
+      constexpr size_t size = sizeof(T);
+      static_assert(std::is_trivially_copyable_v<T> && size >= 4 && !std::is_same_v<T, double>);
+      values.emplace_back(count++, std::string(reinterpret_cast<const char*>(&value), size));
     }
     void add(bool value) { add(cl_int{value}); }
     void add(const Array& array);

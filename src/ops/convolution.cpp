@@ -1,5 +1,6 @@
 #include "ops/convolution.hpp"
 
+#include "core/limits.hpp"
 #include "ops/checks.hpp"
 
 namespace foveal::ops {
@@ -83,9 +84,8 @@ SlidingWindow sliding_window(const Deconvolution& op, Inputs inputs) {
   const TensorInfo& x = inputs[in::x];
   const Shape& weights = inputs[in::weights].shape;
   const int count = x.rank() - 2;
-  // Padding that any window fits in has the other options checked.
-  SlidingWindow axes = sliding_window(x, op.layout, weights.slice(2, weights.size()), op.strides,
-                                      Padding(count, {INT32_MAX, 0}), op.dilations);
+  SlidingWindow axes =
+      window_options(x, op.layout, weights.slice(2, weights.size()), op.strides, op.dilations);
   const Padding cuts = padding_per_axis(op.padding, x);
   for (int i = 0; i < count; ++i) {
     SlidingAxis& axis = axes[canonical_axis(i, count)];
@@ -98,8 +98,9 @@ SlidingWindow sliding_window(const Deconvolution& op, Inputs inputs) {
     if (axis.output == 0 || axis.input < 0) {
       invalid("x: spatial axis {} of {} leaves no result", i, x);
     }
+    expect(axis.input <= max_elements, "result", "at most 2^40 elements", axis.input);
   }
-  return axes;
+  return bounded(axes, MapView(x, op.layout).channels);
 }
 
 Definitions convolution_ops() {

@@ -63,9 +63,8 @@ Padding padding_per_axis(Padding padding, const TensorInfo& x) {
   return padding;
 }
 
-SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& window,
-                             const Dims& strides, const Padding& padding, const Dims& dilations,
-                             bool ceil_mode) {
+SlidingWindow window_options(const TensorInfo& x, Layout layout, const Dims& window,
+                             const Dims& strides, const Dims& dilations) {
   const Shape input = spatial_shape(x, layout);
   const int count = input.size();
   const auto entry = [&](const Dims& values, int i, std::string_view argument) -> int64_t {
@@ -77,13 +76,36 @@ SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& win
     expect(value > 0 && value <= INT32_MAX, argument, "values from 1 to 2^31 - 1", values);
     return value;
   };
-  const Padding amounts = padding_per_axis(padding, x);
   SlidingWindow axes;
-  int64_t padded_elements = std::max<int64_t>(MapView(x, layout).channels, 1);
+  for (int i = 0; i < count; ++i) {
+    axes[canonical_axis(i, count)] = {input[i], 0, entry(window, i, "window"),
+                                      entry(strides, i, "strides"),
+                                      entry(dilations, i, "dilations")};
+  }
+  return axes;
+}
+
+SlidingWindow bounded(SlidingWindow axes, int64_t channels) {
+  int64_t elements = std::max<int64_t>(channels, 1);
+  for (SlidingAxis& axis : axes) {
+    const int64_t extent =
+        std::max(axis.input + std::abs(axis.before) + std::abs(axis.after), axis.span());
+    // A stride that is never taken may be any size.
+    axis.stride = std::min(axis.stride, std::max<int64_t>(extent, 1 << 10));
+    elements = checked_multiply(elements, extent);
+  }
+  expect(elements <= max_elements, "padded map", "at most 2^40 elements", elements);
+  return axes;
+}
+
+SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& window,
+                             const Dims& strides, const Padding& padding, const Dims& dilations,
+                             bool ceil_mode) {
+  SlidingWindow axes = window_options(x, layout, window, strides, dilations);
+  const int count = x.rank() - 2;
+  const Padding amounts = padding_per_axis(padding, x);
   for (int i = 0; i < count; ++i) {
     SlidingAxis& axis = axes[canonical_axis(i, count)];
-    axis = {input[i], 0, entry(window, i, "window"), entry(strides, i, "strides"),
-            entry(dilations, i, "dilations")};
     std::tie(axis.before, axis.after) = amounts[i];
     expect(std::min(axis.before, axis.after) >= 0 && std::max(axis.before, axis.after) <= INT32_MAX,
            "padding", "amounts from 0 to 2^31 - 1", Dims{axis.before, axis.after});
@@ -94,13 +116,8 @@ SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& win
     }
     axis.output = room / axis.stride + 1;
     if (ceil_mode && axis.start(axis.output - 1) >= axis.input) --axis.output;
-    // Kernels lay out parts of the padded map, and need not check those sizes.
-    const int64_t padded = axis.input + axis.before + axis.after;
-    axis.stride = std::min(axis.stride, std::max<int64_t>(padded, 1 << 10));
-    padded_elements = checked_multiply(padded_elements, padded);
-    expect(padded_elements <= max_elements, "padded map", "at most 2^40 elements", padded_elements);
   }
-  return axes;
+  return bounded(axes, MapView(x, layout).channels);
 }
 
 TensorInfo sliding_output(const TensorInfo& x, Layout layout, int64_t channels,

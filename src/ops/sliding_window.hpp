@@ -64,8 +64,14 @@ using SlidingWindow = std::array<SlidingAxis, 3>;
 // One pair for each spatial axis of `x`, from that many, one or none.
 Padding padding_per_axis(Padding padding, const TensorInfo& x);
 
-// Validates the options, whose lists may have one entry for all axes or none, and works out the
-// output sizes.
+// Validates the options, whose lists may have one entry for all axes or none.
+SlidingWindow window_options(const TensorInfo& x, Layout layout, const Dims& window,
+                             const Dims& strides, const Dims& dilations);
+
+// Refuses a padded map that is too large, so that kernels can lay out parts of it without checks.
+SlidingWindow bounded(SlidingWindow axes, int64_t channels);
+
+// Does both, and works out the output sizes.
 SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& window,
                              const Dims& strides, const Padding& padding, const Dims& dilations,
                              bool ceil_mode = false);

@@ -47,6 +47,18 @@ TEST_F(ModelTest, ACheckpointEndsARun) {
   EXPECT_TRUE(matches(model.run(inputs)["y"], Model(graph).run(inputs)["y"]));
 }
 
+TEST_F(ModelTest, ValuesSurviveThousandsOfNodes) {
+  std::vector<Value> chain = {input({2, 3})};
+  while (chain.size() < 1500) {
+    chain.push_back(graph.add(Reverse{{1}}, {apply(UnaryKind::negate, chain.back())}));
+  }
+  Value total = chain.back();
+  for (const Value link : chain) {
+    total = apply(BinaryKind::maximum, apply(UnaryKind::negate, total), link);
+  }
+  run({total});
+}
+
 TEST_F(ModelTest, ResultsOutliveTheNextRun) {
   build_small_network();
   const Model model(graph);
