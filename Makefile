@@ -42,13 +42,13 @@ test-sanitize:
 test-threads:
 	@tools/packages.sh build test
 	@$(call build,threads,build/threads,all)
-	@$(call run_tests,build/threads) -R 'Concurrency|ThreadPool|Uneven|ModelTest'
+	@$(call run_tests,build/threads) -R 'Concurrency|SeveralCallers|Uneven|ModelTest'
 
-# Tensors of over 2^31 elements, in about 10 GB.
+# Tensors of over 2^31 elements, in about 18 GB.
 test-large:
 	@tools/packages.sh build test
 	@$(call build,dev,build,foveal_tests)
-	build/tests/foveal_tests --gtest_also_run_disabled_tests --gtest_filter='*Huge*'
+	build/tests/foveal_tests --gtest_also_run_disabled_tests --gtest_filter='Huge.*'
 
 # SECONDS is for each target. TARGETS="onnx tflite" picks some.
 fuzz:

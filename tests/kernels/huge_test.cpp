@@ -27,7 +27,7 @@ void check_huge(const Op& op, DataType type, const Tolerance& tolerance = {}) {
 
 TEST(Huge, DISABLED_Pad) { check_huge(Pad{{{0, 0}, {2, 3}}, PadMode::reflect}, DataType::u8); }
 TEST(Huge, DISABLED_Softmax) { check_huge(Softmax{}, DataType::f16, {1e-6}); }
-TEST(Huge, DISABLED_Add) { check_huge(Binary{BinaryKind::add}, DataType::f16); }
+TEST(Huge, DISABLED_Add) { check_huge(Binary{BinaryKind::add}, DataType::f32); }
 
 }  // namespace
 }  // namespace foveal::test
