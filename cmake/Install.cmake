@@ -8,6 +8,8 @@ install(TARGETS foveal EXPORT foveal)
 install(EXPORT foveal NAMESPACE foveal:: FILE foveal-targets.cmake DESTINATION ${package_folder})
 install(DIRECTORY include/foveal TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+include(Licences)
+foveal_install_licences(${CMAKE_INSTALL_DOCDIR})
 install(DIRECTORY examples/settings DESTINATION ${CMAKE_INSTALL_DATADIR}/foveal)
 
 configure_package_config_file(cmake/foveal-config.cmake.in foveal-config.cmake INSTALL_DESTINATION ${package_folder})

@@ -27,3 +27,7 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi ${CMAKE_CURRENT_BINARY_DIR}/
               ${CMAKE_CURRENT_BINARY_DIR}/vision.py DESTINATION foveal)
 install(CODE "set(module \"$<TARGET_FILE:_core>\")")
 install(SCRIPT carry_libraries.cmake)
+include(Licences)
+foveal_install_licences(foveal/libs)
+file(GLOB nanobind_licence ${nanobind_ROOT}/../../nanobind-*.dist-info/licenses/LICENSE)
+install(FILES ${nanobind_licence} DESTINATION foveal/libs RENAME nanobind.copyright)
