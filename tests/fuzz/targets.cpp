@@ -37,6 +37,8 @@ void load_and_run(std::string_view bytes) {
     Shape shape = port.shape.value_or(Shape{2, 3});
     std::replace(shape.begin(), shape.end(), any_size, int64_t{2});
     const Tensor values({DataType::u8, shape});
+    // A huge input is valid, and one layer can spend hours on it.
+    if (values.elements() > 1 << 20) return;
     for (int64_t i = 0, count = values.elements(); i < count; ++i) {
       values.data<uint8_t>()[i] = (i + bytes.size()) % 3;
     }
