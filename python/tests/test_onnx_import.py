@@ -57,6 +57,31 @@ def test_operators_match_onnx_runtime(op, opset, constants, attributes):
     check(one_node(op, {"x": X}, constants, opset, **attributes), {"x": X})
 
 
+B, C = normal(2, 5, 3), normal(3, 3)
+
+
+@pytest.mark.parametrize(
+    ("op", "x", "constants", "attributes", "expected"),
+    [
+        ("Gemm", X, {"b": B, "c": C}, {}, X @ B + C),
+        ("Gemm", X.swapaxes(2, 3), {"b": B, "c": C}, {"transA": 1}, X @ B + C),
+        ("Gemm", X[0, 0, 0], {"b": B.T, "c": C}, {"transA": 1, "transB": 1}, X[0, 0, 0] @ B + C),
+        (
+            "MeanVarianceNormalization",
+            X,
+            {},
+            {"axes": [0, 1, 2, 3], "epsilon": 0.5},
+            (X - X.mean()) / (X.std() + 0.5),
+        ),
+        ("GatherND", X, {"at": np.int32([[1, -1]])}, {}, X[[1], [-1]]),
+    ],
+)
+def test_what_opset_29_adds(op, x, constants, attributes, expected):
+    model = one_node(op, {"x": x}, constants, 29, **attributes)
+    for device in (*MODEL_DEVICES, "reference"):
+        assert_close(fv.Model(model, device).run({"x": x})["y"], expected)
+
+
 @given(
     seeds,
     st.sampled_from(["Conv", "ConvTranspose", "MaxPool", "AveragePool"]),

@@ -17,8 +17,8 @@ Terms matmul(Call& call) {
 
 Terms gemm(Call& call) {
   expect_floats(call[0]);
-  const MatMul op{call.flag("transA"), call.flag("transB"), call.real("alpha", 1),
-                  call.real("beta", 1)};
+  const MatMul op{call.flag("transA") && call[0].rank() > 1, call.flag("transB"),
+                  call.real("alpha", 1), call.real("beta", 1)};
   return {call[0].apply(op, {call[1], op.beta != 0 ? call[2] : Term()})};
 }
 

@@ -11,7 +11,7 @@ namespace foveal::onnx {
 namespace {
 
 constexpr int64_t oldest_opset = 7;
-constexpr int64_t newest_opset = 28;
+constexpr int64_t newest_opset = 29;
 
 const AttributeProto* find_attribute(const std::vector<AttributeProto>& attributes,
                                      std::string_view name) {

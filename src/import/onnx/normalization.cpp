@@ -98,7 +98,7 @@ Terms mean_variance_norm(Call& call) {
   const Term centred = call[0] - call[0].reduce(ReduceKind::mean, axes);
   return {centred /
           (centred.apply(UnaryKind::square).reduce(ReduceKind::mean, axes).apply(UnaryKind::sqrt) +
-           1e-9)};
+           call.real("epsilon", 1e-9f))};
 }
 
 Terms local_response_norm(Call& call) {
