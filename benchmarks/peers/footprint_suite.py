@@ -61,7 +61,10 @@ def load_seconds(nodes: int, wide: bool) -> float:
     steps = [helper.make_node("Sin", [a], [b]) for a, b in zip(sources, names, strict=True)]
     steps.append(helper.make_node("Concat", names if wide else names[-1:], ["y"], axis=1))
     ports = [[helper.make_tensor_value_info(name, TensorProto.FLOAT, [2, 4])] for name in "xy"]
-    content = helper.make_model(helper.make_graph(steps, "long", *ports)).SerializeToString()
+    graph = helper.make_graph(steps, "long", *ports)
+    content = helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", 17)]
+    ).SerializeToString()
     return statistics.median(timeit.repeat(partial(fv.Model, content), number=1, repeat=5))
 
 
