@@ -359,10 +359,18 @@ double spin(int64_t rounds) {
   for (Ints& sum : sums) sum = hn::Zero(ints);
   const int32_t values[lanes] = {1};
   for (int64_t i = 0; i < rounds; ++i) {
-    const Fours<false> a(get(ints, values));
+    Fours<false> a(get(ints, values));
     const Fours<true> b(get(ints, values));
     FOVEAL_UNROLL
-    for (Ints& sum : sums) add_fours(sum, a, b);
+    for (Ints& sum : sums) {
+#if defined(__x86_64__)
+      // Or the compiler would multiply once for all chains and rounds.
+      for (Ints& part : a.parts) asm volatile("" : "+v"(part.raw));
+#else
+      for (Ints& part : a.parts) asm volatile("" : "+w"(part.raw));
+#endif
+      add_fours(sum, a, b);
+    }
   }
   Ints total = hn::Zero(ints);
   FOVEAL_UNROLL
