@@ -118,9 +118,9 @@ class GemmConvolution final : public Kernel {
     int64_t packed_offset;
   };
 
-  Unit unit_at(int64_t index) const {
+  Unit unit_at(int64_t index, int64_t count = 1) const {
     const int64_t group = index / gemm_.panels();
-    const Window columns = gemm_.columns_of(index % gemm_.panels());
+    const Window columns = gemm_.columns_of(index % gemm_.panels(), count);
     return {group, group * group_outputs_ + columns.begin, columns.size(),
             (group * gemm_.packed_columns() + columns.begin) * gemm_.depth()};
   }
@@ -204,11 +204,14 @@ class GemmConvolution final : public Kernel {
       }
     }
     const int64_t pixel = (slice * axes_[1].output + task.lines.begin) * axes_[2].output;
-    for (int64_t index = task.units.begin; index < task.units.end; ++index) {
-      const Unit unit = unit_at(index);
+    const int64_t rows = task.lines.size() * axes_[2].output;
+    for (int64_t index = task.units.begin, count = 0; index < task.units.end; index += count) {
+      const int64_t panel = index % gemm_.panels();
+      count = tap_gemms_ ? 1 : gemm_.panels_at_once({panel, panel + task.units.end - index}, rows);
+      const Unit unit = unit_at(index, count);
       const GemmBlock block{.a = x + unit.group * group_inputs_,
                             .row_offsets = row_offsets_.data(),
-                            .rows = task.lines.size() * axes_[2].output,
+                            .rows = rows,
                             .b = weights + unit.packed_offset,
                             .columns = unit.filters,
                             .bias = setup_.bias(context, unit.first_filter),

@@ -13,6 +13,8 @@ Gemm::Gemm(Isa isa, int64_t columns, const std::vector<GemmSegment>& segments)
   panels_ = ceil_div(columns, width_);
 
   for (const GemmSegment& segment : segments) depth_ += segment.length;
+  goes_abreast_ = kernels_->multiply_abreast != nullptr && segments.size() == 1 &&
+                  segments[0].offset == 0 && width_ == kernels_->panel_vectors * lanes_;
   const int64_t chunk_depth =
       ceil_div(depth_, std::max<int64_t>(ceil_div(depth_ * width_, l2_cache_bytes() / 32), 1));
   chunks_.push_back({});
@@ -43,6 +45,11 @@ double Gemm::row_cost() const {
 }
 
 void Gemm::multiply(GemmBlock block, const Epilogue& epilogue) const {
+  if (block.columns > width_) {
+    block.depth = depth_;
+    kernels_->multiply_abreast(block);
+    return epilogue.apply(block.out, 1, block.columns, block.out_stride);
+  }
   const int64_t width = round_up(block.columns, lanes_);
   block.low = epilogue.low();
   block.high = epilogue.high();

@@ -26,8 +26,14 @@ class Gemm {
   int64_t panels() const { return panels_; }
   // In floats. The last panel may be narrower.
   int64_t panel_width() const { return width_; }
-  Window columns_of(int64_t panel) const {
-    return {panel * width_, std::min((panel + 1) * width_, columns_)};
+  Window columns_of(int64_t panel, int64_t count = 1) const {
+    return {panel * width_, std::min((panel + count) * width_, columns_)};
+  }
+  // How many of these panels, from the first on, one block of so many rows may take.
+  int64_t panels_at_once(Window panels, int64_t rows) const {
+    const bool abreast = rows == 1 && goes_abreast_ && panels.size() >= panels_abreast &&
+                         (panels.begin + panels_abreast) * width_ <= columns_;
+    return abreast ? panels_abreast : 1;
   }
   // The floats per step of depth, in one panel and in all.
   int64_t packed_width(int64_t panel) const;
@@ -36,7 +42,7 @@ class Gemm {
   double row_cost() const;
 
   void pack(const GemmPanel& panel) const { kernels_->pack(panel); }
-  // Fills in the block's segments and clamp. `block.b` is a whole packed panel.
+  // Fills in the block's segments and clamp. `block.b` is a whole packed panel, or several.
   void multiply(GemmBlock block, const Epilogue& epilogue = {}) const;
 
  private:
@@ -52,6 +58,7 @@ class Gemm {
   int64_t width_ = 0;
   int64_t panels_ = 0;
   int64_t depth_ = 0;
+  bool goes_abreast_ = false;
   std::vector<GemmSegment> segments_;
   std::vector<Chunk> chunks_;
 };

@@ -65,8 +65,10 @@ class MatMulKernel final : public Kernel {
           Nest::Offsets at = batch_.offsets(task.image);
           for (int i = 0; i < Nest::max_operands; ++i) at[i] += task.lines.begin * rows_.strides[i];
           if (multiply_row_ != nullptr) return run_row(context, at, task.units);
-          for (int64_t panel = task.units.begin; panel < task.units.end; ++panel) {
-            const Window columns = gemm_.columns_of(panel);
+          for (int64_t panel = task.units.begin, count = 0; panel < task.units.end;
+               panel += count) {
+            count = gemm_.panels_at_once({panel, task.units.end}, task.lines.size());
+            const Window columns = gemm_.columns_of(panel, count);
             GemmBlock block{.a = context.input<float>(operand::a) + at[Lines::left],
                             .row_offsets = row_offsets_.data(),
                             .rows = task.lines.size(),

@@ -70,9 +70,12 @@ class LayerMatrix {
     parallel_for(executor, gemm_.panels(), cost, [&](Window panels, int /*worker*/) {
       const FlushSubnormals flush;
       for (int64_t first = 0; first < rows.count; first += band) {
-        for (int64_t i = 0; i < panels.size(); ++i) {
-          const Window columns =
-              gemm_.columns_of(backwards ? panels.end - 1 - i : panels.begin + i);
+        for (int64_t done = 0, count = 0; done < panels.size(); done += count) {
+          const int64_t end = backwards ? panels.end - done : panels.end;
+          const int64_t begin =
+              backwards ? std::max(panels.begin, end - panels_abreast) : panels.begin + done;
+          count = gemm_.panels_at_once({begin, end}, rows.count);
+          const Window columns = gemm_.columns_of(backwards ? end - count : begin, count);
           float* out = rows.out + first * rows.out_stride + columns.begin;
           gemm_.multiply({.a = rows.a + first * depth_,
                           .row_offsets = offsets_.data(),

@@ -92,6 +92,15 @@ TEST_P(ConvolutionTest, SeveralChunksAndBands) {
         convolution_tolerance);
 }
 
+TEST_P(ConvolutionTest, OnePixelAndManyFilters) {
+  for (const int64_t filters : {63, 64, 80, 150}) {
+    const Convolution op{.groups = 2, .activation = any_activation(random)};
+    check(op,
+          convolution_inputs(random, op, {DataType::f32, {2, 38, 1, 1}}, {2 * filters, 19, 1, 1}),
+          convolution_tolerance);
+  }
+}
+
 TEST_P(ConvolutionTest, WindowsThatAreMostlyPadding) {
   for (const int64_t dilation : {4, 7, 20}) {
     const Convolution op{{random.integer(1, 2), 1}, {{dilation, dilation}}, {dilation},

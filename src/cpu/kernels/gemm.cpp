@@ -151,6 +151,29 @@ void multiply_panel(const GemmBlock& block) {
 
 constexpr auto multiply = multiply_panel<panel_vectors>;
 
+void multiply_abreast(const GemmBlock& given) {
+  const GemmBlock block = given;
+  constexpr int vectors = panels_abreast * panel_vectors;
+  constexpr int64_t width = panel_vectors * lanes;
+  const float* a = block.a + block.row_offsets[0];
+  Floats sums[vectors];
+  FOVEAL_UNROLL
+  for (int v = 0; v < vectors; ++v) {
+    sums[v] = block.bias != nullptr ? load(block.bias + v * lanes) : zeros();
+    if (block.addend != nullptr) sums[v] += load(block.addend + v * lanes);
+  }
+  for (int64_t k = 0; k < block.depth; ++k) {
+    const Floats value = splat(a[k]);
+    FOVEAL_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      const float* step = block.b + (v / panel_vectors * block.depth + k) * width;
+      sums[v] = hn::MulAdd(value, hn::Load(floats, step + v % panel_vectors * lanes), sums[v]);
+    }
+  }
+  FOVEAL_UNROLL
+  for (int v = 0; v < vectors; ++v) store(sums[v], block.out + v * lanes);
+}
+
 // Packs one vector of columns whose weights are contiguous, by transposing squares.
 template <class Put>
 HWY_INLINE void pack_transposed(const GemmPanel& panel, const float* from, int64_t columns,
@@ -289,7 +312,9 @@ double spin(int64_t rounds) {
   return 2.0 * chains * lanes * static_cast<double>(rounds);
 }
 
-constexpr GemmKernels table = {panel_vectors, multiply, pack, multiply_row, spin};
+constexpr GemmKernels table = {
+    panel_vectors, multiply,     panel_vectors < 4 ? multiply_abreast : nullptr,
+    pack,          multiply_row, spin};
 
 }  // namespace
 

@@ -67,11 +67,16 @@ struct GemmRow {
   float* out;
 };
 
+constexpr int64_t panels_abreast = 4;
+
 struct GemmKernels {
   // The widest panel, in vectors.
   int64_t panel_vectors;
   // It prefetches the weights that follow its own, so use packed weights in order.
   void (*multiply)(const GemmBlock&);
+  // The same bits for one whole row and `panels_abreast` of the widest panels, with no clamp. Null
+  // where one panel alone has enough sums to hide the FMA's latency.
+  void (*multiply_abreast)(const GemmBlock&);
   void (*pack)(const GemmPanel&);
   void (*multiply_row)(const GemmRow&);
   // Runs independent multiply-adds from registers, and returns how many FLOPs that was.
