@@ -25,6 +25,10 @@ set(optimization -O3)
 if(FOVEAL_SANITIZE)
   set(optimization -O1)
 endif()
+if(FOVEAL_SANITIZE MATCHES address)
+  # Guarding the scope of every vector temporary would nearly double the kernels' build time.
+  list(APPEND optimization -fno-sanitize-address-use-after-scope)
+endif()
 
 foreach(isa IN LISTS isas)
   set(files *.cpp dot/*.cpp vision/*.cpp)
