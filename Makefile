@@ -34,10 +34,11 @@ test-python:
 	build/venv/bin/pytest -q
 
 # With its own record of thread-local storage, LeakSanitizer crashes now and then on a driver's threads.
+# Its table of suppressions would mix with the command's messages, which the tests read.
 test-sanitize:
 	@tools/packages.sh build test
 	@$(call build,sanitize,build/sanitize,all)
-	@ASAN_OPTIONS=intercept_tls_get_addr=0 LSAN_OPTIONS=suppressions=$(CURDIR)/tests/leaks.supp $(call run_tests,build/sanitize)
+	@ASAN_OPTIONS=intercept_tls_get_addr=0 LSAN_OPTIONS=print_suppressions=0:suppressions=$(CURDIR)/tests/leaks.supp $(call run_tests,build/sanitize)
 
 test-threads:
 	@tools/packages.sh build test
