@@ -13,8 +13,8 @@ Gemm::Gemm(Isa isa, int64_t columns, const std::vector<GemmSegment>& segments)
   panels_ = ceil_div(columns, width_);
 
   for (const GemmSegment& segment : segments) depth_ += segment.length;
-  goes_abreast_ = kernels_->multiply_abreast != nullptr && segments.size() == 1 &&
-                  segments[0].offset == 0 && width_ == kernels_->panel_vectors * lanes_;
+  goes_abreast_ =
+      segments.size() == 1 && segments[0].offset == 0 && width_ == kernels_->panel_vectors * lanes_;
   const int64_t chunk_depth =
       ceil_div(depth_, std::max<int64_t>(ceil_div(depth_ * width_, l2_cache_bytes() / 32), 1));
   chunks_.push_back({});

@@ -93,7 +93,7 @@ TEST_P(ConvolutionTest, SeveralChunksAndBands) {
 }
 
 TEST_P(ConvolutionTest, OnePixelAndManyFilters) {
-  for (const int64_t filters : {63, 64, 80, 150}) {
+  for (const int64_t filters : {63, 64, 80, 150, 256, 500}) {
     const Convolution op{.groups = 2, .activation = any_activation(random)};
     check(op,
           convolution_inputs(random, op, {DataType::f32, {2, 38, 1, 1}}, {2 * filters, 19, 1, 1}),

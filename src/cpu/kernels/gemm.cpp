@@ -312,9 +312,7 @@ double spin(int64_t rounds) {
   return 2.0 * chains * lanes * static_cast<double>(rounds);
 }
 
-constexpr GemmKernels table = {
-    panel_vectors, multiply,     panel_vectors < 4 ? multiply_abreast : nullptr,
-    pack,          multiply_row, spin};
+constexpr GemmKernels table = {panel_vectors, multiply, multiply_abreast, pack, multiply_row, spin};
 
 }  // namespace
 
