@@ -49,9 +49,25 @@ TEST_P(PoolingTest, RandomGeometry) {
   }
 }
 
+TEST_P(PoolingTest, MaxOfThreeAtEveryEdge) {
+  for (int round = 0; round < 3 * longest_tail; ++round) {
+    const Pooling op{.window = {random.integer(1, 3), 3},
+                     .strides = random.dims(2, 1, 2),
+                     .padding = {{0, 0}, {random.integer(0, 2), random.integer(0, 2)}},
+                     .ceil_mode = random.flip()};
+    const Tensor x = random.tensor({DataType::f32, {2, 1 + round / 2, 4, random.integer(3, 19)}});
+    check(op, {x});
+  }
+}
+
 TEST_P(PoolingTest, MaxKeepsNaN) {
   const Tensor x = floats({1, NAN, 3, 2, -HUGE_VALF, -HUGE_VALF}, {1, 1, 6});
   check_known(Pooling{.window = {2}, .strides = {2}}, {x}, floats({NAN, 3, -HUGE_VALF}, {1, 1, 3}));
+  check_known(Pooling{.window = {3}, .padding = {{1, 1}}}, {x},
+              floats({NAN, NAN, NAN, 3, 2, -HUGE_VALF}, {1, 1, 6}));
+  check_known(Pooling{.window = {3, 3}, .padding = {{0, 0}, {1, 1}}},
+              {floats({1, 1, 1, 1, NAN, 2, 2, 2, 3, 3, 3, 4}, {1, 1, 3, 4})},
+              floats({NAN, NAN, 4, 4}, {1, 1, 1, 4}));
   check(Pooling{.window = {2}, .indices = true}, {x});
 }
 

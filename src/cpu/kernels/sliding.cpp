@@ -152,6 +152,53 @@ void pool_row(const SlidingRow& given, const PoolingRow& pool) {
   }
 }
 
+constexpr int max_strip = 4;
+
+// For a window of 3. Neighbours share the maxima of columns, and a column in the padding becomes a
+// second look at the nearest one inside.
+template <int Stride>
+void max_of_three(const SlidingRow& given) {
+  const SlidingRow row = given;
+  constexpr int width = (max_strip - 1) * Stride + 3;
+  for (int64_t next = 0; next < row.output_width; next += max_strip) {
+    const int64_t first = lesser(next, row.output_width - max_strip);
+    int64_t offsets[width];
+    FOVEAL_UNROLL
+    for (int j = 0; j < width; ++j) {
+      const int64_t column = first * Stride - row.before + j;
+      offsets[j] = lesser(column < 0 ? 0 : column, row.input_width - 1) * row.pixel_stride;
+    }
+    for_each_vector(row.channels, [&](int64_t c, auto count) FOVEAL_INLINE {
+      Floats columns[width];
+      FOVEAL_UNROLL
+      for (int j = 0; j < width; ++j)
+        columns[j] = load(row.x + row.rows[0] + c + offsets[j], count);
+      for (int64_t r = 1; r < row.row_count; ++r) {
+        const float* x = row.x + row.rows[r] + c;
+        FOVEAL_UNROLL
+        for (int j = 0; j < width; ++j)
+          columns[j] = maximum(load(x + offsets[j], count), columns[j]);
+      }
+      FOVEAL_UNROLL
+      for (int i = 0; i < max_strip; ++i) {
+        const Floats* window = columns + i * Stride;
+        store(maximum(window[2], maximum(window[1], window[0])),
+              row.out + (first + i) * row.out_pixel_stride + c, count);
+      }
+    });
+  }
+}
+
+void max_row(const SlidingRow& row, const PoolingRow& pool) {
+  const bool none_is_empty = row.row_count > 0 && row.input_width > 0 && row.before < row.window &&
+                             (row.output_width - 1) * row.stride - row.before < row.input_width;
+  if (row.window == 3 && row.dilation == 1 && row.output_width >= max_strip && none_is_empty) {
+    if (row.stride == 1) return max_of_three<1>(row);
+    if (row.stride == 2) return max_of_three<2>(row);
+  }
+  pool_row<PoolingKind::max>(row, pool);
+}
+
 void max_with_indices(const SlidingRow& row, const PoolingRow& pool) {
   for (int64_t i = 0; i < row.output_width; ++i) {
     const Columns columns(row, i, 0, row.input_width);
@@ -182,7 +229,7 @@ void max_with_indices(const SlidingRow& row, const PoolingRow& pool) {
 }
 
 PoolingKernel pooling(PoolingKind kind, bool indices) {
-  if (kind == PoolingKind::max) return indices ? max_with_indices : pool_row<PoolingKind::max>;
+  if (kind == PoolingKind::max) return indices ? max_with_indices : max_row;
   return kind == PoolingKind::average ? pool_row<PoolingKind::average> : pool_row<PoolingKind::l2>;
 }
 
