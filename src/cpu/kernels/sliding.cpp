@@ -171,13 +171,15 @@ void max_of_three(const SlidingRow& given) {
     for_each_vector(row.channels, [&](int64_t c, auto count) FOVEAL_INLINE {
       Floats columns[width];
       FOVEAL_UNROLL
-      for (int j = 0; j < width; ++j)
+      for (int j = 0; j < width; ++j) {
         columns[j] = load(row.x + row.rows[0] + c + offsets[j], count);
+      }
       for (int64_t r = 1; r < row.row_count; ++r) {
         const float* x = row.x + row.rows[r] + c;
         FOVEAL_UNROLL
-        for (int j = 0; j < width; ++j)
+        for (int j = 0; j < width; ++j) {
           columns[j] = maximum(load(x + offsets[j], count), columns[j]);
+        }
       }
       FOVEAL_UNROLL
       for (int i = 0; i < max_strip; ++i) {
