@@ -60,6 +60,14 @@ TEST_P(PoolingTest, MaxOfThreeAtEveryEdge) {
   }
 }
 
+TEST_P(PoolingTest, MaxOfThreeWithWindowsWhollyInThePadding) {
+  for (const Padding& padding :
+       {Padding{{0, 0}, {3, 0}}, Padding{{0, 0}, {0, 3}}, Padding{{3, 3}, {0, 0}}}) {
+    check(Pooling{.window = {3, 3}, .padding = padding},
+          {random.tensor({DataType::f32, {1, 5, 4, 8}})});
+  }
+}
+
 TEST_P(PoolingTest, MaxKeepsNaN) {
   const Tensor x = floats({1, NAN, 3, 2, -HUGE_VALF, -HUGE_VALF}, {1, 1, 6});
   check_known(Pooling{.window = {2}, .strides = {2}}, {x}, floats({NAN, 3, -HUGE_VALF}, {1, 1, 3}));
