@@ -43,7 +43,7 @@ test-sanitize:
 test-threads:
 	@tools/packages.sh build test
 	@$(call build,threads,build/threads,all)
-	@$(call run_tests,build/threads) -R 'Concurrency|SeveralCallers|Uneven|ModelTest'
+	@$(call run_tests,build/threads) -R 'Concurrency|ThreadPool|Uneven|ModelTest'
 
 # Tensors of over 2^31 elements, in about 18 GB.
 test-large:

@@ -1,5 +1,4 @@
 find_package(fmt 8 REQUIRED)
-find_package(pthreadpool REQUIRED)
 find_package(Threads REQUIRED)
 # Only the headers of these are used.
 find_path(FOVEAL_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
@@ -29,7 +28,7 @@ endfunction()
 foveal_sources(sources core/*.cpp)
 foveal_library(foveal foveal ${sources})
 foveal_batches(foveal)
-target_link_libraries(foveal PRIVATE pthreadpool::pthreadpool Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(foveal PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 
 # Compiles one layer into the library, as a target of its own named foveal_<name>.
 function(foveal_layer name)

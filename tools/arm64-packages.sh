@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Unpacks the arm64 libraries that the cross-build links into a folder. They are not installed,
-# because Debian's pthreadpool cannot be installed for two architectures at once.
+# which leaves the system's own packages alone.
 #
 #   tools/arm64-packages.sh FOLDER
 set -euo pipefail
@@ -12,7 +12,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::
   -o Dir::State::Lists="$folder/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$folder")
 "${apt[@]}" update || true
 cd "$folder/debs"
-"${apt[@]}" download libpthreadpool{0,-dev} libfmt{9,-dev} libjpeg62-turbo{,-dev} libpng{16-16,-dev} zlib1g{,-dev} \
+"${apt[@]}" download libfmt{9,-dev} libjpeg62-turbo{,-dev} libpng{16-16,-dev} zlib1g{,-dev} \
   libexif{12,-dev} libgtest-dev libgmock-dev libhwy-dev libprotozero-dev libflatbuffers-dev libkissfft-dev nlohmann-json3-dev libcli11-dev
 for package in *.deb; do dpkg --extract "$package" "$folder"; done
 # zlib's link is absolute.

@@ -49,10 +49,12 @@ class FOVEAL_API Executor {
   virtual bool is_uneven() const { return false; }
 };
 
-/// The number of CPUs that this process may run on.
+/// The number of CPUs that this process may run on, or the whole CPUs of its cgroup's quota if
+/// those are fewer.
 FOVEAL_API int default_thread_count();
 
-/// Foveal's own pool. The calling thread is one of the `threads`. It can be used after a fork.
+/// Foveal's own pool. The calling thread is one of the `threads`, and no more run at once than it
+/// has CPUs. It can be used after a fork.
 FOVEAL_API std::shared_ptr<Executor> make_thread_pool(int threads);
 
 }  // namespace foveal

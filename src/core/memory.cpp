@@ -6,7 +6,9 @@
 #include <cstdlib>
 #include <new>
 
+#include "core/cgroup.hpp"
 #include "core/errors.hpp"
+#include "core/fork.hpp"
 
 namespace foveal {
 
@@ -15,7 +17,10 @@ namespace {
 // Linux grants more memory than it has, and later kills the process that uses it.
 int64_t memory_limit() {
   const char* megabytes = std::getenv("FOVEAL_MEMORY_LIMIT_MB");
-  if (megabytes == nullptr) return sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+  if (megabytes == nullptr) {
+    return std::min(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE),
+                    cgroup_limits().memory_bytes.value_or(INT64_MAX));
+  }
   char* end = nullptr;
   const int64_t limit = std::strtoll(megabytes, &end, 10);
   expect(*end == 0 && limit > 0 && limit <= INT32_MAX, "FOVEAL_MEMORY_LIMIT_MB",
@@ -28,7 +33,7 @@ std::atomic<int64_t> bytes_in_use{0};
 }  // namespace
 
 void expect_room(int64_t bytes) {
-  static const int64_t limit = memory_limit();
+  const int64_t limit = computed_once([] { return memory_limit(); });
   if (const int64_t used = bytes_in_use.load(std::memory_order_relaxed); bytes > limit - used) {
     fail(ErrorKind::device,
          "out of memory: {} bytes are needed, and {} of the limit of {} are in use", bytes, used,

@@ -6,14 +6,14 @@
 
 namespace foveal {
 
-// While it lives, this thread takes subnormal numbers for 0. Many CPUs are a hundred times slower
-// on them, and trained weights hold plenty.
-class FlushSubnormals {
+// While it lives, this thread takes subnormal numbers for 0, or keeps them.
+template <bool Flush>
+class SubnormalMode {
  public:
-  FlushSubnormals() : saved_(read()) { write(saved_ | flush_bits); }
-  FlushSubnormals(const FlushSubnormals&) = delete;
-  FlushSubnormals& operator=(const FlushSubnormals&) = delete;
-  ~FlushSubnormals() { write(saved_); }
+  SubnormalMode() : saved_(read()) { write(Flush ? saved_ | flush_bits : saved_ & ~flush_bits); }
+  SubnormalMode(const SubnormalMode&) = delete;
+  SubnormalMode& operator=(const SubnormalMode&) = delete;
+  ~SubnormalMode() { write(saved_); }
 
  private:
 #if defined(__x86_64__)
@@ -29,23 +29,10 @@ class FlushSubnormals {
   uint64_t saved_;
 };
 
-// Runs another executor's workers with subnormal numbers flushed.
-class FlushingExecutor final : public Executor {
- public:
-  explicit FlushingExecutor(Executor& inner) : inner_(inner) {}
-
-  int threads() const override { return inner_.threads(); }
-  int64_t grain() const override { return inner_.grain(); }
-  void run(int count, FunctionRef<void(int)> worker) override {
-    inner_.run(count, [&](int number) {
-      const FlushSubnormals flush;
-      worker(number);
-    });
-  }
-
- private:
-  Executor& inner_;
-};
+// For products alone. Many CPUs multiply subnormals a hundred times more slowly, and trained
+// weights hold plenty. Elsewhere they matter, as in x / (x + 1e-38).
+using FlushSubnormals = SubnormalMode<true>;
+using KeepSubnormals = SubnormalMode<false>;
 
 // Calls `work(item, worker)` for each item, in parallel, with subnormal numbers flushed.
 template <class Work>

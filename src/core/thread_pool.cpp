@@ -1,28 +1,23 @@
-#include <pthread.h>
-#include <pthreadpool.h>
 #include <sched.h>
 #include <atomic>
 #include <fstream>
 #include <set>
-#include <thread>
 
+#include "core/cgroup.hpp"
 #include "core/errors.hpp"
-#include "foveal/executor.hpp"
-
-#ifdef __SANITIZE_THREAD__
-#include <sanitizer/tsan_interface.h>
-#endif
+#include "core/fork.hpp"
+#include "core/team.hpp"
 
 namespace foveal {
 
 namespace {
 
-// Changes in the child of a fork, which has none of the parent's worker threads.
-unsigned process_generation() {
-  static std::atomic<unsigned> generation{0};
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { ++generation; });
-  return generation.load(std::memory_order_relaxed) + 1;
+constexpr int max_threads = 1024;
+
+int allowed_cpu_count() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
+  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
 }
 
 // Linux rates each core where they differ.
@@ -40,20 +35,6 @@ bool has_uneven_cores() {
   return capacities.size() > 1;
 }
 
-// ThreadSanitizer cannot see how pthreadpool orders a job's start and end.
-#ifdef __SANITIZE_THREAD__
-void acquire(void* event) { __tsan_acquire(event); }
-void release(void* event) { __tsan_release(event); }
-#else
-void acquire(void* /*event*/) {}
-void release(void* /*event*/) {}
-#endif
-
-struct Job {
-  FunctionRef<void(int)> worker;
-  char done = 0;
-};
-
 class ThreadPool final : public Executor {
  public:
   explicit ThreadPool(int threads)
@@ -61,7 +42,7 @@ class ThreadPool final : public Executor {
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() override {
-    if (pool_generation_ == process_generation()) pthreadpool_destroy(pool_);
+    if (team_generation_ == process_generation()) delete team_;
   }
 
   int threads() const override { return threads_; }
@@ -74,42 +55,35 @@ class ThreadPool final : public Executor {
       for (int i = 0; i < count; ++i) worker(i);
       return;
     }
-    if (pool_generation_ != generation) {
-      // An inherited pool cannot be destroyed: that would wait for threads that are not here.
-      pool_ = pthreadpool_create(threads_);
-      pool_generation_ = generation;
+    if (team_generation_ != generation) {
+      // More threads than CPUs could only take turns.
+      team_ = new Team(std::min(threads_, allowed_cpu_count()) - 1);
+      team_generation_ = generation;
     }
-    Job job{worker};
-    release(&job.worker);
-    const auto call = [](void* context, size_t i) {
-      Job& given = *static_cast<Job*>(context);
-      acquire(&given.worker);
-      given.worker(static_cast<int>(i));
-      release(&given.done);
-    };
-    pthreadpool_parallelize_1d(pool_, call, &job, count, 0);
-    acquire(&job.done);
+    team_->run(count, worker);
     busy_generation_.store(0, std::memory_order_release);
   }
 
  private:
   int threads_;
   bool is_uneven_;
-  pthreadpool_t pool_ = nullptr;
-  unsigned pool_generation_ = 0;
+  // An inherited team is abandoned: ending it would wait for threads that are not here.
+  Team* team_ = nullptr;
+  unsigned team_generation_ = 0;
   std::atomic<unsigned> busy_generation_{0};
 };
 
 }  // namespace
 
 int default_thread_count() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
+  return static_cast<int>(std::min<int64_t>(
+      {allowed_cpu_count(), cgroup_limits().cpus.value_or(max_threads), max_threads}));
 }
 
 std::shared_ptr<Executor> make_thread_pool(int threads) {
-  expect(threads >= 1 && threads <= 1024, "threads", "1 to 1024", threads);
+  if (threads < 1 || threads > max_threads) {
+    invalid("threads: expected 1 to {}, got {}", max_threads, threads);
+  }
   return std::make_shared<ThreadPool>(threads);
 }
 

@@ -33,4 +33,12 @@ int share_count(const Executor& executor);
 void parallel_for(Executor& executor, int64_t items, double item_cost,
                   FunctionRef<void(Window, int)> work);
 
+// The same, with a call of `work(item, worker)` for each item.
+template <class Work>
+void for_each_item(Executor& executor, int64_t items, double item_cost, const Work& work) {
+  parallel_for(executor, items, item_cost, [&](Window window, int worker) {
+    for (int64_t item = window.begin; item < window.end; ++item) work(item, worker);
+  });
+}
+
 }  // namespace foveal

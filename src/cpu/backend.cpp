@@ -2,6 +2,7 @@
 
 #include <chrono>
 
+#include "core/fork.hpp"
 #include "cpu/families.hpp"
 #include "cpu/hardware.hpp"
 #include "cpu/kernels/dot/products.hpp"
@@ -14,12 +15,10 @@ namespace {
 std::shared_ptr<Executor> executor_for(const DeviceOptions& options) {
   if (options.executor) return options.executor;
   if (options.threads != 0) return make_thread_pool(options.threads);
-  // Default devices come and go with every one-line call, so they share a pool. It is never
-  // destroyed, since a static object's destructor may still need it.
-  static const auto* shared =
-      new std::shared_ptr<Executor>(make_thread_pool(default_thread_count()));
-  return (*shared)->threads() == default_thread_count() ? *shared
-                                                        : make_thread_pool(default_thread_count());
+  // Default devices come and go with every one-line call, so they share a pool.
+  const int threads = default_thread_count();
+  const auto& shared = computed_once([=] { return make_thread_pool(threads); });
+  return shared->threads() == threads ? shared : make_thread_pool(threads);
 }
 
 }  // namespace
@@ -36,39 +35,40 @@ std::string CpuBackend::description() const {
 }
 
 const Implementations& CpuBackend::implementations() const {
-  static const Implementations all = concatenated({
-      // The order matters: integer kernels come before those that convert, and among the kinds of
-      // convolution the last takes them all.
-      quantized_implementations(),
-      half_product_implementations(),
-      depthwise_implementations(),
-      winograd_implementations(),
-      convolution_implementations(),
-      cast_implementations(),
-      convolution_chain_implementations(),
-      deconvolution_implementations(),
-      detection_implementations(),
-      elementwise_implementations(),
-      keypoint_implementations(),
-      matmul_implementations(),
-      movement_implementations(),
-      normalization_implementations(),
-      pad_implementations(),
-      pooling_implementations(),
-      prior_box_implementations(),
-      reduction_implementations(),
-      resize_implementations(),
-      roi_align_implementations(),
-      softmax_implementations(),
-      fourier_implementations(),
-      indexing_implementations(),
-      nms_implementations(),
-      recurrent_implementations(),
-      roi_pool_implementations(),
-      selection_implementations(),
-      vision_implementations(),
+  return computed_once([] {
+    return concatenated({
+        // The order matters: integer kernels come before those that convert, and among the kinds of
+        // convolution the last takes them all.
+        quantized_implementations(),
+        half_product_implementations(),
+        depthwise_implementations(),
+        winograd_implementations(),
+        convolution_implementations(),
+        cast_implementations(),
+        convolution_chain_implementations(),
+        deconvolution_implementations(),
+        detection_implementations(),
+        elementwise_implementations(),
+        keypoint_implementations(),
+        matmul_implementations(),
+        movement_implementations(),
+        normalization_implementations(),
+        pad_implementations(),
+        pooling_implementations(),
+        prior_box_implementations(),
+        reduction_implementations(),
+        resize_implementations(),
+        roi_align_implementations(),
+        softmax_implementations(),
+        fourier_implementations(),
+        indexing_implementations(),
+        nms_implementations(),
+        recurrent_implementations(),
+        roi_pool_implementations(),
+        selection_implementations(),
+        vision_implementations(),
+    });
   });
-  return all;
 }
 
 std::unique_ptr<Kernel> CpuBackend::configure(const Implementation& chosen, Request& request) {

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/subnormals.hpp"
 #include "cpu/kernels/elementwise.hpp"
 
 namespace foveal::cpu {
@@ -34,6 +35,7 @@ class Epilogue {
   void apply(float* values, int64_t rows, int64_t columns, int64_t stride) const {
     if (kernel_ == nullptr) return;
     if (stride == columns) columns *= std::exchange(rows, 1);
+    const KeepSubnormals as_if_not_fused;
     kernel_({rows, columns, values, stride, values, stride, activation_.alpha, activation_.beta});
   }
 

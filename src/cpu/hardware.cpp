@@ -11,6 +11,7 @@
 #include <fstream>
 
 #include "core/errors.hpp"
+#include "core/fork.hpp"
 
 namespace foveal::cpu {
 
@@ -24,11 +25,11 @@ std::vector<Isa> supported_isas() {
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   std::vector<Isa> isas;
   // Once, since the query traps in a virtual machine.
-  static const bool avx_vnni = [] {
+  const bool avx_vnni = computed_once([] {
     std::array<unsigned, 4> registers{};
     __get_cpuid_count(7, 1, registers.data(), &registers[1], &registers[2], &registers[3]);
     return (registers[0] & bit_AVXVNNI) != 0;
-  }();
+  });
   if (avx512 && __builtin_cpu_supports("avx512vnni")) isas.push_back(Isa::avx512_vnni);
   if (avx512) isas.push_back(Isa::avx512);
   if (avx2 && avx_vnni) isas.push_back(Isa::avx2_vnni);
@@ -83,7 +84,7 @@ std::string processor_name() {
 
 int64_t l2_cache_bytes() {
   // The query traps in a virtual machine, so it is made once. Arm's C library answers 0.
-  static const int64_t reported = sysconf(_SC_LEVEL2_CACHE_SIZE);
+  const int64_t reported = computed_once([] { return sysconf(_SC_LEVEL2_CACHE_SIZE); });
   return reported > 0 ? std::clamp<int64_t>(reported, 256 << 10, 2 << 20) : 512 << 10;
 }
 

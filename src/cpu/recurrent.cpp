@@ -141,7 +141,6 @@ class RecurrentKernel final : public Kernel {
     for (int64_t row = 0; has_lengths_ && row < sizes_.batch; ++row) {
       ops::checked_length(context.input<int64_t>(given::lengths)[row], sizes_.steps);
     }
-    const FlushSubnormals flush;
     const float* input_weights = input_weights_->packed(context);
     Pass pass{context, state_weights_->packed(context),
               second_weights_ ? second_weights_->packed(context) : nullptr};

@@ -3,7 +3,6 @@
 // that a group of boxes touches is first copied into that form.
 
 #include "ops/roi_align.hpp"
-#include "core/subnormals.hpp"
 #include "cpu/copy.hpp"
 #include "cpu/families.hpp"
 #include "cpu/roi_taps.hpp"
@@ -65,7 +64,7 @@ class RoiAlignKernel final : public Kernel {
       const Window all{0, std::ssize(boxes)};
       const double cost = static_cast<double>(all.size() * y_.bins() * x_.bins() * block_) /
                           static_cast<double>(groups_);
-      for_each_flushed(context.executor, blocks_ * groups_, cost, [&](int64_t item, int worker) {
+      for_each_item(context.executor, blocks_ * groups_, cost, [&](int64_t item, int worker) {
         const int64_t channel = item / groups_ * block_;
         const Window channels{channel, std::min(channel + block_, map_.shape[1])};
         const Window group = all.part(item % groups_, groups_);

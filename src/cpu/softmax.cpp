@@ -2,7 +2,6 @@
 // inner axes as they lie, and very short rows after a transposition within the first-level cache.
 
 #include "cpu/kernels/softmax.hpp"
-#include "core/subnormals.hpp"
 #include "cpu/copy.hpp"
 #include "cpu/families.hpp"
 #include "foveal/ops/softmax.hpp"
@@ -47,7 +46,7 @@ class SoftmaxKernel final : public Kernel {
 
   void run(const RunContext& context) const override {
     const double cost = 0.3 * static_cast<double>(along_.size * tiling_.tile_columns());
-    for_each_flushed(context.executor, tiling_.count(), cost, [&](int64_t item, int worker) {
+    for_each_item(context.executor, tiling_.count(), cost, [&](int64_t item, int worker) {
       const Tiling::Tile tile = tiling_[item];
       if (direct_) {
         const Nest::Offsets& strides = as_rows_ ? tiling_.columns().strides : along_.strides;

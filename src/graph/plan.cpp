@@ -3,7 +3,6 @@
 #include <chrono>
 
 #include "core/strides.hpp"
-#include "core/subnormals.hpp"
 #include "graph/arena.hpp"
 #include "ops/definition.hpp"
 
@@ -134,7 +133,6 @@ void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs
                const Hooks& hooks) const {
   const LayerObserver& observer = hooks.observer;
   const bool on_host = !backend_->has_own_memory();
-  const bool flushes_subnormals = on_host && backend_->optimizes_graphs();
   std::byte* scratch = host + host_arena_bytes();
   auto* operands = reinterpret_cast<Operand*>(scratch + memory_.scratch);
   const auto resolve = [&](const Location& location) -> Operand {
@@ -148,7 +146,6 @@ void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs
       default: return {};
     }
   };
-  FlushingExecutor flushing(executor);
   using Clock = std::chrono::steady_clock;
   for (const Step& step : steps_) {
     if (!step.kernel.kernel && !observer) continue;
@@ -158,12 +155,10 @@ void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs
     const RunContext context{all.first(all.size() - step.outputs.size()),
                              all.last(step.outputs.size()),
                              scratch,
-                             flushes_subnormals ? flushing : executor,
+                             executor,
                              {workspace.fault_log(), static_cast<int32_t>(&step - steps_.data())}};
     const Clock::time_point start = observer ? Clock::now() : Clock::time_point();
     try {
-      std::optional<FlushSubnormals> flush;
-      if (flushes_subnormals) flush.emplace();
       step.kernel.run(context);
     } catch (const Error& error) {
       fail(error.kind(), "node \"{}\": {}", step.layer.name, error.what());

@@ -1,5 +1,6 @@
 #include "graph/program.hpp"
 
+#include "core/fork.hpp"
 #include "graph/passes/passes.hpp"
 #include "ops/vision/chain.hpp"
 
@@ -79,7 +80,7 @@ void Program::run_head(std::span<const Operand> inputs, std::span<const Operand>
   };
 
   // Whole images keep threads busier than parts of layers do, so only the remainder is shared.
-  static const std::shared_ptr<Executor> alone = make_thread_pool(1);
+  const auto& alone = computed_once([] { return make_thread_pool(1); });
   const LayerObserver& observer = hooks.observer;
   const int64_t spread = observer || lanes_ == 1 ? 0 : images_ / lanes_ * lanes_;
   // Workers must not throw, so the checkpoint comes between waves.

@@ -199,7 +199,8 @@ NamedTensors Session::run(const NamedTensors& inputs, const Hooks& hooks) {
 }
 
 MemoryUse Session::memory_use() {
-  const std::scoped_lock lock(planning_mutex_, mutex_);
+  const std::scoped_lock planning_lock(planning_mutex_);
+  const std::scoped_lock lock(mutex_);
   MemoryUse total{.packed_weights = weights_.bytes()};
   for (const auto& [begin, stages] : stages_) {
     for (const std::shared_ptr<const Stage>& stage : stages) {

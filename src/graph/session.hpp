@@ -2,8 +2,8 @@
 
 #include <list>
 #include <map>
-#include <mutex>
 
+#include "core/fork.hpp"
 #include "graph/program.hpp"
 #include "graph/trace.hpp"
 
@@ -54,12 +54,12 @@ class Session {
   size_t step_count_;
 
   // Planning is slow, so it has a lock of its own, which runs of known shapes never take.
-  std::mutex planning_mutex_;
+  ForkSafeMutex planning_mutex_;
   // None once the only possible plan is made, which frees the unpacked weights.
   std::optional<StageTracer> tracer_;
   WeightCache weights_;
 
-  std::mutex mutex_;
+  ForkSafeMutex mutex_;
   // By first step, most recently used first.
   std::map<size_t, std::list<std::shared_ptr<const Stage>>> stages_;
   std::vector<Workspace> idle_workspaces_;

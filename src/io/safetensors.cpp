@@ -10,7 +10,7 @@ namespace foveal::io {
 namespace {
 
 DataType parse_type(const std::string& name) {
-  static const std::map<std::string, DataType> types = {
+  const std::map<std::string, DataType> types = {
       {"F32", DataType::f32},     {"F16", DataType::f16}, {"BF16", DataType::bf16},
       {"F64", DataType::f64},     {"I8", DataType::i8},   {"U8", DataType::u8},
       {"I16", DataType::i16},     {"U16", DataType::u16}, {"I32", DataType::i32},

@@ -1,5 +1,6 @@
 #include "opencl/backend.hpp"
 
+#include "core/fork.hpp"
 #include "opencl/families.hpp"
 #include "opencl/faults.hpp"
 
@@ -96,18 +97,23 @@ OpenClBackend::OpenClBackend(cl::CommandQueue queue, std::string name, const Ope
 
 const Implementations& OpenClBackend::implementations() const {
   // The order matters: special kernels come before those that take every request.
-  static const Implementations all = concatenated({
-      sliding_implementations(),    product_implementations(),       elementwise_implementations(),
-      movement_implementations(),   indexing_implementations(),      quantized_implementations(),
-      reduction_implementations(),  normalization_implementations(), softmax_implementations(),
-      pad_implementations(),        prior_box_implementations(),     region_implementations(),
-      resize_implementations(),     selection_implementations(),     greedy_implementations(),
-      recurrent_implementations(),  fourier_implementations(),       color_implementations(),
-      feature_implementations(),    filter_implementations(),        pixel_implementations(),
-      statistics_implementations(), flow_implementations(),          hog_implementations(),
-      warp_implementations(),
+  return computed_once([] {
+    return concatenated({
+        sliding_implementations(),     product_implementations(),
+        elementwise_implementations(), movement_implementations(),
+        indexing_implementations(),    quantized_implementations(),
+        reduction_implementations(),   normalization_implementations(),
+        softmax_implementations(),     pad_implementations(),
+        prior_box_implementations(),   region_implementations(),
+        resize_implementations(),      selection_implementations(),
+        greedy_implementations(),      recurrent_implementations(),
+        fourier_implementations(),     color_implementations(),
+        feature_implementations(),     filter_implementations(),
+        pixel_implementations(),       statistics_implementations(),
+        flow_implementations(),        hog_implementations(),
+        warp_implementations(),
+    });
   });
-  return all;
 }
 
 std::unique_ptr<Kernel> OpenClBackend::configure(const Implementation& chosen, Request& request) {

@@ -1,17 +1,15 @@
 #include "opencl/bindings.hpp"
 
 #include <dlfcn.h>
-#include <pthread.h>
 
 #include "core/errors.hpp"
+#include "core/fork.hpp"
 
 namespace foveal::opencl {
 
 namespace {
 
 constexpr const char* library_name = "libOpenCL.so.1";
-
-bool is_forked = false;
 
 void* library() {
   static void* const handle = dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
@@ -29,9 +27,7 @@ void* find_function(const char* name) {
 }
 
 void expect_first_process() {
-  [[maybe_unused]] static const int registered =
-      pthread_atfork(nullptr, nullptr, [] { is_forked = true; });
-  if (is_forked) {
+  if (computed_once([] { return process_generation(); }) != process_generation()) {
     fail(ErrorKind::device,
          "OpenCL: it cannot be used in a process that was forked after its first use");
   }

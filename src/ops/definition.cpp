@@ -4,6 +4,7 @@
 
 #include "core/backend.hpp"
 #include "core/errors.hpp"
+#include "core/fork.hpp"
 
 namespace foveal::ops {
 
@@ -47,42 +48,43 @@ Outputs infer_composite(const Definition& definition, const Op& op, Inputs input
 }  // namespace
 
 const Definitions& all_definitions() {
-  static const Definitions all = concatenated({
-      convolution_chain_ops(),
-      convolution_ops(),
-      detection_ops(),
-      detection_post_process_ops(),
-      elementwise_ops(),
-      fourier_ops(),
-      keypoint_ops(),
-      matmul_ops(),
-      movement_ops(),
-      normalization_ops(),
-      pad_ops(),
-      pooling_ops(),
-      positional_layer_ops(),
-      prepare_image_ops(),
-      prior_box_ops(),
-      quantized_ops(),
-      rearrangement_ops(),
-      recurrent_ops(),
-      reduction_ops(),
-      region_ops(),
-      resize_ops(),
-      roi_align_ops(),
-      selection_ops(),
-      softmax_ops(),
-      vision_ops(),
+  return computed_once([] {
+    return concatenated({
+        convolution_chain_ops(),
+        convolution_ops(),
+        detection_ops(),
+        detection_post_process_ops(),
+        elementwise_ops(),
+        fourier_ops(),
+        keypoint_ops(),
+        matmul_ops(),
+        movement_ops(),
+        normalization_ops(),
+        pad_ops(),
+        pooling_ops(),
+        positional_layer_ops(),
+        prepare_image_ops(),
+        prior_box_ops(),
+        quantized_ops(),
+        rearrangement_ops(),
+        recurrent_ops(),
+        reduction_ops(),
+        region_ops(),
+        resize_ops(),
+        roi_align_ops(),
+        selection_ops(),
+        softmax_ops(),
+        vision_ops(),
+    });
   });
-  return all;
 }
 
 const Definition& definition_of(const Op& op) {
-  static const auto by_name = [] {
+  const auto& by_name = computed_once([] {
     std::unordered_map<std::string_view, const Definition*> index;
     for (const Definition& definition : all_definitions()) index[definition.name] = &definition;
     return index;
-  }();
+  });
   const auto found = by_name.find(op.name());
   if (found == by_name.end()) unsupported("there is no operator named \"{}\"", op.name());
   return *found->second;

@@ -1,5 +1,6 @@
 #include "ops/recurrent.hpp"
 
+#include "core/fork.hpp"
 #include "foveal/ops/matmul.hpp"
 #include "foveal/ops/quantized.hpp"
 #include "foveal/ops/rearrangement.hpp"
@@ -12,11 +13,12 @@ namespace {
 namespace in = recurrent_input;
 
 const std::vector<std::string_view>& recurrent_inputs() {
-  static const std::vector<std::string_view> names = {
-      "x",           "weights", "recurrent_weights", "bias?",       "state?",
-      "lengths?",    "cell?",   "peepholes?",        "projection?", "projection_bias?",
-      "norm_scales?"};
-  return names;
+  return computed_once([] {
+    return std::vector<std::string_view>{
+        "x",           "weights", "recurrent_weights", "bias?",       "state?",
+        "lengths?",    "cell?",   "peepholes?",        "projection?", "projection_bias?",
+        "norm_scales?"};
+  });
 }
 
 Outputs infer_recurrent(const Recurrent& op, Inputs inputs) {

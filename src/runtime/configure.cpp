@@ -7,7 +7,7 @@ namespace foveal {
 
 const Implementation& choose_implementation(const Request& request) {
   if (const Implementation* own = request.backend.choose(request)) return *own;
-  static const Implementation by_parts = {"", "composite", nullptr, configure_composite};
+  static constexpr Implementation by_parts = {"", "composite", nullptr, configure_composite};
   if (ops::definition_of(request.op).decompose != nullptr) {
     return by_parts;
   }

@@ -1,5 +1,6 @@
 #include <fstream>
 #include <map>
+#include <regex>
 
 #include "harness/environment.hpp"
 
@@ -53,6 +54,21 @@ TEST(Layers, IncludesPointDownwards) {
     }
   }
   EXPECT_GT(checked, 100);
+}
+
+// See core/fork.hpp. OpenCL cannot be used after a fork anyway.
+TEST(Layers, NoLockCanStayHeldInTheChildOfAFork) {
+  const std::regex lock(R"(^ +static (const|auto)\b[^(]*[={]|std::\w*mutex\b|call_once)");
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path("src"))) {
+    const std::string name = entry.path().lexically_relative(source_path("src"));
+    if (!entry.is_regular_file() || name.starts_with("opencl") || name == "core/fork.hpp") continue;
+    std::ifstream text(entry.path());
+    for (std::string line; std::getline(text, line);) {
+      const bool may_match =
+          line.find("static ") != std::string::npos || line.find("std::") != std::string::npos;
+      EXPECT_FALSE(may_match && std::regex_search(line, lock)) << name << ": " << line;
+    }
+  }
 }
 
 }  // namespace

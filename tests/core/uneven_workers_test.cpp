@@ -7,7 +7,7 @@
 
 #include "core/window.hpp"
 #include "cpu/gemm.hpp"
-#include "harness/kernel_test.hpp"
+#include "harness/graph_test.hpp"
 
 namespace foveal::test {
 namespace {
@@ -15,7 +15,12 @@ namespace {
 class BigLittle final : public Executor {
  public:
   int threads() const override { return speeds_.size(); }
-  bool is_uneven() const override { return true; }
+  bool is_uneven() const override {
+    ++times_asked;
+    return true;
+  }
+
+  mutable std::atomic<int> times_asked = 0;
 
   void run(int count, FunctionRef<void(int)> worker) override {
     clocks_.assign(count, 0);
@@ -95,6 +100,21 @@ TEST(UnevenWorkers, GiveTheSameResults) {
         matches(compute(op, inputs, Device("cpu", {.executor = std::make_shared<BigLittle>()}))[0],
                 compute(op, inputs, Device("cpu", {.threads = 1}))[0]));
   }
+}
+
+class UnevenWorkersInAModel : public GraphTest {};
+
+TEST_F(UnevenWorkersInAModel, GetFinerWorkAndGiveTheSameResults) {
+  const Value x = apply(UnaryKind::silu, convolve(input({1, 3, 32, 32}), 32, 3));
+  const Value y = convolve(convolve(convolve(x, 32, 3), 32, 3, 32), 32);
+  const Value pooled = graph.add(Pooling{.window = {2, 2}}, {apply(BinaryKind::add, x, y)});
+  graph.output("y", graph.add(Softmax{.axis = 1}, {pooled}));
+  const auto cores = std::make_shared<BigLittle>();
+  const Model model(graph, Device("cpu", {.executor = cores}));
+  cores->times_asked = 0;
+  EXPECT_TRUE(matches(model.run(inputs)["y"],
+                      Model(graph, Device("cpu", {.threads = 1})).run(inputs)["y"]));
+  EXPECT_GT(cores->times_asked, 0);
 }
 
 }  // namespace

@@ -1,4 +1,6 @@
 #include <malloc.h>
+#include <sys/wait.h>
+#include <unistd.h>
 #include <ctime>
 #include <thread>
 
@@ -8,7 +10,7 @@
 namespace foveal::test {
 namespace {
 
-// Foveal's own pool, handed work however small.
+// Foveal's own pool, with more threads than cores, and handed work however small.
 class EagerPool final : public Executor {
  public:
   int threads() const override { return pool_->threads(); }
@@ -16,7 +18,7 @@ class EagerPool final : public Executor {
   int64_t grain() const override { return 1; }
 
  private:
-  std::shared_ptr<Executor> pool_ = make_thread_pool(3);
+  std::shared_ptr<Executor> pool_ = make_thread_pool(4 * default_thread_count());
 };
 
 class Concurrency : public GraphTest {
@@ -63,6 +65,42 @@ TEST_F(Concurrency, EightModelsShareOneDevice) {
 TEST_F(Concurrency, EightModelsHaveDefaultDevices) {
   expect_the_results_of_one_thread([&] { return Model(graph); });
 }
+
+// Neither qemu-user nor ThreadSanitizer can start threads in the child of a threaded process, and
+// AddressSanitizer's allocator may stay locked there.
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+TEST_F(Concurrency, AModelWorksInTheChildOfAForkAtAnyMoment) {
+  const Tensor tall = random.floats({1, 3, 200, 12});
+  const NamedTensors given = {{"x0", random.floats({2, 3, 9, 7})}};
+  const Tensor expected = Model(graph, Device("cpu", {.threads = 1})).run(given)["y"];
+  const Model model(graph, shared);
+  // One thread keeps planning, one runs a known shape, and one loads.
+  const auto repeat = [](auto work) {
+    return std::jthread([work](const std::stop_token& stop) {
+      for (int64_t round = 0; !stop.stop_requested(); ++round) work(round);
+    });
+  };
+  const std::array others = {repeat([&](int64_t round) {
+                               model.run({{"x0", tall.sliced(2, 0, 1 + round % 200)}});
+                             }),
+                             repeat([&](int64_t /*round*/) { model.run(inputs); }),
+                             repeat([file = onnx_chain({"Neg", "Softmax"})](int64_t /*round*/) {
+                               Model(std::as_bytes(std::span(file))).memory_use();
+                             })};
+  for (int round = 0; round < 50; ++round) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(60);
+      const bool is_right = matches(model.run(given)["y"], expected) &&
+                            matches(Model(graph).run(given)["y"], expected);
+      _exit(is_right && model.memory_use().arena > 0 ? 0 : 1);
+    }
+    int status = -1;
+    waitpid(child, &status, 0);
+    ASSERT_EQ(status, 0) << round;
+  }
+}
+#endif
 
 TEST_F(Concurrency, AnIdlePoolSleeps) {
   Model(graph, shared).run(inputs);

@@ -68,17 +68,25 @@ TEST_F(ModelTest, ResultsOutliveTheNextRun) {
   EXPECT_TRUE(matches(first, copy));
 }
 
-TEST_F(ModelTest, EveryWorkerFlushesSubnormalsAndTheCallerDoesNot) {
-  graph.output("y", apply(BinaryKind::multiply, input({20000}), number(1e30f)));
-  const NamedTensors tiny = {{"x0", fill({{20000}, 1e-40})}};
+TEST_F(ModelTest, SubnormalsAreFlushedInsideProductsAlone) {
+  const Value x = input({200, 100});
+  const Value gains = graph.constant(fill({{100, 100}, 0x1p100}));
+  graph.output("scaled", apply(BinaryKind::multiply, x, number(0x1p100f)));
+  graph.output("product", graph.add(MatMul{}, {x, gains}));
+  const Value ones = apply(UnaryKind::exp, x);
+  const Value low = graph.add(MatMul{}, {ones, graph.constant(fill({{100, 100}, -1}))});
+  graph.output("fused", apply(UnaryKind::exp, low));
   const auto keeps_subnormals = [] {
     const volatile float value = 1e-40f;
     return value * 1e30f > 0;
   };
-  const Model model(graph, Device("cpu", {.executor = eager_executor()}));
-  EXPECT_TRUE(matches(
-      model.run(tiny, [&](const Layer& /*layer*/) { EXPECT_TRUE(keeps_subnormals()); })["y"],
-      fill({{20000}})));
+  const NamedTensors results =
+      Model(graph, Device("cpu", {.executor = eager_executor()}))
+          .run({{"x0", fill({{200, 100}, 0x1p-130})}},
+               [&](const Layer& /*layer*/) { EXPECT_TRUE(keeps_subnormals()); });
+  EXPECT_TRUE(matches(results["scaled"], fill({{200, 100}, 0x1p-30})));
+  EXPECT_TRUE(matches(results["product"], fill({{200, 100}})));
+  EXPECT_TRUE(matches(results["fused"], fill({{200, 100}, std::exp(-100.0)})));
   EXPECT_TRUE(keeps_subnormals());
 }
 

@@ -14,7 +14,7 @@ namespace foveal::test {
 
 namespace {
 
-// Its threads sleep between runs. A spinning pool would crawl where there are fewer cores.
+// Unlike Foveal's own pool, it runs three threads however few cores there are.
 class EagerExecutor final : public Executor {
  public:
   EagerExecutor() {

@@ -54,7 +54,7 @@ step "The .deb"
 quietly cpack --config source/build/CPackConfig.cmake
 dpkg --extract foveal_*.deb unpacked
 quietly unpacked/usr/bin/foveal devices
-dpkg --field foveal_*.deb Depends | grep -q libpthreadpool
+dpkg --field foveal_*.deb Depends | grep -q libfmt
 
 step "FetchContent"
 build_consumer source/fetched -DFOVEAL_REPOSITORY="file://$work/source" -DFETCHCONTENT_SOURCE_DIR_FOVEAL="$work/source" -DCMAKE_BUILD_TYPE=Release

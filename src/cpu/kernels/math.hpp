@@ -21,29 +21,33 @@ HWY_INLINE Floats polynomial([[maybe_unused]] Floats x, float c0, Rest... rest) 
   }
 }
 
-// 2ⁿ for a whole n from −127, which gives 0, to 128, which gives ∞.
+// 2^(n + Shift) for a whole exponent from −127, which gives 0, to 128, which gives ∞.
+template <int Shift = 0>
 HWY_INLINE Floats power_of_two(Floats n) {
-  // The sum leaves n + 127 in the low bits of the mantissa.
-  return hn::BitCast(floats, hn::ShiftLeft<23>(hn::BitCast(ints, n + splat(0x1p23f + 127))));
+  // The sum leaves the biased exponent in the low bits of the mantissa.
+  return hn::BitCast(floats,
+                     hn::ShiftLeft<23>(hn::BitCast(ints, n + splat(0x1p23f + 127 + Shift))));
 }
 
-// 2ˣ. Results below 2⁻¹²⁶ may be 0.
+// 2^(x + Shift), without rounding that sum. Results below 2⁻¹²⁶ may be 0.
+template <int Shift = 0>
 HWY_INLINE Floats exp2(Floats x) {
-  const auto on_unit_interval = [](Floats f) FOVEAL_INLINE {
-    return polynomial(f, 1.0f, 0.693151312f, 0.24016445f, 0.0557999132f, 0.00901703028f,
-                      0.00186713009f);
+  const auto on_unit_interval = [](Floats f, float scale) FOVEAL_INLINE {
+    return polynomial(f, scale, scale * 0.693151312f, scale * 0.24016445f, scale * 0.0557999132f,
+                      scale * 0.00901703028f, scale * 0.00186713009f);
   };
 #if HWY_TARGET == HWY_AVX3
   const Floats fraction{_mm512_reduce_ps(x.raw, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
-  return {_mm512_scalef_ps(on_unit_interval(fraction).raw, x.raw)};
+  return {_mm512_scalef_ps(on_unit_interval(fraction, 1 << Shift).raw, x.raw)};
 #else
-  x = clamp(x, splat(-127), splat(128));
+  x = clamp(x, splat(-127 - Shift), splat(128 - Shift));
   const Floats whole = hn::Floor(x);
-  return on_unit_interval(x - whole) * power_of_two(whole);
+  return on_unit_interval(x - whole, 1) * power_of_two<Shift>(whole);
 #endif
 }
 
 // The same to within 8e-7, with fewer multiplications where a register can hold 2^(j/16).
+template <int Shift>
 HWY_INLINE Floats exp2_by_table(Floats x) {
 #if HWY_TARGET == HWY_AVX3
   const __m512 powers =
@@ -55,10 +59,11 @@ HWY_INLINE Floats exp2_by_table(Floats x) {
   const __m512 shifted = _mm512_add_round_ps(x.raw, _mm512_set1_ps(0x1.8p19f), down);
   const Floats power{_mm512_permutexvar_ps(_mm512_castps_si512(shifted), powers)};
   const Floats rest{_mm512_reduce_ps(x.raw, 4 << 4 | down)};
-  return {
-      _mm512_scalef_ps((power * polynomial(rest, 1.0f, 0.693052987f, 0.245101447f)).raw, x.raw)};
+  constexpr float scale = 1 << Shift;
+  const Floats correction = polynomial(rest, scale, scale * 0.693052987f, scale * 0.245101447f);
+  return {_mm512_scalef_ps((power * correction).raw, x.raw)};
 #else
-  return exp2(x);
+  return exp2<Shift>(x);
 #endif
 }
 

@@ -10,6 +10,10 @@ namespace {
 constexpr int64_t plain_terms = 64;
 // The most vectors of a short row.
 constexpr int64_t short_vectors = 12;
+// Terms are so many bits too large until they are divided by their sum, so that those which end as
+// subnormal numbers are not lost before.
+template <bool Log>
+constexpr int headroom = Log ? 0 : 24;
 
 // β is split into sign and size, so that the maximum is subtracted before anything is rounded.
 // A NaN, a +∞ or a row of −∞ needs no test: some difference is NaN, and the sum spreads it.
@@ -20,8 +24,9 @@ struct Scaling {
         size_in_bits(size * splat(log2_e)) {}
 
   HWY_INLINE Floats shifted(Floats x, Floats largest) const { return hn::MulSub(x, sign, largest); }
+  template <bool Log>
   HWY_INLINE Floats term(Floats x, Floats largest) const {
-    return exp2(shifted(x, largest) * size_in_bits);
+    return exp2<headroom<Log>>(shifted(x, largest) * size_in_bits);
   }
 
   Floats sign;
@@ -67,7 +72,7 @@ void log_rows(const SoftmaxBlock block) {
     float* out = block.out + row * block.out_stride;
     const Floats largest = row_maximum(x, block.length, scaling.sign);
     const Floats offset = log(row_sum(block.length, [&](int64_t i, auto count) FOVEAL_INLINE {
-      return scaling.term(load(x + i, count), largest);
+      return scaling.term<true>(load(x + i, count), largest);
     }));
     for_each_vector(block.length, [&](int64_t i, auto count) FOVEAL_INLINE {
       store(hn::MulSub(scaling.shifted(load(x + i, count), largest), scaling.size, offset), out + i,
@@ -94,7 +99,7 @@ HWY_INLINE Floats write_terms(const float* x, float* out, int64_t length, const 
                               const Exponent& exponent) {
   return row_sum(length, [&](int64_t i, auto count) FOVEAL_INLINE {
     if (before.terms != nullptr) before.scale(i, count);
-    const Floats term = exp2_by_table(exponent(load(x + i, count)));
+    const Floats term = exp2_by_table<headroom<false>>(exponent(load(x + i, count)));
     store(term, out + i, count);
     return term;
   });
@@ -120,7 +125,7 @@ void plain_rows(const SoftmaxBlock block) {
       before.terms = nullptr;
       // Without a fused multiply-add, a large offset would round the products.
       constexpr float max_offset = this_isa == Isa::sse4 ? 16 : 0x1p20f;
-      guesses = hn::GetLane(sum) < 0x1p60f && __builtin_fabsf(hn::GetLane(offset)) < max_offset;
+      guesses = hn::GetLane(sum) < 0x1p84f && __builtin_fabsf(hn::GetLane(offset)) < max_offset;
     }
     if (!guesses) {
       const Floats largest = row_maximum(x, block.length, scaling.sign);
@@ -186,7 +191,7 @@ HWY_NOINLINE void short_rows(const SoftmaxBlock block, Size whole) {
       Floats sum = zeros();
       each_vector([&](int64_t i, auto count) FOVEAL_INLINE {
         const Floats shifted = scaling.shifted(x(row, i, count), splat(largest[row]));
-        const Floats term = exp2_by_table(shifted * scaling.size_in_bits);
+        const Floats term = exp2_by_table<headroom<Log>>(shifted * scaling.size_in_bits);
         *next++ = Log ? shifted : term;
         sum += first(term, count, zeros());
       });
@@ -232,7 +237,7 @@ HWY_INLINE void column_group(const SoftmaxBlock& block, const Scaling& scaling, 
     for (int64_t i = start; i < lesser(block.length, start + plain_terms); ++i) {
       FOVEAL_UNROLL
       for (int v = 0; v < Vectors; ++v) {
-        const Floats term = scaling.term(x(i, v), largest[v]);
+        const Floats term = scaling.term<Log>(x(i, v), largest[v]);
         if constexpr (!Log) store(term, out(i, v), count);
         part[v] += term;
       }

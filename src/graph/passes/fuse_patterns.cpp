@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "core/fork.hpp"
 #include "foveal/ops/normalization.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/passes/pattern.hpp"
@@ -29,7 +30,7 @@ std::vector<std::pair<UnaryKind, Pattern>> spelled_out_activations() {
 
 // The last node of (x − mean) / √(variance + ε) × scale + bias, over the last axis.
 void fuse_layer_norm(const Editor& editor, Node& node) {
-  static const Pattern spelled_out = [] {
+  const Pattern& spelled_out = computed_once([] {
     const Pattern x = Pattern::variable(0);
     const Pattern centred = x - mean_of_last_axis(x);
     const Pattern variance =
@@ -37,7 +38,7 @@ void fuse_layer_norm(const Editor& editor, Node& node) {
     return centred / apply({UnaryKind::sqrt}, variance + Pattern::variable(1)) *
                Pattern::variable(2) +
            Pattern::variable(3);
-  }();
+  });
   const std::optional<Pattern::Bindings> found = spelled_out.match(editor, node.outputs[0]);
   if (!found) return;
   const auto [x, epsilon, scale, bias] = *found;
@@ -57,7 +58,7 @@ void fuse_layer_norm(const Editor& editor, Node& node) {
 }  // namespace
 
 void fuse_patterns(Ir& ir) {
-  static const auto activations = spelled_out_activations();
+  const auto& activations = computed_once([] { return spelled_out_activations(); });
   const Editor editor(ir);
   for (Node& node : ir.nodes) {
     fuse_layer_norm(editor, node);

@@ -2,6 +2,7 @@
 
 #include "core/backend.hpp"
 #include "core/elements.hpp"
+#include "core/fork.hpp"
 #include "graph/folding.hpp"
 
 namespace foveal::onnx {
@@ -13,14 +14,14 @@ Call::Call(const NodeSettings& node, graph::Tracer& tracer, const std::vector<Va
       inputs_(ops::terms_of(*this, inputs)) {}
 
 Converter find_converter(std::string_view name) {
-  static const std::map<std::string_view, Converter> all = [] {
+  const auto& all = computed_once([] {
     const Converters list =
         concatenated({attention_converters(), contraction_converters(), elementwise_converters(),
                       indexing_converters(), normalization_converters(), quantization_converters(),
                       recurrent_converters(), reduction_converters(), selection_converters(),
                       resampling_converters(), shape_converters(), window_converters()});
     return std::map(list.begin(), list.end());
-  }();
+  });
   return all.contains(name) ? all.at(name) : nullptr;
 }
 

@@ -12,7 +12,7 @@ std::vector<Activation> activations_of(const Call& call) {
     Activation usual;
     int parameters;
   };
-  static const std::map<std::string, Known> known = {
+  const std::map<std::string, Known> known = {
       {"relu", {{UnaryKind::relu}, 0}},
       {"tanh", {{UnaryKind::tanh}, 0}},
       {"sigmoid", {{UnaryKind::sigmoid}, 0}},

@@ -98,13 +98,13 @@ DataType required_data_type(int64_t onnx_type) {
 }
 
 std::string type_name(int64_t onnx_type) {
-  static const std::map<int64_t, std::string> names = {{0, "undefined"},     {8, "string"},
-                                                       {14, "complex64"},    {15, "complex128"},
-                                                       {17, "float8e4m3fn"}, {18, "float8e4m3fnuz"},
-                                                       {19, "float8e5m2"},   {20, "float8e5m2fnuz"},
-                                                       {21, "uint4"},        {22, "int4"},
-                                                       {23, "float4e2m1"},   {24, "float8e8m0"},
-                                                       {25, "uint2"},        {26, "int2"}};
+  const std::map<int64_t, std::string> names = {{0, "undefined"},     {8, "string"},
+                                                {14, "complex64"},    {15, "complex128"},
+                                                {17, "float8e4m3fn"}, {18, "float8e4m3fnuz"},
+                                                {19, "float8e5m2"},   {20, "float8e5m2fnuz"},
+                                                {21, "uint4"},        {22, "int4"},
+                                                {23, "float4e2m1"},   {24, "float8e8m0"},
+                                                {25, "uint2"},        {26, "int2"}};
   return names.contains(onnx_type) ? names.at(onnx_type) : fmt::format("number {}", onnx_type);
 }
 

@@ -7,6 +7,7 @@
 
 #include "core/backend.hpp"
 #include "core/bools.hpp"
+#include "core/fork.hpp"
 #include "import/tflite/call.hpp"
 #include "import/tflite/flatbuffer.hpp"
 #include "import/tflite/sparse.hpp"
@@ -40,30 +41,31 @@ constexpr int custom_code = 32;
 
 std::string builtin_name(int code) {
   // Those that people meet, among the ones that Foveal lacks.
-  static const std::map<int, std::string> names = {{16, "LSTM"},
-                                                   {24, "RNN"},
-                                                   {27, "SVDF"},
-                                                   {35, "UNIDIRECTIONAL_SEQUENCE_RNN"},
-                                                   {44, "UNIDIRECTIONAL_SEQUENCE_LSTM"},
-                                                   {48, "TOPK_V2"},
-                                                   {52, "BIDIRECTIONAL_SEQUENCE_LSTM"},
-                                                   {85, "ONE_HOT"},
-                                                   {109, "WHERE"},
-                                                   {118, "IF"},
-                                                   {119, "WHILE"},
-                                                   {120, "NON_MAX_SUPPRESSION_V4"},
-                                                   {121, "NON_MAX_SUPPRESSION_V5"},
-                                                   {122, "SCATTER_ND"},
-                                                   {131, "RFFT2D"},
-                                                   {132, "CONV_3D"},
-                                                   {142, "VAR_HANDLE"}};
+  const std::map<int, std::string> names = {{16, "LSTM"},
+                                            {24, "RNN"},
+                                            {27, "SVDF"},
+                                            {35, "UNIDIRECTIONAL_SEQUENCE_RNN"},
+                                            {44, "UNIDIRECTIONAL_SEQUENCE_LSTM"},
+                                            {48, "TOPK_V2"},
+                                            {52, "BIDIRECTIONAL_SEQUENCE_LSTM"},
+                                            {85, "ONE_HOT"},
+                                            {109, "WHERE"},
+                                            {118, "IF"},
+                                            {119, "WHILE"},
+                                            {120, "NON_MAX_SUPPRESSION_V4"},
+                                            {121, "NON_MAX_SUPPRESSION_V5"},
+                                            {122, "SCATTER_ND"},
+                                            {131, "RFFT2D"},
+                                            {132, "CONV_3D"},
+                                            {142, "VAR_HANDLE"}};
   return names.contains(code) ? names.at(code) : fmt::format("built-in number {}", code);
 }
 
 const Converter* find_converter(int code, std::string_view custom_name) {
-  static const Converters all =
-      concatenated({elementwise_converters(), layer_converters(), movement_converters()});
-  static const Converter post_process{custom_code, detection_post_process};
+  const Converters& all = computed_once([] {
+    return concatenated({elementwise_converters(), layer_converters(), movement_converters()});
+  });
+  static constexpr Converter post_process{custom_code, detection_post_process};
   if (code == custom_code) {
     return custom_name == "TFLite_Detection_PostProcess" ? &post_process : nullptr;
   }
