@@ -4,8 +4,17 @@
 
 #include "font.hpp"
 #include "output.hpp"
+#include "pictures.hpp"
 
 namespace foveal::cli {
+
+namespace {
+
+Tensor as_bytes(const Tensor& picture) {
+  return picture.type() == DataType::u8 ? picture : vision::convert_depth(picture, to_bytes);
+}
+
+}  // namespace
 
 Colour colour_number(int64_t index) {
   static constexpr std::array<Colour, 6> colours = {
@@ -15,8 +24,9 @@ Colour colour_number(int64_t index) {
 
 Canvas::Canvas(const Tensor& picture)
     : picture_(vision::convert_color(
-          picture, {picture.rank() == 2 ? vision::ColorFormat::gray : vision::ColorFormat::rgb,
-                    vision::ColorFormat::rgb})),
+          as_bytes(picture),
+          {picture.rank() == 2 ? vision::ColorFormat::gray : vision::ColorFormat::rgb,
+           vision::ColorFormat::rgb})),
       width_(std::max(
           1.25, static_cast<double>(std::max(picture.shape()[0], picture.shape()[1])) / 500)) {}
 

@@ -30,10 +30,7 @@ std::vector<float> probabilities(const Tensor& output) {
 }
 
 Json best_classes(const std::vector<float>& scores, const Settings& settings, int64_t top) {
-  if (!settings.labels.empty() && settings.labels.size() != scores.size()) {
-    refuse("there are {} labels, but the model has {} classes", settings.labels.size(),
-           scores.size());
-  }
+  settings.expect_classes(std::ssize(scores));
   std::vector<int64_t> order(scores.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),

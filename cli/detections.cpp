@@ -19,7 +19,7 @@ std::array<float, 2> sides_of(Size2D size) {
   return {static_cast<float>(size.width), static_cast<float>(size.height)};
 }
 
-std::vector<Detection> from_ssd(const SsdSettings& ssd, Size2D input_size,
+std::vector<Detection> from_ssd(const Settings& settings, const SsdSettings& ssd, Size2D input_size,
                                 const NamedTensors& outputs) {
   std::vector<Tensor> maps;
   for (PriorBox priors : ssd.priors) {
@@ -30,6 +30,7 @@ std::vector<Detection> from_ssd(const SsdSettings& ssd, Size2D input_size,
   const Detections found =
       detection_output(output_named(outputs, ssd.offsets), ssd.softmax ? softmax(scores) : scores,
                        concat(maps, {.axis = 1}), ssd.output);
+  settings.expect_classes(scores.shape().back());
   std::vector<Detection> detections;
   for (int64_t i = 0; i < *found.counts.data<const int64_t>(); ++i) {
     const float* row = found.rows.data<const float>() + i * 6;
@@ -59,8 +60,8 @@ Detection candidate_of(YoloFormat format, std::span<const float> row, std::array
   return found;
 }
 
-std::vector<Detection> from_yolo(const YoloSettings& yolo, Size2D input_size,
-                                 const NamedTensors& outputs) {
+std::vector<Detection> from_yolo(const Settings& settings, const YoloSettings& yolo,
+                                 Size2D input_size, const NamedTensors& outputs) {
   const Tensor given = output_named(outputs, yolo.output);
   const Shape shape = given.shape();
   const bool grid = yolo.format == YoloFormat::fastestdet;
@@ -74,6 +75,7 @@ std::vector<Detection> from_yolo(const YoloSettings& yolo, Size2D input_size,
            to_string(shape));
   }
   const int64_t width = shape[axis];
+  settings.expect_classes(width - (yolo.format == YoloFormat::v8 ? 4 : 5));
   const std::vector<float> rows =
       (axis == 2 ? given : transpose(given.reshaped({width, given.elements() / width})))
           .to_vector<float>();
@@ -100,8 +102,8 @@ std::vector<Detection> from_yolo(const YoloSettings& yolo, Size2D input_size,
   return detections;
 }
 
-std::vector<Detection> from_list(const ListSettings& list, Size2D input_size,
-                                 const NamedTensors& outputs) {
+std::vector<Detection> from_list(const Settings& settings, const ListSettings& list,
+                                 Size2D input_size, const NamedTensors& outputs) {
   const std::vector<float> boxes = output_named(outputs, list.boxes).to_vector<float>();
   const std::vector<float> scores = output_named(outputs, list.scores).to_vector<float>();
   const std::vector<int64_t> classes =
@@ -113,6 +115,11 @@ std::vector<Detection> from_list(const ListSettings& list, Size2D input_size,
   std::vector<Detection> detections;
   for (size_t i = 0; i < scores.size(); ++i) {
     if (!(scores[i] > list.score_threshold)) continue;
+    // Such a model does not say how many classes it has.
+    if (!settings.labels.empty() && classes[i] >= std::ssize(settings.labels)) {
+      refuse("there are {} labels, but the model found class {}", settings.labels.size(),
+             classes[i]);
+    }
     Detection& found = detections.emplace_back(Detection{classes[i], scores[i], {}});
     for (size_t k = 0; k < 4; ++k) {
       found.box[k] = boxes[4 * i + (list.y_first ? k ^ 1 : k)] /
@@ -126,9 +133,9 @@ std::vector<Detection> from_list(const ListSettings& list, Size2D input_size,
 
 std::vector<Detection> read_detections(const Settings& settings, Size2D input_size,
                                        const NamedTensors& outputs) {
-  if (settings.ssd) return from_ssd(*settings.ssd, input_size, outputs);
-  return settings.yolo ? from_yolo(*settings.yolo, input_size, outputs)
-                       : from_list(settings.list.value(), input_size, outputs);
+  if (settings.ssd) return from_ssd(settings, *settings.ssd, input_size, outputs);
+  return settings.yolo ? from_yolo(settings, *settings.yolo, input_size, outputs)
+                       : from_list(settings, settings.list.value(), input_size, outputs);
 }
 
 }  // namespace foveal::cli

@@ -20,10 +20,12 @@ std::map<std::string, std::string> by_input(const Model& model,
   std::vector<std::string> unnamed;
   for (const std::string& entry : entries) {
     const auto named = std::find_if(ports.begin(), ports.end(), [&](const Port& port) {
-      return entry.starts_with(port.name + "=");
+      return entry.starts_with(port.name + "=") ||
+             (!port.alias.empty() && entry.starts_with(port.alias + "="));
     });
     if (named != ports.end()) {
-      if (!values.emplace(named->name, entry.substr(named->name.size() + 1)).second) {
+      const std::string& name = entry.starts_with(named->name + "=") ? named->name : named->alias;
+      if (!values.emplace(named->name, entry.substr(name.size() + 1)).second) {
         refuse("the input \"{}\" is given twice", named->name);
       }
     } else if (std::error_code ignored;

@@ -11,9 +11,10 @@ namespace {
 
 bool is_named_as_picture(const std::filesystem::path& path) {
   // With formats that cannot be read, so that none is passed over in silence.
-  static const std::set<std::string> extensions = {".jpg",  ".jpeg", ".png", ".ppm", ".pgm",
-                                                   ".pnm",  ".bmp",  ".gif", ".tif", ".tiff",
-                                                   ".webp", ".heic", ".avif"};
+  static const std::set<std::string> extensions = {
+      ".jpg",   ".jpeg", ".png",  ".ppm",  ".pgm",  ".pnm",  ".bmp", ".gif",
+      ".tif",   ".tiff", ".webp", ".heic", ".avif", ".jfif", ".jpe", ".jif",
+      ".pjpeg", ".pjp",  ".mpo",  ".apng", ".pbm",  ".heif", ".jp2", ".jxl"};
   return extensions.contains(lower_case_extension(path));
 }
 

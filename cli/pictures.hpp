@@ -13,6 +13,9 @@ int for_each_picture(const std::vector<std::filesystem::path>& paths,
                      FunctionRef<void(const std::filesystem::path&, const Tensor&)> work);
 
 // With its dot.
+// From a picture of 16 bits.
+inline constexpr vision::ConvertDepth to_bytes{DataType::u8, float{UINT8_MAX} / UINT16_MAX};
+
 std::string lower_case_extension(const std::filesystem::path& path);
 
 }  // namespace foveal::cli

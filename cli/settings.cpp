@@ -187,6 +187,12 @@ void override_channels(const std::vector<float>& given, std::array<float, 3>& va
 
 }  // namespace
 
+void Settings::expect_classes(int64_t count) const {
+  if (!labels.empty() && std::ssize(labels) != count) {
+    refuse("there are {} labels, but the model has {} classes", labels.size(), count);
+  }
+}
+
 std::string Settings::label(int64_t index) const {
   return index >= 0 && index < std::ssize(labels) ? labels[index] : fmt::format("class {}", index);
 }

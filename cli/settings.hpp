@@ -52,6 +52,8 @@ struct Settings {
   std::optional<ListSettings> list;
 
   std::string label(int64_t index) const;
+  // Labels that are meant for another model would name the wrong things.
+  void expect_classes(int64_t count) const;
 };
 
 // `defaults`, overridden by the settings file, and then by the other arguments.

@@ -17,7 +17,7 @@ NamedTensors apply_steps(const std::vector<VisionStep>& steps, const Tensor& pic
     if (step.result() == VisionStep::Result::picture) {
       image = step.add_to(graph, image);
     } else if (&step == &steps.back()) {
-      graph.output("gray", add_gray(graph, image));
+      graph.output("gray", add_gray(graph, add_bytes(graph, image)));
     } else {
       refuse("{} finds points, so it must be the last step", step.name());
     }

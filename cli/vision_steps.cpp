@@ -6,16 +6,27 @@
 #include <sstream>
 
 #include "output.hpp"
+#include "pictures.hpp"
 
 namespace foveal::cli {
 
 namespace {
+
+// What a step makes of a 16-bit picture.
+enum class Depth {
+  kept,
+  // It has no kernel for u16, and every value is exact in f32.
+  kept_through_floats,
+  // Its options or its result are in the units of bytes.
+  bytes,
+};
 
 struct StepKind {
   std::string_view name;
   std::string defaults;
   // Null for a step that finds points.
   Value (*add)(const VisionStep&, Graph&, Value);
+  Depth depth = Depth::kept_through_floats;
 };
 
 template <vision::RankKind kind>
@@ -26,6 +37,13 @@ Value add_rank_filter(const VisionStep& step, Graph& graph, Value image) {
 template <vision::MorphologyKind kind>
 Value add_morphology(const VisionStep& step, Graph& graph, Value image) {
   return graph.add(vision::Morphology{kind, step.square("size")}, {image});
+}
+
+// Either of the size and sigma follows from the other.
+Value add_gaussian_blur(const VisionStep& step, Graph& graph, Value image) {
+  vision::GaussianBlur op{step.square("size"), step.number("sigma")};
+  if (op.size.width == 0 && op.sigma == 0) op.size = {5, 5};
+  return graph.add(op, {image});
 }
 
 // Scaled so that a step of half the range is white.
@@ -81,36 +99,36 @@ const std::vector<StepKind>& step_kinds() {
   using Step = const VisionStep&;
   static const std::vector<StepKind> all = {
       {"gray", "", [](Step, Graph& graph, Value image) { return add_gray(graph, image); }},
-      {"invert", "", add_plain<vision::BitwiseNot>},
+      {"invert", "", add_plain<vision::BitwiseNot>, Depth::kept},
       {"threshold", "level=127",
        [](Step step, Graph& graph, Value image) {
          return graph.add(vision::Threshold{static_cast<float>(step.number("level"))}, {image});
-       }},
+       },
+       Depth::bytes},
       {"box_blur", "size=5",
        [](Step step, Graph& graph, Value image) {
          return graph.add(vision::BoxBlur{step.square("size")}, {image});
        }},
-      {"gaussian_blur", "size=5,sigma=0",
-       [](Step step, Graph& graph, Value image) {
-         return graph.add(vision::GaussianBlur{step.square("size"), step.number("sigma")}, {image});
-       }},
+      {"gaussian_blur", "size=0,sigma=0", add_gaussian_blur},
       {"median_blur", "size=5", add_rank_filter<vision::RankKind::median>},
       {"erode", "size=3", add_rank_filter<vision::RankKind::minimum>},
       {"dilate", "size=3", add_rank_filter<vision::RankKind::maximum>},
       {"open", "size=3", add_morphology<vision::MorphologyKind::open>},
       {"close", "size=3", add_morphology<vision::MorphologyKind::close>},
-      {"sobel", "size=3", add_sobel},
+      {"sobel", "size=3", add_sobel, Depth::bytes},
       {"canny", "low=50,high=150,gradient=3",
        [](Step step, Graph& graph, Value image) {
          return graph.add(
              vision::Canny{step.number("low"), step.number("high"), step.whole("gradient")},
              {image});
-       }},
-      {"equalize_histogram", "", add_plain<vision::EqualizeHistogram>},
+       },
+       Depth::bytes},
+      {"equalize_histogram", "", add_plain<vision::EqualizeHistogram>, Depth::bytes},
       {"clahe", "clip_limit=3,tiles=8",
        [](Step step, Graph& graph, Value image) {
          return graph.add(vision::Clahe{step.number("clip_limit"), step.square("tiles")}, {image});
-       }},
+       },
+       Depth::bytes},
       {"resize", "height=0,width=0,interpolation=bilinear", add_resize},
       {"rotate", "degrees=15,scale=1", add_rotation},
       {"pyramid_down", "", add_plain<vision::PyramidDown>},
@@ -181,7 +199,14 @@ VisionStep::Result VisionStep::result() const {
 
 Value VisionStep::add_to(Graph& graph, Value image) const {
   try {
-    return kind_named(name_).add(*this, graph, image);
+    const StepKind& kind = kind_named(name_);
+    if (graph.info(image).type == DataType::u8 || kind.depth == Depth::kept) {
+      return kind.add(*this, graph, image);
+    }
+    if (kind.depth == Depth::bytes) return kind.add(*this, graph, add_bytes(graph, image));
+    const Value result =
+        kind.add(*this, graph, graph.add(vision::ConvertDepth{DataType::f32}, {image}));
+    return graph.add(vision::ConvertDepth{DataType::u16}, {result});
   } catch (const Error& error) {
     refuse("the step {}: {}", name_, error.what());
   }
@@ -203,6 +228,10 @@ double VisionStep::number(const std::string& key) const {
 
 int VisionStep::whole(const std::string& key) const {
   return parse_number<int>(key, word(key), "a whole number");
+}
+
+Value add_bytes(Graph& graph, Value image) {
+  return graph.info(image).type == DataType::u8 ? image : graph.add(to_bytes, {image});
 }
 
 Value add_gray(Graph& graph, Value image) {

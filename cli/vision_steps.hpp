@@ -38,6 +38,7 @@ class VisionStep {
   std::map<std::string, std::string> options_;
 };
 
+Value add_bytes(Graph& graph, Value image);
 Value add_gray(Graph& graph, Value image);
 
 }  // namespace foveal::cli

@@ -6,8 +6,8 @@
 
 int main(int argc, char** argv) try {
   using namespace foveal;
-  const Tensor picture =
-      vision::convert_color(io::read_image(argc > 1 ? argv[1] : "examples/chelsea.png"), {});
+  const Tensor picture = io::read_image(argc > 1 ? argv[1] : "examples/chelsea.png",
+                                        {io::ImageMode::gray, DataType::u8});
   const int64_t width = picture.shape()[1];
   const Tensor before = picture.sliced(1, 0, width - 5);
   const Tensor after = picture.sliced(1, 5, width);

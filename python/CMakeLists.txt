@@ -26,6 +26,8 @@ install(TARGETS _core LIBRARY DESTINATION foveal)
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi ${CMAKE_CURRENT_BINARY_DIR}/_functions.py
               ${CMAKE_CURRENT_BINARY_DIR}/vision.py DESTINATION foveal)
 install(CODE "set(module \"$<TARGET_FILE:_core>\")")
+find_program(FOVEAL_PATCHELF patchelf REQUIRED)
+install(CODE "set(patchelf \"${FOVEAL_PATCHELF}\")")
 install(SCRIPT carry_libraries.cmake)
 include(Licences)
 foveal_install_licences(foveal/libs)

@@ -12,7 +12,7 @@ from typing import Any, Literal, overload
 
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from ._call import DeviceLike, Operand, Output, call
+from ._call import DeviceLike, Operand, Output, call, find
 from ._core import Quantization, Tensor
 from ._graph import Value
 """
@@ -31,7 +31,9 @@ MODULES = {
 KINDS = [("Value", "Value"), ("Tensor", "Tensor"), ("ArrayLike", "NDArray[Any]")]
 
 
-def signature(function: dict[str, Any], first: str, result: str) -> str:
+def signature(
+    function: dict[str, Any], first: str, result: str, counting: str = "bool = False"
+) -> str:
     """The `def` line, with the given types for the first input and the result."""
     parameters = []
     keywords = []
@@ -54,6 +56,8 @@ def signature(function: dict[str, Any], first: str, result: str) -> str:
         parameters.append("out: Output | None = None")
     elif result != "Any" and (function["result"] == "several" or result == "Value"):
         result = f"tuple[{result}, ...]"
+    if function["result"] == "found":
+        parameters.append(f"return_count: {counting}")
     return f"def {function['name'].rpartition('.')[2]}({', '.join(parameters)}) -> {result}:"
 
 
@@ -64,11 +68,23 @@ def definition(index: int, function: dict[str, Any]) -> str:
     ]
     options = [name for name, _, _ in function["options"]]
     out = "out" if function["result"] == "one" else "None"
-    lines = [f"@overload\n{signature(function, *kinds)} ..." for kinds in KINDS if inputs]
+    overloads: list[tuple[str, ...]] = list(KINDS) if inputs else []
+    caller = "call"
+    if function["result"] == "found":
+        caller, out = "find", "return_count"
+        overloads[1:] = [
+            overload
+            for first, result in KINDS[1:]
+            for overload in [
+                (first, result, "Literal[False] = False"),
+                (first, f"tuple[{result}, int]", "Literal[True]"),
+            ]
+        ]
+    lines = [f"@overload\n{signature(function, *kinds)} ..." for kinds in overloads]
     lines += [
         signature(function, "Operand", "Any"),
         textwrap.indent(f'"""{textwrap.fill(function["doc"], 88)}"""', "    "),
-        f"    return call({index}, [{', '.join(inputs)}], [{', '.join(options)}], device, {out})",
+        f"    return {caller}({index}, [{', '.join(inputs)}], [{', '.join(options)}], device, {out})",
     ]
     return "\n".join(lines)
 

@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -45,6 +46,8 @@ class FOVEAL_API Graph {
   NamedValues add_model(const std::filesystem::path& path, const std::vector<Value>& inputs);
   void output(std::string name, Value value);
 
+  /// All that add_model has read, external data included.
+  const std::set<std::filesystem::path>& files() const;
   TensorInfo info(Value value) const;
   /// The values of a constant. Otherwise the result is not present().
   Tensor constant_of(Value value) const;

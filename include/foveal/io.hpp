@@ -11,11 +11,25 @@
 
 namespace foveal::io {
 
-/// Reads a JPEG, PNG, PPM or PGM as u8 [height, width, 3] RGB, turned upright by its EXIF
-/// orientation. Transparency is dropped. The content tells the format, whatever the name.
-FOVEAL_API Tensor read_image(const std::filesystem::path& path);
+enum class ImageMode {
+  rgb,        ///< [height, width, 3]. What is transparent is laid over white.
+  gray,       ///< [height, width], likewise, by BT.601's weights.
+  rgba,       ///< [height, width, 4]
+  unchanged,  ///< The file's channels: grey, grey and alpha, RGB or RGBA.
+};
 
-/// Writes u8 [height, width] or [height, width, 1, 3 or 4] as the extension says: .png or .jpg.
+struct ReadImage {
+  ImageMode mode = ImageMode::rgb;
+  /// u8 or u16, in which white is 65535. By default u16 for a file with more than 8 bits.
+  DataType type = DataType::none;
+};
+
+/// Reads a JPEG, PNG, PPM or PGM, turned upright by its EXIF orientation. The content tells the
+/// format, whatever the name.
+FOVEAL_API Tensor read_image(const std::filesystem::path& path, const ReadImage& options = {});
+
+/// Writes u8 or u16 [height, width] or [height, width, 1 to 4] as the extension says: .png or .jpg.
+/// A JPEG has 8 bits, and what is transparent is laid over white.
 FOVEAL_API void write_image(const std::filesystem::path& path, const Tensor& image);
 
 /// Reads a NumPy file of either byte order, in C or Fortran order. The result is dense.

@@ -27,6 +27,12 @@ struct Port {
   /// Sizes may be any_size. None if not even the rank is declared.
   std::optional<Shape> shape;
   Quantization quantization;
+  /// A second name that is accepted for it, as a TFLite signature gives, or empty.
+  std::string alias;
+
+  bool is_named(std::string_view given) const {
+    return given == name || (!alias.empty() && given == alias);
+  }
 };
 
 /// As in "f32[?, 3, 224, 224]".
@@ -81,6 +87,8 @@ class FOVEAL_API Model {
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
   const Device& device() const;
+  /// All that it was read from, external data included.
+  const std::set<std::filesystem::path>& files() const;
 
   /// Returns new dense tensors in the order of outputs(). They are on the host, unless the first
   /// input is on the model's device: then they stay there, and the call does not wait for them.

@@ -12,6 +12,8 @@
 
 namespace foveal {
 
+struct KeyPoints;
+
 /// Tells whether the device can run `op` on such inputs. It needs no tensors and packs nothing.
 FOVEAL_API Status validate(const Op& op, const std::vector<Argument>& inputs,
                            const Device& device = {});
@@ -42,6 +44,10 @@ class FOVEAL_API Operator {
   }
 
  private:
+  friend KeyPoints compute_list(const Op&, const std::vector<Tensor>&, const Device&);
+  Operator(const Op& op, const std::vector<Argument>& inputs, const Device& device,
+           const std::vector<Argument>& outputs, bool trims_lists);
+
   struct State;
   std::unique_ptr<State> state_;
 };

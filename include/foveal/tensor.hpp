@@ -149,7 +149,9 @@ class FOVEAL_API NamedTensors {
   NamedTensors() = default;
   NamedTensors(std::initializer_list<Entry> entries) : entries_(entries) {}
 
-  void add(std::string name, Tensor tensor) {
+  /// find() and [] know it by `alias` too, unless that is empty.
+  void add(std::string name, Tensor tensor, std::string alias = {}) {
+    if (!alias.empty()) aliases_.emplace_back(std::move(alias), entries_.size());
     entries_.emplace_back(std::move(name), std::move(tensor));
   }
   /// Null if there is no such name.
@@ -163,6 +165,7 @@ class FOVEAL_API NamedTensors {
 
  private:
   std::vector<Entry> entries_;
+  std::vector<std::pair<std::string, size_t>> aliases_;
 };
 
 }  // namespace foveal

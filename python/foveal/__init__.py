@@ -6,6 +6,7 @@ Given a `Tensor` they return a `Tensor`, and given a graph's `Value` they add a 
 
 from . import _core
 from . import vision as vision
+from ._arrays import KEYPOINT as KEYPOINT
 from ._arrays import tensor as tensor
 from ._core import Device as Device
 from ._core import Error as Error
@@ -20,7 +21,6 @@ from ._files import write_image as write_image
 from ._functions import *  # noqa: F403
 from ._graph import Graph as Graph
 from ._graph import Value as Value
-from ._keypoints import KEYPOINT as KEYPOINT
 from ._keypoints import threshold_keypoints as threshold_keypoints
 from ._model import Layer as Layer
 from ._model import MemoryUse as MemoryUse

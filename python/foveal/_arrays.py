@@ -11,6 +11,18 @@ from ._core import Device, Error, Quantization, Tensor
 
 DeviceLike: TypeAlias = Device | str
 
+KEYPOINT = np.dtype(
+    [
+        ("x", "i4"),
+        ("y", "i4"),
+        ("strength", "f4"),
+        ("scale", "f4"),
+        ("orientation", "f4"),
+        ("tracking_status", "i4"),
+        ("error", "f4"),
+    ]
+)
+
 _NUMBERS = frozenset(map(np.dtype, "?bBhHiIlLefd"))
 
 
@@ -46,6 +58,8 @@ def view(value: Any, dtype: str | None = None) -> Tensor:
         array = np.asarray(value)
     except ValueError as error:
         raise Error(f"expected an array: {error}") from None
+    if array.dtype == KEYPOINT and array.ndim == 1:
+        return _core.view_keypoints(np.require(array, requirements=["C", "A"]).view(np.uint8))
     if array.dtype.kind not in "biuf" or array.dtype.itemsize > 8:
         raise Error(
             f"expected an array of real numbers or bools, got {type(value).__name__} of {array.dtype}"

@@ -16,6 +16,7 @@ Operand: TypeAlias = Value | Tensor | ArrayLike
 Output: TypeAlias = Tensor | NDArray[Any]
 
 _FUNCTIONS = _core.functions()
+_POSITIONS = [function["name"] for function in _FUNCTIONS].index("vision.positions")
 
 
 # The types of inputs that do not follow the data's.
@@ -55,6 +56,14 @@ _TAKES_ARRAYS_AS_THEY_ARE = [
 
 
 def _operand(name: str, item: Any) -> Any:
+    if _CONVERSIONS.get(name) is _as_points:
+        # A graph's corners come with their count.
+        if isinstance(item, tuple) and len(item) == 2 and isinstance(item[0], Value):
+            item = item[0]
+        if isinstance(item, Value) and item.dtype == "keypoint":
+            return call(_POSITIONS, [item], [], "cpu", None)
+        if isinstance(item, Tensor) and item.dtype == "keypoint":
+            item = item.numpy()
     if item is None or isinstance(item, Value | Tensor):
         return item
     if name in _CONVERSIONS:
@@ -94,7 +103,7 @@ def _compute_into(
         _compute_into(native, index, inputs, options, device)
         out[...] = native
     else:
-        _core.compute(index, inputs, options, device, _core.view(out))
+        _core.compute(index, inputs, options, device, _core.view_for_writing(out))
 
 
 def call(
@@ -120,3 +129,13 @@ def call(
         if not any(isinstance(item, Tensor) for item in inputs):
             outputs = [result(output) for output in outputs]
     return tuple(outputs) if len(outputs) > 1 or function["result"] == "several" else outputs[0]
+
+
+def find(
+    index: int, inputs: list[Any], options: list[Any], device: DeviceLike, return_count: bool
+) -> Any:
+    """The same for a function whose results are a list and its full length."""
+    rows, count = call(index, inputs, options, device, None)
+    if isinstance(rows, Value):
+        return rows, count
+    return (rows, int(np.asarray(count))) if return_count else rows

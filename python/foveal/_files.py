@@ -2,22 +2,34 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import _core
 from ._arrays import result, view
 
 
-def read_image(path: str | PathLike[str]) -> NDArray[np.uint8]:
-    """Reads a JPEG, PNG, PPM or PGM as RGB [height, width, 3], upright by its EXIF orientation."""
-    return np.asarray(_core.read_image(Path(path)).numpy())
+def read_image(
+    path: str | PathLike[str],
+    mode: Literal["rgb", "gray", "rgba", "unchanged"] = "rgb",
+    dtype: DTypeLike | None = None,
+) -> NDArray[Any]:
+    """Reads a JPEG, PNG, PPM or PGM, upright by its EXIF orientation.
+
+    "rgb" gives [height, width, 3] and "gray" [height, width], with what is transparent laid over
+    white. "rgba" keeps the alpha, and "unchanged" the file's channels. `dtype` is uint8 or uint16,
+    and by default the file's own depth.
+    """
+    return np.asarray(_core.read_image(Path(path), mode, dtype).numpy())
 
 
 def write_image(path: str | PathLike[str], image: ArrayLike) -> None:
-    """Writes uint8 [height, width] or [height, width, 1, 3 or 4] as .png or .jpg."""
+    """Writes uint8 or uint16 [height, width] or [height, width, 1 to 4] as .png or .jpg.
+
+    A JPEG has 8 bits, and what is transparent is laid over white.
+    """
     _core.write_image(Path(path), view(image))
 
 

@@ -7,20 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _core
-from ._arrays import DeviceLike, view
+from ._arrays import KEYPOINT, DeviceLike, view
 from ._core import Error, Tensor
-
-KEYPOINT = np.dtype(
-    [
-        ("x", "i4"),
-        ("y", "i4"),
-        ("strength", "f4"),
-        ("scale", "f4"),
-        ("orientation", "f4"),
-        ("tracking_status", "i4"),
-        ("error", "f4"),
-    ]
-)
 
 
 @overload

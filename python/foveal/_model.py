@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 from . import _core
 from ._arrays import DeviceLike, are_plain, view
 from ._core import Device, Error, Quantization, Tensor
-from ._graph import Graph, Step, replay
+from ._graph import Graph, Recording, Step, restore
+from ._references import Digests, References, check_digests, expect_unchanged, stamp_of
 
 
 class Port(NamedTuple):
@@ -45,22 +46,27 @@ class MemoryUse(NamedTuple):
 class _OpenFile:
     """Keeps a model's file within reach for pickling, even if it is moved or deleted."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, files: list[Path]) -> None:
         self.path = path.absolute()
+        self.external_data = References(file for file in files if file != self.path)
         self._descriptor = os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self._descriptor)
-        self._stamp = self._current_stamp()
-
-    def _current_stamp(self) -> tuple[int, int]:
-        status = os.fstat(self._descriptor)
-        return status.st_size, status.st_mtime_ns
+        self._stamp = stamp_of(self._descriptor)
 
     def content(self) -> bytes:
-        if self._current_stamp() != self._stamp:
-            raise Error(
-                f"{self.path}: the file has changed since it was loaded, so the model cannot be pickled"
-            )
-        return os.pread(self._descriptor, self._stamp[0], 0)
+        expect_unchanged(self.path, self._stamp, stamp_of(self._descriptor))
+        return os.pread(self._descriptor, os.fstat(self._descriptor).st_size, 0)
+
+
+class _Outputs(dict[str, Any]):
+    """Results that can also be looked up by the names of a TFLite signature."""
+
+    def __init__(self, results: dict[str, Any], aliases: dict[str, str]) -> None:
+        super().__init__(results)
+        self._aliases = aliases
+
+    def __missing__(self, alias: str) -> Any:
+        return self[self._aliases[alias]]
 
 
 class Model:
@@ -71,19 +77,20 @@ class Model:
     ) -> None:
         """Loads an ONNX or TFLite file, by its path or content, or plans a graph."""
         self.device = device if isinstance(device, Device) else Device(device)
-        self._source: bytes | list[Step] | _OpenFile
+        self._source: bytes | Recording | _OpenFile
         if isinstance(source, Graph):
             self._native = _core.Model.from_graph(source._native, self.device)
-            self._source = list(source._steps)
+            self._source = source._recording()
         elif isinstance(source, bytes):
             self._native = _core.Model.from_bytes(source, self.device)
             self._source = source
         else:
             self._native = _core.Model.from_file(Path(source), self.device)
-            self._source = _OpenFile(Path(source))
+            self._source = _OpenFile(Path(source), self._native.files())
         self.inputs = [Port(*port) for port in self._native.inputs()]
         self.outputs = [Port(*port) for port in self._native.outputs()]
         self._dtypes = {port.name: port.dtype for port in self.inputs}
+        self._input_aliases, self._output_aliases = self._native.aliases()
 
     def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
         """Returns new arrays by name, in the model's order. Quantized ones hold the stored integers.
@@ -92,12 +99,16 @@ class Model:
         """
         # The usual call skips all that follows, which would be a tenth of a small model's time.
         if type(inputs) is dict and are_plain(inputs.values()):
-            return self._native.run_arrays(inputs)
-        outputs = self._native.run(self._bind(inputs))
-        return {
-            port.name: values.numpy() if values.on_host and values.dtype != "bfloat16" else values
-            for port, values in zip(self.outputs, outputs, strict=True)
-        }
+            results = self._native.run_arrays(inputs)
+        else:
+            outputs = self._native.run(self._bind(inputs))
+            results = {
+                port.name: values.numpy()
+                if values.on_host and values.dtype != "bfloat16"
+                else values
+                for port, values in zip(self.outputs, outputs, strict=True)
+            }
+        return _Outputs(results, self._output_aliases) if self._output_aliases else results
 
     def profile(self, inputs: Mapping[str, Any]) -> list[Layer]:
         """Runs the model once, and returns each layer's kernel and time."""
@@ -111,19 +122,28 @@ class Model:
         if not isinstance(inputs, Mapping):
             raise Error(f"expected a dict of inputs by name, with the keys {list(self._dtypes)}")
         return [
-            (str(name), view(values, self._dtypes.get(name))) for name, values in inputs.items()
+            (str(name), view(values, self._dtypes.get(self._input_aliases.get(name, name))))
+            for name, values in inputs.items()
         ]
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if isinstance(self._source, _OpenFile):
-            return _restore_file, (self._source.content(), self._source.path, self.device)
-        return Model, (
-            self._source if isinstance(self._source, bytes) else replay(self._source),
-            self.device,
-        )
+        source = self._source
+        if isinstance(source, bytes):
+            return Model, (source, self.device)
+        if isinstance(source, Recording):
+            return _restore_graph, (source.steps, source.references.digests(), self.device)
+        digests = source.external_data.digests()
+        return _restore_file, (source.content(), source.path, self.device, digests)
 
 
-def _restore_file(content: bytes, path: Path, device: Device) -> Model:
+def _restore_graph(steps: list[Step], digests: Digests, device: Device) -> Model:
+    return Model(restore(steps, digests), device)
+
+
+def _restore_file(
+    content: bytes, path: Path, device: Device, digests: Digests | None = None
+) -> Model:
+    check_digests(digests or {})
     try:
         return Model(content, device)
     except Error:

@@ -44,10 +44,13 @@ std::vector<Function> detection_functions() {
                                  REQUIRED(TopK, k), OPTION(TopK, axis), OPTION(TopK, largest))),
       function("in_top_k", InTopK{}, {"scores", "targets"},
                "Whether each row's target is among its k best classes.", REQUIRED(InTopK, k)),
-      returning_found(function("nonzero", NonZero{}, {"x"},
-                               "The indices where x is not 0, as rows." + count_note),
-                      [](const Op& /*op*/, const std::vector<Tensor>& inputs,
-                         const Device& device) { return nonzero(inputs[0], device); }),
+      returning_found(
+          function("nonzero", NonZero{}, {"x"},
+                   "The indices where x is not 0, as rows." + count_note),
+          [](const Op& /*op*/, const std::vector<Tensor>& inputs, const Device& device) {
+            const Tensor indices = nonzero(inputs[0], device);
+            return KeyPoints{indices, indices.shape()[0]};
+          }),
       returning_counted(function(
           "nms", Nms{}, {"boxes", "scores", "labels="},
           "Non-maximum suppression of boxes [n, 4] with scores [n], or of boxes [images, n, 4] "

@@ -31,7 +31,8 @@ std::vector<Tensor> compute_function(size_t index, const std::vector<std::option
   });
   return unlocked([&, op = make_op(index, options, on_quantized), target = device_of(device)] {
     if (const auto& find = all_functions()[index].find) {
-      return std::vector{find(op, inputs, target)};
+      const KeyPoints found = find(op, inputs, target);
+      return std::vector{found.points, Tensor::scalar(found.count)};
     }
     if (all_functions()[index].counted) return rows_in_use(compute(op, inputs, target));
     if (!out) return compute(op, inputs, target);

@@ -27,8 +27,8 @@ struct Function {
   bool counted = false;
   // On quantized inputs it is wrapped in Quantized, whose two options come last.
   bool quantizable = false;
-  // For an operator whose outputs are a list and its length: the list alone, outside a graph.
-  std::function<Tensor(const Op&, const std::vector<Tensor>&, const Device&)> find = {};
+  // For an operator whose outputs are a list and its length: the rows in use, outside a graph.
+  std::function<KeyPoints(const Op&, const std::vector<Tensor>&, const Device&)> find = {};
 };
 
 const std::vector<Function>& all_functions();

@@ -25,6 +25,15 @@ std::vector<nb::tuple> describe_all(const std::vector<Port>& ports) {
   return list;
 }
 
+// To the ports' own names.
+nb::dict aliases_of(const std::vector<Port>& ports) {
+  nb::dict names;
+  for (const Port& port : ports) {
+    if (!port.alias.empty()) names[text_of(port.alias)] = text_of(port.name);
+  }
+  return names;
+}
+
 // Raises KeyboardInterrupt in a long run. Taking the GIL can be slow, so it is rare.
 struct SignalCheck {
   using Clock = std::chrono::steady_clock;
@@ -89,6 +98,8 @@ void bind_graph(nb::module_& module) {
              }
              return outputs;
            })
+      .def("files",
+           [](const Graph& self) { return std::vector(self.files().begin(), self.files().end()); })
       .def("output",
            [](Graph& self, const std::string& name, int value) { self.output(name, {value}); })
       .def("describe", [](const Graph& self, int value) {
@@ -118,6 +129,12 @@ void bind_models(nb::module_& module) {
                                    const PythonDevice& on) { return Model(graph, on.device); })
       .def("inputs", [](const Model& self) { return describe_all(self.inputs()); })
       .def("outputs", [](const Model& self) { return describe_all(self.outputs()); })
+      .def("files",
+           [](const Model& self) { return std::vector(self.files().begin(), self.files().end()); })
+      .def("aliases",
+           [](const Model& self) {
+             return std::pair(aliases_of(self.inputs()), aliases_of(self.outputs()));
+           })
       .def("run",
            [](const Model& self, const std::vector<NamedTensors::Entry>& inputs) {
              return run(self, inputs, {});

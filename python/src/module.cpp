@@ -1,6 +1,6 @@
 #include "module.hpp"
 
-#include "foveal/io.hpp"
+#include "function.hpp"
 
 namespace foveal::python {
 
@@ -29,7 +29,15 @@ void bind_error(nb::module_& module) {
 
 void bind_files(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> release;
-  module.def("read_image", io::read_image, release);
+  module.def(
+      "read_image",
+      [](const std::filesystem::path& path, nb::handle mode, nb::handle dtype) {
+        io::ReadImage options;
+        OPTION(io::ReadImage, mode).read(mode, options);
+        Member{"dtype", &io::ReadImage::type}.read(dtype, options);
+        return unlocked([&] { return io::read_image(path, options); });
+      },
+      "path"_a, "mode"_a.none(), "dtype"_a.none());
   module.def("write_image", io::write_image, release);
   module.def("read_labels", [](const std::filesystem::path& path) {
     nb::list labels;
@@ -65,7 +73,7 @@ void bind_devices(nb::module_& module) {
   nb::class_<PythonDevice>(module, "Device", "Where operators run. Threads may share one.")
       .def("__init__", open, "name"_a = "cpu", "threads"_a = nb::none(), "isa"_a = nb::none(),
            "`name` is 'cpu', 'opencl', 'opencl:N' or 'reference'. By default the CPU uses every "
-           "core that the process may, and its best instruction set.")
+           "core that the process may, within its quota, and its best instruction set.")
       .def_prop_ro(
           "name", [](const PythonDevice& self) { return self.device.name(); },
           "A name that opens this device again.")

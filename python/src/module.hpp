@@ -52,7 +52,7 @@ struct PythonDevice {
 // A Device, or its name.
 Device device_of(nb::handle device);
 
-// Anything with DLPack or the buffer protocol, without a copy.
+// Anything with DLPack or the buffer protocol, without a copy unless it has odd bools.
 Tensor import_array(nb::handle source);
 nb::object to_numpy(const Tensor& tensor);
 

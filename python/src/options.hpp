@@ -5,6 +5,7 @@
 
 #include <array>
 
+#include "foveal/io.hpp"
 #include "module.hpp"
 
 namespace foveal::python {
@@ -20,6 +21,11 @@ struct Option<T> {
   }
   static T read(nb::handle value) {
     if constexpr (std::is_same_v<T, bool>) return static_cast<bool>(nb::bool_(value));
+    if constexpr (std::is_same_v<T, long double>) {
+      const bool is_whole = PyIndex_Check(value.ptr()) != 0;
+      if (int64_t whole = 0; is_whole && nb::try_cast(value, whole)) return whole;
+      if (uint64_t whole = 0; is_whole && nb::try_cast(value, whole)) return whole;
+    }
     return nb::cast<T>(value);
   }
   static std::string show(T value) {
@@ -67,6 +73,7 @@ inline Words words_for(Suppression) { return {"hard", "linear", "gaussian"}; }
 inline Words words_for(Direction) { return {"forward", "backward", "both"}; }
 inline Words words_for(GateOrder) { return {"pytorch", "onnx"}; }
 inline Words words_for(Coupling) { return {"none", "forget_from_input", "input_from_forget"}; }
+inline Words words_for(io::ImageMode) { return {"rgb", "gray", "rgba", "unchanged"}; }
 inline Words words_for(ImageFit) { return {"stretch", "crop", "letterbox"}; }
 inline Words words_for(ChannelOrder) { return {"rgb", "bgr", "gray"}; }
 inline Words words_for(vision::Border) { return {"constant", "replicate", "reflect", "symmetric"}; }

@@ -55,6 +55,33 @@ Tensor view_of(const Array& array) {
                       array.data(), std::make_shared<Array>(array));
 }
 
+// Of the elements from this axis on.
+bool has_byte_above_one(const TensorInfo& info, const uint8_t* data, int axis = 0) {
+  if (axis == info.rank()) return *data > 1;
+  const int64_t stride = info.strides[axis];
+  const int64_t size = stride == 0 ? 1 : info.shape[axis];
+  if (axis + 1 == info.rank() && stride == 1) {
+    int64_t i = 0;
+    uint64_t words = 0;
+    for (uint64_t word = 0; i + 8 <= size; i += 8, words |= word) std::memcpy(&word, data + i, 8);
+    for (; i < size; ++i) words |= data[i];
+    return (words & ~0x0101010101010101U) != 0;
+  }
+  for (int64_t i = 0; i < size; ++i) {
+    if (has_byte_above_one(info, data + i * stride, axis + 1)) return true;
+  }
+  return false;
+}
+
+// NumPy and PyTorch take any byte but 0 for true, and C++ only 1.
+Tensor with_plain_bools(const Tensor& tensor) {
+  if (tensor.type() != DataType::boolean || tensor.elements() == 0) return tensor;
+  const auto* bytes = reinterpret_cast<const uint8_t*>(tensor.raw_data());
+  if (!has_byte_above_one(tensor.info(), bytes)) return tensor;
+  const TensorInfo info = TensorInfo(DataType::u8, tensor.shape()).with_strides(tensor.strides());
+  return foveal::cast(Tensor::view(info, bytes), {DataType::boolean});
+}
+
 template <class Framework>
 nb::object export_array(const Tensor& given) {
   if (given.type() == DataType::keypoint) {
@@ -147,9 +174,7 @@ void restore_tensor(Tensor* self, const nb::tuple& state) {
   std::memcpy((new (self) Tensor(info))->raw_data(), content.data(), content.size());
 }
 
-}  // namespace
-
-Tensor import_array(nb::handle source) {
+Tensor share_array(nb::handle source) {
   if (nb::isinstance<Tensor>(source)) return nb::cast<Tensor>(source);
   if (nb::ndarray<> writable; nb::try_cast(source, writable, false)) return view_of(writable);
   if (nb::ndarray<nb::ro> read_only; nb::try_cast(source, read_only, false)) {
@@ -158,6 +183,19 @@ Tensor import_array(nb::handle source) {
   refuse(std::string("expected an array of real numbers or bools that can be shared, got this ") +
          nb::inst_name(source).c_str());
 }
+
+nb::object to_dlpack(const Tensor& tensor, const nb::kwargs& options) {
+  const nb::object copy = options.attr("pop")("copy", nb::none());
+  if (!tensor.on_host() && copy.is(nb::handle(Py_False))) {
+    throw nb::buffer_error("a tensor in a device's memory can only be exported as a copy");
+  }
+  return export_array<nb::array_api>(copy.is(nb::handle(Py_True)) ? tensor.clone() : tensor)
+      .attr("__dlpack__")(**options);
+}
+
+}  // namespace
+
+Tensor import_array(nb::handle source) { return with_plain_bools(share_array(source)); }
 
 nb::object to_numpy(const Tensor& tensor) {
   if (tensor.type() == DataType::bf16) {
@@ -219,15 +257,7 @@ void bind_tensors(nb::module_& module) {
                                                                "copy"_a = copy);
           },
           "dtype"_a = nb::none(), "copy"_a = nb::none())
-      .def("__dlpack__",
-           [](const Tensor& self, const nb::kwargs& options) {
-             if (!self.on_host() && options.contains("copy") &&
-                 options["copy"].is(nb::handle(Py_False))) {
-               throw nb::buffer_error(
-                   "a tensor in a device's memory can only be exported as a copy");
-             }
-             return export_array<nb::array_api>(self).attr("__dlpack__")(**options);
-           })
+      .def("__dlpack__", to_dlpack)
       .def("__dlpack_device__",
            [](const Tensor& /*self*/) { return std::pair(nb::device::cpu::value, 0); })
       .def("__repr__",
@@ -238,6 +268,12 @@ void bind_tensors(nb::module_& module) {
       .def("__getstate__", tensor_state)
       .def("__setstate__", restore_tensor);
   module.def("view", import_array);
+  module.def("view_for_writing", share_array);
+  module.def("view_keypoints", [](nb::handle source) {
+    const Tensor bytes = import_array(source);
+    const int64_t count = bytes.elements() / size_of(DataType::keypoint);
+    return Tensor::view({DataType::keypoint, {count}}, bytes.raw_data(), bytes.owner());
+  });
   module.def("clone", &Tensor::clone);
 
   module.def(

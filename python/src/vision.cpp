@@ -18,8 +18,8 @@ namespace {
 using namespace vision;
 
 const std::string capacity_note =
-    " A `capacity` keeps only the first ones. A graph needs one, and gives the list and the full "
-    "count.";
+    " `return_count` adds how many there are in all. A graph needs a `capacity`, and always gives "
+    "the list, filled up with zeros, and that count.";
 
 // On arrays it goes through the C++ function, which finds room for all the points.
 template <class Options>
@@ -29,7 +29,7 @@ Function returning_points(Function function,
   return returning_found(
       std::move(function),
       [find](const Op& op, const std::vector<Tensor>& inputs, const Device& device) {
-        return find(inputs[0], *op.as<Options>(), device).points;
+        return find(inputs[0], *op.as<Options>(), device);
       });
 }
 
@@ -61,12 +61,13 @@ std::vector<Function> pixel_functions() {
                "total + image * image / 2 ** shift.", OPTION(Accumulate, shift)),
       function("accumulate_weighted", Accumulate{AccumulateKind::weighted}, {"image", "total"},
                "(1 - alpha) * total + alpha * image.", REQUIRED(Accumulate, alpha)),
-      function("threshold", Threshold{}, {"image"},
-               "By default `true_value` above the threshold and `false_value` elsewhere. 'range' "
-               "is from the "
-               "threshold to `upper`, both included.",
-               REQUIRED(Threshold, threshold), OPTION(Threshold, true_value),
-               OPTION(Threshold, kind), OPTION(Threshold, false_value), OPTION(Threshold, upper)),
+      function(
+          "threshold", Threshold{}, {"image"},
+          "By default `true_value` above the threshold and `false_value` elsewhere. 'range' "
+          "is from the threshold to `upper`, both included. Unless it is given, `true_value` is "
+          "the greatest value of an integer type, and 255 for floats.",
+          REQUIRED(Threshold, threshold), OPTION(Threshold, true_value), OPTION(Threshold, kind),
+          OPTION(Threshold, false_value), OPTION(Threshold, upper)),
       function("lookup", Lookup{}, {"image", "table"},
                "table[pixel + offset], with the index held within the table.",
                OPTION(Lookup, offset)),
@@ -117,8 +118,8 @@ std::vector<Function> filter_functions() {
       function("box_blur", BoxBlur{}, {"image"}, "The mean of a window.", REQUIRED(BoxBlur, size),
                BORDER(BoxBlur)),
       function("gaussian_blur", GaussianBlur{}, {"image"},
-               "`size` is odd. Either it or `sigma` may be 0, to follow from the other.",
-               REQUIRED(GaussianBlur, size), OPTION(GaussianBlur, sigma), BORDER(GaussianBlur)),
+               "`size` is odd. It or `sigma` may be left out, to follow from the other.",
+               OPTION(GaussianBlur, size), OPTION(GaussianBlur, sigma), BORDER(GaussianBlur)),
       function("filter", Filter{}, {"image"},
                "sum(taps * window) / divisor + offset. The taps are not flipped.",
                REQUIRED(Filter, taps), OPTION(Filter, divisor), OPTION(Filter, offset),
@@ -176,10 +177,12 @@ std::vector<Function> feature_functions() {
                    OPTION(FindPeaks, threshold), OPTION(FindPeaks, quality),
                    OPTION(FindPeaks, min_distance), OPTION(FindPeaks, capacity)),
           find_peaks),
-      returning_points(function("fast_corners", FastCorners{}, {"image"},
-                                "FAST-9 key points, in row order.", OPTION(FastCorners, threshold),
-                                OPTION(FastCorners, suppress), OPTION(FastCorners, capacity)),
-                       fast_corners),
+      returning_points(
+          function("fast_corners", FastCorners{}, {"image"},
+                   "FAST-9 key points, in row order. A `capacity` keeps the strongest.",
+                   OPTION(FastCorners, threshold), OPTION(FastCorners, suppress),
+                   OPTION(FastCorners, capacity)),
+          fast_corners),
       returning_several(function(
           "optical_flow", OpticalFlow{}, {"previous", "next", "points", "guess="},
           "Follows key points, or [N, 2] of x and y, by pyramidal Lucas-Kanade. Returns where they "
@@ -193,6 +196,8 @@ std::vector<Function> feature_functions() {
           "One level of optical_flow, whose size over the whole image's is `scale`.",
           OPTION(RefineFlow, scale), OPTION(RefineFlow, window), OPTION(RefineFlow, iterations),
           OPTION(RefineFlow, epsilon), OPTION(RefineFlow, min_eigenvalue), BORDER(RefineFlow))),
+      function("positions", Positions{}, {"keypoints"},
+               "The x and y of key points, as float32 [N, 2]."),
       function("hog_blocks", HogBlocks{}, {"image"},
                "The normalised histogram of oriented gradients of every block.", HOG(HogBlocks)),
       function("hog_descriptor", HogDescriptor{}, {"image"},
@@ -211,8 +216,15 @@ std::vector<Function> feature_functions() {
                    OPTION(HogDetect, scale_step), OPTION(HogDetect, iou_threshold),
                    OPTION(HogDetect, min_distance), OPTION(HogDetect, capacity), HOG(HogDetect)),
           [](const Op& op, const std::vector<Tensor>& inputs, const Device& device) {
-            return hog_detect(inputs[0], {inputs.begin() + 1, inputs.end()}, *op.as<HogDetect>(),
-                              device);
+            if (op.as<HogDetect>()->capacity == 0) {
+              const Tensor all = hog_detect(inputs[0], {inputs.begin() + 1, inputs.end()},
+                                            *op.as<HogDetect>(), device);
+              return KeyPoints{all, all.shape()[0]};
+            }
+            const std::vector<Tensor> list = compute(op, inputs, device);
+            const int64_t count = list[1].to_vector<int64_t>()[0];
+            return KeyPoints{list[0].to_host().sliced(0, 0, std::min(count, list[0].shape()[0])),
+                             count};
           }),
   };
 }
@@ -234,12 +246,14 @@ std::vector<Function> statistics_functions() {
       returning_several(function("min_max_location", MinMaxLocation{}, {"image"},
                                  "(least, greatest), and the (x, y) where each first stands.")),
       returning_found(
-          function("locate", Locate{}, {"image", "value"},
-                   "Key points at every place of a value, in row order." + capacity_note,
-                   OPTION(Locate, capacity)),
+          function(
+              "locate", Locate{}, {"image", "value"},
+              "Key points at every place of a value, in row order. A `capacity` keeps the first." +
+                  capacity_note,
+              OPTION(Locate, capacity)),
           [](const Op& op, const std::vector<Tensor>& inputs, const Device& device) {
             const Tensor value = foveal::cast(inputs[1], {DataType::f64}).reshaped({});
-            return locate(inputs[0], *value.data<const double>(), *op.as<Locate>(), device).points;
+            return locate(inputs[0], *value.data<const double>(), *op.as<Locate>(), device);
           }),
   };
 }

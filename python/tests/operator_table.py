@@ -138,10 +138,30 @@ OWN = {
     "vision.extract_yuv": {"image": data(24, 16)},
     "vision.hog_descriptor": {"image": data(128, 64)},
     "vision.hog_detect": {"image": data(128, 64), "models": [np.zeros(3781)]},
+    "vision.lookup": {"table": data(256)},
     "vision.morphology": {"kind": "open"},
     "vision.rank_filter": {"kind": "median"},
     "vision.warp_affine": {"matrix": np.eye(3)[:2]},
 }
+
+
+def functions():
+    """By name, but for `positions`, which takes key points alone."""
+    layers = sorted([*_functions.__all__, "threshold_keypoints"])
+    vision = [name for name in fv.vision.__all__ if name != "positions"]
+    return {name: getattr(fv, name) for name in layers} | {
+        f"vision.{name}": getattr(fv.vision, name) for name in vision
+    }
+
+
+def arguments(name, function):
+    """Those that a call needs."""
+    own = OWN.get(name, {})
+    return {
+        key: USUAL[key]
+        for key, parameter in inspect.signature(function).parameters.items()
+        if parameter.default is parameter.empty and key not in own
+    } | own
 
 
 def accepts(name, function, type_name, device):
@@ -152,14 +172,9 @@ def accepts(name, function, type_name, device):
             return fv.cast(fv.tensor(np.ones(value, np.float32)), TYPES[type_name], quantization)
         return [filled(item) for item in value] if isinstance(value, list) else value
 
-    parameters, own = inspect.signature(function).parameters, OWN.get(name, {})
-    if name == "vision.lookup":
-        own = {"table": data(256 if "8" in type_name else 65536)}
-    given = {
-        key: USUAL[key]
-        for key, parameter in parameters.items()
-        if parameter.default is parameter.empty and key not in own
-    } | own
+    parameters, given = inspect.signature(function).parameters, arguments(name, function)
+    if name == "vision.lookup" and "8" not in type_name:
+        given["table"] = data(65536)
     if name in ("fill", "range"):
         given |= {"dtype": TYPES[type_name], "quantization": quantization}
     if name == "prior_box" and type_name != "f32":
@@ -174,12 +189,8 @@ def accepts(name, function, type_name, device):
 
 
 def table():
-    functions = {
-        name: getattr(fv, name) for name in sorted([*_functions.__all__, "threshold_keypoints"])
-    }
-    functions |= {f"vision.{name}": getattr(fv.vision, name) for name in fv.vision.__all__}
     rows = {}
-    for name, function in functions.items():
+    for name, function in functions().items():
         cells = []
         for device in ("cpu", "opencl"):
             listed = " ".join(kind for kind in TYPES if accepts(name, function, kind, device))

@@ -3,6 +3,8 @@
 import inspect
 import pickle
 import re
+import subprocess
+import sys
 import threading
 import time
 
@@ -181,3 +183,23 @@ def test_dlpack_refuses_a_copy_that_is_forbidden(opencl):
     assert np.from_dlpack(on_device).tolist() == [1, 1]
     with pytest.raises(BufferError):
         np.from_dlpack(on_device, copy=False)
+
+
+def test_any_byte_but_zero_is_true(device):
+    flags = np.uint8([0, 1, 2, 255]).view(bool)
+    assert fv.cast(flags, "int32", device=device).tolist() == [0, 1, 1, 1]
+    assert fv.equal(flags, np.ones(4, bool), device=device).tolist() == [False, True, True, True]
+
+
+def test_dlpack_copies_on_request():
+    copied = np.from_dlpack(fv.tensor(X), copy=True)
+    np.testing.assert_array_equal(copied, X)
+    assert not np.shares_memory(copied, X)
+
+
+def test_python_keeps_its_own_zlib():
+    def version(imports):
+        program = f"import {imports}; print(zlib.ZLIB_RUNTIME_VERSION)"
+        return subprocess.check_output([sys.executable, "-c", program])
+
+    assert version("foveal, zlib") == version("zlib")

@@ -46,6 +46,15 @@ def test_python_snippets_run(page, opencl, tmp_path, monkeypatch):
         exec(snippet, names)
 
 
+def test_the_readme_classifies_a_cup_of_espresso(data, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "net.onnx").symlink_to(next((data / "shufflenet_v2_int8").glob("*.onnx")))
+    (tmp_path / "cat.jpg").symlink_to(data / "photos" / "coffee.png")
+    names = {}
+    exec(snippets(CHECKOUT / "README.md", "python")[0], names)
+    assert names["scores"].argmax() == 967
+
+
 # What the C++ snippets take from their surroundings.
 SURROUNDINGS = """
 #include <chrono>
@@ -57,7 +66,7 @@ extern Model model;
 extern float* values;
 extern cl_command_queue queue;
 extern cl_mem buffer;
-struct { unsigned char* data; int rows, cols, step; int channels() { return 3; } } mat;
+extern struct Mat { unsigned char* data; int rows, cols, step; int channels() const, depth() const; } mat;
 """
 
 

@@ -76,7 +76,8 @@ def test_interlaced_and_deep_pngs_give_the_same_pixels(tmp_path, bits, interlace
         + png_chunk(b"IDAT", compress(b"".join(b"\0" + row.tobytes() for p in parts for row in p)))
         + png_chunk(b"IEND", b"")
     )
-    np.testing.assert_array_equal(fv.read_image(tmp_path / "été 1.PNG"), pixels)
+    np.testing.assert_array_equal(fv.read_image(tmp_path / "été 1.PNG"), stored)
+    np.testing.assert_array_equal(fv.read_image(tmp_path / "été 1.PNG", dtype=np.uint8), pixels)
 
 
 def test_a_claim_of_too_many_pixels_is_refused(tmp_path):
@@ -84,3 +85,56 @@ def test_a_claim_of_too_many_pixels_is_refused(tmp_path):
     (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + png_chunk(b"IDAT", b""))
     with pytest.raises(fv.Error, match="the limit is 2\\^29"):
         fv.read_image(tmp_path / "a.png")
+
+
+def test_a_depth_map_keeps_its_16_bits(tmp_path):
+    depths = np.arange(500, 4000, dtype=np.uint16).reshape(50, 70)
+    Image.fromarray(depths).save(tmp_path / "theirs.png")
+    read = fv.read_image(tmp_path / "theirs.png", mode="gray")
+    np.testing.assert_array_equal(read, depths, strict=True)
+    fv.write_image(tmp_path / "ours.png", depths)
+    np.testing.assert_array_equal(Image.open(tmp_path / "ours.png"), depths)
+
+
+@pytest.mark.parametrize("fit", ["stretch", "letterbox"])
+def test_a_16_bit_photo_is_prepared_as_its_8_bit_twin(device, fit):
+    photo = fv.read_image(CHECKOUT / "examples" / "chelsea.png")
+    deep, plain = (
+        fv.prepare_image(pixels, 64, fit, mean=120, deviation=60, device=device)
+        for pixels in (photo.astype(np.uint16) * 257, photo)
+    )
+    np.testing.assert_allclose(deep, plain, atol=1e-5)
+
+
+@pytest.mark.parametrize("mode", ["RGBA", "LA", "P"])
+def test_what_is_transparent_lies_over_white(tmp_path, mode):
+    ink = np.zeros((1, 3, 4), np.uint8)
+    ink[..., 3] = [0, 128, 255]
+    picture = Image.fromarray(ink)
+    (picture.quantize() if mode == "P" else picture.convert(mode)).save(tmp_path / "text.png")
+    assert fv.read_image(tmp_path / "text.png", mode="gray").tolist() == [[255, 127, 0]]
+    assert fv.read_image(tmp_path / "text.png").tolist() == [[[255] * 3, [127] * 3, [0] * 3]]
+    np.testing.assert_array_equal(fv.read_image(tmp_path / "text.png", mode="rgba"), ink)
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "marker"),
+    [("a.jpg", {}, 2), ("a.jpg", {"progressive": True}, 2), ("a.png", {}, 12)],
+)
+def test_only_the_end_marker_may_be_missing(tmp_path, name, options, marker):
+    path = tmp_path / name
+    Image.open(CHECKOUT / "examples" / "chelsea.png").save(path, **options)
+    content, whole = path.read_bytes(), fv.read_image(path)
+    path.write_bytes(content[:-marker])
+    np.testing.assert_array_equal(fv.read_image(path), whole)
+    # A progressive file may also end between two of its scans.
+    for end in (-marker - 40, len(content) // 2, max(content.rfind(b"\xff\xda"), 100)):
+        path.write_bytes(content[:end])
+        with pytest.raises(fv.Error):
+            fv.read_image(path)
+
+
+def test_a_very_wide_png(tmp_path):
+    strip = (np.arange(1_200_000) % 251).astype(np.uint8)[None]
+    fv.write_image(tmp_path / "strip.png", strip)
+    np.testing.assert_array_equal(fv.read_image(tmp_path / "strip.png", mode="gray"), strip)

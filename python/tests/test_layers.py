@@ -255,3 +255,26 @@ def test_detection_output_suppresses_as_torchvision_does(device, seed):
         rows[0, : counts[0], 2:],
         boxes[torchvision.ops.nms(T(boxes), T(scores[0, :, 0]), 0.3).numpy()],
     )
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int8", "int16", "uint32", "int32"])
+def test_small_integers_sum_and_multiply_in_64_bits(device, dtype):
+    x = np.full((2, 3200), 100).astype(dtype)
+    for ours, expected in [
+        (fv.reduce(x, "sum", 1, device=device), x.sum(1)),
+        (fv.reduce(x[:, :9], "product", 1, device=device), x[:, :9].prod(1)),
+        (fv.cumulative_sum(x, 1, device=device), x.cumsum(1)),
+    ]:
+        np.testing.assert_array_equal(ours, expected, strict=True)
+
+
+@pytest.mark.parametrize("algorithm", ["winograd2", "winograd4"])
+def test_winograd_puts_infinities_where_the_direct_convolution_does(device, algorithm):
+    x, weights = normal(1, 2, 16, 13, 14), normal(2, 20, 16, 3, 3)
+    x[0, 1, 0, 0], x[0, 2, 1, 1], x[1, 3, 7, 8], x[1, 0, 12, 13] = np.inf, -np.inf, np.nan, np.inf
+    weights[4, 1] = 0
+    ours, direct = (
+        fv.convolution(x, weights, padding=1, activation="relu", algorithm=choice, device=device)
+        for choice in (algorithm, "direct")
+    )
+    np.testing.assert_allclose(ours, direct, atol=5e-4)

@@ -222,3 +222,30 @@ def test_external_data_must_be_inside_the_folder(external, tmp_path, location):
     external.write_bytes(model.SerializeToString())
     with pytest.raises(fv.Error, match="not inside the model's folder"):
         fv.Model(external)
+
+
+def test_a_pickle_never_holds_other_external_data(external):
+    graph = fv.Graph()
+    graph.output("y", graph.add_model(external, [graph.input("x", X.shape)])["y"])
+    models = [fv.Model(external), fv.Model(graph)]
+    pickles = [pickle.dumps(model) for model in models]
+    weights = external.with_name("weights.bin")
+    weights.write_bytes(bytes(weights.stat().st_size))
+    for model, stored in zip(models, pickles, strict=True):
+        with pytest.raises(fv.Error, match=r"weights\.bin.* has changed"):
+            pickle.dumps(model)
+        with pytest.raises(fv.Error, match=r"weights\.bin.* has changed"):
+            pickle.loads(stored)
+
+
+def test_a_model_and_its_data_may_both_link_into_one_folder(external, tmp_path):
+    """As the Hugging Face cache stores them."""
+    (tmp_path / "blobs").mkdir()
+    for number, file in enumerate([external, external.with_name("weights.bin")]):
+        file.rename(tmp_path / "blobs" / str(number))
+        file.symlink_to(f"../blobs/{number}")
+    assert_close(fv.Model(external).run({"x": X})["y"], 7 * X)
+    (tmp_path / "blobs" / "1").rename(tmp_path / "elsewhere")
+    (tmp_path / "blobs" / "1").symlink_to(tmp_path / "elsewhere")
+    with pytest.raises(fv.Error, match="not inside the model's folder"):
+        fv.Model(external)

@@ -1,21 +1,80 @@
-"""The node tests that the onnx package ships. Each must pass, or be refused as unsupported."""
+"""The node tests that the onnx package generates. Each must pass, or be refused as unsupported.
 
+Those that pass are named in onnx_nodes.txt, which running this file writes. A few expect what their
+graph does not compute, and are held against a calculation here instead.
+"""
+
+import copy
+import re
+import warnings
+from functools import cache
 from pathlib import Path
 
 import foveal as fv
 import numpy as np
 import onnx
+import pytest
 import torch
 from onnx import numpy_helper
+from onnx.backend.test.case.node import collect_testcases
+from support import onnx_runtime
 
-CASES = sorted((Path(onnx.__file__).parent / "backend" / "test" / "data" / "node").iterdir())
+PASSING = Path(__file__).with_name("onnx_nodes.txt")
 
 
-def arrays(folder, prefix):
-    count = len(list(folder.glob(f"{prefix}_*.pb")))
-    return [
-        numpy_helper.to_array(onnx.load_tensor(folder / f"{prefix}_{i}.pb")) for i in range(count)
-    ]
+def clipped_average_pool(_, x):
+    """Nothing is padded, so a window that sticks out divides by its taps inside the map."""
+    taps = [slice(3 * i, 3 * i + 9, 2) for i in range(9)]
+    means = [[[x[0, 0, i, j, k].mean(dtype=float) for k in taps] for j in taps] for i in taps]
+    return np.float32([[means]])
+
+
+def literal_log_softmax(name, x):
+    """The case expects -8e-18, but the graph's sum, 1 + 8e-18, is 1 in f64."""
+    axis = int(re.search(r"axis_(-?\d)", name)[1])
+    shifted = x - x.max(axis, keepdims=True)
+    return shifted - np.log(np.exp(shifted).sum(axis, keepdims=True))
+
+
+def attention_rounded_at_each_node(_, q, k, v):
+    """Each node's exact result, rounded to f16, ends up to two steps from what the case expects."""
+
+    def rounded(x):
+        return x.astype(np.float16).astype(float)
+
+    scale = rounded(np.float32(q.shape[-1] ** -0.25))
+    scores = rounded(rounded(q * scale) @ rounded(k * scale).swapaxes(2, 3))
+    weights = np.exp(scores) * np.tri(*scores.shape[2:])
+    return (rounded(weights / weights.sum(-1, keepdims=True)) @ v).astype(np.float16)
+
+
+DISPUTED = {
+    "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": clipped_average_pool,
+    **{
+        f"logsoftmax_small_log_probability_float64_axis_{axis}_expanded{version}": literal_log_softmax
+        for axis in (-1, 0, 1)
+        for version in ("", "_ver18")
+    },
+}
+CALCULATED = DISPUTED | {"attention_4d_causal_fp16_expanded": attention_rounded_at_each_node}
+
+
+@cache
+def generated_cases():
+    # Some cases overflow on purpose.
+    with warnings.catch_warnings(action="ignore"):
+        cases = {case.name.removeprefix("test_"): case for case in collect_testcases(None)}
+    return dict(sorted(cases.items()))
+
+
+def all_cases():
+    return [case for name, case in generated_cases().items() if name not in CALCULATED]
+
+
+def as_array(value):
+    return (
+        numpy_helper.to_array(value) if isinstance(value, onnx.TensorProto) else np.asarray(value)
+    )
 
 
 def as_input(array):
@@ -24,29 +83,25 @@ def as_input(array):
     return torch.from_numpy(array.view(np.int16).copy()).view(torch.bfloat16)
 
 
-def check_output(actual, expected):
+def check_output(case, actual, expected):
     assert actual.dtype == expected.dtype.name
+    relative = case.rtol if expected.dtype.kind == "f" else 0
     if actual.dtype == "bfloat16":
         actual, expected = fv.cast(actual).numpy(), expected.astype(np.float32)
+        # What the package's own runner allows.
+        relative = max(case.rtol, 2**-6)
     assert actual.shape == expected.shape
-    # The package's own tolerances.
-    np.testing.assert_allclose(
-        actual, expected, rtol=1e-3 if expected.dtype.kind == "f" else 0, atol=1e-7
-    )
+    np.testing.assert_allclose(actual, expected, rtol=relative, atol=case.atol)
 
 
-def passes(case, device, content=None):
+def passes(case, device):
     try:
-        model = fv.Model(content or case / "model.onnx", device)
-        for folder in case.glob("test_data_set_*"):
-            inputs = {
-                port.name: as_input(x)
-                for port, x in zip(model.inputs, arrays(folder, "input"), strict=True)
-            }
-            for actual, expected in zip(
-                model.run(inputs).values(), arrays(folder, "output"), strict=True
-            ):
-                check_output(actual, expected)
+        model = fv.Model(case.model.SerializeToString(), device)
+        for inputs, outputs in case.data_sets:
+            arrays = zip(model.inputs, map(as_array, inputs), strict=True)
+            results = model.run({port.name: as_input(x) for port, x in arrays})
+            for actual, expected in zip(results.values(), outputs, strict=True):
+                check_output(case, actual, as_array(expected))
     except fv.Error as error:
         if error.kind != "unsupported":
             raise
@@ -54,29 +109,44 @@ def passes(case, device, content=None):
     return True
 
 
-def test_node_tests_pass_or_are_refused(capsys, model_device):
-    passed, wrong = 0, []
-    for case in CASES:
+def names_that_pass(device):
+    passed, wrong = [], []
+    for case in all_cases():
         try:
-            passed += passes(case, model_device)
+            passed += [case.name.removeprefix("test_")] * passes(case, device)
         except (fv.Error, AssertionError) as error:
             wrong.append(f"{case.name}: {' '.join(str(error).split())[:330]}")
-    with capsys.disabled():
-        print(f"\nONNX node tests on {model_device.name}: {passed} pass, {len(wrong)} are wrong")
     assert not wrong, "\n".join(wrong)
-    assert len(CASES) == 1765
-    assert passed >= 1272
+    return passed
+
+
+def test_the_named_cases_pass_and_the_others_are_refused(model_device):
+    assert set(names_that_pass(model_device)) == set(PASSING.read_text(encoding="utf-8").split())
+
+
+@pytest.mark.parametrize("name", CALCULATED)
+def test_cases_that_expect_what_their_graph_does_not_compute(name, model_device):
+    case = copy.deepcopy(generated_cases()[name])
+    ((inputs, (stored,)),) = case.data_sets
+    calculated = CALCULATED[name](name, *inputs)
+    assert not np.allclose(calculated, stored, case.rtol, case.atol)
+    case.data_sets = [(inputs, [calculated])]
+    assert passes(case, model_device)
+    if name in DISPUTED:
+        given = {port.name: x for port, x in zip(case.model.graph.input, inputs, strict=True)}
+        (peer,) = onnx_runtime(case.model.SerializeToString(), given)
+        np.testing.assert_allclose(peer, calculated, case.rtol, case.atol)
 
 
 def test_the_defaults_are_those_of_the_schemas():
     """Each default is left out where a case gives it, and given where the case leaves it out."""
     checked = 0
-    for case in CASES:
-        model = onnx.load(case / "model.onnx")
-        node = model.graph.node[0]
-        if len(model.graph.node) > 1 or node.domain or not passes(case, "cpu"):
+    for original in all_cases():
+        case = copy.deepcopy(original)
+        node = case.model.graph.node[0]
+        if len(case.model.graph.node) > 1 or node.domain or not passes(case, "cpu"):
             continue
-        schema = onnx.defs.get_schema(node.op_type, model.opset_import[0].version)
+        schema = onnx.defs.get_schema(node.op_type, case.model.opset_import[0].version)
         for default in (attribute.default_value for attribute in schema.attributes.values()):
             given = next((known for known in node.attribute if known.name == default.name), None)
             if default.type and given is None:
@@ -84,5 +154,9 @@ def test_the_defaults_are_those_of_the_schemas():
             elif default.type and given == default:
                 node.attribute.remove(given)
             checked += default.type > 0
-        assert passes(case, "cpu", model.SerializeToString()), case.name
+        assert passes(case, "cpu"), case.name
     assert checked > 1000
+
+
+if __name__ == "__main__":
+    PASSING.write_text("\n".join(names_that_pass("cpu")) + "\n", encoding="utf-8")

@@ -4,26 +4,14 @@ import foveal as fv
 import numpy as np
 import pytest
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import OpResolverType
 from peers import runtimes
 from support import MODEL_DEVICES, assert_close, normal
-from tflite_files import Slot, constant, one_operator, packed
+from tflite_files import Slot, constant, one_operator, packed, plain_litert, result
 
 PHOTOS = ["astronaut.png", "chelsea.png", "coffee.png", "rocket.jpg"]
 X, Y = normal(1, 2, 6, 7, 8), normal(2, 2, 6, 7, 8)
 POSITIVE = np.abs(X) + 0.1
 SAME, VALID = 0, 1
-
-
-def plain_litert(content, inputs):
-    """Its own kernels, which run every operator."""
-    return runtimes.litert(
-        content, 1, experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
-    )(inputs)
-
-
-def result(dtype=np.float32, *quantization):
-    return Slot(np.zeros((), dtype), *quantization)
 
 
 def check(name, inputs, options=None, outputs=None, **fields):

@@ -443,3 +443,50 @@ def test_errors_name_the_argument():
         vision.warp_affine(image, "turn", 4)
     with pytest.raises(fv.Error, match=r"expected u8, got f64\[8, 8\]"):
         vision.canny(image.astype(float), 1, 2)
+
+
+def test_a_capacity_keeps_the_strongest_corners(device, data):
+    gray = fv.read_image(data / "photos" / "astronaut.png", mode="gray")
+    everything = vision.fast_corners(gray, 20, device=device)
+    kept, count = vision.fast_corners(gray, 20, capacity=200, return_count=True, device=device)
+    strongest = np.argsort(-everything["strength"], kind="stable")[:200]
+    assert count == len(everything) > 1000
+    np.testing.assert_array_equal(kept, everything[np.sort(strongest)])
+
+
+@pytest.mark.parametrize("find", [vision.fast_corners, vision.harris_corners])
+def test_a_graph_fills_its_lists_with_zeros(device, find):
+    graph = fv.Graph()
+    corners, count = find(graph.input("frame", (64, 64), "uint8"), capacity=500)
+    graph.output("corners", corners)
+    graph.output("count", count)
+    model = fv.Model(graph, device)
+    noise = np.random.default_rng(1).integers(0, 256, (64, 64), np.uint8)
+    assert model.run({"frame": noise})["count"] > 20
+    blank = model.run({"frame": 0 * noise})
+    assert blank["count"] == 0
+    assert blank["corners"].tobytes() == bytes(blank["corners"].nbytes)
+
+
+def test_corners_are_tracked_within_a_graph(device):
+    noise = np.random.default_rng(1).integers(0, 256, (70, 90), np.uint8)
+    first = vision.gaussian_blur(noise, 5)
+    frames = {"first": first, "second": np.roll(first, 1, 1)}
+    graph = fv.Graph()
+    previous, following = (graph.input(name, first.shape, "uint8") for name in frames)
+    corners, _ = vision.fast_corners(previous, 5, capacity=20)
+    graph.output("points", vision.optical_flow(previous, following, corners)[0])
+    starts = vision.positions(vision.fast_corners(first, 5, capacity=20))
+    moves = fv.Model(graph, device).run(frames)["points"] - starts
+    np.testing.assert_allclose(np.median(moves, 0), [1, 0], atol=0.05)
+
+
+@pytest.mark.parametrize(
+    ("dtype", "white"), [("uint16", 65535), ("int16", 32767), ("float32", 255)]
+)
+def test_the_defaults_of_threshold_follow_the_type(device, dtype, white):
+    image = np.array([[999, 1000, 30000]], dtype)
+    assert vision.threshold(image, 1000, kind="range", device=device).tolist() == [
+        [0, white, white]
+    ]
+    assert vision.threshold(image, 1000, device=device).tolist() == [[0, 0, white]]

@@ -1,11 +1,13 @@
-"""Writes TFLite files of one operator."""
+"""Writes TFLite files of one operator, and runs them in LiteRT."""
 
 from dataclasses import dataclass
 
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import OpResolverType
 from flatbuffers import flexbuffers
+from peers import runtimes
 
 
 @dataclass
@@ -82,3 +84,14 @@ def one_operator(name, inputs, outputs, options=None, **fields):
             assert hasattr(op.builtinOptions, field), field
             setattr(op.builtinOptions, field, value)
     return packed(model), {f"t{i}": slots[i].values for i in graph.inputs}
+
+
+def plain_litert(content, inputs):
+    """Its own kernels, which run every operator."""
+    return runtimes.litert(
+        content, 1, experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
+    )(inputs)
+
+
+def result(dtype=np.float32, *quantization):
+    return Slot(np.zeros((), dtype), *quantization)

@@ -12,9 +12,9 @@ double read_real(const TensorInfo& info, const std::byte* address) {
   return (stored - info.quantization.zero_point()) * info.quantization.scale();
 }
 
-uint64_t encode_real(const TensorInfo& info, double value) {
+uint64_t encode_real(const TensorInfo& info, long double value) {
   if (is_integer(info.type)) {
-    const double steps = std::isnan(value) ? 0 : std::nearbyint(value / info.quantization.scale());
+    const long double steps = std::isnan(value) ? 0 : std::rint(value / info.quantization.scale());
     value = steps + info.quantization.zero_point();
   }
   return visit_number(info.type, [&]<class T>(T) {

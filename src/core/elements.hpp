@@ -52,16 +52,16 @@ double to_double(T value) {
 }
 
 // Integers round toward 0 and saturate, and NaN gives 0.
-template <class T>
-T from_double(double value) {
+template <class T, std::floating_point Real>
+T from_double(Real value) {
   if constexpr (is_half<T>) {
     return T(static_cast<float>(value));
   } else if constexpr (std::is_floating_point_v<T> || std::is_same_v<T, bool>) {
     return static_cast<T>(value);
   } else {
     using Limits = std::numeric_limits<T>;
-    if (value >= static_cast<double>(Limits::max())) return Limits::max();
-    if (value <= static_cast<double>(Limits::min())) return Limits::min();
+    if (value >= static_cast<Real>(Limits::max())) return Limits::max();
+    if (value <= static_cast<Real>(Limits::min())) return Limits::min();
     return std::isnan(value) ? T{0} : static_cast<T>(value);
   }
 }
@@ -70,7 +70,7 @@ T from_double(double value) {
 double read_real(const TensorInfo& info, const std::byte* address);
 
 // The bytes of the element nearest to `value`, in the low end of the result.
-uint64_t encode_real(const TensorInfo& info, double value);
+uint64_t encode_real(const TensorInfo& info, long double value);
 
 // The nearest value that an element of this type can have.
 double nearest_stored(DataType type, double value);

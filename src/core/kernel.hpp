@@ -103,6 +103,9 @@ struct Request {
   std::vector<Argument> outputs;
   Backend& backend;
   WeightCache& weights;
+  // Whether the caller keeps only the rows in use of a list of key points, so that a kernel need
+  // not write zeros in the others.
+  bool trims_lists = false;
 
   template <OpOptions T>
   const T& options() const {

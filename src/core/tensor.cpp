@@ -135,7 +135,11 @@ void Tensor::copy_from(const Tensor& source) const {
 const Tensor* NamedTensors::find(std::string_view name) const {
   const auto found =
       std::find_if(begin(), end(), [&](const Entry& entry) { return entry.first == name; });
-  return found == end() ? nullptr : &found->second;
+  if (found != end()) return &found->second;
+  for (const auto& [alias, index] : aliases_) {
+    if (alias == name) return &entries_[index].second;
+  }
+  return nullptr;
 }
 
 const Tensor& NamedTensors::operator[](std::string_view name) const {

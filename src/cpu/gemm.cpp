@@ -13,10 +13,12 @@ Gemm::Gemm(Isa isa, int64_t columns, const std::vector<GemmSegment>& segments)
   panels_ = ceil_div(columns, width_);
 
   for (const GemmSegment& segment : segments) depth_ += segment.length;
-  goes_abreast_ =
-      segments.size() == 1 && segments[0].offset == 0 && width_ == kernels_->panel_vectors * lanes_;
-  const int64_t chunk_depth =
-      ceil_div(depth_, std::max<int64_t>(ceil_div(depth_ * width_, l2_cache_bytes() / 32), 1));
+  goes_abreast_ = segments.size() == 1 && segments[0].offset == 0 && depth_ > 0 &&
+                  width_ == kernels_->panel_vectors * lanes_;
+  // A chunk's weights stay in the cache. Its sum starts anew, which bounds the rounding error.
+  const int64_t deepest =
+      std::clamp<int64_t>(l2_cache_bytes() / 32 / std::max<int64_t>(width_, 1), 1, 512);
+  const int64_t chunk_depth = ceil_div(depth_, std::max<int64_t>(ceil_div(depth_, deepest), 1));
   chunks_.push_back({});
   for (GemmSegment rest : segments) {
     while (rest.length > 0) {
@@ -47,7 +49,12 @@ double Gemm::row_cost() const {
 void Gemm::multiply(GemmBlock block, const Epilogue& epilogue) const {
   if (block.columns > width_) {
     block.depth = depth_;
-    kernels_->multiply_abreast(block);
+    for (const GemmSegment& segment : segments_) {
+      block.segments = &segment;
+      kernels_->multiply_abreast(block);
+      block.bias = nullptr;
+      block.addend = block.out;
+    }
     return epilogue.apply(block.out, 1, block.columns, block.out_stride);
   }
   const int64_t width = round_up(block.columns, lanes_);

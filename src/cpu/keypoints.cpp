@@ -2,7 +2,9 @@
 
 #include "cpu/families.hpp"
 #include "cpu/kernels/scan.hpp"
+#include "cpu/keypoint_list.hpp"
 #include "foveal/ops/keypoints.hpp"
+#include "foveal/vision/flow.hpp"
 
 namespace foveal::cpu {
 
@@ -14,10 +16,9 @@ class ThresholdKeypointsKernel final : public Kernel {
   explicit ThresholdKeypointsKernel(Request& request)
       : kernels_(kernels_for<ScanKernels>(request)),
         threshold_(static_cast<uint8_t>(request.options<ThresholdKeypoints>().threshold)),
-        capacity_(request.options<ThresholdKeypoints>().capacity) {
+        list_(request) {
     Argument& image = request.inputs[0];
     want_contiguous_axis(image, 1);
-    want_dense(request.outputs[0]);
     rows_ = {0, image.elements() == 0 ? 0 : image.shape[0]};
     width_ = image.shape[1];
     stride_ = image.strides[0];
@@ -33,14 +34,14 @@ class ThresholdKeypointsKernel final : public Kernel {
     starts[0] = 0;
     parallel_for(context.executor, bands_ - 1, band_cost, [&](Window bands, int /*worker*/) {
       for (int64_t band = bands.begin; band < bands.end; ++band) {
-        starts[band + 1] = scan(image, band, nullptr, capacity_) - capacity_;
+        starts[band + 1] = scan(image, band, nullptr, list_.capacity()) - list_.capacity();
       }
     });
     std::partial_sum(starts, starts + bands_, starts);
     parallel_for(context.executor, bands_, 2 * band_cost, [&](Window bands, int /*worker*/) {
       for (int64_t band = bands.begin; band < bands.end; ++band) {
         const int64_t end = scan(image, band, context.output<KeyPoint>(0), starts[band]);
-        if (band == bands_ - 1) *context.output<int64_t>(1) = end;
+        if (band == bands_ - 1) list_.close(context, end);
       }
     });
   }
@@ -52,9 +53,9 @@ class ThresholdKeypointsKernel final : public Kernel {
     const Window rows = rows_.part(band, bands_);
     for (int64_t y = rows.begin; y < rows.end; ++y) {
       const uint8_t* pixels = image + y * stride_;
-      next += next < capacity_
+      next += next < list_.capacity()
                   ? kernels_.emit_keypoints(pixels, width_, threshold_, static_cast<int32_t>(y),
-                                            points + next, capacity_ - next)
+                                            points + next, list_.capacity() - next)
                   : kernels_.count_at_least(pixels, width_, threshold_);
     }
     return next;
@@ -62,7 +63,7 @@ class ThresholdKeypointsKernel final : public Kernel {
 
   const ScanKernels& kernels_;
   uint8_t threshold_;
-  int64_t capacity_;
+  KeyPointList list_;
   Window rows_;
   int64_t width_ = 0;
   int64_t stride_ = 0;
@@ -70,10 +71,30 @@ class ThresholdKeypointsKernel final : public Kernel {
   Scratch<int64_t> starts_;
 };
 
+class PositionsKernel final : public Kernel {
+ public:
+  explicit PositionsKernel(Request& request) : count_(request.inputs[0].elements()) {
+    want_dense(request.inputs[0]);
+    want_dense(request.outputs[0]);
+  }
+
+  void run(const RunContext& context) const override {
+    auto* next = context.output<float>();
+    for (const KeyPoint& point : std::span(context.input<KeyPoint>(0), count_)) {
+      *next++ = static_cast<float>(point.x);
+      *next++ = static_cast<float>(point.y);
+    }
+  }
+
+ private:
+  int64_t count_;
+};
+
 }  // namespace
 
 Implementations keypoint_implementations() {
-  return {implement<ThresholdKeypoints, ThresholdKeypointsKernel>("simd")};
+  return {implement<ThresholdKeypoints, ThresholdKeypointsKernel>("simd"),
+          implement<vision::Positions, PositionsKernel>("plain")};
 }
 
 }  // namespace foveal::cpu

@@ -72,7 +72,8 @@ RowsKernel binary(BinaryKind kind) {
     case BinaryKind::power: return loop<T>([](T a, T b) { return std::pow(a, b); });
     case BinaryKind::fmod: return loop<T>([](T a, T b) { return std::fmod(a, b); });
     case BinaryKind::remainder:
-      return loop<T>([](T a, T b) { return with_sign_of_divisor(std::fmod(a, b), b); });
+      return loop<T>(
+          [](T a, T b) { return std::copysign(with_sign_of_divisor(std::fmod(a, b), b), b); });
     default: return comparison<T>(kind);
   }
 }

@@ -4,6 +4,9 @@
 // that the transformed data never leaves the cache.
 
 #include "cpu/kernels/winograd.hpp"
+
+#include <bit>
+
 #include "core/subnormals.hpp"
 #include "cpu/convolution_setup.hpp"
 #include "cpu/families.hpp"
@@ -86,9 +89,10 @@ class WinogradConvolution final : public Kernel {
     product_stride_ = spread_over_cache(split_.band_lines() * gemm_.panel_width());
     inputs_ = reserve<float>(points * input_stride_, workers);
     products_ = reserve<float>(points * product_stride_, workers);
-    weights_ = PackedWeights(*this, request,
-                             {fmt::format("winograd {}", Tile), in::weights, in::scale, weights,
-                              gemm_.panels(), [this](auto... arguments) { pack(arguments...); }});
+    weights_ = PackedWeights(
+        *this, request,
+        {fmt::format("winograd {}", Tile), in::weights, in::scale, weights + weights / points,
+         gemm_.panels(), [this](auto... arguments) { pack(arguments...); }});
   }
 
   void run(const RunContext& context) const override {
@@ -108,13 +112,19 @@ class WinogradConvolution final : public Kernel {
     return points * x_.channels * gemm_.columns_of(panel).begin;
   }
 
+  // The signs are seldom read, so they come after all the points.
+  int64_t signs_offset(int64_t panel) const {
+    return x_.channels * (points * gemm_.packed_columns() + gemm_.columns_of(panel).begin);
+  }
+
   void pack(int64_t panel, const float* weights, const float* scale, float* packed) const {
     const Window filters = gemm_.columns_of(panel);
     const int64_t depth = 9 * x_.channels;
+    float* signs = packed + signs_offset(panel);
     packed += packed_offset(panel);
     gemm_.pack({weights + filters.begin * depth, depth, 1, filters.size(), depth, 9,
                 scale != nullptr ? scale + filters.begin : nullptr, 1, packed});
-    transforms_.weights(packed, x_.channels * gemm_.packed_width(panel), packed);
+    transforms_.weights(packed, x_.channels * gemm_.packed_width(panel), packed, signs);
   }
 
   struct Corner {
@@ -127,17 +137,24 @@ class WinogradConvolution final : public Kernel {
     return {tile / per_image_, tile % per_image_ / across_ * Tile, tile % across_ * Tile};
   }
 
+  Patch<const float> input_patch(const RunContext& context, const Corner& corner) const {
+    return {.image = context.input<float>(in::x) + corner.image * x_.batch_stride,
+            .row_stride = x_.stride[1],
+            .pixel_stride = x_.stride[2],
+            .height = x_.size[1],
+            .width = x_.size[2],
+            .top = setup_.axes[1].start(corner.y),
+            .left = setup_.axes[2].start(corner.x)};
+  }
+
   void convolve(const RunContext& context, const WorkSplit::Task& task, const float* weights,
                 int worker) const {
     float* inputs = inputs_.in(context, worker);
     float* products = products_.in(context, worker);
     const Window tiles = task.lines;
     for (int64_t i = 0; i < tiles.size(); ++i) {
-      const Corner corner = corner_of(tiles.begin + i);
-      transforms_.input(
-          {context.input<float>(in::x) + corner.image * x_.batch_stride, x_.stride[1], x_.stride[2],
-           x_.size[1], x_.size[2], setup_.axes[1].start(corner.y), setup_.axes[2].start(corner.x)},
-          x_.channels, inputs + i * tile_stride_, input_stride_);
+      transforms_.input(input_patch(context, corner_of(tiles.begin + i)), x_.channels,
+                        inputs + i * tile_stride_, input_stride_);
     }
     for (int64_t panel = task.units.begin; panel < task.units.end; ++panel) {
       const Window filters = gemm_.columns_of(panel);
@@ -151,14 +168,16 @@ class WinogradConvolution final : public Kernel {
                         .out = products + point * product_stride_,
                         .out_stride = width});
       }
+      const WinogradFilters packed{weights + packed_offset(panel), weights + signs_offset(panel),
+                                   width, x_.channels * width};
       for (int64_t i = 0; i < tiles.size(); ++i) {
-        write_tile(context, corner_of(tiles.begin + i), filters, products + i * width);
+        write_tile(context, corner_of(tiles.begin + i), filters, packed, products + i * width);
       }
     }
   }
 
   void write_tile(const RunContext& context, const Corner& corner, Window filters,
-                  const float* products) const {
+                  const WinogradFilters& packed, const float* products) const {
     const int64_t height = setup_.out.size[1];
     const int64_t width = setup_.out.size[2];
     const Epilogue& epilogue = setup_.epilogue;
@@ -176,9 +195,15 @@ class WinogradConvolution final : public Kernel {
                            width,
                            corner.y,
                            corner.x};
-    transforms_.output(
-        products, product_stride_, filters.size(),
-        {setup_.bias(context, filters.begin), residual, epilogue.low(), epilogue.high()}, out);
+    const WinogradEpilogue in_registers{setup_.bias(context, filters.begin), residual,
+                                        epilogue.low(), epilogue.high()};
+    for (uint32_t unwritten =
+             transforms_.output(products, product_stride_, filters.size(), in_registers, out);
+         unwritten != 0; unwritten &= unwritten - 1) {
+      const int64_t first = std::countr_zero(unwritten) * gemm_.lanes();
+      transforms_.direct(input_patch(context, corner), x_.channels, packed, first,
+                         std::min(gemm_.lanes(), filters.size() - first), in_registers, out);
+    }
     for (int64_t y = corner.y; y < std::min(corner.y + Tile, height); ++y) {
       epilogue.finish(out.image + (y * width + corner.x) * out.pixel_stride,
                       std::min<int64_t>(Tile, width - corner.x), filters.size(), out.pixel_stride);

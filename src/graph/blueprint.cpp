@@ -9,7 +9,7 @@ namespace foveal::graph {
 Blueprint blueprint_of(const Graph& graph) {
   const Ir& ir = graph.ir();
   if (ir.outputs.empty()) invalid("the graph has no output");
-  Blueprint blueprint;
+  Blueprint blueprint{.files = ir.files};
   for (const ValueData& value : ir.values) blueprint.slots.push_back({value.name, value.constant});
   for (const Node& node : ir.nodes) {
     blueprint.steps.push_back({node.name, node.inputs, node.outputs,
@@ -47,14 +47,19 @@ void check_trip_count(int64_t trips) {
   }
 }
 
-bool accepts(const Port& port, const TensorInfo& given) {
+void check_input(const Port& port, const TensorInfo& given) {
   const auto fits = [](int64_t declared, int64_t size) {
     return declared == any_size || declared == size;
   };
-  const bool same_meaning = !given.is_quantized() || given.quantization == port.quantization;
-  return given.type == port.type && same_meaning &&
-         (!port.shape || std::equal(port.shape->begin(), port.shape->end(), given.shape.begin(),
-                                    given.shape.end(), fits));
+  if (given.type != port.type ||
+      (port.shape && !std::equal(port.shape->begin(), port.shape->end(), given.shape.begin(),
+                                 given.shape.end(), fits))) {
+    invalid("input \"{}\": expected {}, got {}", port.name, to_string(port), given);
+  }
+  if (given.is_quantized() && given.quantization != port.quantization) {
+    invalid("input \"{}\": expected {}, or plain integers, got {}", port.name,
+            TensorInfo(port.type, given.shape, port.quantization), given);
+  }
 }
 
 bool is_true(const Tensor& condition) {

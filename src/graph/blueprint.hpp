@@ -51,6 +51,7 @@ struct Blueprint {
   std::vector<int> input_slots;
   std::vector<Port> outputs;
   std::vector<int> output_slots;
+  std::set<std::filesystem::path> files;
 };
 
 Blueprint blueprint_of(const Graph& graph);
@@ -60,8 +61,8 @@ void check_node_count(size_t nodes);
 void check_port_count(const Blueprint& blueprint);
 void check_trip_count(int64_t trips);
 
-// Plain integers pass for a quantized port's stored values.
-bool accepts(const Port& port, const TensorInfo& given);
+// Throws unless it fits. Plain integers pass for a quantized port's stored values.
+void check_input(const Port& port, const TensorInfo& given);
 // Of a jump's condition.
 bool is_true(const Tensor& condition);
 // Throws unless a step gave that output.

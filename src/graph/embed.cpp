@@ -1,6 +1,7 @@
 #include "graph/embed.hpp"
 
 #include "core/errors.hpp"
+#include "foveal/ops/quantized.hpp"
 #include "graph/ir.hpp"
 
 namespace foveal::graph {
@@ -28,10 +29,11 @@ class Embedder final : public Tracer {
     for (size_t i = 0; i < inputs.size(); ++i) {
       const Port& port = blueprint_.inputs[i];
       const TensorInfo given = graph_.info(inputs[i]);
-      if (!accepts(port, given) || given.quantization != port.quantization) {
-        invalid("input \"{}\": expected {}, got {}", port.name, to_string(port), given);
-      }
-      values_[blueprint_.input_slots[i]] = inputs[i];
+      check_input(port, given);
+      values_[blueprint_.input_slots[i]] =
+          given.quantization == port.quantization
+              ? inputs[i]
+              : graph_.add(Reinterpret{port.quantization}, {inputs[i]});
     }
     for (size_t next = 0; next < blueprint_.steps.size();) {
       const Step& step = blueprint_.steps[next];
@@ -82,7 +84,9 @@ class Embedder final : public Tracer {
 }  // namespace
 
 NamedValues embed(const Blueprint& blueprint, Graph& graph, const std::vector<Value>& inputs) {
-  return Embedder(blueprint, graph).run(inputs);
+  NamedValues outputs = Embedder(blueprint, graph).run(inputs);
+  graph.ir().files.insert(blueprint.files.begin(), blueprint.files.end());
+  return outputs;
 }
 
 }  // namespace foveal::graph

@@ -1,5 +1,6 @@
 #include "graph/folding.hpp"
 
+#include "core/elements.hpp"
 #include "core/memory.hpp"
 #include "core/strides.hpp"
 #include "foveal/operator.hpp"
@@ -21,6 +22,13 @@ std::vector<Tensor> evaluate(const Op& op, const std::vector<Tensor>& inputs) {
     if (input.present() && may_overlap_itself(input.info())) expect_room(input.info().bytes());
   }
   return compute(op, inputs, Device("cpu", {.threads = 1}));
+}
+
+long double exact_value(const Tensor& scalar) {
+  expect(scalar.elements() == 1, "a scalar input", "one value", scalar.elements());
+  if (scalar.type() == DataType::i64) return *scalar.data<const int64_t>();
+  if (scalar.type() == DataType::u64) return *scalar.data<const uint64_t>();
+  return read_real(scalar.info(), scalar.raw_data());
 }
 
 }  // namespace foveal::graph

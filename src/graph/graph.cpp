@@ -101,6 +101,8 @@ void Graph::output(std::string name, Value value) {
       {{std::move(name), described.type, described.shape, described.quantization}, value.id});
 }
 
+const std::set<std::filesystem::path>& Graph::files() const { return ir_->files; }
+
 TensorInfo Graph::info(Value value) const { return data_of(*ir_, value).info; }
 
 Tensor Graph::constant_of(Value value) const { return data_of(*ir_, value).constant; }

@@ -39,6 +39,8 @@ struct Ir {
   std::vector<Node> nodes;
   std::vector<Boundary> inputs;
   std::vector<Boundary> outputs;
+  // Those that add_model has read.
+  std::set<std::filesystem::path> files;
 
   int add_value(ValueData data) {
     values.push_back(std::move(data));

@@ -20,6 +20,7 @@ Model::Model(const Graph& graph, const Device& device)
 
 const std::vector<Port>& Model::inputs() const { return session_->inputs(); }
 const std::vector<Port>& Model::outputs() const { return session_->outputs(); }
+const std::set<std::filesystem::path>& Model::files() const { return session_->files(); }
 const Device& Model::device() const { return session_->device(); }
 NamedTensors Model::run(const NamedTensors& inputs, const LayerObserver& observer,
                         const Checkpoint& checkpoint) const {

@@ -29,6 +29,7 @@ double seconds_since(std::chrono::steady_clock::time_point start) {
 
 Session::Session(Blueprint blueprint, Device device)
     : device_(std::move(device)),
+      files_(blueprint.files),
       inputs_(blueprint.inputs),
       outputs_(blueprint.outputs),
       input_slots_(blueprint.input_slots),
@@ -53,18 +54,21 @@ void Session::plan_ahead() {
 std::vector<Binding> Session::bind(const NamedTensors& inputs) const {
   for (const auto& entry : inputs) {
     if (std::none_of(inputs_.begin(), inputs_.end(),
-                     [&](const Port& port) { return port.name == entry.first; })) {
+                     [&](const Port& port) { return port.is_named(entry.first); })) {
       invalid("the model has no input \"{}\"; it takes {}", entry.first, quoted_names(inputs_));
     }
   }
   std::vector<Binding> bindings(slot_names_.size());
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Port& port = inputs_[i];
-    const Tensor* given = inputs.find(port.name);
-    if (given == nullptr) invalid("the input \"{}\" is missing", port.name);
-    if (!accepts(port, given->info())) {
-      invalid("input \"{}\": expected {}, got {}", port.name, to_string(port), given->info());
+    const Tensor* by_name = inputs.find(port.name);
+    const Tensor* by_alias = port.alias.empty() ? nullptr : inputs.find(port.alias);
+    if (by_name != nullptr && by_alias != nullptr) {
+      invalid("the input \"{}\" is given twice, also as \"{}\"", port.name, port.alias);
     }
+    const Tensor* given = by_name != nullptr ? by_name : by_alias;
+    if (given == nullptr) invalid("the input \"{}\" is missing", port.name);
+    check_input(port, given->info());
     const Tensor dense = (given->on_host() ? given->contiguous() : given->to(device_))
                              .with_quantization(port.quantization);
     bindings[input_slots_[i]] = {dense.info().dense(), dense};
@@ -192,8 +196,10 @@ NamedTensors Session::run(const NamedTensors& inputs, const Hooks& hooks) {
     const bool shared =
         binding.folded || is_among(input_slots_) || is_among(std::span(output_slots_).first(i));
     const Tensor own = shared ? binding.on_host().clone() : binding.tensor;
-    results.add(outputs_[i].name, stays ? upload(own, output_slots_[i], hooks.observer)
-                                        : download(own, output_slots_[i], hooks.observer));
+    results.add(outputs_[i].name,
+                stays ? upload(own, output_slots_[i], hooks.observer)
+                      : download(own, output_slots_[i], hooks.observer),
+                outputs_[i].alias);
   }
   return results;
 }

@@ -18,6 +18,7 @@ class Session {
   const std::vector<Port>& inputs() const { return inputs_; }
   const std::vector<Port>& outputs() const { return outputs_; }
   const Device& device() const { return device_; }
+  const std::set<std::filesystem::path>& files() const { return files_; }
 
   NamedTensors run(const NamedTensors& inputs, const Hooks& hooks);
   MemoryUse memory_use();
@@ -46,6 +47,7 @@ class Session {
                        const LayerObserver& observer) const;
 
   Device device_;
+  std::set<std::filesystem::path> files_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::vector<int> input_slots_;

@@ -15,13 +15,19 @@ graph::Blueprint import(std::string_view content, const onnx::Source& source) {
   graph::Blueprint blueprint = tflite::is_tflite(content) ? tflite::import_model(content)
                                                           : onnx::import_model(content, source);
   graph::check_port_count(blueprint);
+  blueprint.files.insert(source.files.begin(), source.files.end());
   return blueprint;
 }
 
 graph::Blueprint import_file(const std::filesystem::path& path) {
   const MappedFile file(path);
-  const std::filesystem::path folder = std::filesystem::absolute(path).parent_path();
-  return import(file.content(), {&folder, [&] { file.release_pages(); }});
+  std::vector files = {std::filesystem::absolute(path)};
+  return import(file.content(), {files, [&] { file.release_pages(); }});
+}
+
+graph::Blueprint import_content(std::span<const std::byte> content) {
+  std::vector<std::filesystem::path> no_files;
+  return import({reinterpret_cast<const char*>(content.data()), content.size()}, {no_files, [] {}});
 }
 
 }  // namespace
@@ -36,8 +42,6 @@ Model::Model(const std::filesystem::path& path, const Device& device)
       })) {}
 
 Model::Model(std::span<const std::byte> content, const Device& device)
-    : session_(std::make_shared<graph::Session>(
-          import({reinterpret_cast<const char*>(content.data()), content.size()}, {nullptr, [] {}}),
-          device)) {}
+    : session_(std::make_shared<graph::Session>(import_content(content), device)) {}
 
 }  // namespace foveal

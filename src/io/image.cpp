@@ -26,7 +26,8 @@ int orientation_of(const std::string& tiff) {
 
 Tensor mirrored(const Tensor& image, int axis) {
   Strides strides = image.strides();
-  std::byte* last = image.raw_data() + (image.shape()[axis] - 1) * strides[axis];
+  std::byte* last =
+      image.raw_data() + (image.shape()[axis] - 1) * strides[axis] * size_of(image.type());
   strides[axis] = -strides[axis];
   return Tensor::view(image.info().with_strides(strides), last, image.owner());
 }
@@ -69,48 +70,61 @@ Tensor upright(const Decoded& decoded) {
   return image.clone();
 }
 
+Decoded decode(std::string_view content, ImageMode mode) {
+  refuse_failed_download(content);
+  if (content.empty()) invalid("the file is empty");
+  if (content.starts_with("\xff\xd8")) return decode_jpeg(content, mode);
+  if (content.starts_with("\x89PNG")) return decode_png(content, mode);
+  if (content.size() > 2 && content[0] == 'P' &&
+      std::string_view("2356").find(content[1]) != std::string_view::npos) {
+    return decode_pnm(content, mode);
+  }
+  refuse_other_format(content);
+}
+
+std::string encode(const Tensor& image, std::string extension) {
+  Shape shape = image.shape();
+  if (shape.size() == 2) shape.push_back(1);
+  const bool fits = (image.type() == DataType::u8 || image.type() == DataType::u16) &&
+                    shape.size() == 3 && shape[2] <= 4;
+  expect(fits && image.elements() > 0 && shape[0] * shape[1] <= max_pixels, "image",
+         "u8 or u16 [height, width, 1 to 4], with 1 to 2^29 pixels", image.info());
+  const Tensor dense = image.to_host().contiguous().reshaped(shape);
+  for (char& letter : extension) {
+    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  }
+  if (extension == ".png") return encode_png(dense);
+  if (extension == ".jpg" || extension == ".jpeg" || extension == ".jfif") {
+    return encode_jpeg(
+        convert_pixels(dense, {shape[2] < 3 ? ImageMode::gray : ImageMode::rgb, DataType::u8}));
+  }
+  unsupported("expected a name that ends in .png or .jpg");
+}
+
 }  // namespace
 
-Tensor allocate_image(int64_t height, int64_t width, int64_t channels) {
+Tensor allocate_image(int64_t height, int64_t width, int64_t channels, DataType type) {
   if (height * width > max_pixels) {
     unsupported("the image has {} x {} pixels, and the limit is 2^29", width, height);
   }
-  return Tensor({DataType::u8, {height, width, channels}});
+  return Tensor({type, {height, width, channels}});
 }
 
-Tensor read_image(const std::filesystem::path& path) {
+Tensor read_image(const std::filesystem::path& path, const ReadImage& options) {
+  expect(options.type == DataType::none || options.type == DataType::u8 ||
+             options.type == DataType::u16,
+         "type", "u8 or u16", options.type);
   return in_context(path.string(), [&] {
-    const MappedFile file(path);
-    const std::string_view content = file.content();
-    refuse_failed_download(content);
-    if (content.empty()) invalid("the file is empty");
-    if (content.starts_with("\xff\xd8")) return upright(decode_jpeg(content));
-    if (content.starts_with("\x89PNG")) return upright(decode_png(content));
-    if (content.size() > 2 && content[0] == 'P' &&
-        std::string_view("2356").find(content[1]) != std::string_view::npos) {
-      return decode_pnm(content).pixels;
-    }
-    refuse_other_format(content);
+    Decoded decoded = decode(MappedFile(path).content(), options.mode);
+    decoded.pixels = convert_pixels(decoded.pixels, options);
+    const Tensor image = upright(decoded);
+    return image.shape()[2] == 1 ? image.reshaped(image.shape().slice(0, 2)) : image;
   });
 }
 
 void write_image(const std::filesystem::path& path, const Tensor& image) {
-  write_file(path, in_context(path.string(), [&] {
-               Shape shape = image.shape();
-               if (shape.size() == 2) shape.push_back(1);
-               const bool fits = image.type() == DataType::u8 && shape.size() == 3 &&
-                                 (shape[2] == 1 || shape[2] == 3 || shape[2] == 4);
-               expect(fits && image.elements() > 0 && shape[0] * shape[1] <= max_pixels, "image",
-                      "u8 [height, width, 1, 3 or 4], with 1 to 2^29 pixels", image.info());
-               const Tensor dense = image.to_host().contiguous().reshaped(shape);
-               std::string extension = path.extension().string();
-               for (char& letter : extension) {
-                 letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-               }
-               if (extension == ".png") return encode_png(dense);
-               if (extension == ".jpg" || extension == ".jpeg") return encode_jpeg(dense);
-               unsupported("expected a name that ends in .png or .jpg");
-             }));
+  write_file(path,
+             in_context(path.string(), [&] { return encode(image, path.extension().string()); }));
 }
 
 }  // namespace foveal::io

@@ -14,21 +14,41 @@
 namespace foveal::io {
 namespace {
 
+struct JpegErrors : jpeg_error_mgr {
+  // The file ended without its end marker.
+  bool ran_out = false;
+};
+
+[[noreturn]] void refuse_truncated() { invalid("the JPEG is truncated"); }
+
 // libjpeg's error handler must not return, and its frames can be unwound.
 [[noreturn]] void throw_jpeg_error(j_common_ptr jpeg) {
+  if (static_cast<JpegErrors*>(jpeg->err)->ran_out) refuse_truncated();
   std::array<char, JMSG_LENGTH_MAX> message{};
   jpeg->err->format_message(jpeg, message.data());
-  if (jpeg->err->msg_code == JWRN_JPEG_EOF) invalid("the JPEG is truncated");
   invalid("the JPEG is damaged or of an unusual kind: {}", message.data());
 }
 
 // libjpeg only warns where data is missing, and fills the rest with grey.
 void refuse_lost_data(j_common_ptr jpeg, int level) {
+  if (level >= 0) return;
   const int code = jpeg->err->msg_code;
-  if (level < 0 && (code == JWRN_JPEG_EOF || code == JWRN_HIT_MARKER ||
-                    code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC)) {
+  if (code == JWRN_JPEG_EOF) static_cast<JpegErrors*>(jpeg->err)->ran_out = true;
+  if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_MUST_RESYNC) {
     throw_jpeg_error(jpeg);
   }
+}
+
+// A file that is cut between two scans gives no warning, nor does one with arithmetic coding.
+bool has_all_scans(const jpeg_decompress_struct& jpeg) {
+  for (int c = 0; c < jpeg.num_components; ++c) {
+    if (jpeg.comp_info[c].quant_table == nullptr) return false;
+    if (jpeg.progressive_mode &&
+        std::count(jpeg.coef_bits[c], jpeg.coef_bits[c] + DCTSIZE2, 0) < DCTSIZE2) {
+      return false;
+    }
+  }
+  return !jpeg.arith_code;
 }
 
 void refuse_endless_scans(j_common_ptr jpeg) {
@@ -48,7 +68,7 @@ struct Codec : State {
   Codec& operator=(const Codec&) = delete;
   ~Codec() { jpeg_destroy(reinterpret_cast<j_common_ptr>(static_cast<State*>(this))); }
 
-  jpeg_error_mgr errors{};
+  JpegErrors errors{};
 };
 
 // JPEG files hold CMYK inverted, as Adobe first wrote it.
@@ -64,7 +84,7 @@ Tensor rgb_from_cmyk(const Tensor& cmyk) {
 
 }  // namespace
 
-Decoded decode_jpeg(std::string_view content) {
+Decoded decode_jpeg(std::string_view content, ImageMode mode) {
   Codec<jpeg_decompress_struct> jpeg;
   jpeg_create_decompress(&jpeg);
   jpeg_progress_mgr progress{refuse_endless_scans};
@@ -73,9 +93,11 @@ Decoded decode_jpeg(std::string_view content) {
   jpeg_save_markers(&jpeg, JPEG_APP0 + 1, 0xffff);
   jpeg_read_header(&jpeg, TRUE);
   const bool cmyk = jpeg.out_color_space == JCS_CMYK;
-  if (!cmyk) jpeg.out_color_space = JCS_RGB;
+  const bool gray = !cmyk && (mode == ImageMode::gray ||
+                              (mode == ImageMode::unchanged && jpeg.num_components == 1));
+  if (!cmyk) jpeg.out_color_space = gray ? JCS_GRAYSCALE : JCS_RGB;
 
-  Decoded decoded{allocate_image(jpeg.image_height, jpeg.image_width, cmyk ? 4 : 3)};
+  Decoded decoded{allocate_image(jpeg.image_height, jpeg.image_width, cmyk ? 4 : gray ? 1 : 3)};
   for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr && decoded.exif.empty();
        marker = marker->next) {
     const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
@@ -87,6 +109,7 @@ Decoded decode_jpeg(std::string_view content) {
         decoded.pixels.data<uint8_t>() + jpeg.output_scanline * decoded.pixels.strides()[0];
     jpeg_read_scanlines(&jpeg, &row, 1);
   }
+  if (jpeg.errors.ran_out && !has_all_scans(jpeg)) refuse_truncated();
   if (cmyk) decoded.pixels = rgb_from_cmyk(decoded.pixels);
   return decoded;
 }
@@ -103,9 +126,7 @@ std::string encode_jpeg(const Tensor& image) {
   jpeg.image_height = image.shape()[0];
   jpeg.image_width = image.shape()[1];
   jpeg.input_components = static_cast<int>(image.shape()[2]);
-  jpeg.in_color_space = jpeg.input_components == 1   ? JCS_GRAYSCALE
-                        : jpeg.input_components == 3 ? JCS_RGB
-                                                     : JCS_EXT_RGBX;
+  jpeg.in_color_space = jpeg.input_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
   jpeg_set_defaults(&jpeg);
   jpeg_set_quality(&jpeg, 95, TRUE);
   jpeg_start_compress(&jpeg, TRUE);

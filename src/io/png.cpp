@@ -1,4 +1,5 @@
 #include <png.h>
+#include <utility>
 
 #include "core/errors.hpp"
 #include "io/codecs.hpp"
@@ -19,62 +20,84 @@ void read_bytes(png_structp png, png_bytep destination, size_t count) {
   rest.remove_prefix(rest.copy(reinterpret_cast<char*>(destination), count));
 }
 
-struct Reader {
-  Reader() = default;
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
-  ~Reader() { png_destroy_read_struct(&png, &info, nullptr); }
+void append_bytes(png_structp png, png_bytep source, size_t count) {
+  static_cast<std::string*>(png_get_io_ptr(png))->append(source, source + count);
+}
 
-  png_structp png =
-      png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, throw_png_error, ignore_warning);
+template <bool Writes>
+struct Png {
+  // The limit is on the pixels, in place of libpng's on each side.
+  Png() { png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX); }
+  Png(const Png&) = delete;
+  Png& operator=(const Png&) = delete;
+  ~Png() {
+    Writes ? png_destroy_write_struct(&png, &info) : png_destroy_read_struct(&png, &info, nullptr);
+  }
+
+  png_structp png = (Writes ? png_create_write_struct : png_create_read_struct)(
+      PNG_LIBPNG_VER_STRING, nullptr, throw_png_error, ignore_warning);
   png_infop info = png_create_info_struct(png);
 };
+
+png_bytep row_of(const Tensor& image, int64_t y) {
+  return reinterpret_cast<png_bytep>(image.raw_data()) +
+         y * (image.info().bytes() / image.shape()[0]);
+}
 
 }  // namespace
 
 // Not the simplified API: it would apply gamma, which networks were not trained with.
-Decoded decode_png(std::string_view content) {
-  const Reader reader;
+Decoded decode_png(std::string_view content, ImageMode mode) {
+  const Png<false> reader;
   png_structp png = reader.png;
+  png_infop info = reader.info;
   png_set_read_fn(png, &content, read_bytes);
-  png_read_info(png, reader.info);
+  png_read_info(png, info);
+  const bool wants_colour = mode == ImageMode::rgb || mode == ImageMode::rgba;
+  const int type = png_get_color_type(png, info);
+  const bool has_alpha =
+      (type & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png, info, PNG_INFO_tRNS) != 0;
+  // Before libpng takes memory for a row.
+  Decoded decoded{allocate_image(
+      png_get_image_height(png, info), png_get_image_width(png, info),
+      (wants_colour || (type & PNG_COLOR_MASK_COLOR) != 0 ? 3 : 1) + (has_alpha ? 1 : 0),
+      png_get_bit_depth(png, info) == 16 ? DataType::u16 : DataType::u8)};
+  const Tensor& pixels = decoded.pixels;
   png_set_expand(png);
-  png_set_scale_16(png);
-  png_set_strip_alpha(png);
-  png_set_gray_to_rgb(png);
-  png_set_interlace_handling(png);
-  png_read_update_info(png, reader.info);
-
-  Decoded decoded{allocate_image(png_get_image_height(png, reader.info),
-                                 png_get_image_width(png, reader.info), 3)};
-  std::vector<png_bytep> rows(decoded.pixels.shape()[0]);
-  for (size_t y = 0; y < rows.size(); ++y) {
-    rows[y] = decoded.pixels.data<uint8_t>() + y * decoded.pixels.strides()[0];
+  png_set_swap(png);
+  if (wants_colour) png_set_gray_to_rgb(png);
+  const int passes = png_set_interlace_handling(png);
+  png_read_update_info(png, info);
+  if (std::cmp_not_equal(png_get_rowbytes(png, info), row_of(pixels, 1) - row_of(pixels, 0))) {
+    throw_png_error(png, "its channels do not match its header");
   }
-  png_read_image(png, rows.data());
-  png_read_end(png, reader.info);
+  for (int pass = 0; pass < passes; ++pass) {
+    for (int64_t y = 0; y < pixels.shape()[0]; ++y) png_read_row(png, row_of(pixels, y), nullptr);
+  }
+  // A file may have lost its end chunk, which holds nothing.
+  constexpr size_t checksum_and_end_bytes = 4 + 12;
+  if (content.size() >= checksum_and_end_bytes) png_read_end(png, info);
   png_uint_32 size = 0;
-  if (png_bytep exif = nullptr; png_get_eXIf_1(png, reader.info, &size, &exif) != 0) {
+  if (png_bytep exif = nullptr; png_get_eXIf_1(png, info, &size, &exif) != 0) {
     decoded.exif.assign(exif, exif + size);
   }
   return decoded;
 }
 
 std::string encode_png(const Tensor& image) {
-  const int64_t channels = image.shape()[2];
-  png_image png{.version = PNG_IMAGE_VERSION,
-                .width = static_cast<png_uint_32>(image.shape()[1]),
-                .height = static_cast<png_uint_32>(image.shape()[0]),
-                .format = channels == 1   ? PNG_FORMAT_GRAY
-                          : channels == 3 ? PNG_FORMAT_RGB
-                                          : PNG_FORMAT_RGBA};
-  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(png);
-  std::string content(size, '\0');
-  if (png_image_write_to_memory(&png, content.data(), &size, 0, image.raw_data(), 0, nullptr) ==
-      0) {
-    invalid("cannot make a PNG: {}", png.message);
-  }
-  content.resize(size);
+  constexpr std::array by_channels = {PNG_COLOR_TYPE_GRAY, PNG_COLOR_TYPE_GRAY_ALPHA,
+                                      PNG_COLOR_TYPE_RGB, PNG_COLOR_TYPE_RGB_ALPHA};
+  const Png<true> writer;
+  png_structp png = writer.png;
+  std::string content;
+  png_set_write_fn(png, &content, append_bytes, [](png_structp /*png*/) {});
+  png_set_IHDR(png, writer.info, image.shape()[1], image.shape()[0], 8 * size_of(image.type()),
+               by_channels.at(image.shape()[2] - 1), PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE,
+               PNG_FILTER_TYPE_BASE);
+  png_write_info(png, writer.info);
+  png_set_swap(png);
+  for (int64_t y = 0; y < image.shape()[0]; ++y) png_write_row(png, row_of(image, y));
+  png_write_end(png, nullptr);
   return content;
 }
 

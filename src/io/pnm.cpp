@@ -30,7 +30,7 @@ int64_t take_number(std::string_view& rest, std::string_view name, int64_t low, 
 
 }  // namespace
 
-Decoded decode_pnm(std::string_view content) {
+Decoded decode_pnm(std::string_view content, ImageMode mode) {
   const bool is_text = content[1] < '4';
   const int64_t channels = content[1] == '3' || content[1] == '6' ? 3 : 1;
   content.remove_prefix(2);
@@ -49,14 +49,21 @@ Decoded decode_pnm(std::string_view content) {
   }
   content.remove_prefix(1);
 
-  Decoded decoded{allocate_image(height, width, 3)};
-  auto* out = decoded.pixels.data<uint8_t>();
+  const bool is_deep = white > UINT8_MAX;
+  Decoded decoded{allocate_image(height, width, channels, is_deep ? DataType::u16 : DataType::u8)};
+  const int64_t new_white = mode == ImageMode::unchanged ? white : is_deep ? UINT16_MAX : UINT8_MAX;
+  std::byte* out = decoded.pixels.raw_data();
   for (int64_t i = 0; i < width * height * channels; ++i) {
     int64_t sample = is_text ? take_number(content, "a sample", 0, white) : 0;
     for (int64_t j = 0; !is_text && j < sample_bytes; ++j) {
       sample = sample << 8 | static_cast<uint8_t>(content[i * sample_bytes + j]);
     }
-    out = std::fill_n(out, 3 / channels, (std::min(sample, white) * 255 + white / 2) / white);
+    sample = (std::min(sample, white) * new_white + white / 2) / white;
+    if (is_deep) {
+      reinterpret_cast<uint16_t*>(out)[i] = static_cast<uint16_t>(sample);
+    } else {
+      out[i] = static_cast<std::byte>(sample);
+    }
   }
   return decoded;
 }

@@ -68,12 +68,14 @@ Terms decompose_group_norm(const GroupNorm& op, Composer& /*composer*/, const Te
         .reshape(last ? Shape{groups, members} : Shape{groups, members, 1});
   };
   const Term centred = x - group_mean(x, ReduceKind::sum);
-  const Term inverse =
-      (group_mean(centred, ReduceKind::sum_of_squares) + op.epsilon).apply(UnaryKind::rsqrt);
-  const Term scaled = centred * (inputs[1].present() ? inverse * per_channel(1) : inverse);
-  return {(inputs[2].present() ? scaled + per_channel(2) : scaled)
-              .reshape(given.shape)
-              .cast(given.type)};
+  // What rounding left of the mean. On a flat map, the division would magnify it 300 times.
+  const Term rest = group_mean(centred, ReduceKind::sum);
+  const Term variance =
+      (group_mean(centred, ReduceKind::sum_of_squares) - rest * rest).apply(UnaryKind::relu);
+  const Term inverse = (variance + op.epsilon).apply(UnaryKind::rsqrt);
+  const Term factor = inputs[1].present() ? inverse * per_channel(1) : inverse;
+  const Term shift = (inputs[2].present() ? per_channel(2) : x.like(0)) - rest * factor;
+  return {(centred * factor + shift).reshape(given.shape).cast(given.type)};
 }
 
 Terms decompose_l2_normalize(const L2Normalize& op, Composer& /*composer*/, const Terms& inputs) {

@@ -4,6 +4,7 @@
 
 #include "foveal/ops/pad.hpp"
 #include "foveal/ops/resize.hpp"
+#include "foveal/vision/pixels.hpp"
 #include "ops/vision/color.hpp"
 
 namespace foveal {
@@ -42,11 +43,16 @@ namespace {
 
 Term as_rgb(const PrepareImage& op, const Terms& planes) {
   const TensorInfo given = planes[0].info();
-  if (op.format == vision::ColorFormat::rgb && is_float(given.type) && !planes[1].present()) {
+  // In the units of bytes, so that a 16-bit photo gives the values of its 8-bit twin.
+  const Term picture =
+      given.type == DataType::u16 && !given.is_quantized()
+          ? planes[0].apply(vision::ConvertDepth{DataType::f32, float{UINT8_MAX} / UINT16_MAX})
+          : planes[0];
+  if (op.format == vision::ColorFormat::rgb && is_float(picture.type()) && !planes[1].present()) {
     expect(given.rank() == 3 && given.shape[2] == 3, "image", "[height, width, 3]", given);
-    return planes[0];
+    return picture;
   }
-  return planes[0].apply(
+  return picture.apply(
       vision::ConvertColor{op.format, vision::ColorFormat::rgb, op.standard, op.range},
       {planes[1], planes[2]});
 }

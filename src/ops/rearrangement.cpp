@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "core/elements.hpp"
 #include "foveal/ops/pad.hpp"
 #include "ops/checks.hpp"
 
@@ -15,16 +16,30 @@ Terms decompose_fill(const Fill& op, Composer& composer, const Terms& /*inputs*/
   return {Term(composer, scalar_like(info, op.value)).broadcast(op.shape)};
 }
 
-Terms decompose_range(const Range& op, Composer& composer, const Terms& /*inputs*/) {
-  const double count = std::ceil((op.end - op.start) / op.step);
+template <class Real, class Element>
+Tensor numbers_of(const Range& op) {
+  const auto start = static_cast<Real>(op.start);
+  const auto step = static_cast<Real>(op.step);
+  const Real count = std::ceil((static_cast<Real>(op.end) - start) / step);
   if (!(std::abs(count) < 0x1p48)) {
-    invalid("step: there is no range from {} to {} in steps of {}", op.start, op.end, op.step);
+    invalid("step: there is no range from {} to {} in steps of {}", start,
+            static_cast<Real>(op.end), step);
   }
-  const Tensor numbers({DataType::f64, {static_cast<int64_t>(std::max(count, 0.0))}});
-  auto* next = numbers.data<double>();
+  Tensor numbers({data_type_of<Element>, {static_cast<int64_t>(std::max<Real>(count, 0))}});
+  auto* next = numbers.data<Element>();
   for (int64_t i = 0; i < numbers.shape()[0]; ++i) {
-    next[i] = op.start + static_cast<double>(i) * op.step;
+    next[i] = from_double<Element>(start + static_cast<Real>(i) * step);
   }
+  return numbers;
+}
+
+Terms decompose_range(const Range& op, Composer& composer, const Terms& /*inputs*/) {
+  // A long double is slow, so it serves only where a double would round whole numbers.
+  const bool is_huge = std::max(std::abs(op.start), std::abs(op.end)) >= 0x1p52;
+  const Tensor numbers = is_huge && op.type == DataType::i64 ? numbers_of<long double, int64_t>(op)
+                         : is_huge && op.type == DataType::u64
+                             ? numbers_of<long double, uint64_t>(op)
+                             : numbers_of<double, double>(op);
   return {Term(composer, numbers).apply(Cast{op.type, op.quantization})};
 }
 

@@ -6,6 +6,14 @@ namespace foveal::ops {
 
 namespace {
 
+// As in NumPy.
+DataType total_type(DataType type) {
+  using enum DataType;
+  return is_float(type)                                            ? type
+         : type == u8 || type == u16 || type == u32 || type == u64 ? u64
+                                                                   : i64;
+}
+
 Outputs infer_reduce(const Reduce& op, Inputs inputs) {
   const TensorInfo& x = inputs[0];
   expect_enum(op.kind, ReduceKind::arg_max, "kind");
@@ -13,7 +21,7 @@ Outputs infer_reduce(const Reduce& op, Inputs inputs) {
   expect_per_tensor(x, "x");
   if (op.kind < ReduceKind::min) {
     expect_plain_number(x, "x");
-    expect(x.type != DataType::boolean, "x", "numbers", x);
+    expect(x.type != DataType::boolean || op.kind != ReduceKind::mean, "x", "numbers", x);
   }
   const bool position = op.kind >= ReduceKind::arg_min;
   const auto reduced = axis_mask(op.axes, x.rank());
@@ -27,15 +35,17 @@ Outputs infer_reduce(const Reduce& op, Inputs inputs) {
       kept.strides.erase(axis);
     }
   }
-  return {position ? ordered_like(kept, {DataType::i64, kept.shape}) : resized(kept, kept.shape)};
+  if (op.kind == ReduceKind::mean || op.kind == ReduceKind::min || op.kind == ReduceKind::max) {
+    return {resized(kept, kept.shape)};
+  }
+  return {ordered_like(kept, {position ? DataType::i64 : total_type(x.type), kept.shape})};
 }
 
 Outputs infer_cumulative_sum(const CumulativeSum& op, Inputs inputs) {
   const TensorInfo& x = inputs[0];
   expect_plain_number(x, "x");
-  expect(x.type != DataType::boolean, "x", "numbers", x);
   resolve_axis(op.axis, x.rank());
-  return {x.dense()};
+  return {{total_type(x.type), x.shape}};
 }
 
 }  // namespace

@@ -29,6 +29,12 @@ Outputs infer_resize(const Resize& op, Inputs inputs) {
   for (const double scale : op.scales) {
     expect(scale >= 1e-9 && scale <= 1e9, "scales", "numbers from 1e-9 to 1e9", scale);
   }
+  if (!op.steps.empty()) {
+    expect(std::ssize(op.steps) == x.rank() && op.scales.empty() &&
+               op.interpolation == Interpolation::nearest,
+           "steps", "one per axis, for nearest without scales", op.steps.size());
+  }
+  for (const float step : op.steps) expect(step >= 0 && step <= 1e9, "steps", "0 to 1e9", step);
   if (op.coordinates == CoordinateMode::crop) {
     expect(std::ssize(op.region) == x.rank(), "region", "a pair per axis", op.region.size());
     for (const auto& [start, end] : op.region) {

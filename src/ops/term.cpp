@@ -30,6 +30,9 @@ Term Term::like(double number) const {
 }
 
 Term Term::cast(DataType type) const { return info().type == type ? *this : apply(Cast{type}); }
+Term Term::widened() const {
+  return present() && is_float(type()) && size_of(type()) == 2 ? cast(DataType::f32) : *this;
+}
 Term Term::reshape(const Shape& shape) const {
   return info().shape == shape ? *this : apply(Reshape{shape});
 }
@@ -83,7 +86,7 @@ Terms terms_of(Composer& composer, const std::vector<Value>& values) {
 
 Dims axis_range(int first, int last) { return identity_order(last).slice(first, last); }
 
-Tensor scalar_like(const TensorInfo& info, double number) {
+Tensor scalar_like(const TensorInfo& info, long double number) {
   Tensor scalar({info.type, {}, info.quantization});
   const uint64_t bytes = encode_real(info, number);
   std::memcpy(scalar.raw_data(), &bytes, size_of(info.type));

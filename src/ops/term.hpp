@@ -50,6 +50,8 @@ class Term {
 
   // These add nothing where they would change nothing.
   Term cast(DataType type) const;
+  // 16-bit floats as f32, so that only the last of several steps rounds. What is left out stays so.
+  Term widened() const;
   Term reshape(const Shape& shape) const;
   Term broadcast(const Shape& shape) const;
   Term transpose(const Dims& order) const;
@@ -81,6 +83,6 @@ Terms terms_of(Composer& composer, const std::vector<Value>& values);
 // The numbers from `first` up to, but without, `last`.
 Dims axis_range(int first, int last);
 // A scalar: the element of this type and quantization that is nearest to `number`.
-Tensor scalar_like(const TensorInfo& info, double number);
+Tensor scalar_like(const TensorInfo& info, long double number);
 
 }  // namespace foveal::ops

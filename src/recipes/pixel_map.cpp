@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numbers>
 
-#include "foveal/vision/pixels.hpp"
+#include "ops/vision/pixels.hpp"
 
 namespace foveal {
 
@@ -49,7 +49,7 @@ PixelMap pixel_map(const vision::Threshold& op, DataType type) {
   using Kind = vision::ThresholdKind;
   const bool whole = is_integer(type);
   const auto outcome = [&](float value) { return whole ? std::nearbyint(value) : value; };
-  const float yes = outcome(op.true_value);
+  const float yes = outcome(ops::true_value(op, type));
   const float no = outcome(op.false_value);
   if (op.kind == Kind::range) {
     return {PixelFunction::choose,

@@ -9,37 +9,55 @@ namespace foveal {
 namespace {
 
 // The axis's scale as a fraction, which keeps positions exact where the sizes give it.
+template <class Real>
 struct Scale {
-  double numerator;
-  double denominator;
+  Real numerator;
+  Real denominator;
 
-  double unscale(double length) const { return length * denominator / numerator; }
+  Scale(const Resize& op, int axis, Real input, Real output)
+      : numerator(!op.scales.empty() ? static_cast<Real>(op.scales[axis])
+                  : op.steps.empty() ? output
+                                     : 1),
+        denominator(!op.scales.empty() ? 1
+                    : op.steps.empty() ? input
+                                       : op.steps[axis]) {}
+
+  Real unscale(Real length) const { return length * denominator / numerator; }
 };
 
-double locate(const Resize& op, int axis, double i, double input, double output, Scale scale) {
-  const double length = op.scales.empty() ? output : input * scale.numerator;
-  const double centred = scale.unscale(i + 0.5) - 0.5;
-  const auto between = [&](double start, double end) {
-    const double reach = (end - start) * (input - 1);
-    return start * (input - 1) + (output > 1 ? i * reach / (length - 1) : reach / 2);
+template <class Real>
+Real locate(const Resize& op, int axis, Real i, Real input, Real output) {
+  constexpr Real half = 0.5;
+  const Scale<Real> scale(op, axis, input, output);
+  const Real centred = scale.unscale(i + half) - half;
+  const auto between = [&](Real start, Real end) {
+    const Real reach = (output > 1 ? i : half) * (end - start) * (input - 1);
+    return start * (input - 1) + reach / std::max<Real>(output - 1, 1);
   };
   switch (op.coordinates) {
-    case CoordinateMode::half_pixel_symmetric: return centred + (1 - output / length) * input / 2;
+    case CoordinateMode::half_pixel_symmetric: {
+      const Real length = op.scales.empty() ? output : input * scale.numerator;
+      const Real offset = input / 2 * (1 - output / length);
+      return static_cast<Real>(offset + Scale<double>(op, axis, input, output).unscale(i + 0.5) -
+                               0.5);
+    }
     case CoordinateMode::pytorch_half_pixel: return output == 1 ? 0 : centred;
     case CoordinateMode::align_corners: return output == 1 ? 0 : between(0, 1);
     case CoordinateMode::top_left: return scale.unscale(i);
-    case CoordinateMode::half_pixel_unshifted: return scale.unscale(i + 0.5);
+    case CoordinateMode::half_pixel_unshifted: return scale.unscale(i + half);
     case CoordinateMode::crop: return between(op.region[axis].first, op.region[axis].second);
     default: return centred;
   }
 }
 
-double round_to_pixel(double position, NearestRounding rounding) {
+double round_to_pixel(const Resize& op, double position) {
+  // As in ONNX Runtime, a half stays one although its scale was rounded.
+  const double slack = op.scales.empty() ? 0 : 1e-6;
   const double below = std::floor(position);
   const double past = position - below;
-  const bool up = (rounding == NearestRounding::ceil && past > 0) ||
-                  (rounding == NearestRounding::half_up && past >= 0.5) ||
-                  (rounding == NearestRounding::half_down && past > 0.5);
+  const bool up = (op.rounding == NearestRounding::ceil && past > 0) ||
+                  (op.rounding == NearestRounding::half_up && past >= 0.5 - slack) ||
+                  (op.rounding == NearestRounding::half_down && past > 0.5 + slack);
   return up ? below + 1 : below;
 }
 
@@ -55,23 +73,27 @@ double weight_at(const Resize& op, double d) {
 ResizeTable::ResizeTable(const Resize& op, int axis, int64_t input, int64_t output)
     : bases(output) {
   const auto size = static_cast<double>(input);
-  const Scale scale =
-      op.scales.empty() ? Scale{static_cast<double>(output), size} : Scale{op.scales[axis], 1};
+  const Scale<double> scale(op, axis, size, static_cast<double>(output));
   const bool nearest = op.interpolation == Interpolation::nearest;
+  const bool in_f32 = nearest && !(op.scales.empty() && op.steps.empty());
   const double stretch = op.antialias ? std::max(scale.unscale(1), 1.0) : 1;
   const double reach = (op.interpolation == Interpolation::cubic ? 2 : 1) * stretch;
   taps = nearest ? 1 : static_cast<int64_t>(std::ceil(2 * reach));
   indices.resize(checked_multiply(taps, output));
   weights.resize(indices.size());
   for (int64_t i = 0; i < output; ++i) {
-    const double position =
-        locate(op, axis, static_cast<double>(i), size, static_cast<double>(output), scale);
-    if (op.coordinates == CoordinateMode::crop && (position < 0 || position > size - 1)) {
+    const auto locate_in = [&]<class Real>(Real) {
+      return locate(op, axis, static_cast<Real>(i), static_cast<Real>(input),
+                    static_cast<Real>(output));
+    };
+    const double position = in_f32 ? locate_in(float{}) : locate_in(double{});
+    // The region's ends are f32, and what they miss the edge by in rounding is no distance.
+    if (op.coordinates == CoordinateMode::crop &&
+        (position < 0 || static_cast<float>(position) > static_cast<float>(input - 1))) {
       bases[i] = op.outside_value;
       continue;
     }
-    const double first =
-        nearest ? round_to_pixel(position, op.rounding) : std::floor(position - reach) + 1;
+    const double first = nearest ? round_to_pixel(op, position) : std::floor(position - reach) + 1;
     const auto weight = [&](double pixel) {
       const bool excluded = op.exclude_outside && (pixel < 0 || pixel >= size);
       return nearest || excluded ? 0 : weight_at(op, std::abs(pixel - position) / stretch);
@@ -116,7 +138,8 @@ Dims resized_axes(const Resize& op, const Shape& input, const Dims& order) {
     if (op.shape[axis] < input[axis]) {
       axes.insert(shrinking++, axis);
     } else if (op.shape[axis] > input[axis] || cropped ||
-               (!op.scales.empty() && op.scales[axis] != 1)) {
+               (!op.scales.empty() && op.scales[axis] != 1) ||
+               (!op.steps.empty() && op.steps[axis] != 1)) {
       axes.insert(shrinking, axis);
     }
   }

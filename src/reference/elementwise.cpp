@@ -47,7 +47,8 @@ Exact real_binary(BinaryKind kind, Exact a, Exact b) {
     case BinaryKind::fmod: return std::fmod(a, b);
     case BinaryKind::remainder: {
       const Exact rest = std::fmod(a, b);
-      return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+      if (rest == 0) return b < 0 ? -0.0 : 0.0;
+      return (rest < 0) != (b < 0) ? rest + b : rest;
     }
     default: return compare(kind, a, b) ? 1 : 0;
   }

@@ -63,7 +63,7 @@ void run_reduce(const Reduce& op, const Call& call) {
       for (int axis = 0; axis < index.size(); ++axis) index[axis] += outer[axis];
       values.push_back(x[index]);
     });
-    result[outer] = reduce_values(op, values, x.type);
+    result[outer] = reduce_values(op, values, call.output().type());
   });
   call.write(result);
 }
@@ -79,7 +79,7 @@ void run_cumulative_sum(const CumulativeSum& op, const Call& call) {
         terms.push_back(x[index]);
       }
     }
-    return reduce_values({ReduceKind::sum}, terms, x.type);
+    return reduce_values({ReduceKind::sum}, terms, call.output().type());
   });
 }
 

@@ -26,7 +26,7 @@ class CompositeKernel final : public Kernel, private ops::Composer {
     int64_t most_scratch = 0;
     int64_t most_operands = 0;
     for (Step& step : steps_) {
-      Request part{step.op, {}, {}, request.backend, request.weights};
+      Request part{step.op, {}, {}, request.backend, request.weights, request.trims_lists};
       for (const Value input : step.inputs) {
         part.inputs.push_back(input.present() ? info(input) : Argument());
       }

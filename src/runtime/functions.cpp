@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "foveal/vision.hpp"
+#include "runtime/lists.hpp"
 
 namespace foveal {
 
@@ -13,12 +14,8 @@ template <class Options>
 KeyPoints collect(Options options, const std::vector<Tensor>& inputs, bool all, int64_t usual,
                   const Device& device) {
   if (all) options.capacity = usual;
-  const std::vector<Tensor> outputs = compute(options, inputs, device);
-  const int64_t count = outputs[1].to_vector<int64_t>()[0];
-  if (all && count > usual) return collect(options, inputs, all, count, device);
-  const Tensor used = outputs[0].to_host().sliced(0, 0, std::min(count, options.capacity));
-  // A short list must not keep all that room alive.
-  return {count < options.capacity / 4 ? used.clone() : used, count};
+  const KeyPoints found = compute_list(options, inputs, device);
+  return all && found.count > usual ? collect(options, inputs, all, found.count, device) : found;
 }
 
 template <class Options>
@@ -70,17 +67,6 @@ Extremes min_max_location(const Tensor& image, const Device& device) {
   const std::vector<double> values = outputs[0].to_vector<double>();
   const std::vector<int64_t> places = outputs[1].to_vector<int64_t>();
   return {{values[0], places[0], places[1]}, {values[1], places[2], places[3]}};
-}
-
-Tensor positions(const Tensor& keypoints) {
-  expect(keypoints.type() == DataType::keypoint, "keypoints", "key points", keypoints.info());
-  Tensor places({DataType::f32, {keypoints.elements(), 2}});
-  auto* next = places.data<float>();
-  for (const KeyPoint& point : keypoints.to_vector<KeyPoint>()) {
-    *next++ = static_cast<float>(point.x);
-    *next++ = static_cast<float>(point.y);
-  }
-  return places;
 }
 
 }  // namespace vision

@@ -3,6 +3,7 @@
 #include "core/strides.hpp"
 #include "ops/definition.hpp"
 #include "runtime/configure.hpp"
+#include "runtime/lists.hpp"
 
 namespace foveal {
 
@@ -112,9 +113,14 @@ Status validate(const Op& op, const std::vector<Argument>& inputs, const Device&
 }
 
 Operator::Operator(const Op& op, const std::vector<Argument>& inputs, const Device& device,
-                   const std::vector<Argument>& outputs) {
+                   const std::vector<Argument>& outputs)
+    : Operator(op, inputs, device, outputs, false) {}
+
+Operator::Operator(const Op& op, const std::vector<Argument>& inputs, const Device& device,
+                   const std::vector<Argument>& outputs, bool trims_lists) {
   WeightCache weights;
   Request request = make_request(op, inputs, outputs, device, weights);
+  request.trims_lists = trims_lists;
   for (const Argument& output : request.outputs) {
     if (outputs.empty() && output.on_host) {
       in_context(op.name(), [&] { expect_room(output.bytes()); });
@@ -178,6 +184,17 @@ std::vector<Tensor> compute(const Op& op, const std::vector<Tensor>& inputs, con
   std::vector<Tensor> outputs = configured.make_outputs();
   configured.run(inputs, outputs);
   return outputs;
+}
+
+KeyPoints compute_list(const Op& op, const std::vector<Tensor>& inputs, const Device& device) {
+  Operator configured(op, describe(inputs), device, {}, true);
+  const std::vector<Tensor> outputs = configured.make_outputs();
+  configured.run(inputs, outputs);
+  const int64_t room = outputs[0].shape()[0];
+  const int64_t count = outputs[1].to_vector<int64_t>()[0];
+  const Tensor used = outputs[0].to_host().sliced(0, 0, std::min(count, room));
+  // A short list must not keep all that room alive.
+  return {count < room / 4 ? used.clone() : used, count};
 }
 
 void compute_into(const Op& op, const std::vector<Tensor>& inputs,

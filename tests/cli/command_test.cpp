@@ -80,6 +80,12 @@ TEST_F(Command, DetectReadsFastestDet) {
   ASSERT_FALSE(found.empty());
   EXPECT_EQ(found[0]["label"], "person");
   EXPECT_GT(found[0]["box"][3].get<float>() - found[0]["box"][1].get<float>(), 0.8f);
+  std::string few;
+  for (int i = 0; i < 21; ++i) few += "class\n";
+  expect_refusal(
+      {"detect", data_path("fastestdet/FastestDet.onnx"), cat, "--settings",
+       source_path("examples/settings/fastestdet.json"), "--labels", folder.write("few.txt", few)},
+      "21");
 }
 
 TEST_F(Command, DetectReadsEachFormOfOutput) {
@@ -144,6 +150,23 @@ TEST_F(Command, VisionAppliesItsStepsInOrder) {
     const nlohmann::json report = json(
         {"vision", cat, "resize:width=90,interpolation=area", step, "-o", folder / "step.png"});
     EXPECT_EQ(io::read_image(folder / "step.png").shape()[1], report["width"]) << step;
+  }
+}
+
+TEST_F(Command, TheSizeOfABlurFollowsFromSigma) {
+  ASSERT_EQ(foveal({"vision", cat, "gaussian_blur:sigma=10", "-o", folder / "soft.png"}), 0) << err;
+  EXPECT_TRUE(matches(io::read_image(folder / "soft.png"),
+                      vision::gaussian_blur(io::read_image(cat), {{61, 61}, 10})));
+}
+
+TEST_F(Command, VisionKeeps16Bits) {
+  const std::string depths = folder.write("depths.pgm", "P2 2 1 65535 500 4000");
+  ASSERT_EQ(foveal({"vision", depths, "invert", "-o", folder / "near.png"}), 0) << err;
+  EXPECT_TRUE(matches(io::read_image(folder / "near.png", {io::ImageMode::gray}),
+                      Tensor::from<uint16_t>({65035, 61535}, {1, 2})));
+  for (const char* step :
+       {"gray", "threshold", "box_blur", "median_blur", "sobel", "canny", "clahe", "rotate"}) {
+    EXPECT_EQ(foveal({"vision", depths, step, "-o", folder / "step.jpg"}), 0) << step << err;
   }
 }
 
@@ -271,11 +294,32 @@ TEST_F(Command, SettingsAreTheSameHoweverTheyWereSaved) {
       "nest more than 32 deep");
 }
 
+TEST_F(Command, SettingsOfTheFirstReleaseGiveItsResults) {
+  const std::filesystem::path release = source_path("tests/released/0.1.0");
+  const nlohmann::json results = nlohmann::json::parse(read_file(release / "results.json"));
+  for (const auto& [name, stored] : results.items()) {
+    const bool classifies = name == "classify";
+    const nlohmann::json found =
+        json({classifies ? "classify" : "detect", release / "net.onnx", cat, "--settings",
+              release / (name + ".json")})[0][classifies ? "classes" : "detections"]
+            .flatten();
+    const nlohmann::json expected = stored.flatten();
+    ASSERT_EQ(found.size(), expected.size()) << name;
+    for (const auto& [place, value] : expected.items()) {
+      if (value.is_number()) {
+        EXPECT_NEAR(found.at(place), value, 1e-4) << name << place;
+      } else {
+        EXPECT_EQ(found.at(place), value) << name << place;
+      }
+    }
+  }
+}
+
 TEST_F(Command, FoldersAreReadPastABadFile) {
   NEED_DATA("ultraface");
   NEED_DATA("mnist");
   std::filesystem::create_directories(folder / "my fotos/été");
-  for (const char* name : {"my fotos/a.PNG", "my fotos/été/a.png"}) {
+  for (const char* name : {"my fotos/a.JFIF", "my fotos/été/a.png"}) {
     folder.write(name, read_file(cat));
   }
   for (const char* name : {"my fotos/b.jpg", "my fotos/._a.png", "my fotos/notes.txt"}) {

@@ -182,6 +182,23 @@ TEST_F(OpenCl, TheTunerSavesItsResults) {
   EXPECT_EQ(read_file(options.tuning_file), "foveal-tuning 2\n");
 }
 
+TEST_F(OpenCl, ATuningFileOfTheFirstReleaseIsUsedAndKept) {
+  const std::filesystem::path release = source_path("tests/released/0.1.0");
+  const std::string stored = read_file(release / "net.tuning");
+  int tuned = 0;
+  const Device device = with({.tuning_file = folder.write("results", stored),
+                              .tune = [&](const TuningResult& /*result*/) { ++tuned; }});
+  const NamedTensors given = {{"x", random.floats({1, 3, 24, 32})}};
+  EXPECT_TRUE(matches(Model(release / "net.onnx", device).run(given)[0],
+                      Model(release / "net.onnx").run(given)[0], {.of_largest = 1e-5}));
+  EXPECT_EQ(tuned, 0);
+  compute(MatMul{}, {random.floats({20, 100}), random.floats({100, 12})}, device);
+  std::istringstream lines(stored);
+  for (std::string line; std::getline(lines, line);) {
+    EXPECT_NE(read_file(folder / "results").find(line), std::string::npos) << line;
+  }
+}
+
 // A tuning file is the way to choose a tile.
 class OpenClTile : public OpenCl, public testing::WithParamInterface<std::string> {};
 

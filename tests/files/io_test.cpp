@@ -110,11 +110,14 @@ TEST(Images, NetpbmInEveryFormGivesTheSamePixels) {
   const Tensor expected = Tensor::from<uint8_t>({10, 10, 10, 255, 255, 255}, {1, 2, 3});
   for (const std::string& content :
        {"P5 2 1 255\n\n\xff"s, "P5\n# by hand\n2#wide\n1\n255# last\n\n\xff"s,
-        "P5\r\n2 1\r\n255\r\n\n\xff"s, "P5 2 1 65535\n\n\n\xff\xff"s,
-        "P6 2 1 255\n\n\n\n\xff\xff\xff"s, "P2\r\n2 1\r\n51\r\n2 51\r\n\r\n"s,
-        "P3 2 1 255 10 10 10 # next\n255 255 255"s}) {
+        "P5\r\n2 1\r\n255\r\n\n\xff"s, "P6 2 1 255\n\n\n\n\xff\xff\xff"s,
+        "P2\r\n2 1\r\n51\r\n2 51\r\n\r\n"s, "P3 2 1 255 10 10 10 # next\n255 255 255"s}) {
     EXPECT_TRUE(matches(io::read_image(folder.write("déjà vu.PGM", content)), expected)) << content;
   }
+  const auto deep = folder.write("deep.pgm", "P5 2 1 65535\n\n\n\xff\xff");
+  EXPECT_TRUE(matches(io::read_image(deep),
+                      Tensor::from<uint16_t>({2570, 2570, 2570, 65535, 65535, 65535}, {1, 2, 3})));
+  EXPECT_TRUE(matches(io::read_image(deep, {.type = DataType::u8}), expected));
   EXPECT_INVALID("is truncated", io::read_image(folder.write("x", "P6 20000 20000 255\n")));
   EXPECT_INVALID("expected a width", io::read_image(folder.write("x", "P6 -1 2 255\n")));
 }

@@ -63,14 +63,6 @@ std::vector<double> stored_values(const Tensor& tensor) {
       .to_vector<double>();
 }
 
-// The part of an output that is specified.
-Tensor specified(const std::vector<Tensor>& outputs, size_t index) {
-  const Tensor& output = outputs[index];
-  if (output.type() != DataType::keypoint) return output;
-  return output.sliced(
-      0, 0, std::clamp<int64_t>(outputs[1].to_vector<int64_t>()[0], 0, output.elements()));
-}
-
 struct Attempt {
   std::vector<GuardedView> views;
   std::vector<Tensor> tensors;
@@ -185,8 +177,8 @@ void KernelTest::check(const Op& op, const std::vector<Tensor>& inputs,
       // An OpenCL driver allocates as it likes.
       ASSERT_TRUE(target.isa().empty() || allocation_count() == before) << "the run allocated";
       for (size_t i = 0; i < expected.size(); ++i) {
-        const Tensor result = specified(out.tensors, i);
-        ASSERT_TRUE(matches(result, specified(expected, i), tolerance))
+        const Tensor& result = out.tensors[i];
+        ASSERT_TRUE(matches(result, expected[i], tolerance))
             << configured.kernel_name() << ", output " << i << " by "
             << to_string(result.strides());
         if (on_one_thread.size() == i) on_one_thread.push_back(result.clone());
@@ -205,12 +197,10 @@ void KernelTest::check_on_device(const Op& op, const std::vector<Tensor>& inputs
   const std::vector<Tensor> on_cpu = compute(op, inputs, Device("cpu", {.threads = 1}));
   const std::vector<Tensor> results = compute_on_views(op, inputs, device(), random);
   for (size_t i = 0; i < expected.size(); ++i) {
-    const Tensor result = specified(results, i);
-    ASSERT_TRUE(matches(result, specified(expected, i), tolerance))
-        << op.name() << " on views, output " << i;
+    const Tensor& result = results[i];
+    ASSERT_TRUE(matches(result, expected[i], tolerance)) << op.name() << " on views, output " << i;
     if (is_float(result.type())) continue;
-    ASSERT_TRUE(matches(result, specified(on_cpu, i)))
-        << op.name() << " differs from the CPU, output " << i;
+    ASSERT_TRUE(matches(result, on_cpu[i])) << op.name() << " differs from the CPU, output " << i;
   }
 }
 

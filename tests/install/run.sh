@@ -72,6 +72,10 @@ python3 -m venv from-wheel
 quietly from-wheel/bin/pip install "$(find pip-cache -name 'foveal-*.whl')"
 outside=$(ldd from-wheel/lib/*/site-packages/foveal/_core.*.so | grep -v -E 'site-packages/foveal/libs|vdso|ld-linux|lib(c|m|pthread|dl|rt|gcc_s|stdc\+\+)\.so' || true)
 [[ -z $outside ]] || { echo "The wheel needs libraries that it does not carry:"$'\n'"$outside"; exit 1; }
+# Whatever is imported later must still get the system's libraries.
+for library in from-wheel/lib/*/site-packages/foveal/libs/*.so*; do
+  [[ $(patchelf --print-soname "$library") == *-foveal-* ]] || { echo "$library has a name that others use"; exit 1; }
+done
 # An empty file hides the OpenCL loader.
 mkdir no-opencl && touch no-opencl/libOpenCL.so.1
 LD_LIBRARY_PATH=$work/no-opencl from-wheel/bin/python -c "$check; assert [name for name, _ in fv.list_devices()] == ['cpu', 'reference']"

@@ -179,6 +179,15 @@ TEST_P(VisionFeaturesTest, HogFindsItsOwnWindowAtAnotherScale) {
             0);
 }
 
+TEST_P(VisionFeaturesTest, Positions) {
+  const Tensor points = vision::fast_corners(noise(random, DataType::u8, {30, 60})).points;
+  check(vision::Positions{}, {points});
+  check(vision::Positions{}, {points.sliced(0, 0, 0)});
+  const KeyPoint first = points.to_vector<KeyPoint>()[0];
+  check_known(vision::Positions{}, {points.sliced(0, 0, 1)},
+              floats({static_cast<float>(first.x), static_cast<float>(first.y)}, {1, 2}));
+}
+
 }  // namespace
 
 }  // namespace foveal::test

@@ -66,7 +66,13 @@ TEST_P(VisionFiltersTest, Gaussian) {
         vision::GaussianBlur{size, random.pick({0.0, 0.0, 0.1, 0.8, 5.0}), any_border(random), 255},
         {any_image(random, any_filtered_type(random))}, one_rounding);
   }
-  check(vision::GaussianBlur{{5, 5}}, {noise(random, DataType::u8, {20, 300})});
+  const Tensor wide = noise(random, DataType::u8, {20, 300});
+  check(vision::GaussianBlur{{5, 5}}, {wide});
+  const auto blurred = [&](const vision::GaussianBlur& op) {
+    return vision::gaussian_blur(wide, op, device());
+  };
+  EXPECT_TRUE(matches(blurred({.sigma = 3}), blurred({{19, 19}, 3})));
+  EXPECT_TRUE(matches(blurred({}), blurred({{3, 3}})));
   const Tensor white = vision::bitwise_not(Tensor::zeros({DataType::u8, {3, 40}}));
   EXPECT_TRUE(matches(vision::gaussian_blur(white, {{0, 0}, 70}, device()), white));
 }

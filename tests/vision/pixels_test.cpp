@@ -145,6 +145,28 @@ TEST(VisionViews, TakeACropWithoutACopy) {
   EXPECT_EQ(frame, (std::vector<uint8_t>{9, 9, 9, 9, 9, 254, 253, 9, 9, 252, 251, 9}));
 }
 
+// As much of cv::Mat as a view needs.
+struct Mat {
+  int depth() const { return flags % 8; }
+  int channels() const { return flags / 8 + 1; }
+
+  unsigned char* data;
+  int rows, cols;
+  size_t step;
+  int flags;
+};
+
+TEST(VisionViews, TakeTheTypeOfAMat) {
+  std::vector<float> pixels = {1, 2, 9, 3, 4, 9};
+  auto* data = reinterpret_cast<unsigned char*>(pixels.data());
+  const Tensor expected = floats({1, 2, 3, 4}, {2, 2});
+  EXPECT_TRUE(matches(vision::image_view(Mat{data, 2, 2, 12, 5}), expected));
+  EXPECT_TRUE(matches(vision::image_view(DataType::f32, data, {2, 2}, 1, 12), expected));
+  EXPECT_EQ(vision::image_view(Mat{data, 2, 2, 12, 18}).info(),
+            TensorInfo(DataType::u16, {2, 2, 3}));
+  EXPECT_UNSUPPORTED("two dimensions", vision::image_view(Mat{data, -1, -1, 0, 0}));
+}
+
 }  // namespace
 
 }  // namespace foveal::test

@@ -8,7 +8,7 @@ namespace foveal {
 
 /// Makes a key point of every pixel at or above a threshold, in row order. Input: a 2-D u8 image.
 ///
-/// Outputs: `capacity` key points, of which those past the count are unspecified; and the
+/// Outputs: `capacity` key points, of which those past the count are zeros; and the
 /// full count as an i64 scalar, which is above the capacity if they did not all fit.
 struct ThresholdKeypoints {
   static constexpr std::string_view name = "threshold_keypoints";
@@ -17,7 +17,7 @@ struct ThresholdKeypoints {
 };
 
 struct KeyPoints {
-  /// The first points, as many as fit: a 1-D tensor of KeyPoint.
+  /// As many points as fit: a 1-D tensor of KeyPoint.
   Tensor points;
   /// How many there are in the image.
   int64_t count = 0;

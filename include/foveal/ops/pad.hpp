@@ -20,7 +20,8 @@ struct Pad {
   Padding padding = {};
   PadMode mode = PadMode::constant;
   /// A real number, also for quantized tensors. It is rounded and saturated to the element type.
-  double value = 0;
+  /// A long double holds every 64-bit integer.
+  long double value = 0;
 };
 
 inline Tensor pad(const Tensor& x, const Pad& options, const Device& device = {}) {

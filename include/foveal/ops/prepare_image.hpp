@@ -26,13 +26,14 @@ struct PrepareImage {
   /// Smooths when shrinking, as Pillow does and OpenCV does not.
   bool antialias = false;
   ChannelOrder channels = ChannelOrder::rgb;
-  /// In the units of the pixels and the order of `channels`. Gray takes the first.
+  /// In the units of the pixels, which for u16 are those of u8, and the order of `channels`. Gray
+  /// takes the first.
   std::array<float, 3> mean = {0, 0, 0};
   std::array<float, 3> deviation = {255, 255, 255};
   Layout layout = Layout::nchw;
   /// For ImageFit::letterbox: the bars' value, as a pixel.
   float bar_value = 114;
-  /// Of the picture. RGB may be of any float type too.
+  /// Of the picture. All but YUV may be u16 too, and RGB of any float type.
   vision::ColorFormat format = vision::ColorFormat::rgb;
   vision::ColorStandard standard = vision::ColorStandard::bt601;
   vision::ColorRange range = vision::ColorRange::limited;

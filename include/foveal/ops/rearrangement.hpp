@@ -12,18 +12,19 @@ namespace foveal {
 struct Fill {
   static constexpr std::string_view name = "fill";
   Shape shape = {};
-  /// A real number, rounded and saturated to the type.
-  double value = 0;
+  /// A real number, rounded and saturated to the type. A long double holds every 64-bit integer.
+  long double value = 0;
   DataType type = DataType::f32;
   Quantization quantization = {};
 };
 
-/// The numbers from `start` up to, but without, `end`. No inputs.
+/// The numbers from `start` up to, but without, `end`. No inputs. Whole ones are exact, and others
+/// are counted in f64, as in NumPy.
 struct Range {
   static constexpr std::string_view name = "range";
-  double start = 0;
-  double end = 0;
-  double step = 1;
+  long double start = 0;
+  long double end = 0;
+  long double step = 1;
   DataType type = DataType::f32;
   Quantization quantization = {};
 };

@@ -16,7 +16,8 @@ enum class ReduceKind {
 };
 
 /// Reduces some axes to one element each. Input: x, of any numeric type; min and max also take
-/// bool and quantized tensors. A NaN is both the least and the greatest value.
+/// quantized tensors, and all but the mean bool. A NaN is both the least and the greatest value.
+/// Sums and products of integers and bools are i64, or from unsigned integers u64, as in NumPy.
 struct Reduce {
   static constexpr std::string_view name = "reduce";
   ReduceKind kind = ReduceKind::sum;
@@ -31,7 +32,7 @@ inline Tensor reduce(const Tensor& x, const Reduce& options, const Device& devic
   return compute(options, {x}, device)[0];
 }
 
-/// Running totals along an axis. Input: x, of a float or integer type.
+/// Running totals along an axis. Input: x. The result has the type of a sum by Reduce.
 struct CumulativeSum {
   static constexpr std::string_view name = "cumulative_sum";
   int axis = -1;

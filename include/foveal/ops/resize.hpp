@@ -36,12 +36,15 @@ struct Resize {
   /// Gives no weight to samples outside the input. Otherwise they repeat its edge.
   bool exclude_outside = false;
   float cubic_coefficient = -0.75f;
-  /// One per axis, where s is not the ratio of the sizes.
+  /// One per axis, where s is not the ratio of the sizes. The nearest pixel then follows from f32
+  /// arithmetic, as in ONNX Runtime, so that 1 / 0.2 is 5 however 0.2 was rounded.
   std::vector<double> scales = {};
   /// For CoordinateMode::crop: a start and an end per axis, as fractions of the input.
   std::vector<std::pair<float, float>> region = {};
   /// For CoordinateMode::crop: the result outside the input.
   float outside_value = 0;
+  /// For nearest, in place of `scales`: 1/s per axis, which multiplies in f32, as in TFLite.
+  std::vector<float> steps = {};
 };
 
 inline Tensor resize(const Tensor& x, const Resize& options, const Device& device = {}) {

@@ -60,7 +60,8 @@ struct HarrisCorners {
 };
 
 /// FAST-9, in row order. Input: a u8 image of one channel. A corner's strength is the highest
-/// threshold that would find it.
+/// threshold that would find it. Where not all fit, the strongest are kept, and of equals the
+/// first.
 struct FastCorners {
   static constexpr std::string_view name = "vision.fast_corners";
   int threshold = 10;

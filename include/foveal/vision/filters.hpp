@@ -20,8 +20,8 @@ struct BoxBlur {
 /// With OpenCV's taps, which for u8 are multiples of 1/256.
 struct GaussianBlur {
   static constexpr std::string_view name = "vision.gaussian_blur";
-  /// Odd, or 0 to follow from sigma.
-  Size2D size = {3, 3};
+  /// Odd, or 0 to follow from sigma. Without a sigma either, it is 3.
+  Size2D size = {0, 0};
   /// 0 to follow from the size.
   double sigma = 0;
   Border border = Border::reflect;

@@ -6,9 +6,9 @@ namespace foveal::vision {
 
 /// Follows points from one image to the next, by pyramidal Lucas-Kanade.
 ///
-/// Inputs: two u8 images of one channel and one size; f32 [N, 2] points as x, y; and optionally a
-/// guess at where they went. Outputs: where they went; bool [N], whether each was found; and f32
-/// [N], the mean absolute difference between its two windows, or 0 if it was lost.
+/// Inputs: two u8 images of one channel and one size; key points, or f32 [N, 2] as x, y; and
+/// optionally a guess at where they went. Outputs: where they went; bool [N], whether each was
+/// found; and f32 [N], the mean absolute difference between its two windows, or 0 if it was lost.
 struct OpticalFlow {
   static constexpr std::string_view name = "vision.optical_flow";
   Size2D window = {21, 21};
@@ -26,7 +26,7 @@ struct OpticalFlow {
 };
 
 /// One level of OpticalFlow, for pyramids that are kept from frame to frame. Its inputs and outputs
-/// are the same, and the points stay in the coordinates of the whole image.
+/// are the same, but the points are f32. They stay in the coordinates of the whole image.
 struct RefineFlow {
   static constexpr std::string_view name = "vision.refine_flow";
   /// This level's size over the whole image's.
@@ -37,6 +37,11 @@ struct RefineFlow {
   float min_eigenvalue = 1e-4f;
   Border border = Border::reflect;
   double border_value = 0;
+};
+
+/// The places of key points. Input: a list of them. The output is f32 [N, 2], as x, y.
+struct Positions {
+  static constexpr std::string_view name = "vision.positions";
 };
 
 struct Tracks {
@@ -52,7 +57,8 @@ inline Tracks optical_flow(const Tensor& previous, const Tensor& next, const Ten
   return {outputs[0], outputs[1], outputs[2]};
 }
 
-/// The places of key points, as f32 [N, 2].
-FOVEAL_API Tensor positions(const Tensor& keypoints);
+inline Tensor positions(const Tensor& keypoints, const Device& device = {}) {
+  return compute(Positions{}, {keypoints}, device)[0];
+}
 
 }  // namespace foveal::vision

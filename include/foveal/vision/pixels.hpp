@@ -3,6 +3,9 @@
 // Functions of single pixels, channel by channel. They take u8, u16, i16 and f32 images. Integer
 // results round half to even and saturate. Each can run in place where the types agree.
 
+#include <limits>
+#include <optional>
+
 #include "foveal/vision/image.hpp"
 
 namespace foveal::vision {
@@ -71,10 +74,11 @@ enum class ThresholdKind {
 struct Threshold {
   static constexpr std::string_view name = "vision.threshold";
   float threshold = 127;
-  float true_value = 255;
+  /// By default the greatest value of an integer type, and 255 for f32.
+  std::optional<float> true_value = {};
   ThresholdKind kind = ThresholdKind::binary;
   float false_value = 0;
-  float upper = 255;
+  float upper = std::numeric_limits<float>::infinity();
 };
 
 /// table[pixel + offset], with the index held within the table. Inputs: a u8, u16 or i16 image, and

@@ -41,15 +41,6 @@ HWY_INLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t last_
     FOVEAL_UNROLL
     for (int r = 0; r < Rows; ++r) sums[r][v] = bias;
   });
-  if (block.addend != nullptr) {
-    const float* addend = block.addend + row * block.addend_stride;
-    FOVEAL_UNROLL
-    for (int r = 0; r < Rows; ++r) {
-      for_each_column_vector<Vectors>(last_count, [&](int v, auto count) FOVEAL_INLINE {
-        sums[r][v] += load(addend + r * block.addend_stride + v * lanes, count);
-      });
-    }
-  }
 
   const float* b = block.b;
   const float* a[Rows];
@@ -98,6 +89,16 @@ HWY_INLINE void multiply_tile(const GemmBlock& block, int64_t row, int64_t last_
   }
   ahead.address = upcoming;
 
+  // Last, so that the products of a deep layer's chunk are not rounded at the scale of the total.
+  if (block.addend != nullptr) {
+    const float* addend = block.addend + row * block.addend_stride;
+    FOVEAL_UNROLL
+    for (int r = 0; r < Rows; ++r) {
+      for_each_column_vector<Vectors>(last_count, [&](int v, auto count) FOVEAL_INLINE {
+        sums[r][v] += load(addend + r * block.addend_stride + v * lanes, count);
+      });
+    }
+  }
   if (block.clamps) {
     FOVEAL_UNROLL
     for (int r = 0; r < Rows; ++r) {
@@ -160,9 +161,9 @@ void multiply_abreast(const GemmBlock& given) {
   FOVEAL_UNROLL
   for (int v = 0; v < vectors; ++v) {
     sums[v] = block.bias != nullptr ? load(block.bias + v * lanes) : zeros();
-    if (block.addend != nullptr) sums[v] += load(block.addend + v * lanes);
   }
-  for (int64_t k = 0; k < block.depth; ++k) {
+  const GemmSegment segment = block.segments[0];
+  for (int64_t k = segment.offset; k < segment.offset + segment.length; ++k) {
     const Floats value = splat(a[k]);
     FOVEAL_UNROLL
     for (int v = 0; v < vectors; ++v) {
@@ -171,7 +172,10 @@ void multiply_abreast(const GemmBlock& given) {
     }
   }
   FOVEAL_UNROLL
-  for (int v = 0; v < vectors; ++v) store(sums[v], block.out + v * lanes);
+  for (int v = 0; v < vectors; ++v) {
+    if (block.addend != nullptr) sums[v] += load(block.addend + v * lanes);
+    store(sums[v], block.out + v * lanes);
+  }
 }
 
 // Packs one vector of columns whose weights are contiguous, by transposing squares.

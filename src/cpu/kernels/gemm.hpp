@@ -74,8 +74,9 @@ struct GemmKernels {
   int64_t panel_vectors;
   // It prefetches the weights that follow its own, so use packed weights in order.
   void (*multiply)(const GemmBlock&);
-  // The same bits for one whole row and `panels_abreast` of the widest panels, with no clamp. One
-  // panel alone has too few sums to hide the FMA's latency.
+  // The same bits for one segment of one row and `panels_abreast` of the widest panels, with no
+  // clamp. `b` and `depth` are those of the whole panels. One panel alone has too few sums to hide
+  // the FMA's latency.
   void (*multiply_abreast)(const GemmBlock&);
   void (*pack)(const GemmPanel&);
   void (*multiply_row)(const GemmRow&);

@@ -9,7 +9,7 @@ namespace {
 using Kind = ReduceKind;
 
 // Values that are folded plainly before the result goes into a compensated sum.
-constexpr int64_t plain_terms = 64;
+constexpr int64_t plain_terms = 16;
 
 template <Kind kind>
 struct Fold {
@@ -168,8 +168,9 @@ void normalize(const NormalizeRows& given) {
     const float* x = rows.x + row * rows.x_stride;
     float* out = rows.out + row * rows.out_stride;
     // The variance is taken about the mean, in a pass of its own, so that a large mean costs no
-    // accuracy.
-    const Floats mean = splat(rows.centres ? fold_row<Kind::sum>(x, rows.length) * share : 0);
+    // accuracy. The mean is taken about the first value, so that a flat row has it exactly.
+    const Floats mean =
+        splat(rows.centres ? x[0] + fold_row<Kind::sum>(x, rows.length, splat(x[0])) * share : 0);
     const Floats inverse =
         splat(1) / hn::Sqrt(splat(fold_row<Kind::sum_of_squares>(x, rows.length, mean) * share +
                                   rows.epsilon));

@@ -107,14 +107,18 @@ struct Columns {
   int64_t end;
 };
 
-template <PoolingKind Kind, int Vectors, class Count>
+// A larger window is summed in parts of its rows, which then go into a compensated sum.
+constexpr int64_t plain_taps = 16;
+
+template <PoolingKind Kind, bool InParts, int Vectors, class Count>
 HWY_INLINE void pool_pixel(const SlidingRow& row, Columns columns, int64_t c, Count count,
                            Floats factor, float* out) {
   Floats total[Vectors];
+  CompensatedSum parts[Vectors];
   FOVEAL_UNROLL
   for (Floats& v : total) v = Kind == PoolingKind::max ? splat(-infinity) : zeros();
-  for (int64_t r = 0; r < row.row_count; ++r) {
-    for (int64_t column = columns.begin; column < columns.end; column += row.dilation) {
+  const auto take = [&](int64_t r, int64_t begin, int64_t end) FOVEAL_INLINE {
+    for (int64_t column = begin; column < end; column += row.dilation) {
       const float* x = row.x + row.rows[r] + column * row.pixel_stride + c;
       FOVEAL_UNROLL
       for (int v = 0; v < Vectors; ++v) {
@@ -124,16 +128,29 @@ HWY_INLINE void pool_pixel(const SlidingRow& row, Columns columns, int64_t c, Co
         if constexpr (Kind == PoolingKind::l2) total[v] = hn::MulAdd(value, value, total[v]);
       }
     }
+  };
+  const int64_t part_width = plain_taps * row.dilation;
+  for (int64_t r = 0; r < row.row_count; ++r) {
+    if constexpr (!InParts) take(r, columns.begin, columns.end);
+    for (int64_t begin = columns.begin; InParts && begin < columns.end; begin += part_width) {
+      take(r, begin, lesser(begin + part_width, columns.end));
+      FOVEAL_UNROLL
+      for (int v = 0; v < Vectors; ++v) {
+        parts[v].add(total[v]);
+        total[v] = zeros();
+      }
+    }
   }
   FOVEAL_UNROLL
   for (int v = 0; v < Vectors; ++v) {
+    if constexpr (InParts) total[v] += parts[v].total();
     if constexpr (Kind == PoolingKind::average) total[v] *= factor;
     if constexpr (Kind == PoolingKind::l2) total[v] = hn::Sqrt(total[v]);
     store(total[v], out + c + v * lanes, count);
   }
 }
 
-template <PoolingKind Kind>
+template <PoolingKind Kind, bool InParts = false>
 void pool_row(const SlidingRow& given, const PoolingRow& pool) {
   const SlidingRow row = given;
   for (int64_t i = 0; i < row.output_width; ++i) {
@@ -146,10 +163,15 @@ void pool_row(const SlidingRow& given, const PoolingRow& pool) {
     }
     const Columns columns(row, i, 0, row.input_width);
     for_each_group<4>(row.channels, [&](auto vectors, int64_t c, auto count) FOVEAL_INLINE {
-      pool_pixel<Kind, vectors>(row, columns, c, count, splat(factor),
-                                row.out + i * row.out_pixel_stride);
+      pool_pixel<Kind, InParts, vectors>(row, columns, c, count, splat(factor),
+                                         row.out + i * row.out_pixel_stride);
     });
   }
+}
+
+template <PoolingKind Kind>
+void sum_row(const SlidingRow& row, const PoolingRow& pool) {
+  (row.row_count * row.window > plain_taps ? pool_row<Kind, true> : pool_row<Kind>)(row, pool);
 }
 
 constexpr int max_strip = 4;
@@ -232,7 +254,7 @@ void max_with_indices(const SlidingRow& row, const PoolingRow& pool) {
 
 PoolingKernel pooling(PoolingKind kind, bool indices) {
   if (kind == PoolingKind::max) return indices ? max_with_indices : max_row;
-  return kind == PoolingKind::average ? pool_row<PoolingKind::average> : pool_row<PoolingKind::l2>;
+  return kind == PoolingKind::average ? sum_row<PoolingKind::average> : sum_row<PoolingKind::l2>;
 }
 
 constexpr SlidingKernels table = {depthwise, pooling};

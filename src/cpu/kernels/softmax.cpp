@@ -34,6 +34,21 @@ struct Scaling {
   Floats size_in_bits;
 };
 
+// The terms of 1, which are the maximum's, are counted apart from the sum. Added in, they would
+// round away the small ones, which are all that its logarithm consists of.
+struct Ones {
+  HWY_INLINE Floats take_from(Floats terms) {
+    const Floats ones = hn::IfThenElseZero(terms == splat(1), terms);
+    count += ones;
+    return terms - ones;
+  }
+  static HWY_INLINE Floats log_of_sum(Floats count, Floats others) {
+    return log1p(others + (count - splat(1)));
+  }
+
+  Floats count = zeros();
+};
+
 HWY_INLINE Floats row_maximum(const float* x, int64_t length, Floats sign) {
   const Floats lowest = splat(-infinity);
   Floats largest[4] = {lowest, lowest, lowest, lowest};
@@ -71,9 +86,11 @@ void log_rows(const SoftmaxBlock block) {
     const float* x = block.x + row * block.x_stride;
     float* out = block.out + row * block.out_stride;
     const Floats largest = row_maximum(x, block.length, scaling.sign);
-    const Floats offset = log(row_sum(block.length, [&](int64_t i, auto count) FOVEAL_INLINE {
-      return scaling.term<true>(load(x + i, count), largest);
-    }));
+    Ones ones;
+    const Floats others = row_sum(block.length, [&](int64_t i, auto count) FOVEAL_INLINE {
+      return ones.take_from(first(scaling.term<true>(load(x + i, count), largest), count, zeros()));
+    });
+    const Floats offset = Ones::log_of_sum(hn::SumOfLanes(floats, ones.count), others);
     for_each_vector(block.length, [&](int64_t i, auto count) FOVEAL_INLINE {
       store(hn::MulSub(scaling.shifted(load(x + i, count), largest), scaling.size, offset), out + i,
             count);
@@ -162,6 +179,7 @@ HWY_NOINLINE void short_rows(const SoftmaxBlock block, Size whole) {
     body(whole, rest);
   };
   Floats partial[lanes];
+  Ones ones[lanes];
   for (Floats& v : partial) v = splat(1);
   const auto of_row = [&](int64_t row) FOVEAL_INLINE { return partial[row]; };
   // Reading the output back would stall on its overlapping partial stores.
@@ -189,17 +207,20 @@ HWY_NOINLINE void short_rows(const SoftmaxBlock block, Size whole) {
     Floats* next = held;
     for (int64_t row = 0; row < rows; ++row) {
       Floats sum = zeros();
+      if constexpr (Log) ones[row] = {};
       each_vector([&](int64_t i, auto count) FOVEAL_INLINE {
         const Floats shifted = scaling.shifted(x(row, i, count), splat(largest[row]));
         const Floats term = exp2_by_table<headroom<Log>>(shifted * scaling.size_in_bits);
         *next++ = Log ? shifted : term;
-        sum += first(term, count, zeros());
+        sum += Log ? ones[row].take_from(first(term, count, zeros())) : first(term, count, zeros());
       });
       partial[row] = sum;
     }
-    const Floats sums =
-        merge_rows<lanes>(0, of_row, [](Floats a, Floats b) FOVEAL_INLINE { return a + b; });
-    store(Log ? log(sums) : splat(1) / sums, factors);
+    const auto add = [](Floats a, Floats b) FOVEAL_INLINE { return a + b; };
+    const auto ones_of_row = [&](int64_t row) FOVEAL_INLINE { return ones[row].count; };
+    const Floats sums = merge_rows<lanes>(0, of_row, add);
+    store(Log ? Ones::log_of_sum(merge_rows<lanes>(0, ones_of_row, add), sums) : splat(1) / sums,
+          factors);
 
     next = held;
     for (int64_t row = 0; row < rows; ++row) {
@@ -231,6 +252,7 @@ HWY_INLINE void column_group(const SoftmaxBlock& block, const Scaling& scaling, 
 
   CompensatedSum sum[Vectors];
   Floats part[Vectors];
+  Ones ones[Vectors];
   for (int64_t start = 0;; start += plain_terms) {
     FOVEAL_UNROLL
     for (int v = 0; v < Vectors; ++v) part[v] = zeros();
@@ -239,7 +261,7 @@ HWY_INLINE void column_group(const SoftmaxBlock& block, const Scaling& scaling, 
       for (int v = 0; v < Vectors; ++v) {
         const Floats term = scaling.term<Log>(x(i, v), largest[v]);
         if constexpr (!Log) store(term, out(i, v), count);
-        part[v] += term;
+        part[v] += Log ? ones[v].take_from(term) : term;
       }
     }
     if (start + plain_terms >= block.length) break;
@@ -251,7 +273,7 @@ HWY_INLINE void column_group(const SoftmaxBlock& block, const Scaling& scaling, 
   FOVEAL_UNROLL
   for (int v = 0; v < Vectors; ++v) {
     const Floats total = sum[v].total() + part[v];
-    factor[v] = Log ? log(total) : splat(1) / total;
+    factor[v] = Log ? Ones::log_of_sum(ones[v].count, total) : splat(1) / total;
   }
   for (int64_t i = 0; i < block.length; ++i) {
     FOVEAL_UNROLL

@@ -6,7 +6,7 @@ namespace foveal::cpu {
 
 namespace {
 
-// Each scheme gives its three transforms along one axis: G, Bᵀ and Aᵀ.
+// Each scheme gives its three transforms along one axis: G, Bᵀ and Aᵀ, and the inverse of G.
 
 // At the points 0, 1, −1 and ∞.
 struct F2 {
@@ -28,6 +28,11 @@ struct F2 {
   static HWY_INLINE void transform(const Floats (&m)[4], Floats (&y)[2]) {
     y[0] = m[0] + m[1] + m[2];
     y[1] = m[1] - m[2] + m[3];
+  }
+  static HWY_INLINE void transform(const Floats (&u)[4], Floats (&g)[3]) {
+    g[0] = u[0];
+    g[1] = u[1] - u[2];
+    g[2] = u[3];
   }
 };
 
@@ -75,12 +80,17 @@ struct F4 {
     y[2] = hn::MulAdd(even_a, splat(a2), even_b * splat(b2));
     y[3] = hn::MulAdd(odd_a, splat(a2 * a), hn::MulAdd(odd_b, splat(b2 * b), m[5]));
   }
+  static HWY_INLINE void transform(const Floats (&u)[6], Floats (&g)[3]) {
+    g[0] = u[0] * splat(a2 * b2);
+    g[1] = (u[1] - u[2]) * splat(a * (a2 - b2));
+    g[2] = u[5];
+  }
 };
 
-// Transforms a square along both axes, from `read(row, column)` to `write(row, column, value)`.
-template <class Scheme, int From, int To, class Read, class Write>
-HWY_INLINE void transform_square(const Read& read, const Write& write) {
-  Floats half_done[From][To];
+// The two halves of a square's transform: from `read(row, column)`, and to
+// `write(row, column, value)`.
+template <class Scheme, int From, int To, class Read>
+HWY_INLINE void transform_rows(const Read& read, Floats (&half_done)[From][To]) {
   FOVEAL_UNROLL
   for (int i = 0; i < From; ++i) {
     Floats row[From];
@@ -88,6 +98,10 @@ HWY_INLINE void transform_square(const Read& read, const Write& write) {
     for (int j = 0; j < From; ++j) row[j] = read(i, j);
     Scheme::transform(row, half_done[i]);
   }
+}
+
+template <class Scheme, int From, int To, class Write>
+HWY_INLINE void transform_columns(const Floats (&half_done)[From][To], const Write& write) {
   FOVEAL_UNROLL
   for (int j = 0; j < To; ++j) {
     Floats column[From];
@@ -98,6 +112,13 @@ HWY_INLINE void transform_square(const Read& read, const Write& write) {
     FOVEAL_UNROLL
     for (int i = 0; i < To; ++i) write(i, j, result[i]);
   }
+}
+
+template <class Scheme, int From, int To, class Read, class Write>
+HWY_INLINE void transform_square(const Read& read, const Write& write) {
+  Floats half_done[From][To];
+  transform_rows<Scheme>(read, half_done);
+  transform_columns<Scheme>(half_done, write);
 }
 
 template <class Float>
@@ -111,13 +132,45 @@ HWY_INLINE Float* pixel(const Patch<Float>& patch, int64_t i, int64_t j) {
   return patch.image + ((patch.top + i) * patch.row_stride + (patch.left + j) * patch.pixel_stride);
 }
 
+// A word of signs has three bits for each tap. A NaN is neither positive nor negative.
+enum SignBit { positive, negative, not_finite };
+
+HWY_INLINE Ints sign_bit(int tap, SignBit bit) { return hn::Set(ints, 1 << (3 * tap + bit)); }
+
+HWY_INLINE Ints signs_of(Floats weight, int tap) {
+  const auto bit_if = [&](Mask holds, SignBit bit) FOVEAL_INLINE {
+    return hn::IfThenElseZero(hn::RebindMask(ints, holds), sign_bit(tap, bit));
+  };
+  return bit_if(weight > zeros(), positive) | bit_if(weight < zeros(), negative) |
+         bit_if(hn::Not(hn::IsFinite(weight)), not_finite);
+}
+
+// Beside a weight that is not finite, the others are lost in the points, and only their signs
+// count.
+HWY_INLINE Floats with_signs(Floats weight, Ints signs, int tap) {
+  const auto has = [&](SignBit bit) FOVEAL_INLINE {
+    return hn::RebindMask(floats, hn::TestBit(signs, sign_bit(tap, bit)));
+  };
+  const Floats size =
+      hn::IfThenElse(hn::IsFinite(weight), hn::Max(hn::Abs(weight), splat(0x1p-126f)), splat(1));
+  const Floats sign =
+      hn::IfThenElse(has(positive), splat(1), hn::IfThenElseZero(has(negative), splat(-1)));
+  return sign * hn::IfThenElse(has(not_finite), splat(infinity), size);
+}
+
 template <class Scheme>
-void transform_weights(const float* taps, int64_t size, float* points) {
+void transform_weights(const float* taps, int64_t size, float* points, float* signs) {
   for (int64_t at = 0; at < size; at += lanes) {
+    Ints word = hn::Zero(ints);
     transform_square<Scheme, 3, Scheme::points>(
-        [&](int i, int j) FOVEAL_INLINE { return load(taps + (i * 3 + j) * size + at); },
+        [&](int i, int j) FOVEAL_INLINE {
+          const Floats weight = load(taps + (i * 3 + j) * size + at);
+          word = word | signs_of(weight, i * 3 + j);
+          return weight;
+        },
         [&](int i, int j, Floats u)
             FOVEAL_INLINE { store(u, points + (i * Scheme::points + j) * size + at); });
+    store(hn::BitCast(floats, word), signs + at);
   }
 }
 
@@ -147,43 +200,98 @@ void transform_input(const Patch<const float>& patch, int64_t channels, float* p
   }
 }
 
+// Returns a function that finishes one pixel's sums of the channels from `c` on, and stores them.
+template <bool Inside, class Count>
+HWY_INLINE auto pixel_writer(const WinogradEpilogue& epilogue, const Patch<float>& out, int64_t c,
+                             Count count) {
+  const Floats bias = epilogue.bias != nullptr ? load(epilogue.bias + c, count) : zeros();
+  return [&epilogue, &out, c, count, bias](int i, int j, Floats y) FOVEAL_INLINE {
+    if (!Inside && !holds(out, i, j)) return;
+    y += bias;
+    if (epilogue.residual.image != nullptr) y += load(pixel(epilogue.residual, i, j) + c, count);
+    store(clamp(y, splat(epilogue.low), splat(epilogue.high)), pixel(out, i, j) + c, count);
+  };
+}
+
+// Every point of a row reaches its first or its last output.
+template <int Rows, int Outputs>
+HWY_INLINE bool stays_finite(const Floats (&half_done)[Rows][Outputs]) {
+  // More than the columns' transform can multiply by.
+  constexpr float growth = 16;
+  Floats sum = half_done[0][0] + half_done[0][Outputs - 1];
+  FOVEAL_UNROLL
+  for (int i = 1; i < Rows; ++i) sum += half_done[i][0] + half_done[i][Outputs - 1];
+  return hn::AllTrue(floats, hn::Abs(sum) < splat(__FLT_MAX__ / growth));
+}
+
 template <class Scheme, bool Inside, class Count>
-HWY_NOINLINE void output_vectors(const float* points, int64_t point_stride, int64_t begin,
-                                 int64_t end, Count count, const WinogradEpilogue epilogue,
-                                 const Patch<float> out) {
+HWY_NOINLINE uint32_t output_vectors(const float* points, int64_t point_stride, int64_t begin,
+                                     int64_t end, Count count, const WinogradEpilogue epilogue,
+                                     const Patch<float> out) {
+  uint32_t unwritten = 0;
   for (int64_t c = begin; c < end; c += lanes) {
-    const Floats bias = epilogue.bias != nullptr ? load(epilogue.bias + c, count) : zeros();
-    transform_square<Scheme, Scheme::points, Scheme::outputs>(
+    Floats half_done[Scheme::points][Scheme::outputs];
+    transform_rows<Scheme>(
         [&](int i, int j)
             FOVEAL_INLINE { return load(points + (i * Scheme::points + j) * point_stride + c); },
-        [&](int i, int j, Floats y) FOVEAL_INLINE {
-          if (!Inside && !holds(out, i, j)) return;
-          y += bias;
-          if (epilogue.residual.image != nullptr) {
-            y += load(pixel(epilogue.residual, i, j) + c, count);
-          }
-          store(clamp(y, splat(epilogue.low), splat(epilogue.high)), pixel(out, i, j) + c, count);
-        });
+        half_done);
+    if (HWY_LIKELY(stays_finite(half_done))) {
+      transform_columns<Scheme>(half_done, pixel_writer<Inside>(epilogue, out, c, count));
+    } else {
+      unwritten |= 1U << (c / lanes);
+    }
   }
+  return unwritten;
 }
 
 template <class Scheme>
-void transform_output(const float* points, int64_t point_stride, int64_t channels,
-                      const WinogradEpilogue& epilogue, const Patch<float>& out) {
+uint32_t transform_output(const float* points, int64_t point_stride, int64_t channels,
+                          const WinogradEpilogue& epilogue, const Patch<float>& out) {
   const int64_t whole = channels / lanes * lanes;
   const bool inside = holds(out, Scheme::outputs - 1, Scheme::outputs - 1);
-  (inside
-       ? output_vectors<Scheme, true, Whole>
-       : output_vectors<Scheme, false, Whole>)(points, point_stride, 0, whole, {}, epilogue, out);
-  if (whole < channels) {
-    output_vectors<Scheme, false>(points, point_stride, whole, channels, channels - whole, epilogue,
-                                  out);
+  const uint32_t unwritten =
+      (inside ? output_vectors<Scheme, true, Whole>
+              : output_vectors<Scheme, false, Whole>)(points, point_stride, 0, whole, {}, epilogue,
+                                                      out);
+  if (whole == channels) return unwritten;
+  return unwritten | output_vectors<Scheme, false>(points, point_stride, whole, channels,
+                                                   channels - whole, epilogue, out);
+}
+
+// The weights come back out of their points, so that a model need not keep both.
+template <class Scheme>
+void convolve_directly(const Patch<const float>& x, int64_t channels,
+                       const WinogradFilters& filters, int64_t first, int64_t count,
+                       const WinogradEpilogue& epilogue, const Patch<float>& out) {
+  constexpr int side = Scheme::outputs;
+  Floats sums[side * side];
+  for (Floats& sum : sums) sum = zeros();
+  for (int64_t c = 0; c < channels; ++c) {
+    const int64_t at = c * filters.channel_stride + first;
+    const Ints signs = hn::BitCast(ints, load(filters.signs + at));
+    Floats taps[9];
+    transform_square<Scheme, Scheme::points, 3>(
+        [&](int i, int j) FOVEAL_INLINE {
+          return load(filters.points + (i * Scheme::points + j) * filters.point_stride + at);
+        },
+        [&](int i, int j, Floats g) FOVEAL_INLINE { taps[i * 3 + j] = g; });
+    for (int tap = 0; tap < 9; ++tap) {
+      const Floats weight = with_signs(taps[tap], signs, tap);
+      for (int place = 0; place < side * side; ++place) {
+        const int i = place / side + tap / 3;
+        const int j = place % side + tap % 3;
+        sums[place] =
+            hn::MulAdd(splat(holds(x, i, j) ? pixel(x, i, j)[c] : 0), weight, sums[place]);
+      }
+    }
   }
+  const auto write = pixel_writer<false>(epilogue, out, first, count);
+  for (int place = 0; place < side * side; ++place) write(place / side, place % side, sums[place]);
 }
 
 template <class Scheme>
 constexpr WinogradTransforms transforms = {transform_weights<Scheme>, transform_input<Scheme>,
-                                           transform_output<Scheme>};
+                                           transform_output<Scheme>, convolve_directly<Scheme>};
 
 constexpr WinogradKernels table = {transforms<F2>, transforms<F4>};
 

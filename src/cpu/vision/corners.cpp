@@ -4,6 +4,7 @@
 
 #include "cpu/kernels/vision/features.hpp"
 #include "cpu/kernels/vision/statistics.hpp"
+#include "cpu/keypoint_list.hpp"
 #include "cpu/vision/separable.hpp"
 #include "recipes/features.hpp"
 #include "recipes/peaks.hpp"
@@ -93,7 +94,8 @@ class FindPeaksKernel final : public RowKernel {
         places_(reserve_line<int32_t>(image_.width)),
         greatest_(reserve<float>(1, workers())),
         peaks_(*this, image_.height * image_.width),
-        cells_(reserve<const Peak*>(spacer_.cells())) {
+        cells_(reserve<const Peak*>(spacer_.cells())),
+        list_(request) {
     work_by_input_rows(request, 0.2);
   }
 
@@ -128,8 +130,8 @@ class FindPeaksKernel final : public RowKernel {
     const std::span<Peak> all = peaks_.all(context);
     const auto end = std::remove_if(
         all.begin(), all.end(), [&](const Peak& peak) { return !(peak.value > limit(greatest)); });
-    *context.output<int64_t>(1) =
-        spacer_.keep({all.begin(), end}, cells_.in(context), context.output<KeyPoint>(0));
+    list_.close(context,
+                spacer_.keep({all.begin(), end}, cells_.in(context), context.output<KeyPoint>(0)));
   }
 
  private:
@@ -145,6 +147,7 @@ class FindPeaksKernel final : public RowKernel {
   Scratch<float> greatest_;
   SharedList<Peak> peaks_;
   Scratch<const Peak*> cells_;
+  KeyPointList list_;
 };
 
 class FastCornersKernel final : public RowKernel {
@@ -157,7 +160,8 @@ class FastCornersKernel final : public RowKernel {
         contrasts_(*this, image_, DataType::u8, {3, 3}),
         places_(reserve_line<int32_t>(image_.width)),
         corners_(*this, image_.height * image_.width),
-        rows_(reserve<Row>(image_.height)) {
+        rows_(reserve<Row>(image_.height)),
+        list_(request) {
     work_by_input_rows(request, 0.15);
   }
 
@@ -193,28 +197,30 @@ class FastCornersKernel final : public RowKernel {
 
   void finish(const RunContext& context) const override {
     Row* rows = rows_.in(context);
+    const int64_t found = std::ssize(corners_.all(context));
+    list_.close(context, found);
+    if (found > list_.capacity()) keep_strongest(context);
     int64_t total = 0;
     for (Row& row : std::span(rows, image_.height)) {
       row.place = std::exchange(total, total + row.count);
     }
-    *context.output<int64_t>(1) = total;
-    parallel_for(
-        context.executor, image_.height,
-        static_cast<double>(total) / static_cast<double>(image_.height),
-        [&](Window part, int /*worker*/) {
-          for (auto y = static_cast<int32_t>(part.begin); y < part.end; ++y) {
-            for (int64_t i = 0; i < std::min(rows[y].count, op_.capacity - rows[y].place); ++i) {
-              const Corner corner = rows[y].corners[i];
-              context.output<KeyPoint>(0)[rows[y].place + i] = {static_cast<int32_t>(corner.x),
-                                                                y,
-                                                                static_cast<float>(corner.strength),
-                                                                0,
-                                                                0,
-                                                                1,
-                                                                0};
-            }
-          }
-        });
+    parallel_for(context.executor, image_.height,
+                 static_cast<double>(total) / static_cast<double>(image_.height),
+                 [&](Window part, int /*worker*/) {
+                   for (auto y = static_cast<int32_t>(part.begin); y < part.end; ++y) {
+                     for (int64_t i = 0; i < rows[y].count; ++i) {
+                       const Corner corner = rows[y].corners[i];
+                       context.output<KeyPoint>(0)[rows[y].place + i] = {
+                           static_cast<int32_t>(corner.x),
+                           y,
+                           static_cast<float>(corner.strength),
+                           0,
+                           0,
+                           1,
+                           0};
+                     }
+                   }
+                 });
   }
 
  private:
@@ -223,10 +229,27 @@ class FastCornersKernel final : public RowKernel {
     uint32_t strength : 8;
   };
   struct Row {
-    const Corner* corners;
+    Corner* corners;
     int64_t count;
     int64_t place;
   };
+
+  // Of those that are just strong enough, the first in row order stay.
+  void keep_strongest(const RunContext& context) const {
+    std::array<int64_t, UINT8_MAX + 1> counts{};
+    for (const Corner corner : corners_.all(context)) ++counts[corner.strength];
+    int weakest = UINT8_MAX;
+    int64_t room = list_.capacity();
+    while (counts[weakest] <= room) room -= counts[weakest--];
+    for (Row& row : std::span(rows_.in(context), image_.height)) {
+      int64_t kept = 0;
+      for (const Corner corner : std::span(row.corners, row.count)) {
+        const int strength = corner.strength;
+        if (strength > weakest || (strength == weakest && room-- > 0)) row.corners[kept++] = corner;
+      }
+      row.count = kept;
+    }
+  }
 
   const FeatureKernels& kernels_;
   vision::FastCorners op_;
@@ -235,6 +258,7 @@ class FastCornersKernel final : public RowKernel {
   Scratch<int32_t> places_;
   SharedList<Corner> corners_;
   Scratch<Row> rows_;
+  KeyPointList list_;
 };
 
 }  // namespace

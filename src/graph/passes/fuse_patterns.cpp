@@ -3,6 +3,7 @@
 
 #include "core/fork.hpp"
 #include "foveal/ops/normalization.hpp"
+#include "foveal/ops/softmax.hpp"
 #include "graph/passes/passes.hpp"
 #include "graph/passes/pattern.hpp"
 #include "ops/checks.hpp"
@@ -55,6 +56,28 @@ void fuse_layer_norm(const Editor& editor, Node& node) {
   }
 }
 
+// The last node of a softmax or of its logarithm, with the maximum subtracted first.
+void fuse_softmax(const Editor& editor, Node& node) {
+  const auto& forms = computed_once([] {
+    const Pattern x = Pattern::variable(0);
+    const Pattern shifted = x - reduce(ReduceKind::max, x).as_variable(1);
+    const Pattern terms = apply({UnaryKind::exp}, shifted);
+    const Pattern sum = reduce(ReduceKind::sum, terms).as_variable(2);
+    return std::array{terms / sum, shifted - apply({UnaryKind::log}, sum)};
+  });
+  for (const bool log : {false, true}) {
+    const std::optional<Pattern::Bindings> found =
+        forms[log ? 1 : 0].match(editor, node.outputs[0]);
+    if (!found) continue;
+    const auto [x, largest, sum, unused] = *found;
+    const std::optional<int> axis = only_reduced_axis(editor, sum);
+    if (axis && axis == only_reduced_axis(editor, largest) &&
+        ops::is_compute_float(editor.info(x).type)) {
+      node = {Softmax{.axis = *axis, .log = log}, {x}, node.outputs, node.name, "softmax"};
+    }
+  }
+}
+
 }  // namespace
 
 void fuse_patterns(Ir& ir) {
@@ -62,6 +85,7 @@ void fuse_patterns(Ir& ir) {
   const Editor editor(ir);
   for (Node& node : ir.nodes) {
     fuse_layer_norm(editor, node);
+    fuse_softmax(editor, node);
     const int result = node.outputs[0];
     for (const auto& [kind, pattern] : activations) {
       const std::optional<Pattern::Bindings> found = pattern.match(editor, result);

@@ -14,7 +14,7 @@ void remove_dead_nodes(Ir& ir);
 void fuse_quantized(Ir& ir, Backend& backend);
 // Dequantizes the weights that are left, and computes what follows from them alone.
 void fold_constants(Ir& ir, WeightCache& weights);
-// Recognises activations and layer norms that exporters spell out.
+// Recognises activations, layer norms and softmaxes that exporters spell out.
 void fuse_patterns(Ir& ir);
 void fold_padding(Ir& ir);
 // Folds batch norms, and constant multipliers and biases, into what comes before them.

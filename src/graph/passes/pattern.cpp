@@ -1,8 +1,7 @@
 #include "graph/passes/pattern.hpp"
+#include "core/arithmetic.hpp"
 
 #include <cmath>
-
-#include "foveal/ops/reduction.hpp"
 
 namespace foveal::graph {
 
@@ -34,6 +33,13 @@ Pattern Pattern::variable(int number) {
     if (bindings[number] == no_value) bindings[number] = value;
     return bindings[number] == value;
   });
+}
+
+Pattern Pattern::as_variable(int number) const {
+  return Pattern(
+      [*this, name = variable(number)](const Editor& editor, int value, Bindings& bindings) {
+        return name.extend(editor, value, bindings) && extend(editor, value, bindings);
+      });
 }
 
 std::optional<Pattern::Bindings> Pattern::match(const Editor& editor, int value) const {
@@ -74,15 +80,26 @@ Pattern apply(const Unary& function, const Pattern& x) {
   });
 }
 
-Pattern mean_of_last_axis(const Pattern& x) {
+Pattern reduce(ReduceKind kind, const Pattern& x) {
   return Pattern([=](const Editor& editor, int value, Pattern::Bindings& bindings) {
     const Node* node = editor.producer<Reduce>(value);
-    if (node == nullptr) return false;
-    const Reduce& op = *node->op.as<Reduce>();
-    return op.kind == ReduceKind::mean && op.keep_dims &&
-           (op.axes == Dims{-1} || op.axes == Dims{editor.info(value).rank() - 1}) &&
-           x.extend(editor, node->inputs[0], bindings);
+    return node != nullptr && node->op.as<Reduce>()->kind == kind &&
+           node->op.as<Reduce>()->keep_dims && x.extend(editor, node->inputs[0], bindings);
   });
+}
+
+Pattern mean_of_last_axis(const Pattern& x) {
+  return Pattern([mean = reduce(ReduceKind::mean, x)](const Editor& editor, int value,
+                                                      Pattern::Bindings& bindings) {
+    return mean.extend(editor, value, bindings) &&
+           only_reduced_axis(editor, value) == editor.info(value).rank() - 1;
+  });
+}
+
+std::optional<int> only_reduced_axis(const Editor& editor, int value) {
+  const Dims& axes = editor.producer<Reduce>(value)->op.as<Reduce>()->axes;
+  if (axes.size() != 1) return std::nullopt;
+  return resolve_axis(axes[0], editor.info(value).rank());
 }
 
 Pattern product(const Pattern& a, const Pattern& b, const Pattern& c) {

@@ -5,6 +5,7 @@
 
 #include <functional>
 
+#include "foveal/ops/reduction.hpp"
 #include "graph/passes/editor.hpp"
 
 namespace foveal::graph {
@@ -20,6 +21,9 @@ class Pattern {
   Pattern(double number);
   // Matches any value, and the same one wherever it appears.
   static Pattern variable(int number);
+
+  // Matches as this does, and binds the value to that variable.
+  Pattern as_variable(int number) const;
 
   std::optional<Bindings> match(const Editor& editor, int value) const;
   // Leaves `bindings` alone unless it matches.
@@ -37,8 +41,11 @@ Pattern operator-(const Pattern& a, const Pattern& b);
 Pattern operator*(const Pattern& a, const Pattern& b);
 Pattern operator/(const Pattern& a, const Pattern& b);
 Pattern apply(const Unary& function, const Pattern& x);
-// With the axis kept.
+// These two keep the axes.
+Pattern reduce(ReduceKind kind, const Pattern& x);
 Pattern mean_of_last_axis(const Pattern& x);
+// Of a value that `reduce` has matched. None unless there is just one.
+std::optional<int> only_reduced_axis(const Editor& editor, int value);
 // a × b × c, grouped in any way.
 Pattern product(const Pattern& a, const Pattern& b, const Pattern& c);
 

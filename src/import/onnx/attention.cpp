@@ -29,55 +29,97 @@ Term grouped_product(const Term& a, const Term& b, const MatMul& op) {
   return product.reshape({a.size(0), a.size(1), a.size(2), product.size(-1)});
 }
 
-Term masked(Call& call, Term scores, int64_t past) {
-  const auto keep = [&](const Term& allowed) {
-    scores = allowed.apply(Select{}, {scores, scores.like(-HUGE_VAL)});
+namespace attention_input {
+enum : size_t { queries, keys, values, mask, past_keys, past_values, key_counts };
+}
+
+// Whether each query may see each key, by their places alone. Not present() if all may.
+Term visible_keys(Call& call, int64_t queries, int64_t keys) {
+  using attention_input::key_counts;
+  using attention_input::past_keys;
+  const auto window = [&](std::string_view name) {
+    const int64_t size = call.integer(name, -1);
+    expect(size >= -1, name, "-1 or more", size);
+    return std::min<int64_t>(size, INT32_MAX);
   };
-  const auto count = [&](int64_t size) {
-    return call.make(Range{0, static_cast<double>(size), 1, DataType::i64});
+  const int64_t before = window("left_window_size");
+  const int64_t after = call.flag("is_causal") ? 0 : window("right_window_size");
+  const Term key = ops::positions(call, keys);
+  Term query = ops::positions(call, queries).unsqueeze(1);
+  Term visible;
+  const auto require = [&](const Term& holds) {
+    visible = visible.present() ? visible.apply(BinaryKind::bitwise_and, holds) : holds;
   };
-  const Term keys = count(scores.size(3));
-  if (Term mask = call[3]; mask.present()) {
-    const bool flags = mask.type() == DataType::boolean;
-    if (mask.size(-1) < scores.size(3)) {
-      Pad pad{Padding(mask.rank()), PadMode::constant, flags ? 0 : -HUGE_VAL};
-      pad.padding.back().second = scores.size(3) - mask.size(-1);
-      mask = mask.apply(pad);
+  // The queries come after the cache's keys, or are the last of the keys that count.
+  if (call[past_keys].present()) query = query + static_cast<double>(call[past_keys].size(2));
+  if (call[key_counts].present()) {
+    const Term counts = call[key_counts].reshape({-1, 1, 1, 1});
+    if (!call[past_keys].present()) query = query + (counts + static_cast<double>(-queries));
+    require(key.apply(BinaryKind::less, counts));
+  }
+  if (before >= 0)
+    require(key.apply(BinaryKind::greater_equal, query + static_cast<double>(-before)));
+  if (after >= 0) require(key.apply(BinaryKind::less_equal, query + static_cast<double>(after)));
+  return visible;
+}
+
+// What the mask and the places add to the scores: −∞ for a hidden key. Not present() for nothing.
+Term score_bias(Call& call, const Term& scores) {
+  const auto hide_unless = [&](const Term& visible, const Term& bias) {
+    return visible.apply(Select{},
+                         {bias.present() ? bias : scores.like(0), scores.like(-HUGE_VAL)});
+  };
+  Term bias = call[attention_input::mask];
+  if (bias.present()) {
+    bias = bias.type() == DataType::boolean ? hide_unless(bias, {}) : bias.cast(scores.type());
+    if (bias.size(-1) < scores.size(3)) {
+      Pad pad{.padding = Padding(bias.rank()), .value = -HUGE_VAL};
+      pad.padding.back().second = scores.size(3) - bias.size(-1);
+      bias = bias.apply(pad);
     }
-    flags ? keep(mask) : void(scores = scores + mask.cast(scores.type()));
   }
-  if (call[6].present()) {
-    if (call.flag("is_causal")) {
-      unsupported("causal Attention with nonpad_kv_seqlen is not supported");
-    }
-    keep(keys.apply(BinaryKind::less, call[6].reshape({-1, 1, 1, 1})));
-  }
-  if (call.flag("is_causal")) {
-    keep(keys.apply(BinaryKind::less_equal,
-                    count(scores.size(2)).unsqueeze(1) + static_cast<double>(past)));
-  }
-  return scores;
+  const Term visible = visible_keys(call, scores.size(2), scores.size(3));
+  return visible.present() ? hide_unless(visible, bias) : bias;
 }
 
 Terms attention(Call& call) {
-  const Term queries = by_head(call, call[0], "q_num_heads");
-  Term keys = by_head(call, call[1], "kv_num_heads");
-  Term values = by_head(call, call[2], "kv_num_heads");
-  if (call[4].present()) keys = ops::join_along(2, {call[4], keys});
-  if (call[5].present()) values = ops::join_along(2, {call[5], values});
+  namespace in = attention_input;
+  const Term queries = by_head(call, call[in::queries], "q_num_heads");
+  const auto with_past = [&](size_t input, size_t past) {
+    const Term recent = by_head(call, call[input], "kv_num_heads");
+    return call[past].present() ? ops::join_along(2, {call[past], recent}) : recent;
+  };
+  const Term keys = with_past(in::keys, in::past_keys);
+  const Term values = with_past(in::values, in::past_values);
 
   const float scale = call.real("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
   const float cap = call.real("softcap", 0);
-  const Term raw = grouped_product(queries, keys, {.transpose_b = true, .alpha = scale});
+  const Term raw =
+      grouped_product(queries.widened(), keys.widened(), {.transpose_b = true, .alpha = scale});
   const Term capped = cap > 0 ? (raw / cap).apply(UnaryKind::tanh) * cap : raw;
-  const Term scores = masked(call, capped, call[4].present() ? call[4].size(2) : 0);
+  const Term bias = score_bias(call, capped);
+  const Term is_hidden =
+      bias.present() ? bias.apply(BinaryKind::equal, bias.like(-HUGE_VAL)) : bias;
+  const Term mask = call[in::mask];
+  const Term sums = mask.present() && mask.type() != DataType::boolean ? capped + bias : capped;
+  // Choosing, not adding, keeps out whatever a hidden key holds.
+  const Term scores = bias.present() ? is_hidden.apply(Select{}, {bias, sums}) : sums;
   const Term weights = scores.apply(Softmax{});
-  const Term result = grouped_product(weights.cast(values.type()), values, {}).cast(queries.type());
+  // A query that sees no key gives zeros.
+  const auto unless_blind = [&](const Term& rows) {
+    if (!bias.present()) return rows;
+    return is_hidden.reduce(ReduceKind::min, {-1}).apply(Select{}, {rows.like(0), rows});
+  };
+  const Term wide_values = values.widened();
+  const Term result =
+      unless_blind(grouped_product(weights.cast(wide_values.type()), wide_values, {}))
+          .cast(queries.type());
 
-  const Terms stages = {raw, capped, scores, weights};
+  const Terms stages = {raw, capped, scores, unless_blind(weights)};
   const int64_t shown = call.integer("qk_matmul_output_mode", 0);
   expect(shown >= 0 && shown < 4, "qk_matmul_output_mode", "0 to 3", shown);
-  return {call[0].rank() == 3 ? merge_heads(result) : result, keys, values, stages[shown]};
+  return {call[in::queries].rank() == 3 ? merge_heads(result) : result, keys, values,
+          stages[shown].cast(queries.type())};
 }
 
 Terms rotary_embedding(Call& call) {
@@ -104,8 +146,10 @@ Terms rotary_embedding(Call& call) {
 
 Converters attention_converters() {
   return {
-      {"Attention", attention},
-      {"RotaryEmbedding", rotary_embedding},
+      {"Attention", attention,
+       "is_causal kv_num_heads left_window_size q_num_heads qk_matmul_output_mode "
+       "right_window_size scale softcap softmax_precision"},
+      {"RotaryEmbedding", in_f32<rotary_embedding>, "interleaved num_heads rotary_embedding_dim"},
   };
 }
 

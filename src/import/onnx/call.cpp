@@ -13,21 +13,33 @@ Call::Call(const NodeSettings& node, graph::Tracer& tracer, const std::vector<Va
       tracer_(tracer),
       inputs_(ops::terms_of(*this, inputs)) {}
 
-Converter find_converter(std::string_view name) {
+const Converter* find_converter(std::string_view name) {
   const auto& all = computed_once([] {
     const Converters list =
         concatenated({attention_converters(), contraction_converters(), elementwise_converters(),
                       indexing_converters(), normalization_converters(), quantization_converters(),
                       recurrent_converters(), reduction_converters(), selection_converters(),
                       resampling_converters(), shape_converters(), window_converters()});
-    return std::map(list.begin(), list.end());
+    std::map<std::string_view, Converter> by_name;
+    for (const Converter& converter : list) by_name.emplace(converter.name, converter);
+    return by_name;
   });
-  return all.contains(name) ? all.at(name) : nullptr;
+  return all.contains(name) ? &all.at(name) : nullptr;
 }
 
 Terms Call::convert_as(std::string_view op_type, const Terms& inputs) {
   Call other(node_, tracer_, ops::values_of(inputs));
-  return ops::terms_of(*this, ops::values_of(find_converter(op_type)(other)));
+  return ops::terms_of(*this, ops::values_of(find_converter(op_type)->convert(other)));
+}
+
+Terms Call::convert_widened(Terms (*convert)(Call&)) {
+  const DataType type = (*this)[0].type();
+  for (Term& input : inputs_) input = input.widened();
+  Terms results = convert(*this);
+  for (Term& result : results) {
+    if (is_float(type) && is_float(result.type())) result = result.cast(type);
+  }
+  return results;
 }
 
 bool Call::is_constant(size_t index) const {
@@ -53,10 +65,9 @@ std::vector<T> Call::contents(size_t index) const {
 std::vector<int64_t> Call::integers(size_t index) const { return contents<int64_t>(index); }
 std::vector<double> Call::reals(size_t index) const { return contents<double>(index); }
 
-double Call::real(size_t index) const {
-  const std::vector<double> values = reals(index);
-  if (values.size() != 1) invalid("input {}: expected one value, got {}", index, values.size());
-  return values[0];
+long double Call::scalar(size_t index) const {
+  expect((*this)[index].present(), fmt::format("input {}", index), "one value", "none");
+  return graph::exact_value(tracer_.contents((*this)[index].value()));
 }
 
 const Attribute& Call::attribute(std::string_view name) const {
@@ -65,16 +76,28 @@ const Attribute& Call::attribute(std::string_view name) const {
   return found->second;
 }
 
+template <class Values>
+const Values& Call::values_of(std::string_view name, Values Attribute::*kind) const {
+  const Attribute& given = attribute(name);
+  if ((given.*kind).empty() && !(given.floats.empty() && given.integers.empty() &&
+                                 given.text.empty() && !given.tensor.present())) {
+    invalid("the attribute {} has the wrong type", name);
+  }
+  return given.*kind;
+}
+
 // A writer may leave out a number that is 0.
 
 int64_t Call::integer(std::string_view name, std::optional<int64_t> fallback) const {
   if (fallback && !has(name)) return *fallback;
-  return attribute(name).integers.empty() ? 0 : attribute(name).integers[0];
+  const std::vector<int64_t>& values = values_of(name, &Attribute::integers);
+  return values.empty() ? 0 : values[0];
 }
 
 float Call::real(std::string_view name, float fallback) const {
   if (!has(name)) return fallback;
-  return attribute(name).floats.empty() ? 0 : attribute(name).floats[0];
+  const std::vector<float>& values = values_of(name, &Attribute::floats);
+  return values.empty() ? 0 : values[0];
 }
 
 int Call::axis(std::string_view name, std::optional<int64_t> fallback) const {
@@ -84,11 +107,11 @@ int Call::axis(std::string_view name, std::optional<int64_t> fallback) const {
 }
 
 std::string_view Call::text(std::string_view name, std::string_view fallback) const {
-  return has(name) ? std::string_view(attribute(name).text) : fallback;
+  return has(name) ? std::string_view(values_of(name, &Attribute::text)) : fallback;
 }
 
 std::vector<int64_t> Call::integers(std::string_view name) const {
-  return has(name) ? attribute(name).integers : std::vector<int64_t>();
+  return has(name) ? values_of(name, &Attribute::integers) : std::vector<int64_t>();
 }
 
 }  // namespace foveal::onnx

@@ -51,6 +51,7 @@ class Call final : public graph::GraphComposer {
 
   // What another operator makes of these inputs and of this node's attributes.
   Terms convert_as(std::string_view op_type, const Terms& inputs);
+  Terms convert_widened(Terms (*convert)(Call&));
 
   bool is_constant(size_t index) const;
   // The value of an input that is a constant with one element.
@@ -59,7 +60,7 @@ class Call final : public graph::GraphComposer {
   // constants and shapes, the model is planned anew for each value that it takes.
   std::vector<int64_t> integers(size_t index) const;
   std::vector<double> reals(size_t index) const;
-  double real(size_t index) const;
+  long double scalar(size_t index) const;
 
   // Attributes. Without a fallback, they are required.
   bool has(std::string_view name) const { return node_.attributes.contains(name); }
@@ -94,17 +95,34 @@ class Call final : public graph::GraphComposer {
   template <class T>
   std::vector<T> contents(size_t index) const;
 
+  // Throws if the attribute holds another kind of value.
+  template <class Values>
+  const Values& values_of(std::string_view name, Values Attribute::*kind) const;
+
   const NodeSettings& node_;
   graph::Tracer& tracer_;
   Terms inputs_;
 };
 
-using Converter = Terms (*)(Call&);
-// By operator name, after its domain and a dot if it has one.
-using Converters = std::vector<std::pair<std::string_view, Converter>>;
+struct Converter {
+  // After its domain and a dot, if it has one.
+  std::string_view name;
+  Terms (*convert)(Call&);
+  // Those that it reads, or that cannot change its result, with blanks between. Others are refused.
+  std::string_view attributes = {};
+};
+
+using Converters = std::vector<Converter>;
+
+// For an operator that is spelled in several steps, each of which would round 16-bit floats. They
+// are widened, and the results that are floats get the first input's type.
+template <Terms (*Convert)(Call&)>
+Terms in_f32(Call& call) {
+  return call.convert_widened(Convert);
+}
 
 // Null if there is none.
-Converter find_converter(std::string_view name);
+const Converter* find_converter(std::string_view name);
 // For an operator whose result's size depends on the data: along which axis. Its converter gives a
 // result with room to spare, and the size in use.
 std::optional<int> counted_axis(std::string_view op_type);

@@ -39,7 +39,7 @@ struct Labelled {
   void keep_only(const std::string& needed) {
     for (auto axis = std::ssize(labels) - 1; axis >= 0; --axis) {
       if (needed.find(labels[axis]) != std::string::npos) continue;
-      term = term.apply(Reduce{ReduceKind::sum, {axis}});
+      term = term.apply(Reduce{ReduceKind::sum, {axis}}).cast(term.type());
       labels.erase(axis, 1);
     }
   }
@@ -123,6 +123,13 @@ Terms einsum(Call& call) {
         std::count_if(result.begin(), result.end(), [](char label) { return label <= '9'; }));
   }
 
+  // Unless it is one product and nothing else, only its last step may round.
+  const auto is_summed_alone = [&](char label) {
+    return all.find(label) == all.rfind(label) && result.find(label) == std::string::npos;
+  };
+  if (operands.size() > 2 || std::any_of(all.begin(), all.end(), is_summed_alone)) {
+    for (Labelled& operand : operands) operand.term = operand.term.widened();
+  }
   Labelled total = operands[0];
   for (size_t i = 1; i < operands.size(); ++i) {
     std::string needed = result;
@@ -133,15 +140,15 @@ Terms einsum(Call& call) {
   expect(
       std::is_permutation(result.begin(), result.end(), total.labels.begin(), total.labels.end()),
       "equation", "a result made of the inputs' labels", equation);
-  return {total.in_order(result)};
+  return {total.in_order(result).cast(call[0].type())};
 }
 
 }  // namespace
 
 Converters contraction_converters() {
   return {
-      {"Einsum", einsum},
-      {"Gemm", gemm},
+      {"Einsum", einsum, "equation"},
+      {"Gemm", gemm, "alpha beta transA transB"},
       {"MatMul", matmul},
   };
 }

@@ -1,3 +1,4 @@
+#include <cfloat>
 #include <cmath>
 
 #include "foveal/ops/rearrangement.hpp"
@@ -29,6 +30,9 @@ Terms fold(Call& call) {
   return {result};
 }
 
+Terms sum(Call& call) {
+  return call.inputs().size() > 2 ? in_f32<fold<B::add>>(call) : fold<B::add>(call);
+}
 Terms mean(Call& call) {
   return {fold<B::add>(call)[0] / static_cast<double>(call.inputs().size())};
 }
@@ -72,13 +76,16 @@ Terms celu(Call& call) {
 }
 
 Terms selu(Call& call) {
-  return {call[0].apply(Unary{U::elu, call.real("alpha", 1.67326319f)}) *
-          call.real("gamma", 1.05070102f)};
+  const bool is_old = call.opset() < 6;
+  return {call[0].apply(Unary{U::elu, call.real("alpha", is_old ? 1.6732f : 1.67326319f)}) *
+          call.real("gamma", is_old ? 1.0507f : 1.05070102f)};
 }
 
 Terms swish(Call& call) {
   const float alpha = call.real("alpha", 1);
-  return {alpha == 1 ? call[0].apply(U::silu) : call[0] * (call[0] * alpha).apply(U::sigmoid)};
+  if (alpha == 1) return {call[0].apply(U::silu)};
+  const Term x = call[0].widened();
+  return {(x * (x * alpha).apply(U::sigmoid)).cast(call[0].type())};
 }
 
 Terms shrink(Call& call) {
@@ -96,34 +103,67 @@ Terms is_infinite(Call& call) {
               .apply(B::bitwise_or, equals("detect_negative", -HUGE_VAL))};
 }
 
+double largest_finite(DataType type) {
+  return type == DataType::f16    ? 65504
+         : type == DataType::bf16 ? 0x1.fep127
+         : type == DataType::f32  ? FLT_MAX
+                                  : DBL_MAX;
+}
+
 Terms clip(Call& call) {
-  Term x = call[0];
-  const auto bound = [&](std::string_view name, size_t input, float open) -> std::optional<double> {
-    return call[input].present() ? call.known_scalar(input) : call.real(name, open);
+  const Term x = call[0];
+  // A bound that is left out is the largest number of its sign.
+  const double largest = largest_finite(x.type());
+  const auto bound = [&](std::string_view name, size_t input,
+                         double open) -> std::optional<double> {
+    return call[input].present() ? call.known_scalar(input)
+           : call.has(name)      ? call.real(name, 0)
+                                 : open;
   };
-  const std::optional<double> low = bound("min", 1, -HUGE_VALF);
-  const std::optional<double> high = bound("max", 2, HUGE_VALF);
-  if (low && high && (ops::is_compute_float(x.type()) || call.opset() < 11)) {
+  const std::optional<double> low = bound("min", 1, -largest);
+  const std::optional<double> high = bound("max", 2, largest);
+  if (low && high && ops::is_compute_float(x.type())) {
     return {x.apply(Unary{U::clip, static_cast<float>(*low), static_cast<float>(*high)})};
   }
-  if (call[1].present()) x = x.apply(B::maximum, call[1].reshape({}));
-  return {call[2].present() ? x.apply(B::minimum, call[2].reshape({})) : x};
+  const auto limited = [&](const Term& values, B kind, size_t input, std::optional<double> known) {
+    if (call[input].present()) return values.apply(kind, call[input].reshape({}));
+    return is_float(x.type()) || call.opset() < 11 ? values.apply(kind, x.like(known.value_or(0)))
+                                                   : values;
+  };
+  return {limited(limited(x, B::maximum, 1, low), B::minimum, 2, high)};
+}
+
+// Before opset 7, a list of slopes runs along the channels.
+Terms prelu(Call& call) {
+  Shape shape = call[1].shape();
+  if (call.opset() < 7 && shape.size() == 1) {
+    while (shape.size() < call[0].rank() - 1) shape.push_back(1);
+  }
+  return {call[0].apply(B::prelu, call[1].reshape(shape))};
 }
 
 Terms power(Call& call) {
   const Term x = call[0];
   const double exponent = call[1].rank() <= x.rank() ? call.known_scalar(1).value_or(NAN) : NAN;
   if (exponent == 2) return {x.apply(U::square)};
-  if (exponent == 3) return {x.apply(U::square) * x};
   if (exponent == 0.5 && is_float(x.type())) return {x.apply(U::sqrt)};
+  if (exponent == 3) {
+    const Term wide = x.widened();
+    return {(wide.apply(U::square) * wide).cast(x.type())};
+  }
+  // The exponent must not be rounded to the type of the base.
+  const DataType other = call[1].type();
   const DataType common =
-      is_integer(x.type()) && is_float(call[1].type()) ? DataType::f64 : x.type();
+      other == x.type() || (is_integer(x.type()) && is_integer(other)) ? x.type()
+      : ops::is_compute_float(x.type()) && other != DataType::f64      ? DataType::f32
+                                                                       : DataType::f64;
   return {x.cast(common).apply(B::power, call[1].cast(common)).cast(x.type())};
 }
 
 Terms dropout(Call& call) {
-  const bool training = call[2].present() && call.real(2) != 0;
-  if (training && (!call[1].present() || call.real(1) != 0)) {
+  const bool training =
+      call.opset() < 7 ? !call.flag("is_test") : call[2].present() && call.scalar(2) != 0;
+  if (training && (call[1].present() ? call.scalar(1) : call.real("ratio", 0.5f)) != 0) {
     unsupported("Dropout in training mode is not supported");
   }
   return {call[0], call.make(Fill{call[0].shape(), 1,
@@ -176,34 +216,34 @@ Converters elementwise_converters() {
       {"LessOrEqual", binary<B::less_equal>},
       {"Mul", binary<B::multiply>},
       {"Or", binary<B::bitwise_or>},
-      {"PRelu", binary<B::prelu>},
+      {"PRelu", prelu},
       {"Sub", binary<B::subtract>},
       {"Xor", binary<B::bitwise_xor>},
       {"Max", fold<B::maximum>},
       {"Min", fold<B::minimum>},
-      {"Sum", fold<B::add>},
-      {"Mean", mean},
-      {"BitShift", bit_shift},
+      {"Sum", sum},
+      {"Mean", in_f32<mean>},
+      {"BitShift", bit_shift, "direction"},
       {"BitwiseNot", invert},
       {"Not", invert},
-      {"Cast", cast},
-      {"CastLike", cast_like},
-      {"Celu", celu},
-      {"Clip", clip},
-      {"Dropout", dropout},
-      {"Elu", elu},
-      {"Gelu", gelu},
-      {"HardSigmoid", hard_sigmoid},
+      {"Cast", cast, "round_mode saturate to"},
+      {"CastLike", cast_like, "round_mode saturate"},
+      {"Celu", in_f32<celu>, "alpha"},
+      {"Clip", clip, "max min"},
+      {"Dropout", dropout, "is_test ratio seed"},
+      {"Elu", elu, "alpha"},
+      {"Gelu", gelu, "approximate"},
+      {"HardSigmoid", hard_sigmoid, "alpha beta"},
       {"Identity", identity},
-      {"IsInf", is_infinite},
+      {"IsInf", is_infinite, "detect_negative detect_positive"},
       {"IsNaN", is_nan},
-      {"LeakyRelu", leaky_relu},
-      {"Mod", mod},
+      {"LeakyRelu", leaky_relu, "alpha"},
+      {"Mod", mod, "fmod"},
       {"Pow", power},
-      {"Selu", selu},
-      {"Shrink", shrink},
-      {"Swish", swish},
-      {"ThresholdedRelu", thresholded_relu},
+      {"Selu", in_f32<selu>, "alpha gamma"},
+      {"Shrink", in_f32<shrink>, "bias lambd"},
+      {"Swish", swish, "alpha"},
+      {"ThresholdedRelu", thresholded_relu, "alpha"},
       {"Where", where},
   };
 }

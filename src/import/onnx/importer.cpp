@@ -10,7 +10,6 @@ namespace foveal::onnx {
 
 namespace {
 
-constexpr int64_t oldest_opset = 7;
 constexpr int64_t newest_opset = 29;
 
 const AttributeProto* find_attribute(const std::vector<AttributeProto>& attributes,
@@ -83,6 +82,9 @@ class Importer {
     if (!missing_operators_.empty()) {
       reasons.push_back("unsupported operators: " + join(missing_operators_));
     }
+    if (!missing_attributes_.empty()) {
+      reasons.push_back("unsupported attributes: " + join(missing_attributes_));
+    }
     if (!missing_types_.empty()) reasons.push_back("unsupported types: " + join(missing_types_));
     if (!reasons.empty()) unsupported("{}", join(reasons, "; "));
   }
@@ -126,14 +128,17 @@ class Importer {
     for (const TensorProto& tensor : graph.initializers) define(tensor.name, scope, load(tensor));
   }
 
-  // With references to a function's attributes resolved.
+  // What a reference to a function's attribute stands for, or null if the caller gave none.
+  static const AttributeProto* value_of(const AttributeProto& attribute, const Scope& scope) {
+    if (attribute.refers_to.empty()) return &attribute;
+    return scope.arguments != nullptr ? find_attribute(*scope.arguments, attribute.refers_to)
+                                      : nullptr;
+  }
+
   std::vector<AttributeProto> attributes_of(const NodeProto& node, const Scope& scope) {
     std::vector<AttributeProto> attributes;
     for (const AttributeProto& attribute : node.attributes) {
-      const AttributeProto* value = attribute.refers_to.empty() ? &attribute
-                                    : scope.arguments != nullptr
-                                        ? find_attribute(*scope.arguments, attribute.refers_to)
-                                        : nullptr;
+      const AttributeProto* value = value_of(attribute, scope);
       if (value == nullptr) continue;
       if (value != &attribute) count_repeated(value->bytes);
       attributes.emplace_back(*value).name = attribute.name;
@@ -153,30 +158,41 @@ class Importer {
       const auto function = functions_.find(identity_of(node));
       const std::string full_name =
           fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
-      if (const Converter converter = find_converter(full_name)) {
-        return add_operator(converter, node, name, inputs, scope);
+      if (const Converter* converter = find_converter(full_name)) {
+        note_unknown_attributes(node, scope, converter->attributes);
+        return add_operator(*converter, node, name, inputs, scope);
       }
       if (function != functions_.end()) {
         return add_call(*function->second, node, name, inputs, scope);
       }
       if (node.domain.empty() && node.op_type == "If") {
+        note_unknown_attributes(node, scope, "then_branch else_branch");
         return add_branches(node, name, inputs, scope);
       }
-      if (node.domain.empty() && node.op_type == "Loop") return add_loop(node, name, inputs, scope);
+      if (node.domain.empty() && node.op_type == "Loop") {
+        note_unknown_attributes(node, scope, "body");
+        return add_loop(node, name, inputs, scope);
+      }
       missing_operators_.insert(full_name);
       define_outputs(node, scope);
     });
   }
 
-  void add_operator(Converter converter, const NodeProto& node, const std::string& name,
+  void note_unknown_attributes(const NodeProto& node, const Scope& scope, std::string_view known) {
+    const std::string list = fmt::format(" {} ", known);
+    for (const AttributeProto& attribute : node.attributes) {
+      if (value_of(attribute, scope) != nullptr &&
+          list.find(fmt::format(" {} ", attribute.name)) == std::string::npos) {
+        missing_attributes_.insert(fmt::format("{} of {}", attribute.name, node.op_type));
+      }
+    }
+  }
+
+  void add_operator(const Converter& converter, const NodeProto& node, const std::string& name,
                     const std::vector<int>& inputs, Scope& scope) {
     if (scope.opset == 0) invalid("the model declares no opset: it may be truncated");
-    // An operator that has not changed since may still be stamped with an older opset.
-    const bool legacy = find_attribute(node.attributes, "broadcast") != nullptr ||
-                        find_attribute(node.attributes, "consumed_inputs") != nullptr;
-    if (scope.opset > newest_opset || legacy) {
-      unsupported("expected an opset from {} to {}, got {}", oldest_opset, newest_opset,
-                  scope.opset);
+    if (scope.opset > newest_opset) {
+      unsupported("expected an opset of up to {}, got {}", newest_opset, scope.opset);
     }
     auto settings =
         std::make_shared<NodeSettings>(NodeSettings{std::string(node.op_type), scope.opset});
@@ -201,12 +217,12 @@ class Importer {
       }
     }
     const std::vector<int> results = axis ? own_slots(name, 2) : outputs;
-    blueprint_.steps.push_back(
-        {name, inputs, results,
-         [converter, settings](graph::Tracer& tracer, const std::vector<Value>& values) {
-           Call call(*settings, tracer, values);
-           return ops::values_of(converter(call));
-         }});
+    blueprint_.steps.push_back({name, inputs, results,
+                                [convert = converter.convert, settings](
+                                    graph::Tracer& tracer, const std::vector<Value>& values) {
+                                  Call call(*settings, tracer, values);
+                                  return ops::values_of(convert(call));
+                                }});
     if (axis) blueprint_.steps.push_back({name, results, outputs, graph::trimming(*axis)});
   }
 
@@ -326,6 +342,7 @@ class Importer {
   size_t node_count_ = 0;
   size_t repeated_bytes_ = 0;
   std::set<std::string> missing_operators_;
+  std::set<std::string> missing_attributes_;
   std::set<std::string> missing_types_;
 };
 

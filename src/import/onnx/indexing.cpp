@@ -115,7 +115,7 @@ Terms triangle(Call& call) {
 }
 
 Terms one_hot(Call& call) {
-  const double depth = std::trunc(call.real(1));
+  const double depth = std::trunc(static_cast<double>(call.scalar(1)));
   expect(depth >= 0 && depth <= INT32_MAX, "depth", "0 to 2^31 - 1", depth);
   const Term indices = call[0].cast(DataType::i64).unsqueeze(call.axis("axis", -1));
   const Term classes =
@@ -141,17 +141,17 @@ Terms hardmax(Call& call) {
 
 Converters indexing_converters() {
   return {
-      {"Compress", compress},
-      {"EyeLike", eye_like},
-      {"Gather", gather},
-      {"GatherElements", gather_elements},
-      {"GatherND", gather_nd},
-      {"Hardmax", hardmax},
-      {"OneHot", one_hot},
-      {"Scatter", scatter_elements},
-      {"ScatterElements", scatter_elements},
-      {"ScatterND", scatter_nd},
-      {"Trilu", triangle},
+      {"Compress", compress, "axis"},
+      {"EyeLike", eye_like, "dtype k"},
+      {"Gather", gather, "axis"},
+      {"GatherElements", gather_elements, "axis"},
+      {"GatherND", gather_nd, "batch_dims"},
+      {"Hardmax", hardmax, "axis"},
+      {"OneHot", one_hot, "axis"},
+      {"Scatter", scatter_elements, "axis"},
+      {"ScatterElements", scatter_elements, "axis reduction"},
+      {"ScatterND", scatter_nd, "reduction"},
+      {"Trilu", triangle, "upper"},
   };
 }
 

@@ -4,6 +4,7 @@
 #include "foveal/ops/rearrangement.hpp"
 #include "foveal/ops/softmax.hpp"
 #include "import/onnx/call.hpp"
+#include "import/onnx/tensors.hpp"
 #include "ops/checks.hpp"
 
 namespace foveal::onnx {
@@ -54,6 +55,12 @@ Terms group_norm(Call& call) {
                         {per_channel(call[1]), per_channel(call[2])})};
 }
 
+// A second pass finds what the first rounded away, so that a flat map has its own value for a mean.
+Term exact_mean(const Term& x, const Dims& axes) {
+  const Term rough = x.reduce(ReduceKind::mean, axes);
+  return rough + (x - rough).reduce(ReduceKind::mean, axes);
+}
+
 template <bool Rms>
 Terms layer_norm(Call& call) {
   const Term x = call[0];
@@ -64,20 +71,24 @@ Terms layer_norm(Call& call) {
   const Term bias = call[2];
   Terms results;
   if (broadcasts_to(scale.shape(), row) && (!bias.present() || broadcasts_to(bias.shape(), row))) {
-    results = {x.apply(op, {scale.broadcast(row), bias.present() ? bias.broadcast(row) : bias})
+    const Term given = x.type() == scale.type() ? x : x.widened();
+    results = {given.apply(op, {scale.broadcast(row), bias.present() ? bias.broadcast(row) : bias})
                    .cast(scale.type())};
   } else {
-    const Term scaled = x.apply(op).cast(scale.type()) * scale;
-    results = {bias.present() ? scaled + bias : scaled};
+    const Term wide_scale = scale.widened();
+    const Term scaled = x.widened().apply(op).cast(wide_scale.type()) * wide_scale;
+    results = {(bias.present() ? scaled + bias.widened() : scaled).cast(scale.type())};
   }
   if (call.output_count() > 1) {
     const Dims axes = ops::axis_range(axis, x.rank());
     const Term wide = x.cast(DataType::f32);
-    const Term mean = wide.reduce(ReduceKind::mean, axes);
-    results.push_back(mean);
+    const Term mean = exact_mean(wide, axes);
+    const DataType stash = required_data_type(call.integer("stash_type", 1));
+    results.push_back(mean.cast(stash));
     results.push_back(
         ((wide - mean).apply(UnaryKind::square).reduce(ReduceKind::mean, axes) + op.epsilon)
-            .apply(UnaryKind::rsqrt));
+            .apply(UnaryKind::rsqrt)
+            .cast(stash));
   }
   return results;
 }
@@ -95,7 +106,7 @@ Terms lp_normalize(Call& call) {
 
 Terms mean_variance_norm(Call& call) {
   const Dims axes = call.has("axes") ? call.dims("axes") : Dims{0, 2, 3};
-  const Term centred = call[0] - call[0].reduce(ReduceKind::mean, axes);
+  const Term centred = call[0] - exact_mean(call[0], axes);
   return {centred /
           (centred.apply(UnaryKind::square).reduce(ReduceKind::mean, axes).apply(UnaryKind::sqrt) +
            call.real("epsilon", 1e-9f))};
@@ -110,11 +121,16 @@ Terms local_response_norm(Call& call) {
 
 Converters normalization_converters() {
   return {
-      {"BatchNormalization", batch_norm},        {"GroupNormalization", group_norm},
-      {"InstanceNormalization", instance_norm},  {"LRN", local_response_norm},
-      {"LayerNormalization", layer_norm<false>}, {"LogSoftmax", softmax<true>},
-      {"LpNormalization", lp_normalize},         {"MeanVarianceNormalization", mean_variance_norm},
-      {"RMSNormalization", layer_norm<true>},    {"Softmax", softmax<false>},
+      {"BatchNormalization", batch_norm, "epsilon is_test momentum spatial training_mode"},
+      {"GroupNormalization", group_norm, "epsilon num_groups stash_type"},
+      {"InstanceNormalization", instance_norm, "epsilon"},
+      {"LRN", local_response_norm, "alpha beta bias size"},
+      {"LayerNormalization", layer_norm<false>, "axis epsilon stash_type"},
+      {"LogSoftmax", softmax<true>, "axis"},
+      {"LpNormalization", in_f32<lp_normalize>, "axis p"},
+      {"MeanVarianceNormalization", in_f32<mean_variance_norm>, "axes epsilon"},
+      {"RMSNormalization", layer_norm<true>, "axis epsilon stash_type"},
+      {"Softmax", softmax<false>, "axis"},
   };
 }
 

@@ -29,16 +29,19 @@ class Scaling {
            spread(call_[index_], x);
   }
 
-  Term quantize(const Term& x, DataType fallback) const {
+  // x is divided by the scale in the type `precision`.
+  Term quantize(const Term& x, DataType fallback, DataType precision = DataType::f32) const {
     const DataType type = zero_point().present() ? zero_point().type() : fallback;
     if (!is_integer(type) || size_of(type) > 2) {
       unsupported("quantizing to {} is not supported", type);
     }
-    const Term real = x.cast(DataType::f32);
-    if (const std::optional<Quantization> known = fixed(x)) {
+    const Term real = x.cast(precision);
+    if (const std::optional<Quantization> known = fixed(x); known && precision == DataType::f32) {
       return real.apply(Cast{type, *known}).apply(Reinterpret{});
     }
-    const Term steps = (real / spread(call_[index_], x)).apply(UnaryKind::round);
+    const Term steps = (real / spread(call_[index_], x).cast(precision))
+                           .cast(DataType::f32)
+                           .apply(UnaryKind::round);
     return (zero_point().present() ? steps + spread(zero_point(), x) : steps).cast(type);
   }
 
@@ -96,9 +99,15 @@ Term real_input(Call& call, size_t index, int64_t axis = 0) {
 }
 
 Terms quantize_linear(Call& call) {
-  const int64_t type = call.integer("output_dtype", 0);
-  return {Scaling(call, 1, call.axis("axis", 1), call.integer("block_size", 0))
-              .quantize(call[0], type != 0 ? required_data_type(type) : DataType::u8)};
+  const auto type_or = [&](std::string_view name, DataType fallback) {
+    return call.integer(name, 0) != 0 ? required_data_type(call.integer(name)) : fallback;
+  };
+  // Earlier opsets leave it open, and ONNX Runtime then divides in f32.
+  const DataType usual =
+      call.opset() >= 23 && is_float(call[1].type()) ? call[1].type() : DataType::f32;
+  return {
+      Scaling(call, 1, call.axis("axis", 1), call.integer("block_size", 0))
+          .quantize(call[0], type_or("output_dtype", DataType::u8), type_or("precision", usual))};
 }
 
 Terms dequantize_linear(Call& call) {
@@ -178,9 +187,11 @@ Terms conv_integer(Call& call) {
 }
 
 Terms matmul_integer_to_float(Call& call) {
-  const Term a_scale = call[2].rank() == 1 && call[2].size(0) > 1 ? call[2].unsqueeze(1) : call[2];
-  const Term result = integer_matmul(call, {4, 5}).cast(call[2].type()) * (a_scale * call[3]);
-  return {call[6].present() ? result + call[6] : result};
+  const Term a_scale =
+      (call[2].rank() == 1 && call[2].size(0) > 1 ? call[2].unsqueeze(1) : call[2]).widened();
+  const Term result =
+      integer_matmul(call, {4, 5}).cast(a_scale.type()) * (a_scale * call[3].widened());
+  return {(call[6].present() ? result + call[6].widened() : result).cast(call[2].type())};
 }
 
 Terms dynamic_quantize_matmul(Call& call) {
@@ -254,28 +265,29 @@ Terms qlinear_where(Call& call) {
 
 Converters quantization_converters() {
   return {
-      {"ConvInteger", conv_integer},
-      {"DequantizeLinear", dequantize_linear},
+      {"ConvInteger", conv_integer, "auto_pad dilations group kernel_shape pads strides"},
+      {"DequantizeLinear", dequantize_linear, "axis block_size output_dtype"},
       {"DynamicQuantizeLinear", dynamic_quantize_linear},
       {"MatMulInteger", matmul_integer},
-      {"QLinearConv", qlinear_conv},
+      {"QLinearConv", qlinear_conv, "auto_pad dilations group kernel_shape pads strides"},
       {"QLinearMatMul", qlinear_matmul},
-      {"QuantizeLinear", quantize_linear},
-      {"com.microsoft.DequantizeLinear", dequantize_linear},
+      {"QuantizeLinear", quantize_linear, "axis block_size output_dtype precision saturate"},
+      {"com.microsoft.DequantizeLinear", dequantize_linear, "axis"},
       {"com.microsoft.DynamicQuantizeMatMul", dynamic_quantize_matmul},
       {"com.microsoft.MatMulIntegerToFloat", matmul_integer_to_float},
-      {"com.microsoft.QGemm", qgemm},
+      {"com.microsoft.QGemm", qgemm, "alpha transA transB"},
       {"com.microsoft.QLinearAdd", qlinear<2>},
-      {"com.microsoft.QLinearAveragePool", qlinear<1>},
-      {"com.microsoft.QLinearConcat", qlinear_concat},
-      {"com.microsoft.QLinearGlobalAveragePool", qlinear<1>},
-      {"com.microsoft.QLinearLeakyRelu", qlinear<1>},
+      {"com.microsoft.QLinearAveragePool", qlinear<1>,
+       "auto_pad ceil_mode channels_last count_include_pad dilations kernel_shape pads strides"},
+      {"com.microsoft.QLinearConcat", qlinear_concat, "axis"},
+      {"com.microsoft.QLinearGlobalAveragePool", qlinear<1>, "channels_last"},
+      {"com.microsoft.QLinearLeakyRelu", qlinear<1>, "alpha"},
       {"com.microsoft.QLinearMul", qlinear<2>},
-      {"com.microsoft.QLinearReduceMean", qlinear<1>},
+      {"com.microsoft.QLinearReduceMean", qlinear<1>, "axes keepdims"},
       {"com.microsoft.QLinearSigmoid", qlinear<1>},
-      {"com.microsoft.QLinearSoftmax", qlinear<1>},
+      {"com.microsoft.QLinearSoftmax", qlinear<1>, "axis opset"},
       {"com.microsoft.QLinearWhere", qlinear_where},
-      {"com.microsoft.QuantizeLinear", quantize_linear},
+      {"com.microsoft.QuantizeLinear", quantize_linear, "axis"},
   };
 }
 

@@ -84,9 +84,15 @@ Terms recurrent_layer(Call& call) {
 }  // namespace
 
 Converters recurrent_converters() {
-  return {{"GRU", recurrent_layer<Cell::gru>},
-          {"LSTM", recurrent_layer<Cell::lstm>},
-          {"RNN", recurrent_layer<Cell::rnn>}};
+  return {{"GRU", recurrent_layer<Cell::gru>,
+           "activation_alpha activation_beta activations clip direction hidden_size layout "
+           "linear_before_reset output_sequence"},
+          {"LSTM", recurrent_layer<Cell::lstm>,
+           "activation_alpha activation_beta activations clip direction hidden_size input_forget "
+           "layout output_sequence"},
+          {"RNN", recurrent_layer<Cell::rnn>,
+           "activation_alpha activation_beta activations clip direction hidden_size layout "
+           "output_sequence"}};
 }
 
 }  // namespace foveal::onnx

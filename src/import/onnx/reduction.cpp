@@ -12,7 +12,7 @@ namespace {
 template <ReduceKind Kind>
 Term plain(const Term& x, Reduce op) {
   op.kind = Kind;
-  return x.apply(op);
+  return x.apply(op).cast(x.type());
 }
 
 // Sums of 16-bit floats would overflow before their root or logarithm is taken.
@@ -58,27 +58,30 @@ Terms position(Call& call) {
 Terms cumulative_sum(Call& call) {
   const std::vector<int64_t> axis = call.integers(1);
   expect(axis.size() == 1, "axis", "one value", axis.size());
-  return {call[0].apply(CumulativeSum{resolve_axis(axis[0], call[0].rank()), call.flag("exclusive"),
-                                      call.flag("reverse")})};
+  return {call[0]
+              .apply(CumulativeSum{resolve_axis(axis[0], call[0].rank()), call.flag("exclusive"),
+                                   call.flag("reverse")})
+              .cast(call[0].type())};
 }
 
 }  // namespace
 
 Converters reduction_converters() {
+  constexpr std::string_view axes = "axes keepdims noop_with_empty_axes";
   return {
-      {"ArgMax", position<ReduceKind::arg_max>},
-      {"ArgMin", position<ReduceKind::arg_min>},
-      {"CumSum", cumulative_sum},
-      {"ReduceL1", reduction<l1>},
-      {"ReduceL2", reduction<l2>},
-      {"ReduceLogSum", reduction<log_sum>},
-      {"ReduceLogSumExp", reduction<log_sum_exp>},
-      {"ReduceMax", reduction<plain<ReduceKind::max>>},
-      {"ReduceMean", reduction<plain<ReduceKind::mean>>},
-      {"ReduceMin", reduction<plain<ReduceKind::min>>},
-      {"ReduceProd", reduction<plain<ReduceKind::product>>},
-      {"ReduceSum", reduction<plain<ReduceKind::sum>>},
-      {"ReduceSumSquare", reduction<plain<ReduceKind::sum_of_squares>>},
+      {"ArgMax", position<ReduceKind::arg_max>, "axis keepdims select_last_index"},
+      {"ArgMin", position<ReduceKind::arg_min>, "axis keepdims select_last_index"},
+      {"CumSum", cumulative_sum, "exclusive reverse"},
+      {"ReduceL1", reduction<l1>, axes},
+      {"ReduceL2", reduction<l2>, axes},
+      {"ReduceLogSum", reduction<log_sum>, axes},
+      {"ReduceLogSumExp", reduction<log_sum_exp>, axes},
+      {"ReduceMax", reduction<plain<ReduceKind::max>>, axes},
+      {"ReduceMean", reduction<plain<ReduceKind::mean>>, axes},
+      {"ReduceMin", reduction<plain<ReduceKind::min>>, axes},
+      {"ReduceProd", reduction<plain<ReduceKind::product>>, axes},
+      {"ReduceSum", reduction<plain<ReduceKind::sum>>, axes},
+      {"ReduceSumSquare", reduction<plain<ReduceKind::sum_of_squares>>, axes},
   };
 }
 

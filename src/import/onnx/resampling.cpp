@@ -16,7 +16,8 @@ Resize resize_settings(const Call& call) {
                                                          {"bilinear", Interpolation::linear},
                                                          {"cubic", Interpolation::cubic}});
   using C = CoordinateMode;
-  op.coordinates = call.opset() < 11
+  const auto is_old = [&](std::string_view name) { return call.opset() < 11 && !call.has(name); };
+  op.coordinates = is_old("coordinate_transformation_mode")
                        ? C::top_left
                        : call.choice<C>("coordinate_transformation_mode",
                                         {{"half_pixel", C::half_pixel},
@@ -27,7 +28,7 @@ Resize resize_settings(const Call& call) {
                                          {"tf_half_pixel_for_nn", C::half_pixel_unshifted},
                                          {"tf_crop_and_resize", C::crop}});
   using R = NearestRounding;
-  op.rounding = call.opset() < 11
+  op.rounding = is_old("nearest_mode")
                     ? R::floor
                     : call.choice<R>("nearest_mode", {{"round_prefer_floor", R::half_down},
                                                       {"round_prefer_ceil", R::half_up},
@@ -54,18 +55,21 @@ int64_t to_size(double length) {
 void set_sizes(const Call& call, const Dims& axes, const Dims& sizes, Resize& op) {
   const int keeps_ratio = call.choice<int>(
       "keep_aspect_ratio_policy", {{"stretch", 0}, {"not_larger", -1}, {"not_smaller", 1}});
-  std::vector<double> ratios;
+  std::vector<float> ratios;
   for (int i = 0; i < axes.size(); ++i) {
-    ratios.push_back(static_cast<double>(sizes[i]) / static_cast<double>(op.shape[axes[i]]));
-    if (keeps_ratio == 0) op.shape[axes[i]] = sizes[i];
+    ratios.push_back(static_cast<float>(sizes[i]) / static_cast<float>(op.shape[axes[i]]));
   }
-  if (keeps_ratio == 0) return;
-  const double scale = keeps_ratio < 0 ? *std::min_element(ratios.begin(), ratios.end())
-                                       : *std::max_element(ratios.begin(), ratios.end());
-  op.scales.assign(op.shape.size(), 1);
-  for (const int64_t axis : axes) {
-    op.scales[axis] = scale;
-    op.shape[axis] = to_size(scale * static_cast<double>(op.shape[axis]) + 0.5);
+  // ONNX Runtime finds the nearest pixel with the rounded ratio, even where the sizes are given.
+  const bool uses_scales =
+      keeps_ratio != 0 || (op.interpolation == Interpolation::nearest && sizes.product() > 0);
+  if (uses_scales) op.scales.assign(op.shape.size(), 1);
+  for (int i = 0; i < axes.size(); ++i) {
+    const float scale = keeps_ratio < 0   ? *std::min_element(ratios.begin(), ratios.end())
+                        : keeps_ratio > 0 ? *std::max_element(ratios.begin(), ratios.end())
+                                          : ratios[i];
+    int64_t& size = op.shape[axes[i]];
+    if (uses_scales) op.scales[axes[i]] = scale;
+    size = keeps_ratio == 0 ? sizes[i] : to_size(std::round(scale * static_cast<float>(size)));
   }
 }
 
@@ -109,8 +113,10 @@ Terms resize(Call& call) {
     op.region.assign(rank, {0, 1});
     for (int i = 0; i < axes.size(); ++i) op.region[axes[i]] = {region[i], region[i + axes.size()]};
   }
-  return {call.opset() < 11 && op.interpolation == Interpolation::nearest ? old_nearest(call[0], op)
-                                                                          : call[0].apply(op)};
+  return {call.opset() < 11 && !call.has("nearest_mode") &&
+                  op.interpolation == Interpolation::nearest
+              ? old_nearest(call[0], op)
+              : call[0].apply(op)};
 }
 
 Terms roi_align(Call& call) {
@@ -120,10 +126,11 @@ Terms roi_align(Call& call) {
       .spatial_scale = call.real("spatial_scale", 1),
       .sampling_ratio =
           static_cast<int>(std::clamp<int64_t>(call.integer("sampling_ratio", 0), 0, INT32_MAX)),
-      .convention = call.opset() < 16 ? C::legacy
-                                      : call.choice<C>("coordinate_transformation_mode",
-                                                       {{"half_pixel", C::half_pixel},
-                                                        {"output_half_pixel", C::legacy}}),
+      .convention =
+          call.opset() < 16 && !call.has("coordinate_transformation_mode")
+              ? C::legacy
+              : call.choice<C>("coordinate_transformation_mode",
+                               {{"half_pixel", C::half_pixel}, {"output_half_pixel", C::legacy}}),
       .mode = call.choice<RoiMode>("mode", {{"avg", RoiMode::average}, {"max", RoiMode::max}})};
   return {call[0].apply(op, {ops::join_along(1, {call[2].cast(DataType::f32).unsqueeze(1),
                                                  call[1].cast(DataType::f32)})})};
@@ -133,9 +140,13 @@ Terms roi_align(Call& call) {
 
 Converters resampling_converters() {
   return {
-      {"Resize", resize},
-      {"RoiAlign", roi_align},
-      {"Upsample", resize},
+      {"Resize", resize,
+       "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
+       "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
+      {"RoiAlign", roi_align,
+       "coordinate_transformation_mode mode output_height output_width sampling_ratio "
+       "spatial_scale"},
+      {"Upsample", resize, "mode scales"},
   };
 }
 

@@ -25,7 +25,7 @@ Terms non_max_suppression(Call& call) {
     boxes = ops::join_along(-1, {centres - halves, centres + halves});
   }
   const auto setting = [&](size_t index, double fallback) {
-    return call[index].present() ? call.real(index) : fallback;
+    return call[index].present() ? static_cast<double>(call.scalar(index)) : fallback;
   };
   const auto limit = static_cast<int64_t>(std::min(setting(2, 0), 0x1p62));
   expect(call[1].rank() == 3, "scores", "three axes", call[1].shape());
@@ -45,9 +45,9 @@ std::optional<int> counted_axis(std::string_view op_type) {
 }
 
 Converters selection_converters() {
-  return {{"NonMaxSuppression", non_max_suppression},
+  return {{"NonMaxSuppression", non_max_suppression, "center_point_box"},
           {"NonZero", convert_nonzero},
-          {"TopK", convert_top_k}};
+          {"TopK", convert_top_k, "axis k largest sorted"}};
 }
 
 }  // namespace foveal::onnx

@@ -20,22 +20,17 @@ Terms concat(Call& call) {
 
 Terms flatten(Call& call) { return {call[0].apply(Flatten{call.axis("axis", 1)})}; }
 Terms transpose(Call& call) { return {call[0].apply(Transpose{call.dims("perm")})}; }
-Terms tile(Call& call) { return {call[0].apply(Tile{Dims(call.integers(1))})}; }
+Terms tile(Call& call) {
+  if (call[2].present()) unsupported("Tile with an axis, as before opset 6, is not supported");
+  return {call[0].apply(Tile{Dims(call.integers(1))})};
+}
 Terms expand(Call& call) {
   return {call[0].broadcast(broadcast_shapes(call[0].shape(), Shape(call.integers(1))))};
 }
 Terms size(Call& call) { return {call.term(Tensor::scalar(call[0].info().elements()))}; }
-// Options hold doubles, which would round a larger integer. The ends of the range come back whole.
-double exact_real(const Call& call, size_t index) {
-  const double value = call.real(index);
-  if (is_integer(call[index].type()) && std::abs(value) >= 0x1p53 && std::abs(value) < 0x1p63) {
-    unsupported("input {}: integers from 2^53 on are not supported here", index);
-  }
-  return value;
-}
 
 Terms range(Call& call) {
-  return {call.make(Range{exact_real(call, 0), call.real(1), exact_real(call, 2), call[0].type()})};
+  return {call.make(Range{call.scalar(0), call.scalar(1), call.scalar(2), call[0].type()})};
 }
 
 template <class T>
@@ -50,7 +45,6 @@ Terms constant(Call& call) {
   }
   if (call.has("value_int")) return {call.term(Tensor::scalar(call.integer("value_int")))};
   if (call.has("value_ints")) return {call.term(vector_of(call.integers("value_ints")))};
-  if (!call.has("value")) unsupported("sparse and string constants are not supported");
   return {call.term(call.attribute("value").tensor)};
 }
 
@@ -98,13 +92,19 @@ Terms unsqueeze(Call& call) {
 }
 
 Terms slice(Call& call) {
-  return {call[0].apply(Slice{Dims(call.integers("starts", 1)), Dims(call.integers("ends", 2)),
-                              Dims(call.integers("axes", 3)), Dims(call.integers(4))})};
+  Slice op{Dims(call.integers("starts", 1)), Dims(call.integers("ends", 2)),
+           Dims(call.integers("axes", 3)), Dims(call.integers(4))};
+  // Going backwards, a start before the first element is that element. In NumPy it is none.
+  for (int i = 0; i < std::min(op.starts.size(), op.steps.size()); ++i) {
+    const int64_t size = call[0].size(i < op.axes.size() ? op.axes[i] : i);
+    if (op.steps[i] < 0) op.starts[i] = std::max(op.starts[i], -size);
+  }
+  return {call[0].apply(op)};
 }
 
 Terms split(Call& call) {
   Split op{call.axis("axis", 0), call.integers("split", 1)};
-  if (op.sizes.empty()) op.parts = static_cast<int64_t>(call.output_count());
+  if (op.sizes.empty()) op.parts = call.integer("num_outputs", call.output_count());
   return call[0].apply_all(op);
 }
 
@@ -114,13 +114,13 @@ Terms pad(Call& call) {
   const Dims axes = call[3].present() ? Dims(call.integers(3)) : identity_order(rank);
   expect(std::ssize(amounts) == 2 * int64_t{axes.size()}, "number of pads", 2 * axes.size(),
          amounts.size());
-  Pad op{Padding(rank),
-         call.choice<PadMode>("mode", {{"constant", PadMode::constant},
-                                       {"reflect", PadMode::reflect},
-                                       {"edge", PadMode::edge},
-                                       {"wrap", PadMode::wrap}}),
-         call[2].present() && call[2].info().elements() > 0 ? exact_real(call, 2)
-                                                            : call.real("value", 0)};
+  Pad op{
+      Padding(rank),
+      call.choice<PadMode>("mode", {{"constant", PadMode::constant},
+                                    {"reflect", PadMode::reflect},
+                                    {"edge", PadMode::edge},
+                                    {"wrap", PadMode::wrap}}),
+      call[2].present() && call[2].info().elements() > 0 ? call.scalar(2) : call.real("value", 0)};
   // ONNX crops before it pads.
   Term x = call[0];
   for (int i = 0; i < axes.size(); ++i) {
@@ -159,25 +159,25 @@ Terms move_blocks(Call& call) {
 
 Converters shape_converters() {
   return {
-      {"CenterCropPad", center_crop_pad},
-      {"Concat", concat},
-      {"Constant", constant},
-      {"ConstantOfShape", constant_of_shape},
-      {"DepthToSpace", move_blocks<DepthToSpace>},
+      {"CenterCropPad", center_crop_pad, "axes"},
+      {"Concat", concat, "axis"},
+      {"Constant", constant, "value value_float value_floats value_int value_ints"},
+      {"ConstantOfShape", constant_of_shape, "value"},
+      {"DepthToSpace", move_blocks<DepthToSpace>, "blocksize mode"},
       {"Expand", expand},
-      {"Flatten", flatten},
-      {"Pad", pad},
-      {"Range", range},
-      {"Reshape", reshape},
-      {"Shape", shape},
+      {"Flatten", flatten, "axis"},
+      {"Pad", pad, "mode pads value"},
+      {"Range", range, "stash_type"},
+      {"Reshape", reshape, "allowzero shape"},
+      {"Shape", shape, "end start"},
       {"Size", size},
-      {"Slice", slice},
-      {"SpaceToDepth", move_blocks<SpaceToDepth>},
-      {"Split", split},
-      {"Squeeze", squeeze},
+      {"Slice", slice, "axes ends starts"},
+      {"SpaceToDepth", move_blocks<SpaceToDepth>, "blocksize mode"},
+      {"Split", split, "axis num_outputs split"},
+      {"Squeeze", squeeze, "axes"},
       {"Tile", tile},
-      {"Transpose", transpose},
-      {"Unsqueeze", unsqueeze},
+      {"Transpose", transpose, "perm"},
+      {"Unsqueeze", unsqueeze, "axes"},
   };
 }
 

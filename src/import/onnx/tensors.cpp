@@ -29,21 +29,29 @@ Tensor from_bytes(std::string_view bytes, const TensorInfo& info,
   return tensor;
 }
 
-// A model must not be able to read, and then reveal, a file elsewhere.
-std::filesystem::path inside(const std::filesystem::path& folder, std::string_view location) {
-  const std::filesystem::path given = std::filesystem::path(location).lexically_normal();
-  const auto leaves = [](const std::filesystem::path& relative) {
+// A model must not be able to read, and then reveal, a file elsewhere. Where the model is a link,
+// as in the Hugging Face cache, its target's folder is its own too.
+std::filesystem::path beside(const std::filesystem::path& model, std::string_view location) {
+  namespace fs = std::filesystem;
+  const fs::path given = fs::path(location).lexically_normal();
+  std::error_code error;
+  const std::array folders = {model.parent_path(), fs::canonical(model, error).parent_path()};
+  const bool is_moved =
+      !fs::exists(folders[0] / given, error) && fs::exists(folders[1] / given, error);
+  fs::path path = folders[is_moved ? 1 : 0] / given;
+  const auto leaves = [](const fs::path& relative) {
     return relative.empty() || relative.is_absolute() || *relative.begin() == "..";
   };
-  std::error_code error;
-  if (leaves(given) || leaves(std::filesystem::relative(folder / given, folder, error))) {
+  if (leaves(given) || std::all_of(folders.begin(), folders.end(), [&](const fs::path& folder) {
+        return folder.empty() || leaves(fs::relative(path, folder, error));
+      })) {
     invalid("its external data \"{}\" is not inside the model's folder", location);
   }
-  return folder / given;
+  return path;
 }
 
 Tensor from_external(const TensorProto& proto, const TensorInfo& info, const Source& source) {
-  if (source.folder == nullptr) {
+  if (source.files.empty()) {
     invalid("it has external data, so the model must be loaded from its path");
   }
   const auto entry = [&](std::string_view key) {
@@ -56,7 +64,8 @@ Tensor from_external(const TensorProto& proto, const TensorInfo& info, const Sou
     }
     return value;
   };
-  const std::filesystem::path path = inside(*source.folder, entry("location"));
+  const std::filesystem::path path = beside(source.files.front(), entry("location"));
+  if (path != source.files.back()) source.files.push_back(path);
   return in_context(path.string(), [&] {
     const MappedFile file(path);
     const std::string_view bytes = file.content().substr(

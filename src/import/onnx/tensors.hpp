@@ -17,8 +17,9 @@ std::string type_name(int64_t onnx_type);
 
 // Where a model came from.
 struct Source {
-  // Null for a model in memory, which can have no external data.
-  const std::filesystem::path* folder = nullptr;
+  // The model's own, to which those of its external data are added. Empty for a model in memory,
+  // which can have none.
+  std::vector<std::filesystem::path>& files;
   // Called as its content is copied, so that a mapped file need not stay in memory beside the copy.
   FunctionRef<void()> release_pages;
 };

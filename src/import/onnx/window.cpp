@@ -66,14 +66,17 @@ struct Geometry {
   Padding pads_given;
 };
 
-Dims kernel_of(const Term& weights) {
-  return weights.shape().slice(std::min(weights.rank(), 2), weights.rank());
+Dims kernel_of(const Call& call) {
+  const Dims kernel = call[1].shape().slice(std::min(call[1].rank(), 2), call[1].rank());
+  const Dims declared = call.dims("kernel_shape");
+  expect(declared.empty() || declared == kernel, "kernel_shape", kernel, declared);
+  return kernel;
 }
 
 Terms convolution(Call& call) { return {call[0].apply(convolution_of(call), {call[1], call[2]})}; }
 
 Terms deconvolution(Call& call) {
-  const Geometry geometry(call, kernel_of(call[1]));
+  const Geometry geometry(call, kernel_of(call));
   const Shape wanted = call.dims("output_shape");
   const int count = geometry.input.size();
   expect(wanted.empty() || wanted.size() >= count, "output_shape", "a size per spatial axis",
@@ -126,7 +129,7 @@ Terms global_pool(Call& call) {
 }
 
 Terms lp_pool(Call& call) {
-  const auto p = static_cast<double>(call.integer("p", 2));
+  const double p = call.opset() < 2 ? call.real("p", 2) : static_cast<double>(call.integer("p", 2));
   if (p == 2) return pool<PoolingKind::l2>(call);
   // A mean of ones tells what each window's mean was divided by.
   Pooling mean = pooling_of(call, PoolingKind::average);
@@ -168,20 +171,22 @@ Terms max_pool(Call& call) {
 }  // namespace
 
 Convolution convolution_of(const Call& call) {
-  const Geometry geometry(call, kernel_of(call[1]));
+  const Geometry geometry(call, kernel_of(call));
   return {geometry.strides, geometry.padding(), geometry.dilations, call.integer("group", 1)};
 }
 
 Converters window_converters() {
   return {
-      {"AveragePool", pool<PoolingKind::average>},
-      {"Conv", convolution},
-      {"ConvTranspose", deconvolution},
+      {"AveragePool", pool<PoolingKind::average>,
+       "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides"},
+      {"Conv", convolution, "auto_pad dilations group kernel_shape pads strides"},
+      {"ConvTranspose", deconvolution,
+       "auto_pad dilations group kernel_shape output_padding output_shape pads strides"},
       {"GlobalAveragePool", global_pool<ReduceKind::mean>},
-      {"GlobalLpPool", lp_pool},
+      {"GlobalLpPool", lp_pool, "p"},
       {"GlobalMaxPool", global_pool<ReduceKind::max>},
-      {"LpPool", lp_pool},
-      {"MaxPool", max_pool},
+      {"LpPool", lp_pool, "auto_pad ceil_mode dilations kernel_shape p pads strides"},
+      {"MaxPool", max_pool, "auto_pad ceil_mode dilations kernel_shape pads storage_order strides"},
   };
 }
 

@@ -1,5 +1,6 @@
 #include "import/tflite/call.hpp"
 
+#include "foveal/ops/quantized.hpp"
 #include "graph/folding.hpp"
 
 namespace foveal::tflite {
@@ -10,18 +11,19 @@ Terms Call::all_inputs() {
   return terms;
 }
 
-std::vector<double> Call::reals(size_t index) {
+Tensor Call::contents(size_t index) {
   if (!stored(index).present()) invalid("input {} is missing", index);
-  return graph::evaluate(Cast{DataType::f64}, {tracer_.contents(inputs_[index])})[0]
-      .to_vector<double>();
+  return tracer_.contents(inputs_[index]);
 }
 
+long double Call::scalar(size_t index) { return graph::exact_value(contents(index)); }
+
 std::vector<int64_t> Call::integers(size_t index) {
-  std::vector<int64_t> values;
-  for (const double value : reals(index)) {
-    values.push_back(value > -0x1p62 ? static_cast<int64_t>(std::min(value, 0x1p62))
-                                     : -(int64_t{1} << 62));
-  }
+  // Sums of two then cannot overflow.
+  constexpr int64_t limit = int64_t{1} << 62;
+  std::vector<int64_t> values =
+      graph::evaluate(Cast{DataType::i64}, {contents(index)})[0].to_vector<int64_t>();
+  for (int64_t& value : values) value = std::clamp(value, -limit, limit);
   return values;
 }
 
@@ -45,6 +47,25 @@ Term Call::activated(const Term& x, size_t field) const {
     case 3: return x.apply(Unary{UnaryKind::clip, 0, 6});
     case 4: return x.apply(UnaryKind::tanh);
     default: unsupported("the fused activation number {} is not supported", integer(field));
+  }
+}
+
+void Call::reinterpret(size_t index, const Quantization& quantization) {
+  if (stored(index).info().quantization == quantization) return;
+  inputs_[index] = stored(index).apply(Reinterpret{quantization}).value();
+}
+
+void Call::make_signed(size_t index) {
+  inputs_[index] = stored(index).apply(Reinterpret{}).cast(DataType::i8).value();
+}
+
+void Call::reinterpret_as_result(Copies copied) {
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const bool is_copied = copied == Copies::all || (copied == Copies::first && i == 0) ||
+                           (copied == Copies::second && i == 1);
+    if (is_copied && stored(i).present() && stored(i).type() == output(0).type) {
+      reinterpret(i, output(0).quantization);
+    }
   }
 }
 

@@ -23,6 +23,10 @@ struct Settings {
   std::vector<Port> outputs;
 };
 
+// Which inputs an operator only moves or compares. LiteRT hands their bytes on, whatever
+// quantization the result declares.
+enum class Copies { none, first, second, all };
+
 // One operator while it is traced. Converters see floats in place of quantized tensors, and their
 // results are quantized as declared. The graph then fuses the casts away.
 class Call final : public graph::GraphComposer {
@@ -44,7 +48,7 @@ class Call final : public graph::GraphComposer {
     return x.present() && x.info().is_quantized() ? x.cast(DataType::f32) : x;
   }
   // An input's values, for deciding shapes.
-  std::vector<double> reals(size_t index);
+  long double scalar(size_t index);
   std::vector<int64_t> integers(size_t index);
   int axis(size_t index);
 
@@ -67,10 +71,17 @@ class Call final : public graph::GraphComposer {
   // With the fused activation that a field names.
   Term activated(const Term& x, size_t field) const;
   Term make(const Op& op) { return {*this, add(op, {})[0]}; }
+  // Makes the stored integers of an input stand for other numbers.
+  void reinterpret(size_t index, const Quantization& quantization);
+  // The same bytes as i8, without a quantization.
+  void make_signed(size_t index);
+  void reinterpret_as_result(Copies copied);
   // In the types that the file declares.
   std::vector<Value> finish(const Terms& results) const;
 
  private:
+  Tensor contents(size_t index);
+
   const Settings& settings_;
   graph::Tracer& tracer_;
   std::vector<Value> inputs_;
@@ -83,6 +94,7 @@ struct Converter {
   // A letter for each field of its options: b, i or f for a byte, an int or a float, v for a list
   // of ints, and - for one that is not read.
   std::string_view fields = {};
+  Copies copies = Copies::none;
 };
 
 using Converters = std::vector<Converter>;

@@ -22,15 +22,22 @@ Terms binary_of(Call& call) {
 }
 
 Terms floor_divide(Call& call) {
-  const Term a = call[0];
-  const Term b = call[1];
-  return {is_float(a.type()) ? (a / b).apply(UnaryKind::floor)
-                             : (a - a.apply(BinaryKind::remainder, b)) / b};
+  const Term a = call[0].widened();
+  const Term b = call[1].widened();
+  const Term rest = a.apply(BinaryKind::remainder, b);
+  if (!is_float(a.type())) return {(a - rest) / b};
+  // A quotient such as 1 / 0.1f rounds up to a whole number. The remainder then shows it.
+  const Term quotient = a / b;
+  const Term whole = quotient.apply(UnaryKind::floor);
+  const Term is_rounded_up =
+      whole.apply(BinaryKind::equal, quotient)
+          .apply(BinaryKind::bitwise_and, (rest / b).apply(BinaryKind::greater, a.like(0.5)));
+  return {whole - is_rounded_up.cast(a.type())};
 }
 
 Terms add_all(Call& call) {
-  Term sum = call[0];
-  for (size_t i = 1; i < call.input_count(); ++i) sum = sum + call[i];
+  Term sum = call[0].widened();
+  for (size_t i = 1; i < call.input_count(); ++i) sum = sum + call[i].widened();
   return {sum};
 }
 
@@ -68,59 +75,59 @@ Terms reduce_axes(Call& call) {
 Converters elementwise_converters() {
   using enum BinaryKind;
   return {
-      {0, binary_of<add>, "b"},                     // ADD
-      {18, binary_of<multiply>, "b"},               // MUL
-      {41, binary_of<subtract>, "b"},               // SUB
-      {42, binary_of<divide>, "b"},                 // DIV
-      {54, binary_of<prelu>},                       // PRELU
-      {55, binary_of<maximum>},                     // MAXIMUM
-      {57, binary_of<minimum>},                     // MINIMUM
-      {58, binary_of<less>},                        // LESS
-      {61, binary_of<greater>},                     // GREATER
-      {62, binary_of<greater_equal>},               // GREATER_EQUAL
-      {63, binary_of<less_equal>},                  // LESS_EQUAL
-      {71, binary_of<equal>},                       // EQUAL
-      {72, binary_of<not_equal>},                   // NOT_EQUAL
-      {78, binary_of<power>},                       // POW
-      {84, binary_of<bitwise_or>},                  // LOGICAL_OR
-      {86, binary_of<bitwise_and>},                 // LOGICAL_AND
-      {95, binary_of<remainder>},                   // FLOOR_MOD
-      {99, binary_of<squared_difference>},          // SQUARED_DIFFERENCE
-      {90, floor_divide},                           // FLOOR_DIV
-      {106, add_all},                               // ADD_N
-      {8, unary_of<UnaryKind::floor>},              // FLOOR
-      {14, unary_of<UnaryKind::sigmoid>},           // LOGISTIC
-      {19, unary_of<UnaryKind::relu>},              // RELU
-      {28, unary_of<UnaryKind::tanh>},              // TANH
-      {47, unary_of<UnaryKind::exp>},               // EXP
-      {59, unary_of<UnaryKind::negate>},            // NEG
-      {66, unary_of<UnaryKind::sin>},               // SIN
-      {73, unary_of<UnaryKind::log>},               // LOG
-      {75, unary_of<UnaryKind::sqrt>},              // SQRT
-      {76, unary_of<UnaryKind::rsqrt>},             // RSQRT
-      {92, unary_of<UnaryKind::square>},            // SQUARE
-      {101, unary_of<UnaryKind::abs>},              // ABS
-      {104, unary_of<UnaryKind::ceil>},             // CEIL
-      {108, unary_of<UnaryKind::cos>},              // COS
-      {116, unary_of<UnaryKind::round>},            // ROUND
-      {117, unary_of<UnaryKind::hard_swish>},       // HARD_SWISH
-      {158, unary_of<UnaryKind::sign>},             // SIGN
-      {20, clip_between<-1, 1>},                    // RELU_N1_TO_1
-      {21, clip_between<0, 6>},                     // RELU6
-      {152, clip_between<0, 1>},                    // RELU_0_TO_1
-      {6, as_declared},                             // DEQUANTIZE
-      {53, cast_stored},                            // CAST
-      {114, as_declared},                           // QUANTIZE
-      {64, select_first},                           // SELECT
-      {40, reduce_axes<ReduceKind::mean>, "b"},     // MEAN
-      {74, reduce_axes<ReduceKind::sum>, "b"},      // SUM
-      {81, reduce_axes<ReduceKind::product>, "b"},  // REDUCE_PROD
-      {82, reduce_axes<ReduceKind::max>, "b"},      // REDUCE_MAX
-      {89, reduce_axes<ReduceKind::min>, "b"},      // REDUCE_MIN
-      {91, reduce_axes<ReduceKind::max>, "b"},      // REDUCE_ANY
-      {140, reduce_axes<ReduceKind::min>, "b"},     // REDUCE_ALL
-      {56, reduce_axes<ReduceKind::arg_max>},       // ARG_MAX
-      {79, reduce_axes<ReduceKind::arg_min>},       // ARG_MIN
+      {0, binary_of<add>, "b"},                                // ADD
+      {18, binary_of<multiply>, "b"},                          // MUL
+      {41, binary_of<subtract>, "b"},                          // SUB
+      {42, binary_of<divide>, "b"},                            // DIV
+      {54, binary_of<prelu>},                                  // PRELU
+      {55, binary_of<maximum>, "", Copies::all},               // MAXIMUM
+      {57, binary_of<minimum>, "", Copies::all},               // MINIMUM
+      {58, binary_of<less>},                                   // LESS
+      {61, binary_of<greater>},                                // GREATER
+      {62, binary_of<greater_equal>},                          // GREATER_EQUAL
+      {63, binary_of<less_equal>},                             // LESS_EQUAL
+      {71, binary_of<equal>},                                  // EQUAL
+      {72, binary_of<not_equal>},                              // NOT_EQUAL
+      {78, binary_of<power>},                                  // POW
+      {84, binary_of<bitwise_or>},                             // LOGICAL_OR
+      {86, binary_of<bitwise_and>},                            // LOGICAL_AND
+      {95, binary_of<remainder>},                              // FLOOR_MOD
+      {99, binary_of<squared_difference>},                     // SQUARED_DIFFERENCE
+      {90, floor_divide},                                      // FLOOR_DIV
+      {106, add_all},                                          // ADD_N
+      {8, unary_of<UnaryKind::floor>},                         // FLOOR
+      {14, unary_of<UnaryKind::sigmoid>},                      // LOGISTIC
+      {19, unary_of<UnaryKind::relu>},                         // RELU
+      {28, unary_of<UnaryKind::tanh>},                         // TANH
+      {47, unary_of<UnaryKind::exp>},                          // EXP
+      {59, unary_of<UnaryKind::negate>},                       // NEG
+      {66, unary_of<UnaryKind::sin>},                          // SIN
+      {73, unary_of<UnaryKind::log>},                          // LOG
+      {75, unary_of<UnaryKind::sqrt>},                         // SQRT
+      {76, unary_of<UnaryKind::rsqrt>},                        // RSQRT
+      {92, unary_of<UnaryKind::square>},                       // SQUARE
+      {101, unary_of<UnaryKind::abs>},                         // ABS
+      {104, unary_of<UnaryKind::ceil>},                        // CEIL
+      {108, unary_of<UnaryKind::cos>},                         // COS
+      {116, unary_of<UnaryKind::round>},                       // ROUND
+      {117, unary_of<UnaryKind::hard_swish>},                  // HARD_SWISH
+      {158, unary_of<UnaryKind::sign>},                        // SIGN
+      {20, clip_between<-1, 1>},                               // RELU_N1_TO_1
+      {21, clip_between<0, 6>},                                // RELU6
+      {152, clip_between<0, 1>},                               // RELU_0_TO_1
+      {6, as_declared},                                        // DEQUANTIZE
+      {53, cast_stored},                                       // CAST
+      {114, as_declared},                                      // QUANTIZE
+      {64, select_first, "", Copies::all},                     // SELECT
+      {40, reduce_axes<ReduceKind::mean>, "b"},                // MEAN
+      {74, reduce_axes<ReduceKind::sum>, "b"},                 // SUM
+      {81, reduce_axes<ReduceKind::product>, "b"},             // REDUCE_PROD
+      {82, reduce_axes<ReduceKind::max>, "b", Copies::first},  // REDUCE_MAX
+      {89, reduce_axes<ReduceKind::min>, "b", Copies::first},  // REDUCE_MIN
+      {91, reduce_axes<ReduceKind::max>, "b"},                 // REDUCE_ANY
+      {140, reduce_axes<ReduceKind::min>, "b"},                // REDUCE_ALL
+      {56, reduce_axes<ReduceKind::arg_max>},                  // ARG_MAX
+      {79, reduce_axes<ReduceKind::arg_min>},                  // ARG_MIN
       // LOGICAL_NOT
       {87, [](Call& call) -> Terms { return {call[0].apply(equal, call[0].like(0))}; }},
       // LEAKY_RELU
@@ -138,7 +145,8 @@ Converters elementwise_converters() {
       {123,
        [](Call& call) -> Terms {
          return {call[0].apply(Select{}, {call[1], call[2]})};
-       }},
+       },
+       "", Copies::all},
       // CUMSUM
       {128,
        [](Call& call) -> Terms {

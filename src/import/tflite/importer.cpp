@@ -18,7 +18,9 @@ namespace {
 
 // The numbers of the fields that are read, from TFLite's schema.
 namespace field {
-enum { operator_codes = 1, subgraphs = 2, buffers = 4 };
+enum { operator_codes = 1, subgraphs = 2, buffers = 4, signatures = 7 };
+enum { signature_inputs, signature_outputs, signature_key, signature_subgraph = 4 };
+enum { alias, aliased_tensor };
 enum { tensors, graph_inputs, graph_outputs, operators };
 enum {
   shape,
@@ -99,6 +101,35 @@ void read_custom_options(const Table& op, Settings& settings) {
   }
 }
 
+// "serving_default", or else the only signature, or else that of the first subgraph.
+std::optional<Table> default_signature(const Table& model) {
+  const std::vector<Table> signatures = model.tables(field::signatures);
+  std::optional<Table> other;
+  for (const Table& signature : signatures) {
+    if (signature.bytes(field::signature_key) == "serving_default") return signature;
+    if (signatures.size() == 1 ||
+        signature.scalar<uint32_t>(field::signature_subgraph).value_or(0) == 0) {
+      other = signature;
+    }
+  }
+  return other;
+}
+
+// One that is already some port's name would be ambiguous, and is left out.
+void add_aliases(const std::vector<Table>& aliases, const std::vector<int>& slots,
+                 std::vector<Port>& ports) {
+  if (std::max(aliases.size(), ports.size()) > max_ports) return;
+  for (const Table& entry : aliases) {
+    const std::string_view alias = entry.bytes(field::alias);
+    const auto slot = std::find(slots.begin(), slots.end(),
+                                int64_t{entry.scalar<uint32_t>(field::aliased_tensor).value_or(0)});
+    const auto is_named_so = [&](const Port& port) { return port.is_named(alias); };
+    if (slot != slots.end() && std::none_of(ports.begin(), ports.end(), is_named_so)) {
+      ports[slot - slots.begin()].alias = alias;
+    }
+  }
+}
+
 class Importer {
  public:
   explicit Importer(std::string_view content) : content_(content), file_(content) {}
@@ -109,14 +140,24 @@ class Importer {
     codes_ = model.tables(field::operator_codes);
     const std::vector<Table> graphs = model.tables(field::subgraphs);
     if (graphs.empty()) invalid("the TFLite file holds no graph");
-    for (const Table& tensor : graphs[0].tables(field::tensors)) add_tensor(tensor);
-    const auto add_ports = [&](int list, std::vector<Port>& ports, std::vector<int>& slots) {
-      slots = slots_of(graphs[0], list);
+    const std::optional<Table> signature = default_signature(model);
+    const uint32_t index =
+        signature ? signature->scalar<uint32_t>(field::signature_subgraph).value_or(0) : 0;
+    Table::check(index < graphs.size());
+    const Table& graph = graphs[index];
+    for (const Table& tensor : graph.tables(field::tensors)) add_tensor(tensor);
+    const auto add_ports = [&](int list, int aliases, std::vector<Port>& ports,
+                               std::vector<int>& slots) {
+      slots = slots_of(graph, list);
       for (const int slot : slots) ports.push_back(port_at(slot));
+      if (signature) add_aliases(signature->tables(aliases), slots, ports);
     };
-    add_ports(field::graph_inputs, blueprint_.inputs, blueprint_.input_slots);
-    add_ports(field::graph_outputs, blueprint_.outputs, blueprint_.output_slots);
-    for (const Table& op : graphs[0].tables(field::operators)) add_operator(op);
+    add_ports(field::graph_inputs, field::signature_inputs, blueprint_.inputs,
+              blueprint_.input_slots);
+    add_ports(field::graph_outputs, field::signature_outputs, blueprint_.outputs,
+              blueprint_.output_slots);
+    make_variable(blueprint_.input_slots);
+    for (const Table& op : graph.tables(field::operators)) add_operator(op);
     if (!missing_.empty()) unsupported("unsupported in this TFLite model: {}", join(missing_));
     if (blueprint_.outputs.empty()) invalid("the model has no output");
     return std::move(blueprint_);
@@ -132,6 +173,11 @@ class Importer {
   const Port& port_at(int slot) const {
     Table::check(slot != graph::no_slot);
     return ports_[slot];
+  }
+
+  // What is fed or computed is no constant, even if its stored shape is empty and so needs no data.
+  void make_variable(const std::vector<int>& slots) {
+    for (const int slot : slots) blueprint_.slots[slot].constant = {};
   }
 
   DataType type_of(const Table& tensor) {
@@ -232,10 +278,12 @@ class Importer {
     const std::vector<int> outputs = slots_of(op, field::outputs);
     Table::check(!outputs.empty());
     for (const int slot : outputs) settings->outputs.push_back(port_at(slot));
+    make_variable(outputs);
     blueprint_.steps.push_back(
         {settings->outputs[0].name, slots_of(op, field::inputs), outputs,
          [converter, settings](graph::Tracer& tracer, const std::vector<Value>& values) {
            Call call(*settings, tracer, values);
+           call.reinterpret_as_result(converter->copies);
            return call.finish(converter->convert(call));
          }});
   }

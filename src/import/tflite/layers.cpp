@@ -1,3 +1,4 @@
+#include <cfloat>
 #include <cmath>
 
 #include "foveal/foveal.hpp"
@@ -26,8 +27,31 @@ Padding padding_of(const Call& call, const Shape& image, const Dims& window,
   return padding;
 }
 
+// The weights are input 1, and the bias follows both them and x. LiteRT takes no notice of a bias's
+// own scale, nor, beside a float x, of the weights' zero point and of a type that says unsigned.
+void settle_quantization(Call& call, size_t x) {
+  const Quantization weights = call.stored(1).info().quantization;
+  if (weights.empty()) return;
+  const auto with_scales = [&](int axis, const std::vector<float>& scales) {
+    return weights.is_per_channel() ? Quantization::per_channel(axis, scales)
+                                    : Quantization(scales[0], 0);
+  };
+  if (is_float(call.stored(x).type())) {
+    if (call.stored(1).type() == DataType::u8) call.make_signed(1);
+    return call.reinterpret(1, with_scales(weights.axis(), weights.scales()));
+  }
+  const size_t bias = std::max<size_t>(x, 1) + 1;
+  if (!call.stored(bias).present() || !is_integer(call.stored(bias).type())) return;
+  std::vector<float> units = weights.scales();
+  for (float& unit : units) {
+    unit = std::max(unit * call.stored(x).info().quantization.scale(), FLT_MIN);
+  }
+  call.reinterpret(bias, with_scales(call.stored(bias).rank() - 1, units));
+}
+
 // The weights move before they are dequantized, so that they stay a quantized constant.
-Term weights_in_order(Call& call, const Dims& order) {
+Term weights_in_order(Call& call, const Dims& order, size_t x = 0) {
+  settle_quantization(call, x);
   ops::expect_rank(call.stored(1).info(), 4, "weights");
   return Call::as_real(call.stored(1).transpose(order));
 }
@@ -53,7 +77,7 @@ Terms depthwise_conv_2d(Call& call) {
 // Its inputs are the result's shape, the weights, x and the bias.
 Terms transpose_conv(Call& call) {
   const Shape result(call.integers(0));
-  const Term weights = weights_in_order(call, {3, 0, 1, 2});
+  const Term weights = weights_in_order(call, {3, 0, 1, 2}, 2);
   const Term x = call[2];
   const Dims strides = strides_of(call);
   Padding cuts = padding_of(call, result, weights.shape().slice(2, 4));
@@ -78,13 +102,14 @@ Terms pool_2d(Call& call) {
                    .padding = padding_of(call, x.shape(), window),
                    .layout = Layout::nhwc};
   return {call.activated(Kind == PoolingKind::l2
-                             ? x.apply(UnaryKind::square).apply(op).apply(UnaryKind::sqrt)
+                             ? x.widened().apply(UnaryKind::square).apply(op).apply(UnaryKind::sqrt)
                              : x.apply(op),
                          5)};
 }
 
 Terms fully_connected_layer(Call& call) {
   if (call.flag(1)) unsupported("shuffled weights are not supported");
+  settle_quantization(call, 0);
   const Term weights = call[1];
   const Term x = call.flag(2) ? call[0] : call[0].reshape({-1, weights.size(-1)});
   return {call.activated(x.apply(MatMul{.transpose_b = true}, {weights, call[2]}), 0)};
@@ -112,16 +137,24 @@ Terms resize_image(Call& call) {
   const Term x = call[0];
   const std::vector<int64_t> size = call.integers(1);
   expect(size.size() == 2, "size", "a height and a width", join(size));
-  const CoordinateMode centred = Kind == Interpolation::nearest
-                                     ? CoordinateMode::half_pixel_unshifted
-                                     : CoordinateMode::half_pixel;
   const bool corners = call.flag(First);
-  return {x.apply(Resize{{x.size(0), size[0], size[1], x.size(3)},
-                         Kind,
-                         corners                ? CoordinateMode::align_corners
-                         : call.flag(First + 1) ? centred
-                                                : CoordinateMode::top_left,
-                         corners ? NearestRounding::half_up : NearestRounding::floor})};
+  const bool centres = call.flag(First + 1);
+  Resize op{.shape = {x.size(0), size[0], size[1], x.size(3)}, .interpolation = Kind};
+  if (Kind == Interpolation::linear) {
+    op.coordinates = corners   ? CoordinateMode::align_corners
+                     : centres ? CoordinateMode::half_pixel
+                               : CoordinateMode::top_left;
+    return {x.apply(op)};
+  }
+  op.coordinates = centres ? CoordinateMode::half_pixel_unshifted : CoordinateMode::top_left;
+  op.rounding = corners ? NearestRounding::half_up : NearestRounding::floor;
+  op.steps = {1, 1, 1, 1};
+  for (const int axis : {1, 2}) {
+    const int64_t spared = corners && op.shape[axis] > 1 ? 1 : 0;
+    op.steps[axis] = static_cast<float>(x.size(axis) - spared) /
+                     static_cast<float>(std::max<int64_t>(op.shape[axis] - spared, 1));
+  }
+  return {x.apply(op)};
 }
 
 }  // namespace
@@ -147,20 +180,21 @@ Terms detection_post_process(Call& call) {
 
 Converters layer_converters() {
   return {
-      {1, pool_2d<PoolingKind::average>, "biiiib"},          // AVERAGE_POOL_2D
-      {3, conv_2d, "biibii"},                                // CONV_2D
-      {4, depthwise_conv_2d, "bii-bii"},                     // DEPTHWISE_CONV_2D
-      {9, fully_connected_layer, "bbb"},                     // FULLY_CONNECTED
-      {11, l2_normalization, "b"},                           // L2_NORMALIZATION
-      {12, pool_2d<PoolingKind::l2>, "biiiib"},              // L2_POOL_2D
-      {13, local_response_normalization, "ifff"},            // LOCAL_RESPONSE_NORMALIZATION
-      {17, pool_2d<PoolingKind::max>, "biiiib"},             // MAX_POOL_2D
-      {23, resize_image<Interpolation::linear, 2>, "--bb"},  // RESIZE_BILINEAR
-      {25, softmax_layer, "f"},                              // SOFTMAX
-      {50, log_softmax_layer},                               // LOG_SOFTMAX
-      {67, transpose_conv, "biib"},                          // TRANSPOSE_CONV
-      {97, resize_image<Interpolation::nearest, 0>, "bb"},   // RESIZE_NEAREST_NEIGHBOR
-      {126, batch_matmul, "bb"},                             // BATCH_MATMUL
+      {1, pool_2d<PoolingKind::average>, "biiiib", Copies::first},  // AVERAGE_POOL_2D
+      {3, conv_2d, "biibii"},                                       // CONV_2D
+      {4, depthwise_conv_2d, "bii-bii"},                            // DEPTHWISE_CONV_2D
+      {9, fully_connected_layer, "bbb"},                            // FULLY_CONNECTED
+      {11, l2_normalization, "b"},                                  // L2_NORMALIZATION
+      {12, pool_2d<PoolingKind::l2>, "biiiib"},                     // L2_POOL_2D
+      {13, local_response_normalization, "ifff"},                   // LOCAL_RESPONSE_NORMALIZATION
+      {17, pool_2d<PoolingKind::max>, "biiiib", Copies::first},     // MAX_POOL_2D
+      {23, resize_image<Interpolation::linear, 2>, "--bb", Copies::first},  // RESIZE_BILINEAR
+      {25, softmax_layer, "f"},                                             // SOFTMAX
+      {50, log_softmax_layer},                                              // LOG_SOFTMAX
+      {67, transpose_conv, "biib"},                                         // TRANSPOSE_CONV
+      {97, resize_image<Interpolation::nearest, 0>, "bb",
+       Copies::first},            // RESIZE_NEAREST_NEIGHBOR
+      {126, batch_matmul, "bb"},  // BATCH_MATMUL
   };
 }
 

@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "foveal/foveal.hpp"
 #include "import/tflite/call.hpp"
 
@@ -10,12 +12,6 @@ Padding pairs_of(Call& call, size_t index) {
   Padding pairs;
   for (size_t i = 0; i + 1 < values.size(); i += 2) pairs.emplace_back(values[i], values[i + 1]);
   return pairs;
-}
-
-double one_real(Call& call, size_t index) {
-  const std::vector<double> values = call.reals(index);
-  expect(values.size() == 1, "a scalar input", "one value", values.size());
-  return values[0];
 }
 
 Terms concatenation(Call& call) {
@@ -149,8 +145,8 @@ Terms gather_on_axis(Call& call) {
 }
 
 Terms pad_with_value(Call& call) {
-  return {call[0].apply(Pad{.padding = pairs_of(call, 1),
-                            .value = call.stored(2).present() ? one_real(call, 2) : 0})};
+  return {call[0].apply(
+      Pad{.padding = pairs_of(call, 1), .value = call.stored(2).present() ? call.scalar(2) : 0})};
 }
 
 Terms mirror_pad(Call& call) {
@@ -176,6 +172,16 @@ Terms move_depth(Call& call) {
   return {call[0].apply(Options{.block = call.integer(0), .layout = Layout::nhwc})};
 }
 
+Terms range_of(Call& call) {
+  Range op{call.scalar(0), call.scalar(1), call.scalar(2), call[0].type()};
+  if (op.type == DataType::f32) {
+    // LiteRT counts in f32, where 1 / 0.02 is 50.
+    const float length = static_cast<float>(op.end) - static_cast<float>(op.start);
+    op.end = op.start + (std::ceil(length / static_cast<float>(op.step)) - 0.5) * op.step;
+  }
+  return {call.make(op)};
+}
+
 Terms shape_of(Call& call) {
   const Shape shape = call.stored(0).shape();
   return {
@@ -186,50 +192,51 @@ Terms shape_of(Call& call) {
 
 Converters movement_converters() {
   return {
-      {2, concatenation, "ib"},             // CONCATENATION
-      {5, move_depth<DepthToSpace>, "i"},   // DEPTH_TO_SPACE
-      {22, reshape_as_given, "v"},          // RESHAPE
-      {26, move_depth<SpaceToDepth>, "i"},  // SPACE_TO_DEPTH
-      {34, pad_with_value},                 // PAD
-      {36, gather_on_axis, "ii"},           // GATHER
-      {37, move_blocks<BatchToSpace>},      // BATCH_TO_SPACE_ND
-      {38, move_blocks<SpaceToBatch>},      // SPACE_TO_BATCH_ND
-      {43, squeeze, "v"},                   // SQUEEZE
-      {45, strided_slice, "iiiiib"},        // STRIDED_SLICE
-      {49, split_evenly},                   // SPLIT
-      {60, pad_with_value},                 // PADV2
-      {65, slice_by_sizes},                 // SLICE
-      {77, shape_of},                       // SHAPE
-      {83, pack, "-i"},                     // PACK
-      {88, unpack, "-i"},                   // UNPACK
-      {100, mirror_pad, "b"},               // MIRROR_PAD
-      {102, split_by_sizes},                // SPLIT_V
-      {107, gather_nd},                     // GATHER_ND
+      {2, concatenation, "ib"},                            // CONCATENATION
+      {5, move_depth<DepthToSpace>, "i", Copies::first},   // DEPTH_TO_SPACE
+      {22, reshape_as_given, "v", Copies::first},          // RESHAPE
+      {26, move_depth<SpaceToDepth>, "i", Copies::first},  // SPACE_TO_DEPTH
+      {34, pad_with_value, "", Copies::first},             // PAD
+      {36, gather_on_axis, "ii", Copies::first},           // GATHER
+      {37, move_blocks<BatchToSpace>, "", Copies::first},  // BATCH_TO_SPACE_ND
+      {38, move_blocks<SpaceToBatch>, "", Copies::first},  // SPACE_TO_BATCH_ND
+      {43, squeeze, "v", Copies::first},                   // SQUEEZE
+      {45, strided_slice, "iiiiib", Copies::first},        // STRIDED_SLICE
+      {49, split_evenly, "", Copies::second},              // SPLIT
+      {60, pad_with_value, "", Copies::first},             // PADV2
+      {65, slice_by_sizes, "", Copies::first},             // SLICE
+      {77, shape_of},                                      // SHAPE
+      {83, pack, "-i", Copies::all},                       // PACK
+      {88, unpack, "-i", Copies::first},                   // UNPACK
+      {96, range_of},                                      // RANGE
+      {100, mirror_pad, "b", Copies::first},               // MIRROR_PAD
+      {102, split_by_sizes, "", Copies::first},            // SPLIT_V
+      {107, gather_nd, "", Copies::first},                 // GATHER_ND
       // TRANSPOSE
-      {39, [](Call& call) -> Terms { return {call[0].transpose(Dims(call.integers(1)))}; }},
+      {39, [](Call& call) -> Terms { return {call[0].transpose(Dims(call.integers(1)))}; }, "",
+       Copies::first},
       // TILE
-      {69, [](Call& call) -> Terms { return {call[0].apply(Tile{Dims(call.integers(1))})}; }},
+      {69, [](Call& call) -> Terms { return {call[0].apply(Tile{Dims(call.integers(1))})}; }, "",
+       Copies::first},
       // EXPAND_DIMS
-      {70, [](Call& call) -> Terms { return {call[0].unsqueeze(call.axis(1))}; }},
+      {70, [](Call& call) -> Terms { return {call[0].unsqueeze(call.axis(1))}; }, "",
+       Copies::first},
       // ZEROS_LIKE
       {93, [](Call& call) -> Terms { return {call.make(Fill{call.stored(0).shape()})}; }},
       // FILL
-      {94, [](Call& call) -> Terms { return {call[1].broadcast(Shape(call.integers(0)))}; }},
-      // RANGE
-      {96,
-       [](Call& call) -> Terms {
-         return {call.make(
-             Range{one_real(call, 0), one_real(call, 1), one_real(call, 2), call[0].type()})};
-       }},
+      {94, [](Call& call) -> Terms { return {call[1].broadcast(Shape(call.integers(0)))}; }, "",
+       Copies::second},
       // REVERSE_V2
-      {105, [](Call& call) -> Terms { return {call[0].apply(Reverse{Dims(call.integers(1))})}; }},
+      {105, [](Call& call) -> Terms { return {call[0].apply(Reverse{Dims(call.integers(1))})}; },
+       "", Copies::first},
       // RANK
       {110,
        [](Call& call) -> Terms { return {Term(call, Tensor::scalar(call.stored(0).rank()))}; }},
       // DENSIFY, whose input was made dense as it was read
       {124, [](Call& call) -> Terms { return {call.stored(0)}; }},
       // BROADCAST_TO
-      {130, [](Call& call) -> Terms { return {call[0].broadcast(Shape(call.integers(1)))}; }},
+      {130, [](Call& call) -> Terms { return {call[0].broadcast(Shape(call.integers(1)))}; }, "",
+       Copies::first},
   };
 }
 

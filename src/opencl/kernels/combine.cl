@@ -94,7 +94,7 @@ OUTLINE number combine(number a, number b, int kind, int type) {
     case SQUARED_DIFFERENCE: return (a - b) * (a - b);
     case PRELU: return a < 0 ? a * b : a;
     case POWER: return pow(a, b);
-    case REMAINDER: return with_sign_of(fmod(a, b), b);
+    case REMAINDER: return copysign(with_sign_of(fmod(a, b), b), b);
     case FMOD: return fmod(a, b);
     default: return compare(a, b, kind);
   }

@@ -115,6 +115,18 @@ INLINE index take_of(index* rest, index size) {
   return whole - *rest * size;
 }
 
+// Adds to a sum, and keeps in `lost` what that rounds away, so that the length of a sum costs no
+// digits. An infinite sum makes `lost` NaN.
+#define ADD_COMPENSATED(Type, sum, lost, term)        \
+  do {                                                \
+    const Type given = (term);                        \
+    const Type next = sum + given;                    \
+    const Type taken = next - sum;                    \
+    lost += (sum - (next - taken)) + (given - taken); \
+    sum = next;                                       \
+  } while (0)
+#define COMPENSATED_TOTAL(sum, lost) (lost == lost ? sum + lost : sum)
+
 INLINE bool is_nan(number value) {
 #ifdef INTEGERS
   return false;

@@ -174,3 +174,37 @@ KERNEL mark_corners(TENSOR(contrasts), int suppresses, global uchar* marks,
   marks[item_id()] = stays;
   strengths[item_id()] = own - 1;
 }
+
+#define STRENGTHS 256
+
+// `counts` has a histogram for each row, and then one for the whole image.
+KERNEL count_strengths(TENSOR(marks), global const uchar* strengths, global int* counts) {
+  OPEN(marks);
+  FOR_PIXEL(marks, item_id());
+  if (!byte_at(marks, y, x, 0)) return;
+  atomic_inc(counts + y * STRENGTHS + strengths[item_id()]);
+  atomic_inc(counts + marks.sizes[0] * STRENGTHS + strengths[item_id()]);
+}
+
+// A work item takes a row. Of the corners that are just strong enough, the first in row order stay.
+KERNEL keep_strongest(TENSOR(marks), global const uchar* strengths, global const int* counts,
+                      long capacity, TENSOR(total)) {
+  OPEN(marks);
+  OPEN(total);
+  const index y = item_id();
+  if (y >= marks.sizes[0]) return;
+  global const int* all = counts + marks.sizes[0] * STRENGTHS;
+  long found = 0;
+  for (int strength = 0; strength < STRENGTHS; ++strength) found += all[strength];
+  if (y == 0) store_word(total, 0, found);
+  if (found <= capacity) return;
+  int weakest = STRENGTHS - 1;
+  long room = capacity;
+  while (all[weakest] <= room) room -= all[weakest--];
+  for (index above = 0; above < y; ++above) room -= counts[above * STRENGTHS + weakest];
+  for (index x = 0; x < marks.sizes[1]; ++x) {
+    global uchar* mark = marks.data + place_of(marks, y, x, 0);
+    const int strength = strengths[y * marks.sizes[1] + x];
+    if (*mark) *mark = strength > weakest || (strength == weakest && room-- > 0);
+  }
+}

@@ -12,14 +12,20 @@ KERNEL layer_norm(Teams teams, TENSOR(x), TENSOR(out), global const float* scale
   // Sums from the first value on are small.
   const float pivot = centres && team.exists ? VALUE(0) : 0;
   float sum = 0;
-  for (index i = team.member; centres && i < team.end; i += team.size) sum += VALUE(i) - pivot;
+  float lost = 0;
+  for (index i = team.member; centres && i < team.end; i += team.size) {
+    ADD_COMPENSATED(float, sum, lost, VALUE(i) - pivot);
+  }
+  sum = COMPENSATED_TOTAL(sum, lost);
   ACROSS_TEAM(teams, shared, float, sum, value + other);
   const float shift = sum / x.sizes[1];
   float squares = 0;
+  lost = 0;
   for (index i = team.member; i < team.end; i += team.size) {
     const float centred = VALUE(i) - pivot - shift;
-    squares = fma(centred, centred, squares);
+    ADD_COMPENSATED(float, squares, lost, centred* centred);
   }
+  squares = COMPENSATED_TOTAL(squares, lost);
   ACROSS_TEAM(teams, shared, float, squares, value + other);
   // The output may be x.
   barrier(CLK_GLOBAL_MEM_FENCE);

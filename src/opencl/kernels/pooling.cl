@@ -33,13 +33,18 @@ INLINE index taps_within_padding(Window window, Pixel start) {
 KERNEL pool(Bundles bundles, Window window, TENSOR(x), TENSOR(out), int kind, int counts_padding) {
   BEGIN_POOLING;
   float4 total = kind == POOL_MAX ? -INFINITY : 0;
+  float4 lost = 0;
   index count = 0;
   FOR_EACH_TAP {
     const float4 values = TAP_VALUES;
-    total = kind == POOL_MAX ? select(total, values, values > total || isnan(values))
-                             : total + (kind == POOL_L2 ? values * values : values);
+    if (kind == POOL_MAX) {
+      total = select(total, values, values > total || isnan(values));
+    } else {
+      ADD_COMPENSATED(float4, total, lost, kind == POOL_L2 ? values * values : values);
+    }
     ++count;
   }
+  if (kind != POOL_MAX) total = COMPENSATED_TOTAL(total, lost);
   if (kind == POOL_AVERAGE) {
     total /= (float)max(counts_padding ? taps_within_padding(window, start) : count, (index)1);
   }

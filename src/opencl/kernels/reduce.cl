@@ -53,13 +53,21 @@ KERNEL reduce(Teams teams, TENSOR(x), global const long* earlier, TENSOR(values)
 #define FLIPPED(value) (value)
 #endif
   Total total = {kind == PRODUCT, -1};
+  number lost = 0;
   for (index i = team.begin + team.member; i < team.end; i += team.size) {
     const index at = line_start(x, team) + i * x.strides[1];
     const number value = FLIPPED(load(x, at));
     const Total term = {kind == SUM_OF_SQUARES ? WRAPPING value * value : value,
                         earlier ? earlier[at] : i};
+#ifndef INTEGERS
+    if (kind < LEAST && kind != PRODUCT) {
+      ADD_COMPENSATED(number, total.value, lost, term.value);
+      continue;
+    }
+#endif
     total = merged(total, term, kind, choice);
   }
+  if (lost != 0) total.value = COMPENSATED_TOTAL(total.value, lost);
   ACROSS_TEAM(teams, shared, Total, total, merged(value, other, kind, choice));
   if (!team.exists || team.member > 0) return;
   number result = FLIPPED(total.value);

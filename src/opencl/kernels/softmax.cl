@@ -18,6 +18,14 @@ INLINE float4 within(float4 values, index left, float rest) {
 INLINE float largest_of(float4 v) { return fmax(fmax(v.x, v.y), fmax(v.z, v.w)); }
 INLINE float sum_of(float4 v) { return (v.x + v.y) + (v.z + v.w); }
 
+// For the logarithm, the maximum's terms of 1 are counted in `ones`, and the others are returned.
+// Added in, they would round away the small ones, which are all that its logarithm consists of.
+INLINE float sum_apart(float4 terms, int takes_log, float* ones) {
+  const float4 whole = takes_log ? floor(terms) : 0;
+  *ones += sum_of(whole);
+  return sum_of(terms - whole);
+}
+
 KERNEL softmax(Teams teams, TENSOR(x), TENSOR(out), float beta, int takes_log) {
   local float shared[GROUP_SIZE];
   OPEN(x);
@@ -55,24 +63,24 @@ KERNEL softmax(Teams teams, TENSOR(x), TENSOR(out), float beta, int takes_log) {
   ACROSS_TEAM(teams, shared, float, largest, fmax(value, other));
 
   float sum = 0;
+  float ones = 0;
   UNROLL for (int k = 0; k < HELD; ++k) {
     const float4 shifted = (held[k] - largest) * fabs(beta);
     const float4 terms = exp(shifted);
     const index left = team.end - first - k * step;
-    if (left > 0) sum += sum_of(within(terms, left, 0));
+    if (left > 0) sum += sum_apart(within(terms, left, 0), takes_log, &ones);
     held[k] = takes_log ? shifted : terms;
   }
   float lost = 0;
   for (index i = first + HELD * step; i < team.end; i += step) {
-    const float term =
-        sum_of(within(exp((QUAD(i) - largest) * fabs(beta)), team.end - i, 0)) + lost;
-    const float before = sum;
-    sum += term;
-    lost = term - (sum - before);
+    const float4 terms = within(exp((QUAD(i) - largest) * fabs(beta)), team.end - i, 0);
+    ADD_COMPENSATED(float, sum, lost, sum_apart(terms, takes_log, &ones));
   }
+  sum = COMPENSATED_TOTAL(sum, lost);
   ACROSS_TEAM(teams, shared, float, sum, value + other);
+  if (takes_log) ACROSS_TEAM(teams, shared, float, ones, value + other);
 
-  const float factor = takes_log ? log(sum) : 1 / sum;
+  const float factor = takes_log ? log1p(sum + (ones - 1)) : 1 / sum;
   UNROLL for (int k = 0; k < HELD; ++k) {
     if (first + k * step < team.end) {
       PUT(first + k * step, takes_log ? held[k] - factor : held[k] * factor);
@@ -113,13 +121,16 @@ KERNEL short_softmax(TENSOR(x), TENSOR(out), float beta, int takes_log) {
     float largest = -INFINITY;
     for (int i = 0; i < length; ++i) largest = fmax(largest, row[i]);
     float sum = 0;
+    float ones = 0;
     for (int i = 0; i < length; ++i) {
       const float shifted = (row[i] - largest) * fabs(beta);
       const float term = exp(shifted);
-      sum += term;
+      const float whole = takes_log ? floor(term) : 0;
+      ones += whole;
+      sum += term - whole;
       row[i] = takes_log ? shifted : term;
     }
-    const float factor = takes_log ? log(sum) : 1 / sum;
+    const float factor = takes_log ? log1p(sum + (ones - 1)) : 1 / sum;
     for (int i = 0; i < length; ++i) row[i] = takes_log ? row[i] - factor : row[i] * factor;
   }
   barrier(CLK_LOCAL_MEM_FENCE);

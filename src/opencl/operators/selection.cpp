@@ -1,7 +1,9 @@
 #include "foveal/ops/selection.hpp"
 
 #include "foveal/ops/keypoints.hpp"
+#include "foveal/vision/flow.hpp"
 #include "opencl/engines/compaction.hpp"
+#include "opencl/engines/copy.hpp"
 #include "opencl/engines/lines.hpp"
 #include "opencl/families.hpp"
 
@@ -29,12 +31,20 @@ void record_threshold_keypoints(Recorder& recorder, const ThresholdKeypoints& op
   list_points(recorder, image, op.threshold, image, points, recorder.output(1));
 }
 
+// x and y are a key point's first two words.
+void record_positions(Recorder& recorder, const vision::Positions& /*op*/) {
+  Array places = recorder.input(0).words().sliced(1, 0, 2);
+  places.type = DataType::i32;
+  copy(recorder, places, recorder.output());
+}
+
 }  // namespace
 
 Implementations selection_implementations() {
   return {recorded<TopK, record_top_k>("merge sort"),
           recorded<NonZero, record_nonzero>("compaction"),
-          recorded<ThresholdKeypoints, record_threshold_keypoints>("compaction")};
+          recorded<ThresholdKeypoints, record_threshold_keypoints>("compaction"),
+          recorded<vision::Positions, record_positions>("copy")};
 }
 
 }  // namespace foveal::opencl

@@ -68,6 +68,7 @@ void record_find_peaks(Recorder& recorder, const vision::FindPeaks& op) {
       peaks.push_back({std::bit_cast<float>(words[i + 2]), words[i + 1], words[i]});
     }
     std::vector<const Peak*> cells(spacer.cells());
+    std::fill_n(outputs[0].data<KeyPoint>(), outputs[0].elements(), KeyPoint{});
     *outputs[1].data<int64_t>() = spacer.keep(peaks, cells.data(), outputs[0].data<KeyPoint>());
   };
   recorder.on_host({found},
@@ -85,8 +86,15 @@ void record_fast_corners(Recorder& recorder, const vision::FastCorners& op) {
                   Plain{contrasts});
   recorder.launch({"features", "mark_corners"}, image.elements(), contrasts, op.suppress,
                   Plain{marks}, Plain{strengths});
-  const Array points = recorder.output(0);
-  list_points(recorder, marks, 1, strengths, points, recorder.output(1));
+  const int64_t height = image.shape[0];
+  const Array counts = recorder.temporary({DataType::i32, {height + 1, UINT8_MAX + 1}});
+  fill(recorder, counts);
+  recorder.launch({"features", "count_strengths"}, image.elements(), marks, Plain{strengths},
+                  Plain{counts});
+  recorder.launch({"features", "keep_strongest"}, height, marks, Plain{strengths}, Plain{counts},
+                  op.capacity, recorder.output(1));
+  list_points(recorder, marks, 1, strengths, recorder.output(0),
+              recorder.temporary({DataType::i64, {}}));
 }
 
 }  // namespace

@@ -25,6 +25,13 @@ Outputs infer_refine_flow(const vision::RefineFlow& op, Inputs inputs) {
       points.dense(), {DataType::boolean, {points.shape[0]}}, {DataType::f32, {points.shape[0]}}};
 }
 
+Outputs infer_positions(const vision::Positions& /*op*/, Inputs inputs) {
+  const TensorInfo& points = inputs[0];
+  expect(points.type == DataType::keypoint && points.rank() == 1, "keypoints",
+         "a list of key points", points);
+  return {{DataType::f32, {points.elements(), 2}}};
+}
+
 Terms decompose_optical_flow(const vision::OpticalFlow& op, Composer& /*composer*/,
                              const Terms& inputs) {
   const vision::GaussianPyramid pyramid{op.levels, op.scale, op.border, op.border_value};
@@ -40,7 +47,13 @@ Terms decompose_optical_flow(const vision::OpticalFlow& op, Composer& /*composer
     previous.push_back(next_level(pyramid, previous.back()));
     next.push_back(next_level(pyramid, next.back()));
   }
-  Terms tracks = {inputs[3]};
+  const auto as_positions = [](const Term& points) {
+    return points.present() && points.type() == DataType::keypoint
+               ? points.apply(vision::Positions{})
+               : points;
+  };
+  const Term starts = as_positions(inputs[2]);
+  Terms tracks = {as_positions(inputs[3])};
   for (int64_t level = std::ssize(next) - 1; level >= 0; --level) {
     const vision::RefineFlow refine{static_cast<float>(std::pow(op.scale, level)),
                                     op.window,
@@ -49,7 +62,7 @@ Terms decompose_optical_flow(const vision::OpticalFlow& op, Composer& /*composer
                                     op.min_eigenvalue,
                                     op.border,
                                     op.border_value};
-    tracks = previous[level].apply_all(refine, {next[level], inputs[2], tracks[0]});
+    tracks = previous[level].apply_all(refine, {next[level], starts, tracks[0]});
   }
   return tracks;
 }
@@ -59,7 +72,8 @@ Terms decompose_optical_flow(const vision::OpticalFlow& op, Composer& /*composer
 Definitions flow_ops() {
   const std::vector<std::string_view> inputs = {"previous", "next", "points", "guess?"};
   return {image_op<vision::RefineFlow, infer_refine_flow>(inputs, nullptr),
-          composite<vision::OpticalFlow, decompose_optical_flow>(inputs)};
+          composite<vision::OpticalFlow, decompose_optical_flow>(inputs),
+          {vision::Positions::name, {"keypoints"}, typed<infer_positions>}};
 }
 
 }  // namespace foveal::ops

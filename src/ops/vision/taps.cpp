@@ -41,7 +41,7 @@ Taps in_256ths(Taps taps) {
 
 Size2D gaussian_size(const vision::GaussianBlur& op, DataType type) {
   const int64_t implied = std::llrint(op.sigma * (type == DataType::u8 ? 6 : 8) + 1) | 1;
-  const auto side = [&](int64_t given) { return given == 0 && op.sigma > 0 ? implied : given; };
+  const auto side = [&](int64_t given) { return given != 0 ? given : op.sigma > 0 ? implied : 3; };
   return {side(op.size.height), side(op.size.width)};
 }
 

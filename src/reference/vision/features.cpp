@@ -146,6 +146,12 @@ void run_fast_corners(const vision::FastCorners& op, const Call& call) {
     }
     if (stays) corners.push_back(point_at(at[0], at[1], score));
   });
+  // The strongest come first, back in row order.
+  std::stable_sort(corners.begin(), corners.end(),
+                   [](const KeyPoint& a, const KeyPoint& b) { return a.strength > b.strength; });
+  std::sort(
+      corners.begin(), corners.begin() + std::min(op.capacity, std::ssize(corners)),
+      [](const KeyPoint& a, const KeyPoint& b) { return std::tie(a.y, a.x) < std::tie(b.y, b.x); });
   write_keypoints(call, corners);
 }
 

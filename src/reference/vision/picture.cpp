@@ -59,8 +59,8 @@ void write_values(const Call& call, size_t output, std::vector<double> values) {
 
 void write_keypoints(const Call& call, const std::vector<KeyPoint>& points) {
   const Tensor list = call.output(0);
-  for (int64_t i = 0; i < std::min(std::ssize(points), list.elements()); ++i) {
-    list.data<KeyPoint>()[i * list.strides()[0]] = points[i];
+  for (int64_t i = 0; i < list.elements(); ++i) {
+    list.data<KeyPoint>()[i * list.strides()[0]] = i < std::ssize(points) ? points[i] : KeyPoint{};
   }
   *call.output(1).data<int64_t>() = std::ssize(points);
 }

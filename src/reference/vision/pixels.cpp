@@ -1,5 +1,6 @@
 #include <numbers>
 
+#include "ops/vision/pixels.hpp"
 #include "reference/vision/picture.hpp"
 
 namespace foveal::reference {
@@ -59,9 +60,13 @@ void run_threshold(const vision::Threshold& op, const Call& call) {
   const double limit = is_integer(call.output().type()) ? std::floor(op.threshold) : op.threshold;
   map_pixels(call, [&](double x, double) -> double {
     switch (op.kind) {
-      case Kind::binary: return x > limit ? op.true_value : op.false_value;
-      case Kind::binary_inverted: return x > limit ? op.false_value : op.true_value;
-      case Kind::range: return x >= op.threshold && x <= op.upper ? op.true_value : op.false_value;
+      case Kind::binary:
+        return x > limit ? ops::true_value(op, call.output().type()) : op.false_value;
+      case Kind::binary_inverted:
+        return x > limit ? op.false_value : ops::true_value(op, call.output().type());
+      case Kind::range:
+        return x >= op.threshold && x <= op.upper ? ops::true_value(op, call.output().type())
+                                                  : op.false_value;
       case Kind::truncate: return x > limit ? limit : x;
       case Kind::to_zero: return x > limit ? x : 0;
       default: return x > limit ? 0 : x;
