@@ -59,8 +59,9 @@ Array resize_axis(const Resize& op, const Array& x, int axis) {
   const bool in_f32 =
       op.interpolation == Interpolation::nearest && !(op.scales.empty() && op.steps.empty());
   if (input == output && scale == 1 && (op.steps.empty() || op.steps[axis] == 1) &&
-      op.coordinates != CoordinateMode::crop)
+      op.coordinates != CoordinateMode::crop) {
     return x;
+  }
   const double stretch = op.antialias ? std::max(1 / scale, 1.0) : 1;
   Shape shape = x.shape;
   shape[axis] = op.shape[axis];

@@ -57,8 +57,9 @@ Term visible_keys(Call& call, int64_t queries, int64_t keys) {
     if (!call[past_keys].present()) query = query + (counts + static_cast<double>(-queries));
     require(key.apply(BinaryKind::less, counts));
   }
-  if (before >= 0)
+  if (before >= 0) {
     require(key.apply(BinaryKind::greater_equal, query + static_cast<double>(-before)));
+  }
   if (after >= 0) require(key.apply(BinaryKind::less_equal, query + static_cast<double>(after)));
   return visible;
 }

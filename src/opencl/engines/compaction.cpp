@@ -40,8 +40,9 @@ void list_nonzero(Recorder& recorder, const Array& x, const Array& rows, const A
 
 void list_points(Recorder& recorder, const Array& marks, int64_t least, const Array& strengths,
                  const Array& points, const Array& count) {
-  if (points.type == DataType::keypoint && !recorder.request().trims_lists)
+  if (points.type == DataType::keypoint && !recorder.request().trims_lists) {
     fill(recorder, points.words());
+  }
   compact(recorder, "list_points", marks, std::max<int64_t>(least, 0), count, strengths,
           points.words());
 }
