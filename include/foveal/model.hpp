@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -15,7 +16,8 @@ namespace foveal {
 
 namespace graph {
 class Session;
-}
+class Stream;
+}  // namespace graph
 
 /// A size that is not known until a run.
 inline constexpr int64_t any_size = -1;
@@ -29,7 +31,12 @@ struct Port {
   Quantization quantization;
   /// A second name that is accepted for it, as a TFLite signature gives, or empty.
   std::string alias;
+  /// What the model calls each axis of `shape`, as in "batch". Empty for one without a name.
+  std::vector<std::string> axis_names;
 
+  std::string_view axis_name(int axis) const {
+    return axis < std::ssize(axis_names) ? std::string_view(axis_names[axis]) : "";
+  }
   bool is_named(std::string_view given) const {
     return given == name || (!alias.empty() && given == alias);
   }
@@ -74,6 +81,35 @@ struct MemoryUse {
   int64_t scratch = 0;
 };
 
+/// From the name of an output to that of the input which it becomes in the next run.
+using Feedback = std::vector<std::pair<std::string, std::string>>;
+
+/// What one stream of runs remembers, such as a recurrent layer's memory or a decoder's cache. It
+/// comes from Model::new_state, and serves one run at a time. Copies of the handle share it.
+class FOVEAL_API State {
+ public:
+  /// Forgets all runs.
+  void reset() const;
+
+ private:
+  friend class Model;
+  explicit State(std::shared_ptr<graph::Stream> stream) : stream_(std::move(stream)) {}
+
+  std::shared_ptr<graph::Stream> stream_;
+};
+
+struct RunOptions {
+  /// The outputs to return, in this order. By default all. What only others need is not computed.
+  std::vector<std::string> outputs = {};
+  /// The caller's tensors, which some of those are written into, and are returned as.
+  NamedTensors out = {};
+  /// It supplies the inputs that it feeds back, unless they are given. A run that fails leaves it
+  /// as it was. Those outputs are returned read-only, since it keeps them.
+  std::optional<State> state = {};
+  LayerObserver observer = {};
+  Checkpoint checkpoint = {};
+};
+
 /// A network, ready to run. Any number of threads may run one model at once, and copies of the
 /// handle share it. A new input shape is planned on first use, with the weights already packed.
 class FOVEAL_API Model {
@@ -87,6 +123,8 @@ class FOVEAL_API Model {
   const std::vector<Port>& inputs() const;
   const std::vector<Port>& outputs() const;
   const Device& device() const;
+  /// An ONNX model's metadata_props, or those of a TFLite file's metadata that are text.
+  const std::map<std::string, std::string>& metadata() const;
   /// All that it was read from, external data included.
   const std::set<std::filesystem::path>& files() const;
 
@@ -94,6 +132,12 @@ class FOVEAL_API Model {
   /// input is on the model's device: then they stay there, and the call does not wait for them.
   NamedTensors run(const NamedTensors& inputs, const LayerObserver& observer = {},
                    const Checkpoint& checkpoint = {}) const;
+  NamedTensors run(const NamedTensors& inputs, const RunOptions& options) const;
+
+  /// An input that is fed back begins as zeros, if its first run does not give it. A free axis then
+  /// has the size of the batch that it is named after, or 0 if the output renames it, as a cache
+  /// that grows does. Any other is an error.
+  State new_state(const Feedback& feedback = {}) const;
 
   MemoryUse memory_use() const;
 

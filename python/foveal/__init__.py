@@ -11,6 +11,7 @@ from ._arrays import tensor as tensor
 from ._core import Device as Device
 from ._core import Error as Error
 from ._core import Quantization as Quantization
+from ._core import State as State
 from ._core import Tensor as Tensor
 from ._core import instruction_sets as instruction_sets
 from ._core import list_devices as list_devices

@@ -1,6 +1,7 @@
 """From what users pass to tensors, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -69,6 +70,23 @@ def view(value: Any, dtype: str | None = None) -> Tensor:
     if not (array.dtype.isnative and array.flags.aligned):
         array = array.astype(array.dtype.newbyteorder("="))
     return _core.view(array)
+
+
+def writing_to(out: Any) -> AbstractContextManager[Tensor]:
+    """A tensor over `out`'s memory, or a stand-in if that is byte-swapped or misaligned."""
+    is_odd = isinstance(out, np.ndarray) and not (out.dtype.isnative and out.flags.aligned)
+    return (
+        _stand_in(out)
+        if is_odd and out.flags.writeable
+        else nullcontext(_core.view_for_writing(out))
+    )
+
+
+@contextmanager
+def _stand_in(out: np.ndarray[Any, Any]) -> Iterator[Tensor]:
+    native = np.empty(out.shape, out.dtype.newbyteorder("="))
+    yield _core.view_for_writing(native)
+    out[...] = native
 
 
 def _typed(array: np.ndarray[Any, Any], dtype: str | None) -> np.ndarray[Any, Any]:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import DeviceLike as DeviceLike
-from ._arrays import are_plain, is_literal, result, view
+from ._arrays import are_plain, is_literal, result, view, writing_to
 from ._core import Error, Tensor
 from ._graph import Value
 
@@ -91,21 +91,6 @@ def _operands(names: list[str], inputs: list[Any]) -> list[Value | Tensor | None
     ]
 
 
-def _compute_into(
-    out: Any, index: int, inputs: list[Any], options: list[Any], device: DeviceLike
-) -> None:
-    if (
-        isinstance(out, np.ndarray)
-        and not (out.dtype.isnative and out.flags.aligned)
-        and out.flags.writeable
-    ):
-        native = np.empty(out.shape, out.dtype.newbyteorder("="))
-        _compute_into(native, index, inputs, options, device)
-        out[...] = native
-    else:
-        _core.compute(index, inputs, options, device, _core.view_for_writing(out))
-
-
 def call(
     index: int, inputs: list[Any], options: list[Any], device: DeviceLike, out: Output | None
 ) -> Any:
@@ -122,7 +107,8 @@ def call(
             raise Error(f"{function['name']}: out: a graph's value has no array to write to")
         outputs = graph._add(index, operands, options)
     elif out is not None:
-        _compute_into(out, index, operands, options, device)
+        with writing_to(out) as target:
+            _core.compute(index, operands, options, device, target)
         return out
     else:
         outputs = _core.compute(index, operands, options, device, None)

@@ -4,24 +4,38 @@ from __future__ import annotations
 
 import os
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _core
-from ._arrays import DeviceLike, are_plain, view
-from ._core import Device, Error, Quantization, Tensor
+from ._arrays import DeviceLike, are_plain, view, writing_to
+from ._core import Device, Error, Quantization, State, Tensor
 from ._graph import Graph, Recording, Step, restore
 from ._references import Digests, References, check_digests, expect_unchanged, stamp_of
 
 
-class Port(NamedTuple):
-    """An input or output, as the model declares it. A size, or the shape, is None if it is left open."""
-
+class _Declaration(NamedTuple):
     name: str
     dtype: str
     shape: tuple[int | None, ...] | None
     quantization: Quantization | None
+
+
+class Port(_Declaration):
+    """An input or output, as the model declares it. A size, or the shape, is None if it is left open.
+
+    `axis_names` has what the model calls each axis, as in "batch", or None. It is no item of the tuple.
+    """
+
+    axis_names: tuple[str | None, ...] | None = None
+
+
+def _port(declaration: tuple[Any, ...], axis_names: tuple[str | None, ...] | None) -> Port:
+    port = Port(*declaration)
+    port.axis_names = axis_names
+    return port
 
 
 class Layer(NamedTuple):
@@ -87,28 +101,66 @@ class Model:
         else:
             self._native = _core.Model.from_file(Path(source), self.device)
             self._source = _OpenFile(Path(source), self._native.files())
-        self.inputs = [Port(*port) for port in self._native.inputs()]
-        self.outputs = [Port(*port) for port in self._native.outputs()]
+        self.inputs = [_port(*port) for port in self._native.inputs()]
+        self.outputs = [_port(*port) for port in self._native.outputs()]
+        self.metadata: dict[str, str] = self._native.metadata()
         self._dtypes = {port.name: port.dtype for port in self.inputs}
         self._input_aliases, self._output_aliases = self._native.aliases()
 
-    def run(self, inputs: Mapping[str, Any]) -> dict[str, Any]:
+    def run(
+        self,
+        inputs: Mapping[str, Any],
+        outputs: Sequence[str] | None = None,
+        *,
+        out: Mapping[str, Any] | None = None,
+        state: State | None = None,
+    ) -> dict[str, Any]:
         """Returns new arrays by name, in the model's order. Quantized ones hold the stored integers.
 
-        If the model's first input is a Tensor on its device, the results are such Tensors too.
+        `outputs` chooses some, and what only the others need is not computed. `out` has the caller's
+        arrays to write some into. `state` supplies the inputs that it feeds back, unless they are
+        given; those outputs are returned read-only. If the model's first input is a Tensor on its
+        device, the results are such Tensors too.
         """
+        if outputs is not None and (isinstance(outputs, str) or not len(outputs)):
+            raise Error(f"outputs: expected a list of one or more names, got {outputs!r}")
+        names = () if outputs is None else outputs
         # The usual call skips all that follows, which would be a tenth of a small model's time.
-        if type(inputs) is dict and are_plain(inputs.values()):
-            results = self._native.run_arrays(inputs)
+        if out is None and type(inputs) is dict and are_plain(inputs.values()):
+            results = self._native.run_arrays(inputs, names, state)
         else:
-            outputs = self._native.run(self._bind(inputs))
-            results = {
-                port.name: values.numpy()
-                if values.on_host and values.dtype != "bfloat16"
-                else values
-                for port, values in zip(self.outputs, outputs, strict=True)
-            }
+            results = self._run(inputs, names, {} if out is None else out, state)
         return _Outputs(results, self._output_aliases) if self._output_aliases else results
+
+    def new_state(self, feedback: Mapping[str, str] | None = None) -> State:
+        """One stream's memory. `feedback` maps outputs to the inputs that they become in the next run.
+
+        Such an input begins as zeros, if the first run does not give it. A free axis then has the size
+        of the batch that it is named after, or 0 if the output renames it, as a cache that grows does.
+        """
+        return self._native.new_state(list((feedback or {}).items()))
+
+    def _run(
+        self,
+        inputs: Mapping[str, Any],
+        names: Sequence[str],
+        out: Mapping[str, Any],
+        state: State | None,
+    ) -> dict[str, Any]:
+        if not isinstance(out, Mapping):
+            raise Error(f"out: expected a dict of arrays by name, got {type(out).__name__}")
+        with ExitStack() as stack:
+            targets = [
+                (name, stack.enter_context(writing_to(array))) for name, array in out.items()
+            ]
+            tensors = self._native.run(self._bind(inputs), names, targets, state)
+        results = {
+            name: values.numpy() if values.on_host and values.dtype != "bfloat16" else values
+            for name, values in tensors.items()
+        }
+        return results | {
+            self._output_aliases.get(name, name): array for name, array in out.items()
+        }
 
     def profile(self, inputs: Mapping[str, Any]) -> list[Layer]:
         """Runs the model once, and returns each layer's kernel and time."""

@@ -19,9 +19,18 @@ nb::tuple describe(const Port& port) {
                         port.quantization.empty() ? nb::none() : nb::cast(port.quantization));
 }
 
+// Each with the names of its axes.
 std::vector<nb::tuple> describe_all(const std::vector<Port>& ports) {
   std::vector<nb::tuple> list;
-  for (const Port& port : ports) list.push_back(describe(port));
+  for (const Port& port : ports) {
+    nb::list names;
+    for (int axis = 0; port.shape && axis < port.shape->size(); ++axis) {
+      names.append(port.axis_name(axis).empty() ? nb::none()
+                                                : nb::object(text_of(port.axis_name(axis))));
+    }
+    list.push_back(
+        nb::make_tuple(describe(port), port.shape ? nb::object(nb::tuple(names)) : nb::none()));
+  }
   return list;
 }
 
@@ -47,22 +56,44 @@ struct SignalCheck {
   }
 };
 
-std::vector<Tensor> run(const Model& model, const std::vector<NamedTensors::Entry>& given,
-                        const LayerObserver& observer) {
-  return unlocked([&] {
-    NamedTensors inputs;
-    for (const auto& [name, tensor] : given) inputs.add(name, tensor);
-    std::vector<Tensor> outputs;
-    for (const auto& output : model.run(inputs, observer, SignalCheck())) {
-      outputs.push_back(output.second);
-    }
-    return outputs;
-  });
+using Entries = std::vector<NamedTensors::Entry>;
+
+NamedTensors named(const Entries& entries) {
+  NamedTensors tensors;
+  for (const auto& [name, tensor] : entries) tensors.add(name, tensor);
+  return tensors;
 }
 
-std::vector<nb::tuple> profile(const Model& model, const std::vector<NamedTensors::Entry>& inputs) {
+NamedTensors run(const Model& model, const NamedTensors& inputs, RunOptions options) {
+  options.checkpoint = SignalCheck();
+  return unlocked([&] { return model.run(inputs, options); });
+}
+
+nb::dict run_tensors(const Model& model, const Entries& inputs, std::vector<std::string> outputs,
+                     const Entries& out, std::optional<State> state) {
+  nb::dict results;
+  for (const auto& [name, tensor] :
+       run(model, named(inputs), {std::move(outputs), named(out), std::move(state)})) {
+    results[text_of(name)] = tensor;
+  }
+  return results;
+}
+
+nb::dict run_arrays(const Model& model, const nb::dict& arrays, std::vector<std::string> outputs,
+                    std::optional<State> state) {
+  NamedTensors inputs;
+  for (const auto [name, array] : arrays) inputs.add(nb::str(name).c_str(), import_array(array));
+  nb::dict results;
+  for (const auto& [name, tensor] :
+       run(model, inputs, {.outputs = std::move(outputs), .state = std::move(state)})) {
+    results[text_of(name)] = tensor.type() == DataType::bf16 ? nb::cast(tensor) : to_numpy(tensor);
+  }
+  return results;
+}
+
+std::vector<nb::tuple> profile(const Model& model, const Entries& inputs) {
   std::vector<Layer> layers;
-  run(model, inputs, [&](const Layer& layer) { layers.push_back(layer); });
+  run(model, named(inputs), {.observer = [&](const Layer& layer) { layers.push_back(layer); }});
   std::vector<nb::tuple> list;
   for (const Layer& layer : layers) {
     list.push_back(
@@ -112,6 +143,10 @@ void bind_graph(nb::module_& module) {
 
 void bind_models(nb::module_& module) {
   bind_graph(module);
+  nb::class_<State>(module, "State",
+                    "What one stream of runs remembers. It comes from `Model.new_state`, and "
+                    "serves one run at a time.")
+      .def("reset", &State::reset, "Forgets all runs.");
   nb::class_<Model>(module, "Model")
       .def_static("from_file",
                   [](const std::filesystem::path& path, const PythonDevice& on) {
@@ -135,24 +170,15 @@ void bind_models(nb::module_& module) {
            [](const Model& self) {
              return std::pair(aliases_of(self.inputs()), aliases_of(self.outputs()));
            })
-      .def("run",
-           [](const Model& self, const std::vector<NamedTensors::Entry>& inputs) {
-             return run(self, inputs, {});
+      .def("metadata",
+           [](const Model& self) {
+             nb::dict entries;
+             for (const auto& [key, text] : self.metadata()) entries[text_of(key)] = text_of(text);
+             return entries;
            })
-      .def("run_arrays",
-           [](const Model& self, const nb::dict& arrays) {
-             std::vector<NamedTensors::Entry> inputs;
-             for (const auto [name, array] : arrays) {
-               inputs.emplace_back(nb::str(name).c_str(), import_array(array));
-             }
-             nb::dict results;
-             auto port = self.outputs().begin();
-             for (const Tensor& output : run(self, inputs, {})) {
-               results[text_of(port++->name)] =
-                   output.type() == DataType::bf16 ? nb::cast(output) : to_numpy(output);
-             }
-             return results;
-           })
+      .def("new_state", &Model::new_state)
+      .def("run", run_tensors, "inputs"_a, "outputs"_a, "out"_a, "state"_a.none())
+      .def("run_arrays", run_arrays, "inputs"_a, "outputs"_a, "state"_a.none())
       .def("profile", profile)
       .def("memory_use", [](const Model& self) {
         const MemoryUse use = unlocked([&] { return self.memory_use(); });

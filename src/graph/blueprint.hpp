@@ -52,6 +52,7 @@ struct Blueprint {
   std::vector<Port> outputs;
   std::vector<int> output_slots;
   std::set<std::filesystem::path> files;
+  std::map<std::string, std::string> metadata;
 };
 
 Blueprint blueprint_of(const Graph& graph);

@@ -22,10 +22,26 @@ const std::vector<Port>& Model::inputs() const { return session_->inputs(); }
 const std::vector<Port>& Model::outputs() const { return session_->outputs(); }
 const std::set<std::filesystem::path>& Model::files() const { return session_->files(); }
 const Device& Model::device() const { return session_->device(); }
+const std::map<std::string, std::string>& Model::metadata() const { return session_->metadata(); }
+
 NamedTensors Model::run(const NamedTensors& inputs, const LayerObserver& observer,
                         const Checkpoint& checkpoint) const {
-  return session_->run(inputs, {observer, checkpoint});
+  return session_->run(inputs, {}, nullptr, {observer, checkpoint});
 }
+
+NamedTensors Model::run(const NamedTensors& inputs, const RunOptions& options) const {
+  graph::Stream* stream = options.state ? options.state->stream_.get() : nullptr;
+  if (stream != nullptr && !stream->belongs_to(*session_)) invalid("state: it is another model's");
+  return session_->run(inputs, graph::choose_outputs(outputs(), options), stream,
+                       {options.observer, options.checkpoint});
+}
+
+State Model::new_state(const Feedback& feedback) const {
+  return State(std::make_shared<graph::Stream>(session_, feedback));
+}
+
+void State::reset() const { stream_->reset(); }
+
 MemoryUse Model::memory_use() const { return session_->memory_use(); }
 
 }  // namespace foveal

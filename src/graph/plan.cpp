@@ -19,7 +19,8 @@ class Plan::Builder {
         block_bytes_(backend.max_allocation() / cache_line * cache_line),
         arena_(plan_arena(ir, placement_, block_bytes_)),
         roots_(ir.values.size()),
-        last_readers_(ir.values.size()) {
+        last_readers_(ir.values.size()),
+        sources_(ir.values.size()) {
     for (size_t value = 0; value < roots_.size(); ++value) {
       roots_[value] = {Location::Kind::arena,
                        static_cast<size_t>(arena_.offsets[value] / block_bytes_),
@@ -27,6 +28,7 @@ class Plan::Builder {
     }
     for (size_t i = 0; i < ir.inputs.size(); ++i) {
       roots_[ir.inputs[i].value] = {Location::Kind::input, i};
+      sources_[ir.inputs[i].value] = ir.nodes.size() + i;
     }
     for (size_t i = 0; i < ir.outputs.size(); ++i) {
       roots_[ir.outputs[i].value] = {Location::Kind::output, i};
@@ -39,6 +41,7 @@ class Plan::Builder {
   }
 
   void build() {
+    plan_.input_count_ = ir_.inputs.size();
     plan_.memory_ = {.arena = arena_.bytes, .live_peak = arena_.live_peak};
     for (const Boundary& output : ir_.outputs) {
       plan_.output_infos_.push_back(ir_.values[output.value].info);
@@ -85,9 +88,11 @@ class Plan::Builder {
       request.inputs.push_back(argument(input));
       if (input != no_value && !ir_.values[input].constant.present()) {
         step.layer.inputs.push_back(ir_.values[input].name);
+        step.sources.push_back(sources_[input]);
       }
     }
     for (const int output : node.outputs) {
+      sources_[output] = plan_.steps_.size();
       request.outputs.push_back(argument(output));
       step.outputs.emplace_back(ir_.values[output].name, request.outputs.back());
     }
@@ -122,15 +127,29 @@ class Plan::Builder {
   Arena arena_;
   std::vector<Location> roots_;
   std::vector<const Node*> last_readers_;
+  std::vector<size_t> sources_;
 };
 
 Plan::Plan(Ir ir, Backend& backend, WeightCache& weights) : backend_(&backend) {
   Builder(*this, ir, backend, weights).build();
 }
 
+Selection Plan::steps_for(const Selection& outputs) const {
+  if (outputs.empty()) return {};
+  Selection needed(steps_.size() + input_count_);
+  // The last steps are the outputs' copies.
+  std::copy(outputs.begin(), outputs.end(),
+            needed.begin() + std::ssize(steps_) - std::ssize(outputs));
+  for (size_t i = steps_.size(); i-- > 0;) {
+    if (!needed[i]) continue;
+    for (const size_t source : steps_[i].sources) needed[source] = true;
+  }
+  return needed;
+}
+
 void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs,
-               const Workspace& workspace, std::byte* host, Executor& executor,
-               const Hooks& hooks) const {
+               const Selection& steps, const Workspace& workspace, std::byte* host,
+               Executor& executor, const Hooks& hooks) const {
   const LayerObserver& observer = hooks.observer;
   const bool on_host = !backend_->has_own_memory();
   std::byte* scratch = host + host_arena_bytes();
@@ -149,6 +168,7 @@ void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs
   using Clock = std::chrono::steady_clock;
   for (const Step& step : steps_) {
     if (!step.kernel.kernel && !observer) continue;
+    if (!steps.empty() && !steps[&step - steps_.data()]) continue;
     if (hooks.checkpoint) hooks.checkpoint();
     const std::span all(
         operands, std::transform(step.operands.begin(), step.operands.end(), operands, resolve));

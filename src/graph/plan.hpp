@@ -15,6 +15,9 @@ struct Hooks {
   const Checkpoint& checkpoint;
 };
 
+// One flag per output or step. Empty stands for all.
+using Selection = std::vector<bool>;
+
 // A graph with its kernels configured and its memory laid out. Runs do not change it.
 class Plan {
  public:
@@ -30,10 +33,13 @@ class Plan {
   // The sizes of the arena's buffers, where it is in a device's memory.
   const std::vector<int64_t>& blocks() const { return blocks_; }
 
+  // The steps that some outputs need, followed by the inputs that those read.
+  Selection steps_for(const Selection& outputs) const;
+
   // The tensors are dense and in the back end's memory. `host` is its part of the workspace's.
   // Without an observer it allocates nothing, and waits for the device only to look for faults.
   void run(std::span<const Operand> inputs, std::span<const Operand> outputs,
-           const Workspace& workspace, std::byte* host, Executor& executor,
+           const Selection& steps, const Workspace& workspace, std::byte* host, Executor& executor,
            const Hooks& hooks) const;
 
  private:
@@ -51,6 +57,8 @@ class Plan {
     std::vector<std::pair<std::string, TensorInfo>> outputs;
     // All but its outputs and time.
     Layer layer;
+    // Of the values that it reads, numbered as by steps_for().
+    std::vector<size_t> sources;
   };
 
   class Builder;
@@ -66,6 +74,7 @@ class Plan {
   std::vector<Step> steps_;
   std::vector<Tensor> constants_;
   std::vector<TensorInfo> output_infos_;
+  size_t input_count_ = 0;
   MemoryUse memory_;
   int64_t operand_bytes_ = 0;
 };

@@ -51,21 +51,27 @@ MemoryUse Program::memory_use() const {
 }
 
 void Program::run(std::vector<Operand> inputs, std::span<const Operand> outputs,
-                  Workspace& workspace, const Hooks& hooks) const {
+                  const Selection& wanted, Workspace& workspace, const Hooks& hooks) const {
   workspace.reserve(
       backend_,
       handover_bytes_ + std::max(head_ ? lanes_ * head_->host_bytes() : 0, rest_->host_bytes()),
       rest_->blocks());
   const size_t given = inputs.size();
   for (const int64_t offset : handover_offsets_) inputs.push_back({workspace.host() + offset});
+  const Selection steps = rest_->steps_for(wanted);
   if (head_) {
-    run_head(std::span(inputs).first(given), std::span(inputs).subspan(given), workspace, hooks);
+    const Selection handed_over(
+        steps.empty() ? steps.end() : steps.end() - std::ssize(handover_offsets_), steps.end());
+    run_head(std::span(inputs).first(given), std::span(inputs).subspan(given),
+             head_->steps_for(handed_over), workspace, hooks);
   }
-  rest_->run(inputs, outputs, workspace, workspace.host() + handover_bytes_, executor_, hooks);
+  rest_->run(inputs, outputs, steps, workspace, workspace.host() + handover_bytes_, executor_,
+             hooks);
 }
 
 void Program::run_head(std::span<const Operand> inputs, std::span<const Operand> outputs,
-                       const Workspace& workspace, const Hooks& hooks) const {
+                       const Selection& steps, const Workspace& workspace,
+                       const Hooks& hooks) const {
   std::vector<Operand> addresses;
   for (int64_t image = 0; image < images_; ++image) {
     for (size_t i = 0; i < image_bytes_.size(); ++i) {
@@ -75,7 +81,7 @@ void Program::run_head(std::span<const Operand> inputs, std::span<const Operand>
   }
   const auto run_image = [&](int64_t image, int lane, Executor& executor, const Hooks& watchers) {
     const auto own = std::span(addresses).subspan(image * image_bytes_.size(), image_bytes_.size());
-    head_->run(own.first(inputs.size()), own.subspan(inputs.size()), workspace,
+    head_->run(own.first(inputs.size()), own.subspan(inputs.size()), steps, workspace,
                workspace.host() + handover_bytes_ + lane * head_->host_bytes(), executor, watchers);
   };
 

@@ -16,13 +16,14 @@ class Program {
   // Without the packed weights.
   MemoryUse memory_use() const;
 
-  // The tensors are dense and in the back end's memory.
-  void run(std::vector<Operand> inputs, std::span<const Operand> outputs, Workspace& workspace,
-           const Hooks& hooks) const;
+  // The tensors are dense and in the back end's memory. Outputs that are not `wanted` may be
+  // written in part.
+  void run(std::vector<Operand> inputs, std::span<const Operand> outputs, const Selection& wanted,
+           Workspace& workspace, const Hooks& hooks) const;
 
  private:
   void run_head(std::span<const Operand> inputs, std::span<const Operand> outputs,
-                const Workspace& workspace, const Hooks& hooks) const;
+                const Selection& steps, const Workspace& workspace, const Hooks& hooks) const;
 
   Backend& backend_;
   Executor& executor_;

@@ -4,7 +4,9 @@
 #include <map>
 
 #include "core/fork.hpp"
+#include "graph/ports.hpp"
 #include "graph/program.hpp"
+#include "graph/stream.hpp"
 #include "graph/trace.hpp"
 
 namespace foveal::graph {
@@ -19,8 +21,11 @@ class Session {
   const std::vector<Port>& outputs() const { return outputs_; }
   const Device& device() const { return device_; }
   const std::set<std::filesystem::path>& files() const { return files_; }
+  const std::map<std::string, std::string>& metadata() const { return metadata_; }
 
-  NamedTensors run(const NamedTensors& inputs, const Hooks& hooks);
+  // `chosen` is empty for all outputs, and `stream` may be null.
+  NamedTensors run(const NamedTensors& inputs, std::span<const ChosenOutput> chosen, Stream* stream,
+                   const Hooks& hooks);
   MemoryUse memory_use();
 
  private:
@@ -32,28 +37,26 @@ class Session {
     Program program;
   };
 
+  class Run;
+
   void plan_ahead();
-  std::vector<Binding> bind(const NamedTensors& inputs) const;
   std::shared_ptr<const Stage> find_stage(size_t begin, const std::vector<Binding>& bindings);
   std::shared_ptr<const Stage> stage_for(size_t begin, const std::vector<Binding>& bindings);
   std::shared_ptr<const Stage> add_stage(TracedStage traced);
-  void run_stage(const Stage& stage, std::vector<Binding>& bindings, Workspace& workspace,
-                 const Hooks& hooks) const;
-
-  // These two tell the observer of each copy between the host and the device.
-  Tensor upload(const Tensor& tensor, int slot, const LayerObserver& observer) const;
-  Tensor download(const Tensor& tensor, int slot, const LayerObserver& observer) const;
-  void report_transfer(const char* op, int slot, const Tensor& host_copy, double seconds,
-                       const LayerObserver& observer) const;
+  Workspace borrow_workspace();
+  void give_back(Workspace workspace);
 
   Device device_;
   std::set<std::filesystem::path> files_;
+  std::map<std::string, std::string> metadata_;
   std::vector<Port> inputs_;
   std::vector<Port> outputs_;
   std::vector<int> input_slots_;
   std::vector<int> output_slots_;
   std::vector<std::string> slot_names_;
   size_t step_count_;
+  // Per output: how many steps it takes until no other can write it.
+  std::vector<size_t> steps_until_final_;
 
   // Planning is slow, so it has a lock of its own, which runs of known shapes never take.
   ForkSafeMutex planning_mutex_;

@@ -53,11 +53,9 @@ class StageTracer::Trace final : public Tracer {
     } catch (const ContentsUnknown&) {
       if (lacks_tensor_ || taken == 0) return std::nullopt;
     }
-    if (links_.end == blueprint_.steps.size()) {
-      // An output may be a constant, which no step writes.
-      for (const int slot : blueprint_.output_slots) {
-        if (blueprint_.slots[slot].constant.present()) written_[slot] = read(slot);
-      }
+    // An output may be a constant, which no step writes. A run may end with any stage.
+    for (const int slot : blueprint_.output_slots) {
+      if (blueprint_.slots[slot].constant.present()) written_[slot] = read(slot);
     }
     for (const auto& [slot, value] : written_) {
       if (owner_.last_reader_[slot] >= links_.end) export_value(slot, value);

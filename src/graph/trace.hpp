@@ -18,6 +18,8 @@ struct Binding {
   Tensor tensor;
   // Whether it followed from shapes alone, so that the next stage should fold it too.
   bool folded = false;
+  // Whether an output has taken the tensor, so that another needs a copy.
+  bool is_handed_over = false;
   // A device's tensor is fetched only if a shape or a branch depends on it.
   mutable Tensor fetched = {};
 

@@ -1,8 +1,30 @@
 #include "graph/workspace.hpp"
 
+#include <numeric>
+#include <utility>
+
 namespace foveal::graph {
 
+namespace {
+
+// New memory costs a page fault for each page, so sizes that merely vary must not cause that.
+constexpr int64_t tolerated_ratio = 4;
+constexpr int64_t tolerated_bytes = int64_t{16} << 20;
+constexpr int tolerated_runs = 2;
+
+}  // namespace
+
+bool Workspace::finish_run() {
+  int64_t held = host_bytes_;
+  for (const Block& block : blocks_) held += block.bytes;
+  const bool is_small = held > tolerated_ratio * std::exchange(needed_bytes_, 0) + tolerated_bytes;
+  small_runs_ = is_small ? small_runs_ + 1 : 0;
+  return small_runs_ <= tolerated_runs;
+}
+
 void Workspace::reserve(Backend& backend, int64_t host_bytes, std::span<const int64_t> blocks) {
+  needed_bytes_ =
+      std::max(needed_bytes_, std::accumulate(blocks.begin(), blocks.end(), host_bytes));
   // The old memory goes first, so that both never count at once.
   if (host_bytes_ < host_bytes) {
     host_.reset();

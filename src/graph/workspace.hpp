@@ -6,11 +6,15 @@
 
 namespace foveal::graph {
 
-// The memory that one run borrows. It grows to what each stage needs.
+// The memory that one run borrows. It grows to what each stage needs, and is let go once it has
+// been far too large for a few runs.
 class Workspace {
  public:
   // `blocks` are the sizes of the arena's buffers, where that is in a device's memory.
   void reserve(Backend& backend, int64_t host_bytes, std::span<const int64_t> blocks);
+
+  // Called after each run. Returns whether it is still worth keeping.
+  bool finish_run();
 
   std::byte* host() const { return host_.get(); }
   DeviceMemory* block(size_t index) const { return blocks_[index].memory.get(); }
@@ -27,6 +31,9 @@ class Workspace {
   int64_t host_bytes_ = -1;
   std::vector<Block> blocks_;
   std::shared_ptr<DeviceMemory> fault_log_;
+  // The most that a stage of this run has asked for.
+  int64_t needed_bytes_ = 0;
+  int small_runs_ = 0;
 };
 
 }  // namespace foveal::graph

@@ -71,6 +71,7 @@ class Importer {
       blueprint_.outputs.push_back(port_of(output, false));
       blueprint_.output_slots.push_back(scope.find(output.name));
     }
+    for (const auto& [key, text] : model_.metadata) blueprint_.metadata.emplace(key, text);
     refuse_what_is_missing();
     if (graph.outputs.empty()) invalid("the model has no output");
     return std::move(blueprint_);
@@ -102,6 +103,7 @@ class Importer {
       port.type = required_data_type(value.type);
     }
     if (value.dims) port.shape = Shape(*value.dims);
+    port.axis_names.assign(value.dim_names.begin(), value.dim_names.end());
     return port;
   }
 

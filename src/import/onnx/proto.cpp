@@ -5,6 +5,7 @@
 #include "core/errors.hpp"
 #include "core/limits.hpp"
 #include "graph/blueprint.hpp"
+#include "import/onnx/fields.hpp"
 
 namespace foveal::onnx {
 
@@ -87,22 +88,30 @@ std::string_view canonical_domain(std::string_view domain) {
 }
 
 void read_opset(std::string_view message, int64_t& opset) {
-  if (canonical_domain(find_bytes(message, 1).value_or("")).empty()) {
-    opset = find_integer(message, 2).value_or(0);
+  if (canonical_domain(find_bytes(message, tags::operator_set::domain).value_or("")).empty()) {
+    opset = find_integer(message, tags::operator_set::version).value_or(0);
   }
 }
 
+void read_entry(std::string_view message, std::map<std::string_view, std::string_view>& entries) {
+  entries[find_bytes(message, tags::entry::key).value_or("")] =
+      find_bytes(message, tags::entry::value).value_or("");
+}
+
 ValueProto parse_value(std::string_view message) {
-  ValueProto value{find_bytes(message, 1).value_or("")};
-  const std::string_view type = find_bytes(message, 2).value_or("");
-  const std::optional<std::string_view> tensor = find_bytes(type, 1);
+  ValueProto value{find_bytes(message, tags::value_info::name).value_or("")};
+  const std::string_view type = find_bytes(message, tags::value_info::type).value_or("");
+  const std::optional<std::string_view> tensor = find_bytes(type, tags::type::tensor_type);
   value.is_tensor = tensor || type.empty();
   if (!tensor) return value;
-  value.type = static_cast<int>(find_integer(*tensor, 1).value_or(0));
-  if (const std::optional<std::string_view> shape = find_bytes(*tensor, 2)) {
+  value.type = static_cast<int>(find_integer(*tensor, tags::tensor_type::elem_type).value_or(0));
+  if (const std::optional<std::string_view> shape = find_bytes(*tensor, tags::tensor_type::shape)) {
     value.dims.emplace();
-    for_each_field(*shape, [&](Field dim) {
-      value.dims->push_back(std::max<int64_t>(find_integer(dim.bytes(), 1).value_or(-1), -1));
+    for_each_field(*shape, [&](Field field) {
+      const std::string_view dim = field.bytes();
+      value.dims->push_back(
+          std::max(find_integer(dim, tags::dimension::dim_value).value_or(any_size), any_size));
+      value.dim_names.push_back(find_bytes(dim, tags::dimension::dim_param).value_or(""));
     });
   }
   return value;
@@ -114,18 +123,18 @@ AttributeProto parse_attribute(std::string_view message, int depth) {
   AttributeProto attribute{.bytes = message.size()};
   for_each_field(message, [&](Field field) {
     switch (field.number()) {
-      case 1: attribute.name = field.bytes(); break;
-      case 2:
-      case 7: field.append_to(attribute.floats); break;
-      case 3:
-      case 8: field.append_to(attribute.integers); break;
-      case 4: attribute.text = field.bytes(); break;
-      case 5: attribute.tensor = parse_tensor(field.bytes()); break;
-      case 6:
+      case tags::attribute::name: attribute.name = field.bytes(); break;
+      case tags::attribute::f:
+      case tags::attribute::floats: field.append_to(attribute.floats); break;
+      case tags::attribute::i:
+      case tags::attribute::ints: field.append_to(attribute.integers); break;
+      case tags::attribute::s: attribute.text = field.bytes(); break;
+      case tags::attribute::t: attribute.tensor = parse_tensor(field.bytes()); break;
+      case tags::attribute::g:
         attribute.graph = std::make_shared<GraphProto>(parse_graph(field.bytes(), depth + 1));
         break;
-      case 9: attribute.texts.emplace_back(field.bytes()); break;
-      case 21: attribute.refers_to = field.bytes(); break;
+      case tags::attribute::strings: attribute.texts.emplace_back(field.bytes()); break;
+      case tags::attribute::ref_attr_name: attribute.refers_to = field.bytes(); break;
       default: field.skip();
     }
   });
@@ -136,13 +145,15 @@ NodeProto parse_node(std::string_view message, int depth) {
   NodeProto node;
   for_each_field(message, [&](Field field) {
     switch (field.number()) {
-      case 1: node.inputs.push_back(field.bytes()); break;
-      case 2: node.outputs.push_back(field.bytes()); break;
-      case 3: node.name = field.bytes(); break;
-      case 4: node.op_type = field.bytes(); break;
-      case 5: node.attributes.push_back(parse_attribute(field.bytes(), depth)); break;
-      case 7: node.domain = canonical_domain(field.bytes()); break;
-      case 8: node.overload = field.bytes(); break;
+      case tags::node::input: node.inputs.push_back(field.bytes()); break;
+      case tags::node::output: node.outputs.push_back(field.bytes()); break;
+      case tags::node::name: node.name = field.bytes(); break;
+      case tags::node::op_type: node.op_type = field.bytes(); break;
+      case tags::node::attribute:
+        node.attributes.push_back(parse_attribute(field.bytes(), depth));
+        break;
+      case tags::node::domain: node.domain = canonical_domain(field.bytes()); break;
+      case tags::node::overload: node.overload = field.bytes(); break;
       default: field.skip();
     }
   });
@@ -154,14 +165,16 @@ GraphProto parse_graph(std::string_view message, int depth) {
   GraphProto graph;
   for_each_field(message, [&](Field field) {
     switch (field.number()) {
-      case 1:
+      case tags::graph::node:
         graph::check_node_count(graph.nodes.size() + 1);
         graph.nodes.push_back(parse_node(field.bytes(), depth));
         break;
-      case 5: graph.initializers.push_back(parse_tensor(field.bytes())); break;
-      case 11: graph.inputs.push_back(parse_value(field.bytes())); break;
-      case 12: graph.outputs.push_back(parse_value(field.bytes())); break;
-      case 15: graph.has_sparse_initializers = true; [[fallthrough]];
+      case tags::graph::initializer:
+        graph.initializers.push_back(parse_tensor(field.bytes()));
+        break;
+      case tags::graph::input: graph.inputs.push_back(parse_value(field.bytes())); break;
+      case tags::graph::output: graph.outputs.push_back(parse_value(field.bytes())); break;
+      case tags::graph::sparse_initializer: graph.has_sparse_initializers = true; [[fallthrough]];
       default: field.skip();
     }
   });
@@ -173,14 +186,16 @@ FunctionProto parse_function(std::string_view message) {
   NodeProto& signature = function.signature;
   for_each_field(message, [&](Field field) {
     switch (field.number()) {
-      case 1: signature.op_type = field.bytes(); break;
-      case 4: signature.inputs.push_back(field.bytes()); break;
-      case 5: signature.outputs.push_back(field.bytes()); break;
-      case 7: function.nodes.push_back(parse_node(field.bytes(), 0)); break;
-      case 9: read_opset(field.bytes(), function.opset); break;
-      case 10: signature.domain = canonical_domain(field.bytes()); break;
-      case 11: signature.attributes.push_back(parse_attribute(field.bytes(), 0)); break;
-      case 13: signature.overload = field.bytes(); break;
+      case tags::function::name: signature.op_type = field.bytes(); break;
+      case tags::function::input: signature.inputs.push_back(field.bytes()); break;
+      case tags::function::output: signature.outputs.push_back(field.bytes()); break;
+      case tags::function::node: function.nodes.push_back(parse_node(field.bytes(), 0)); break;
+      case tags::function::opset_import: read_opset(field.bytes(), function.opset); break;
+      case tags::function::domain: signature.domain = canonical_domain(field.bytes()); break;
+      case tags::function::attribute_proto:
+        signature.attributes.push_back(parse_attribute(field.bytes(), 0));
+        break;
+      case tags::function::overload: signature.overload = field.bytes(); break;
       default: field.skip();
     }
   });
@@ -193,21 +208,17 @@ TensorProto parse_tensor(std::string_view content) {
   TensorProto tensor;
   for_each_field(content, [&](Field field) {
     switch (field.number()) {
-      case 1: field.append_to(tensor.dims); break;
-      case 2: tensor.type = static_cast<int>(field.integer()); break;
-      case 4: field.append_to(tensor.floats); break;
-      case 5:
-      case 7:
-      case 11: field.append_to(tensor.integers); break;
-      case 8: tensor.name = field.bytes(); break;
-      case 9: tensor.raw_data = field.bytes(); break;
-      case 10: field.append_to(tensor.doubles); break;
-      case 13: {
-        const std::string_view entry = field.bytes();
-        tensor.external_data[find_bytes(entry, 1).value_or("")] = find_bytes(entry, 2).value_or("");
-        break;
-      }
-      case 14: tensor.is_external = field.integer() == 1; break;
+      case tags::tensor::dims: field.append_to(tensor.dims); break;
+      case tags::tensor::data_type: tensor.type = static_cast<int>(field.integer()); break;
+      case tags::tensor::float_data: field.append_to(tensor.floats); break;
+      case tags::tensor::int32_data:
+      case tags::tensor::int64_data:
+      case tags::tensor::uint64_data: field.append_to(tensor.integers); break;
+      case tags::tensor::name: tensor.name = field.bytes(); break;
+      case tags::tensor::raw_data: tensor.raw_data = field.bytes(); break;
+      case tags::tensor::double_data: field.append_to(tensor.doubles); break;
+      case tags::tensor::external_data: read_entry(field.bytes(), tensor.external_data); break;
+      case tags::tensor::data_location: tensor.is_external = field.integer() == 1; break;
       default: field.skip();
     }
   });
@@ -219,9 +230,12 @@ ModelProto parse_model(std::string_view content) {
   try {
     for_each_field(content, [&](Field field) {
       switch (field.number()) {
-        case 7: model.graph = parse_graph(field.bytes(), 0); break;
-        case 8: read_opset(field.bytes(), model.opset); break;
-        case 25: model.functions.push_back(parse_function(field.bytes())); break;
+        case tags::model::graph: model.graph = parse_graph(field.bytes(), 0); break;
+        case tags::model::opset_import: read_opset(field.bytes(), model.opset); break;
+        case tags::model::metadata_props: read_entry(field.bytes(), model.metadata); break;
+        case tags::model::functions:
+          model.functions.push_back(parse_function(field.bytes()));
+          break;
         default: field.skip();
       }
     });

@@ -57,6 +57,7 @@ struct ValueProto {
   int type = 0;
   // With −1 for sizes that are named or left open.
   std::optional<std::vector<int64_t>> dims;
+  std::vector<std::string_view> dim_names;
 };
 
 struct GraphProto {
@@ -81,6 +82,7 @@ struct ModelProto {
   int64_t opset = 0;
   std::optional<GraphProto> graph;
   std::vector<FunctionProto> functions;
+  std::map<std::string_view, std::string_view> metadata;
 };
 
 ModelProto parse_model(std::string_view content);

@@ -33,20 +33,22 @@ int Call::axis(size_t index) {
   return static_cast<int>(values[0]);
 }
 
-double Call::named(const std::string& name, std::optional<double> fallback) const {
-  if (settings_.named.contains(name)) return settings_.named.at(name);
+double Call::option(std::string_view name, std::optional<double> fallback) const {
+  const auto found = settings_.options.find(name);
+  if (found != settings_.options.end()) return found->second;
   if (!fallback) invalid("the option {} is missing", name);
   return *fallback;
 }
 
-Term Call::activated(const Term& x, size_t field) const {
-  switch (integer(field)) {
-    case 0: return x;
-    case 1: return x.apply(UnaryKind::relu);
-    case 2: return x.apply(Unary{UnaryKind::clip, -1, 1});
-    case 3: return x.apply(Unary{UnaryKind::clip, 0, 6});
-    case 4: return x.apply(UnaryKind::tanh);
-    default: unsupported("the fused activation number {} is not supported", integer(field));
+Term Call::activated(const Term& x) const {
+  enum { none, relu, relu_n1_to_1, relu6, tanh };
+  switch (const int kind = integer(fused_activation.name)) {
+    case none: return x;
+    case relu: return x.apply(UnaryKind::relu);
+    case relu_n1_to_1: return x.apply(Unary{UnaryKind::clip, -1, 1});
+    case relu6: return x.apply(Unary{UnaryKind::clip, 0, 6});
+    case tanh: return x.apply(UnaryKind::tanh);
+    default: unsupported("the fused activation number {} is not supported", kind);
   }
 }
 

@@ -14,11 +14,9 @@ using ops::Terms;
 
 // What is kept of an operator once the file is closed.
 struct Settings {
-  // The options, by their fields' numbers.
-  std::vector<std::optional<double>> fields;
+  // The options that the file gives. No operator has more than one that is a list.
+  std::map<std::string, double, std::less<>> options;
   std::vector<int32_t> list;
-  // Those of a custom operator.
-  std::map<std::string, double> named;
   // As they are declared, without shapes.
   std::vector<Port> outputs;
 };
@@ -52,24 +50,23 @@ class Call final : public graph::GraphComposer {
   std::vector<int64_t> integers(size_t index);
   int axis(size_t index);
 
-  double real(size_t field, double fallback = 0) const {
-    return field < settings_.fields.size() ? settings_.fields[field].value_or(fallback) : fallback;
+  // The options, by their names in TFLite's schema. One that is left out has its default.
+  float real(std::string_view name) const { return static_cast<float>(option(name, 0)); }
+  int integer(std::string_view name, int fallback = 0) const {
+    return static_cast<int>(option(name, fallback));
   }
-  int integer(size_t field, int fallback = 0) const {
-    return static_cast<int>(real(field, fallback));
-  }
-  bool flag(size_t field) const { return real(field) != 0; }
+  bool flag(std::string_view name) const { return option(name, 0) != 0; }
   Dims list() const {
     return Dims(std::vector<int64_t>(settings_.list.begin(), settings_.list.end()));
   }
   // Without a fallback, it is required.
-  double named(const std::string& name, std::optional<double> fallback = {}) const;
+  double option(std::string_view name, std::optional<double> fallback = {}) const;
   size_t output_count() const { return settings_.outputs.size(); }
 
   const Port& output(size_t index) const { return settings_.outputs[index]; }
 
-  // With the fused activation that a field names.
-  Term activated(const Term& x, size_t field) const;
+  // With the fused activation, if the operator has one.
+  Term activated(const Term& x) const;
   Term make(const Op& op) { return {*this, add(op, {})[0]}; }
   // Makes the stored integers of an input stand for other numbers.
   void reinterpret(size_t index, const Quantization& quantization);
@@ -87,14 +84,23 @@ class Call final : public graph::GraphComposer {
   std::vector<Value> inputs_;
 };
 
+// A field of an operator's options table. A byte is also a bool or an enumeration.
+struct Field {
+  enum Type { byte, integer, real, list, unread };
+
+  std::string_view name;
+  Type type;
+};
+
+inline constexpr Field fused_activation{"fused_activation_function", Field::byte};
+
 struct Converter {
-  // A built-in operator's number.
-  int code;
+  // A built-in operator's name, or a custom one's after "CUSTOM ".
+  std::string_view name;
   Terms (*convert)(Call&);
-  // A letter for each field of its options: b, i or f for a byte, an int or a float, v for a list
-  // of ints, and - for one that is not read.
-  std::string_view fields = {};
   Copies copies = Copies::none;
+  // The first fields of its options, in order.
+  std::vector<Field> fields = {};
 };
 
 using Converters = std::vector<Converter>;
@@ -102,7 +108,5 @@ using Converters = std::vector<Converter>;
 Converters elementwise_converters();
 Converters layer_converters();
 Converters movement_converters();
-// The custom operator TFLite_Detection_PostProcess.
-Terms detection_post_process(Call& call);
 
 }  // namespace foveal::tflite

@@ -15,10 +15,9 @@ Terms clip_between(Call& call) {
   return {call[0].apply(Unary{UnaryKind::clip, Low, High})};
 }
 
-// Those that have a fused activation have it first.
 template <BinaryKind Kind>
 Terms binary_of(Call& call) {
-  return {call.activated(call[0].apply(Kind, call[1]), 0)};
+  return {call.activated(call[0].apply(Kind, call[1]))};
 }
 
 Terms floor_divide(Call& call) {
@@ -67,98 +66,89 @@ Terms reduce_axes(Call& call) {
     const int axis = resolve_axis(given, call.stored(0).rank());
     if (std::find(axes.begin(), axes.end(), axis) == axes.end()) axes.push_back(axis);
   }
-  return {axes.empty() ? call[0] : call[0].apply(Reduce{Kind, axes, call.flag(0)})};
+  return {axes.empty() ? call[0] : call[0].apply(Reduce{Kind, axes, call.flag("keep_dims")})};
+}
+
+Terms logical_not(Call& call) { return {call[0].apply(BinaryKind::equal, call[0].like(0))}; }
+Terms leaky_relu_of(Call& call) {
+  return {call[0].apply(Unary{UnaryKind::leaky_relu, call.real("alpha")})};
+}
+Terms elu_of(Call& call) { return {call[0].apply(Unary{UnaryKind::elu, 1})}; }
+Terms gelu_of(Call& call) {
+  return {call[0].apply(call.flag("approximate") ? UnaryKind::gelu_tanh : UnaryKind::gelu)};
+}
+Terms select_each(Call& call) { return {call[0].apply(Select{}, {call[1], call[2]})}; }
+
+Terms cumsum(Call& call) {
+  return {call[0].apply(CumulativeSum{call.axis(1), call.flag("exclusive"), call.flag("reverse")})};
 }
 
 }  // namespace
 
 Converters elementwise_converters() {
   using enum BinaryKind;
+  const std::vector<Field> arithmetic = {fused_activation};
+  const std::vector<Field> reducer = {{"keep_dims", Field::byte}};
   return {
-      {0, binary_of<add>, "b"},                                // ADD
-      {18, binary_of<multiply>, "b"},                          // MUL
-      {41, binary_of<subtract>, "b"},                          // SUB
-      {42, binary_of<divide>, "b"},                            // DIV
-      {54, binary_of<prelu>},                                  // PRELU
-      {55, binary_of<maximum>, "", Copies::all},               // MAXIMUM
-      {57, binary_of<minimum>, "", Copies::all},               // MINIMUM
-      {58, binary_of<less>},                                   // LESS
-      {61, binary_of<greater>},                                // GREATER
-      {62, binary_of<greater_equal>},                          // GREATER_EQUAL
-      {63, binary_of<less_equal>},                             // LESS_EQUAL
-      {71, binary_of<equal>},                                  // EQUAL
-      {72, binary_of<not_equal>},                              // NOT_EQUAL
-      {78, binary_of<power>},                                  // POW
-      {84, binary_of<bitwise_or>},                             // LOGICAL_OR
-      {86, binary_of<bitwise_and>},                            // LOGICAL_AND
-      {95, binary_of<remainder>},                              // FLOOR_MOD
-      {99, binary_of<squared_difference>},                     // SQUARED_DIFFERENCE
-      {90, floor_divide},                                      // FLOOR_DIV
-      {106, add_all},                                          // ADD_N
-      {8, unary_of<UnaryKind::floor>},                         // FLOOR
-      {14, unary_of<UnaryKind::sigmoid>},                      // LOGISTIC
-      {19, unary_of<UnaryKind::relu>},                         // RELU
-      {28, unary_of<UnaryKind::tanh>},                         // TANH
-      {47, unary_of<UnaryKind::exp>},                          // EXP
-      {59, unary_of<UnaryKind::negate>},                       // NEG
-      {66, unary_of<UnaryKind::sin>},                          // SIN
-      {73, unary_of<UnaryKind::log>},                          // LOG
-      {75, unary_of<UnaryKind::sqrt>},                         // SQRT
-      {76, unary_of<UnaryKind::rsqrt>},                        // RSQRT
-      {92, unary_of<UnaryKind::square>},                       // SQUARE
-      {101, unary_of<UnaryKind::abs>},                         // ABS
-      {104, unary_of<UnaryKind::ceil>},                        // CEIL
-      {108, unary_of<UnaryKind::cos>},                         // COS
-      {116, unary_of<UnaryKind::round>},                       // ROUND
-      {117, unary_of<UnaryKind::hard_swish>},                  // HARD_SWISH
-      {158, unary_of<UnaryKind::sign>},                        // SIGN
-      {20, clip_between<-1, 1>},                               // RELU_N1_TO_1
-      {21, clip_between<0, 6>},                                // RELU6
-      {152, clip_between<0, 1>},                               // RELU_0_TO_1
-      {6, as_declared},                                        // DEQUANTIZE
-      {53, cast_stored},                                       // CAST
-      {114, as_declared},                                      // QUANTIZE
-      {64, select_first, "", Copies::all},                     // SELECT
-      {40, reduce_axes<ReduceKind::mean>, "b"},                // MEAN
-      {74, reduce_axes<ReduceKind::sum>, "b"},                 // SUM
-      {81, reduce_axes<ReduceKind::product>, "b"},             // REDUCE_PROD
-      {82, reduce_axes<ReduceKind::max>, "b", Copies::first},  // REDUCE_MAX
-      {89, reduce_axes<ReduceKind::min>, "b", Copies::first},  // REDUCE_MIN
-      {91, reduce_axes<ReduceKind::max>, "b"},                 // REDUCE_ANY
-      {140, reduce_axes<ReduceKind::min>, "b"},                // REDUCE_ALL
-      {56, reduce_axes<ReduceKind::arg_max>},                  // ARG_MAX
-      {79, reduce_axes<ReduceKind::arg_min>},                  // ARG_MIN
-      // LOGICAL_NOT
-      {87, [](Call& call) -> Terms { return {call[0].apply(equal, call[0].like(0))}; }},
-      // LEAKY_RELU
-      {98,
-       [](Call& call) -> Terms {
-         return {call[0].apply(Unary{UnaryKind::leaky_relu, static_cast<float>(call.real(0))})};
-       },
-       "f"},
-      // ELU
-      {111,
-       [](Call& call) -> Terms {
-         return {call[0].apply(Unary{UnaryKind::elu, 1})};
-       }},
-      // SELECT_V2
-      {123,
-       [](Call& call) -> Terms {
-         return {call[0].apply(Select{}, {call[1], call[2]})};
-       },
-       "", Copies::all},
-      // CUMSUM
-      {128,
-       [](Call& call) -> Terms {
-         return {call[0].apply(CumulativeSum{call.axis(1), call.flag(0), call.flag(1)})};
-       },
-       "bb"},
-      // GELU
-      {150,
-       [](Call& call) -> Terms {
-         return {call[0].apply(call.flag(0) ? UnaryKind::gelu_tanh : UnaryKind::gelu)};
-       },
-       "b"},
+      {"ABS", unary_of<UnaryKind::abs>},
+      {"ADD", binary_of<add>, Copies::none, arithmetic},
+      {"ADD_N", add_all},
+      {"ARG_MAX", reduce_axes<ReduceKind::arg_max>},
+      {"ARG_MIN", reduce_axes<ReduceKind::arg_min>},
+      {"CAST", cast_stored},
+      {"CEIL", unary_of<UnaryKind::ceil>},
+      {"COS", unary_of<UnaryKind::cos>},
+      {"CUMSUM", cumsum, Copies::none, {{"exclusive", Field::byte}, {"reverse", Field::byte}}},
+      {"DEQUANTIZE", as_declared},
+      {"DIV", binary_of<divide>, Copies::none, arithmetic},
+      {"ELU", elu_of},
+      {"EQUAL", binary_of<equal>},
+      {"EXP", unary_of<UnaryKind::exp>},
+      {"FLOOR", unary_of<UnaryKind::floor>},
+      {"FLOOR_DIV", floor_divide},
+      {"FLOOR_MOD", binary_of<remainder>},
+      {"GELU", gelu_of, Copies::none, {{"approximate", Field::byte}}},
+      {"GREATER", binary_of<greater>},
+      {"GREATER_EQUAL", binary_of<greater_equal>},
+      {"HARD_SWISH", unary_of<UnaryKind::hard_swish>},
+      {"LEAKY_RELU", leaky_relu_of, Copies::none, {{"alpha", Field::real}}},
+      {"LESS", binary_of<less>},
+      {"LESS_EQUAL", binary_of<less_equal>},
+      {"LOG", unary_of<UnaryKind::log>},
+      {"LOGICAL_AND", binary_of<bitwise_and>},
+      {"LOGICAL_NOT", logical_not},
+      {"LOGICAL_OR", binary_of<bitwise_or>},
+      {"LOGISTIC", unary_of<UnaryKind::sigmoid>},
+      {"MAXIMUM", binary_of<maximum>, Copies::all},
+      {"MEAN", reduce_axes<ReduceKind::mean>, Copies::none, reducer},
+      {"MINIMUM", binary_of<minimum>, Copies::all},
+      {"MUL", binary_of<multiply>, Copies::none, arithmetic},
+      {"NEG", unary_of<UnaryKind::negate>},
+      {"NOT_EQUAL", binary_of<not_equal>},
+      {"POW", binary_of<power>},
+      {"PRELU", binary_of<prelu>},
+      {"QUANTIZE", as_declared},
+      {"REDUCE_ALL", reduce_axes<ReduceKind::min>, Copies::none, reducer},
+      {"REDUCE_ANY", reduce_axes<ReduceKind::max>, Copies::none, reducer},
+      {"REDUCE_MAX", reduce_axes<ReduceKind::max>, Copies::first, reducer},
+      {"REDUCE_MIN", reduce_axes<ReduceKind::min>, Copies::first, reducer},
+      {"REDUCE_PROD", reduce_axes<ReduceKind::product>, Copies::none, reducer},
+      {"RELU", unary_of<UnaryKind::relu>},
+      {"RELU6", clip_between<0, 6>},
+      {"RELU_0_TO_1", clip_between<0, 1>},
+      {"RELU_N1_TO_1", clip_between<-1, 1>},
+      {"ROUND", unary_of<UnaryKind::round>},
+      {"RSQRT", unary_of<UnaryKind::rsqrt>},
+      {"SELECT", select_first, Copies::all},
+      {"SELECT_V2", select_each, Copies::all},
+      {"SIGN", unary_of<UnaryKind::sign>},
+      {"SIN", unary_of<UnaryKind::sin>},
+      {"SQRT", unary_of<UnaryKind::sqrt>},
+      {"SQUARE", unary_of<UnaryKind::square>},
+      {"SQUARED_DIFFERENCE", binary_of<squared_difference>},
+      {"SUB", binary_of<subtract>, Copies::none, arithmetic},
+      {"SUM", reduce_axes<ReduceKind::sum>, Copies::none, reducer},
+      {"TANH", unary_of<UnaryKind::tanh>},
   };
 }
 

@@ -18,6 +18,12 @@ struct File {
                  std::min<size_t>(content.size(), INT32_MAX - 1), 64, 1 << 24),
         bytes_left(4 * std::ssize(content) + max_repeated_bytes) {}
 
+  void count_read(int64_t bytes) {
+    if ((bytes_left -= bytes) < 0) {
+      unsupported("its shared parts expand by more than {} MiB", max_repeated_bytes >> 20);
+    }
+  }
+
   flatbuffers::Verifier verifier;
   // Any number of tables may point to one list.
   int64_t bytes_left;
@@ -95,9 +101,7 @@ class Table {
   const flatbuffers::Vector<T>* verified(int field) const {
     const auto* stored = pointer<flatbuffers::Vector<T>>(field);
     check(file_->verifier.VerifyVector(stored));
-    if (stored != nullptr && (file_->bytes_left -= int64_t{sizeof(T)} * stored->size()) < 0) {
-      unsupported("its shared parts expand by more than {} MiB", max_repeated_bytes >> 20);
-    }
+    if (stored != nullptr) file_->count_read(int64_t{sizeof(T)} * stored->size());
     return stored;
   }
 

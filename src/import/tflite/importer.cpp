@@ -8,6 +8,7 @@
 #include "core/backend.hpp"
 #include "core/bools.hpp"
 #include "core/fork.hpp"
+#include "import/tflite/builtins.hpp"
 #include "import/tflite/call.hpp"
 #include "import/tflite/flatbuffer.hpp"
 #include "import/tflite/sparse.hpp"
@@ -18,7 +19,8 @@ namespace {
 
 // The numbers of the fields that are read, from TFLite's schema.
 namespace field {
-enum { operator_codes = 1, subgraphs = 2, buffers = 4, signatures = 7 };
+enum { operator_codes = 1, subgraphs = 2, buffers = 4, metadata = 6, signatures };
+enum { metadata_name, metadata_buffer };
 enum { signature_inputs, signature_outputs, signature_key, signature_subgraph = 4 };
 enum { alias, aliased_tensor };
 enum { tensors, graph_inputs, graph_outputs, operators };
@@ -39,40 +41,12 @@ enum { old_code, custom_name, code = 3 };
 enum { data, data_offset, data_size };
 }  // namespace field
 
-constexpr int custom_code = 32;
-
-std::string builtin_name(int code) {
-  // Those that people meet, among the ones that Foveal lacks.
-  const std::map<int, std::string> names = {{16, "LSTM"},
-                                            {24, "RNN"},
-                                            {27, "SVDF"},
-                                            {35, "UNIDIRECTIONAL_SEQUENCE_RNN"},
-                                            {44, "UNIDIRECTIONAL_SEQUENCE_LSTM"},
-                                            {48, "TOPK_V2"},
-                                            {52, "BIDIRECTIONAL_SEQUENCE_LSTM"},
-                                            {85, "ONE_HOT"},
-                                            {109, "WHERE"},
-                                            {118, "IF"},
-                                            {119, "WHILE"},
-                                            {120, "NON_MAX_SUPPRESSION_V4"},
-                                            {121, "NON_MAX_SUPPRESSION_V5"},
-                                            {122, "SCATTER_ND"},
-                                            {131, "RFFT2D"},
-                                            {132, "CONV_3D"},
-                                            {142, "VAR_HANDLE"}};
-  return names.contains(code) ? names.at(code) : fmt::format("built-in number {}", code);
-}
-
-const Converter* find_converter(int code, std::string_view custom_name) {
+const Converter* find_converter(std::string_view name) {
   const Converters& all = computed_once([] {
     return concatenated({elementwise_converters(), layer_converters(), movement_converters()});
   });
-  static constexpr Converter post_process{custom_code, detection_post_process};
-  if (code == custom_code) {
-    return custom_name == "TFLite_Detection_PostProcess" ? &post_process : nullptr;
-  }
   const auto found = std::find_if(
-      all.begin(), all.end(), [&](const Converter& converter) { return converter.code == code; });
+      all.begin(), all.end(), [&](const Converter& converter) { return converter.name == name; });
   return found == all.end() ? nullptr : &*found;
 }
 
@@ -80,14 +54,18 @@ Dims dims_of(const std::vector<int32_t>& values) {
   return Dims(std::vector<int64_t>(values.begin(), values.end()));
 }
 
-void read_options(const Table& op, std::string_view letters, Settings& settings) {
+void read_options(const Table& op, const std::vector<Field>& fields, Settings& settings) {
   const std::optional<Table> options = op.table(field::options);
-  for (int i = 0; options && i < std::ssize(letters); ++i) {
-    std::optional<double>& value = settings.fields.emplace_back();
-    if (letters[i] == 'b') value = options->scalar<int8_t>(i);
-    if (letters[i] == 'i') value = options->scalar<int32_t>(i);
-    if (letters[i] == 'f') value = options->scalar<float>(i);
-    if (letters[i] == 'v') settings.list = options->list<int32_t>(i);
+  for (int i = 0; options && i < std::ssize(fields); ++i) {
+    std::optional<double> value;
+    switch (fields[i].type) {
+      case Field::byte: value = options->scalar<int8_t>(i); break;
+      case Field::integer: value = options->scalar<int32_t>(i); break;
+      case Field::real: value = options->scalar<float>(i); break;
+      case Field::list: settings.list = options->list<int32_t>(i); break;
+      case Field::unread: break;
+    }
+    if (value) settings.options.emplace(fields[i].name, *value);
   }
 }
 
@@ -97,7 +75,7 @@ void read_custom_options(const Table& op, Settings& settings) {
   Table::check(flexbuffers::VerifyBuffer(bytes.data(), bytes.size()));
   const flexbuffers::Map map = flexbuffers::GetRoot(bytes).AsMap();
   for (size_t i = 0; i < map.size(); ++i) {
-    settings.named[map.Keys()[i].AsKey()] = map.Values()[i].AsDouble();
+    settings.options[map.Keys()[i].AsKey()] = map.Values()[i].AsDouble();
   }
 }
 
@@ -158,6 +136,7 @@ class Importer {
               blueprint_.output_slots);
     make_variable(blueprint_.input_slots);
     for (const Table& op : graph.tables(field::operators)) add_operator(op);
+    for (const Table& entry : model.tables(field::metadata)) add_metadata(entry);
     if (!missing_.empty()) unsupported("unsupported in this TFLite model: {}", join(missing_));
     if (blueprint_.outputs.empty()) invalid("the model has no output");
     return std::move(blueprint_);
@@ -187,9 +166,10 @@ class Importer {
         T::f64, T::none, T::u64, T::none, T::none, T::u32,  T::u16,     T::none, T::bf16};
     const uint8_t code = tensor.scalar<uint8_t>(field::type).value_or(0);
     if (code < types.size() && types[code] != T::none) return types[code];
-    missing_.insert(code == 5    ? "strings"
-                    : code == 17 ? "4-bit integers"
-                                 : fmt::format("the element type number {}", code));
+    enum { string = 5, int4 = 17 };
+    missing_.insert(code == string ? "strings"
+                    : code == int4 ? "4-bit integers"
+                                   : fmt::format("the element type number {}", code));
     return T::none;
   }
 
@@ -217,14 +197,27 @@ class Importer {
         zero_points);
   }
 
-  std::string_view data_of(const Table& tensor) const {
-    const uint32_t index = tensor.scalar<uint32_t>(field::buffer).value_or(0);
+  std::string_view buffer_at(uint32_t index) const {
     if (index == 0 && buffers_.empty()) return {};
     Table::check(index < buffers_.size());
     const uint64_t offset = buffers_[index].scalar<uint64_t>(field::data_offset).value_or(0);
     if (offset <= 1) return buffers_[index].bytes(field::data);
     Table::check(offset <= content_.size());
     return content_.substr(offset, buffers_[index].scalar<uint64_t>(field::data_size).value_or(0));
+  }
+
+  // Most entries are FlatBuffers of their own, for other tools. Text is filled up with zeros.
+  void add_metadata(const Table& entry) {
+    const std::string_view data =
+        buffer_at(entry.scalar<uint32_t>(field::metadata_buffer).value_or(0));
+    file_.count_read(std::ssize(data));
+    const std::string_view text = data.substr(0, data.find_last_not_of('\0') + 1);
+    const auto is_control = [](uint8_t letter) {
+      return letter < ' ' && letter != '\t' && letter != '\n' && letter != '\r';
+    };
+    if (std::none_of(text.begin(), text.end(), is_control)) {
+      blueprint_.metadata.emplace(entry.bytes(field::metadata_name), text);
+    }
   }
 
   void add_tensor(const Table& tensor) {
@@ -243,7 +236,7 @@ class Importer {
       if (tensor.scalar<uint32_t>(field::external_buffer).value_or(0) != 0) {
         missing_.insert("external weights");
       }
-      const std::string_view data = data_of(tensor);
+      const std::string_view data = buffer_at(tensor.scalar<uint32_t>(field::buffer).value_or(0));
       if (port.type == DataType::none || (data.empty() && shape.product() != 0)) return;
       const TensorInfo info(port.type, shape, port.quantization);
       if (const std::optional<Table> sparsity = tensor.table(field::sparsity)) {
@@ -265,16 +258,14 @@ class Importer {
     Table::check(index < codes_.size());
     const int code = std::max<int>(codes_[index].scalar<uint8_t>(field::old_code).value_or(0),
                                    codes_[index].scalar<int32_t>(field::code).value_or(0));
-    const std::string_view custom_name = codes_[index].bytes(field::custom_name);
-    const Converter* converter = find_converter(code, custom_name);
-    if (converter == nullptr) {
-      return void(
-          missing_.insert(code == custom_code ? std::string(custom_name) : builtin_name(code)));
-    }
+    std::string name = builtin_name(code);
+    const bool is_custom = name == "CUSTOM";
+    if (is_custom) name += fmt::format(" {}", codes_[index].bytes(field::custom_name));
+    const Converter* converter = find_converter(name);
+    if (converter == nullptr) return void(missing_.insert(name));
 
     auto settings = std::make_shared<Settings>();
-    code == custom_code ? read_custom_options(op, *settings)
-                        : read_options(op, converter->fields, *settings);
+    is_custom ? read_custom_options(op, *settings) : read_options(op, converter->fields, *settings);
     const std::vector<int> outputs = slots_of(op, field::outputs);
     Table::check(!outputs.empty());
     for (const int slot : outputs) settings->outputs.push_back(port_at(slot));

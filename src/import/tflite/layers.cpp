@@ -9,16 +9,16 @@ namespace foveal::tflite {
 
 namespace {
 
-// The first three fields of a window's options: the padding, and the strides across and down.
-Dims strides_of(const Call& call) { return {call.integer(2), call.integer(1)}; }
+Dims strides_of(const Call& call) { return {call.integer("stride_h"), call.integer("stride_w")}; }
 
 Padding padding_of(const Call& call, const Shape& image, const Dims& window,
                    const Dims& dilations = {1, 1}) {
   const Dims strides = strides_of(call);
   expect(image.size() == 4, "x", "four axes", image);
   expect(std::min(strides[0], strides[1]) > 0, "strides", "1 or more", strides);
+  enum { same, valid };
   Padding padding(2);
-  for (int i = 0; i < 2 && !call.flag(0); ++i) {
+  for (int i = 0; i < 2 && call.integer("padding") == same; ++i) {
     const int64_t span = checked_multiply(window[i] - 1, dilations[i]) + 1;
     const int64_t total = std::max<int64_t>(
         (ceil_div(image[i + 1], strides[i]) - 1) * strides[i] + span - image[i + 1], 0);
@@ -56,22 +56,21 @@ Term weights_in_order(Call& call, const Dims& order, size_t x = 0) {
   return Call::as_real(call.stored(1).transpose(order));
 }
 
-// The fields from `first` on are the activation, and the dilations across and down.
-Term convolved(Call& call, const Term& weights, size_t first) {
+Term convolved(Call& call, const Term& weights) {
   const Term x = call[0];
-  const Dims dilations{call.integer(first + 2, 1), call.integer(first + 1, 1)};
+  const Dims dilations{call.integer("dilation_h_factor", 1), call.integer("dilation_w_factor", 1)};
   const Convolution op{
       .strides = strides_of(call),
       .padding = padding_of(call, x.shape(), weights.shape().slice(2, 4), dilations),
       .dilations = dilations,
       .groups = x.size(3) / std::max<int64_t>(weights.size(1), 1),
       .layout = Layout::nhwc};
-  return call.activated(x.apply(op, {weights, call[2]}), first);
+  return call.activated(x.apply(op, {weights, call[2]}));
 }
 
-Terms conv_2d(Call& call) { return {convolved(call, weights_in_order(call, {0, 3, 1, 2}), 3)}; }
+Terms conv_2d(Call& call) { return {convolved(call, weights_in_order(call, {0, 3, 1, 2}))}; }
 Terms depthwise_conv_2d(Call& call) {
-  return {convolved(call, weights_in_order(call, {3, 0, 1, 2}), 4)};
+  return {convolved(call, weights_in_order(call, {3, 0, 1, 2}))};
 }
 
 // Its inputs are the result's shape, the weights, x and the bias.
@@ -87,14 +86,13 @@ Terms transpose_conv(Call& call) {
   }
   return {call.activated(
       x.apply(Deconvolution{.strides = strides, .padding = cuts, .layout = Layout::nhwc},
-              {weights, call[3]}),
-      3)};
+              {weights, call[3]}))};
 }
 
 template <PoolingKind Kind>
 Terms pool_2d(Call& call) {
   const Term x = call[0];
-  const Dims window{call.integer(4), call.integer(3)};
+  const Dims window{call.integer("filter_height"), call.integer("filter_width")};
   // TFLite's L2 is the root of the mean.
   const Pooling op{.kind = Kind == PoolingKind::l2 ? PoolingKind::average : Kind,
                    .window = window,
@@ -103,42 +101,42 @@ Terms pool_2d(Call& call) {
                    .layout = Layout::nhwc};
   return {call.activated(Kind == PoolingKind::l2
                              ? x.widened().apply(UnaryKind::square).apply(op).apply(UnaryKind::sqrt)
-                             : x.apply(op),
-                         5)};
+                             : x.apply(op))};
 }
 
 Terms fully_connected_layer(Call& call) {
-  if (call.flag(1)) unsupported("shuffled weights are not supported");
+  if (call.flag("weights_format")) unsupported("shuffled weights are not supported");
   settle_quantization(call, 0);
   const Term weights = call[1];
-  const Term x = call.flag(2) ? call[0] : call[0].reshape({-1, weights.size(-1)});
-  return {call.activated(x.apply(MatMul{.transpose_b = true}, {weights, call[2]}), 0)};
+  const Term x = call.flag("keep_num_dims") ? call[0] : call[0].reshape({-1, weights.size(-1)});
+  return {call.activated(x.apply(MatMul{.transpose_b = true}, {weights, call[2]}))};
 }
 
 Terms batch_matmul(Call& call) {
-  return {call[0].apply(MatMul{call.flag(0), call.flag(1)}, {call[1]})};
+  return {call[0].apply(
+      MatMul{.transpose_a = call.flag("adj_x"), .transpose_b = call.flag("adj_y")}, {call[1]})};
 }
 
-Terms softmax_layer(Call& call) {
-  return {call[0].apply(Softmax{.beta = static_cast<float>(call.real(0))})};
-}
+Terms softmax_layer(Call& call) { return {call[0].apply(Softmax{.beta = call.real("beta")})}; }
 Terms log_softmax_layer(Call& call) { return {call[0].apply(Softmax{.log = true})}; }
-Terms l2_normalization(Call& call) { return {call.activated(call[0].apply(L2Normalize{}), 0)}; }
+Terms l2_normalization(Call& call) { return {call.activated(call[0].apply(L2Normalize{}))}; }
 
 Terms local_response_normalization(Call& call) {
-  const auto real = [&](size_t field) { return static_cast<float>(call.real(field)); };
-  return {call[0].apply(
-      LocalResponseNorm{2 * int64_t{call.integer(0)} + 1, real(2), real(3), real(1), {-1}, false})};
+  return {call[0].apply(LocalResponseNorm{2 * int64_t{call.integer("radius")} + 1,
+                                          call.real("alpha"),
+                                          call.real("beta"),
+                                          call.real("bias"),
+                                          {-1},
+                                          false})};
 }
 
-// The fields from `First` on say whether corners align, and whether pixels have centres.
-template <Interpolation Kind, size_t First>
+template <Interpolation Kind>
 Terms resize_image(Call& call) {
   const Term x = call[0];
   const std::vector<int64_t> size = call.integers(1);
   expect(size.size() == 2, "size", "a height and a width", join(size));
-  const bool corners = call.flag(First);
-  const bool centres = call.flag(First + 1);
+  const bool corners = call.flag("align_corners");
+  const bool centres = call.flag("half_pixel_centers");
   Resize op{.shape = {x.size(0), size[0], size[1], x.size(3)}, .interpolation = Kind};
   if (Kind == Interpolation::linear) {
     op.coordinates = corners   ? CoordinateMode::align_corners
@@ -157,44 +155,73 @@ Terms resize_image(Call& call) {
   return {x.apply(op)};
 }
 
-}  // namespace
-
-Terms detection_post_process(Call& call) {
+Terms post_process_detections(Call& call) {
   const auto count = [&](const char* name, std::optional<double> fallback = {}) {
-    const double value = call.named(name, fallback);
+    const double value = call.option(name, fallback);
     expect(value >= 0 && value <= INT32_MAX, name, "a count", value);
     return static_cast<int64_t>(value);
   };
-  const auto real = [&](const char* name) { return static_cast<float>(call.named(name)); };
+  const auto real = [&](const char* name) { return static_cast<float>(call.option(name)); };
   const DetectionPostProcess op{
       count("num_classes"),
       count("max_detections"),
       real("nms_score_threshold"),
       real("nms_iou_threshold"),
       {real("y_scale"), real("x_scale"), real("h_scale"), real("w_scale")},
-      call.named("use_regular_nms", 0) != 0,
+      call.option("use_regular_nms", 0) != 0,
       count("detections_per_class", 100),
       count("max_classes_per_detection")};
   return call[0].apply_all(op, {call[1], call[2]});
 }
 
+}  // namespace
+
 Converters layer_converters() {
+  const auto window_and = [](const std::vector<Field>& rest) {
+    std::vector<Field> all = {
+        {"padding", Field::byte}, {"stride_w", Field::integer}, {"stride_h", Field::integer}};
+    for (const Field& field : rest) all.push_back(field);
+    return all;
+  };
+  const std::vector<Field> pool = window_and(
+      {{"filter_width", Field::integer}, {"filter_height", Field::integer}, fused_activation});
+  const Field dilation_w{"dilation_w_factor", Field::integer};
+  const Field dilation_h{"dilation_h_factor", Field::integer};
+  const Field corners{"align_corners", Field::byte};
+  const Field centres{"half_pixel_centers", Field::byte};
+  const Field beta{"beta", Field::real};
   return {
-      {1, pool_2d<PoolingKind::average>, "biiiib", Copies::first},  // AVERAGE_POOL_2D
-      {3, conv_2d, "biibii"},                                       // CONV_2D
-      {4, depthwise_conv_2d, "bii-bii"},                            // DEPTHWISE_CONV_2D
-      {9, fully_connected_layer, "bbb"},                            // FULLY_CONNECTED
-      {11, l2_normalization, "b"},                                  // L2_NORMALIZATION
-      {12, pool_2d<PoolingKind::l2>, "biiiib"},                     // L2_POOL_2D
-      {13, local_response_normalization, "ifff"},                   // LOCAL_RESPONSE_NORMALIZATION
-      {17, pool_2d<PoolingKind::max>, "biiiib", Copies::first},     // MAX_POOL_2D
-      {23, resize_image<Interpolation::linear, 2>, "--bb", Copies::first},  // RESIZE_BILINEAR
-      {25, softmax_layer, "f"},                                             // SOFTMAX
-      {50, log_softmax_layer},                                              // LOG_SOFTMAX
-      {67, transpose_conv, "biib"},                                         // TRANSPOSE_CONV
-      {97, resize_image<Interpolation::nearest, 0>, "bb",
-       Copies::first},            // RESIZE_NEAREST_NEIGHBOR
-      {126, batch_matmul, "bb"},  // BATCH_MATMUL
+      {"AVERAGE_POOL_2D", pool_2d<PoolingKind::average>, Copies::first, pool},
+      {"BATCH_MATMUL",
+       batch_matmul,
+       Copies::none,
+       {{"adj_x", Field::byte}, {"adj_y", Field::byte}}},
+      {"CONV_2D", conv_2d, Copies::none, window_and({fused_activation, dilation_w, dilation_h})},
+      {"CUSTOM TFLite_Detection_PostProcess", post_process_detections},
+      {"DEPTHWISE_CONV_2D", depthwise_conv_2d, Copies::none,
+       window_and({{"depth_multiplier", Field::unread}, fused_activation, dilation_w, dilation_h})},
+      {"FULLY_CONNECTED",
+       fully_connected_layer,
+       Copies::none,
+       {fused_activation, {"weights_format", Field::byte}, {"keep_num_dims", Field::byte}}},
+      {"L2_NORMALIZATION", l2_normalization, Copies::none, {fused_activation}},
+      {"L2_POOL_2D", pool_2d<PoolingKind::l2>, Copies::none, pool},
+      {"LOCAL_RESPONSE_NORMALIZATION",
+       local_response_normalization,
+       Copies::none,
+       {{"radius", Field::integer}, {"bias", Field::real}, {"alpha", Field::real}, beta}},
+      {"LOG_SOFTMAX", log_softmax_layer},
+      {"MAX_POOL_2D", pool_2d<PoolingKind::max>, Copies::first, pool},
+      {"RESIZE_BILINEAR",
+       resize_image<Interpolation::linear>,
+       Copies::first,
+       {{"new_height", Field::unread}, {"new_width", Field::unread}, corners, centres}},
+      {"RESIZE_NEAREST_NEIGHBOR",
+       resize_image<Interpolation::nearest>,
+       Copies::first,
+       {corners, centres}},
+      {"SOFTMAX", softmax_layer, Copies::none, {beta}},
+      {"TRANSPOSE_CONV", transpose_conv, Copies::none, window_and({fused_activation})},
   };
 }
 

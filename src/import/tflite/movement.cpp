@@ -15,16 +15,16 @@ Padding pairs_of(Call& call, size_t index) {
 }
 
 Terms concatenation(Call& call) {
-  return {call.activated(ops::join_along(call.integer(0), call.all_inputs()), 1)};
+  return {call.activated(ops::join_along(call.integer("axis"), call.all_inputs()))};
 }
 
 Terms pack(Call& call) {
   Terms parts = call.all_inputs();
-  for (Term& part : parts) part = part.unsqueeze(call.integer(1));
-  return {ops::join_along(call.integer(1), parts)};
+  for (Term& part : parts) part = part.unsqueeze(call.integer("axis"));
+  return {ops::join_along(call.integer("axis"), parts)};
 }
 
-Terms unpack(Call& call) { return call[0].apply_all(Unstack{call.integer(1)}); }
+Terms unpack(Call& call) { return call[0].apply_all(Unstack{call.integer("axis")}); }
 
 Terms split_evenly(Call& call) {
   return call[1].apply_all(
@@ -69,31 +69,32 @@ Terms slice_by_sizes(Call& call) {
 }
 
 Terms strided_slice(Call& call) {
-  enum : size_t { open_begin, open_end, ellipsis, new_axis, shrink, end_is_offset };
   const Dims begins(call.integers(1));
   const Dims ends(call.integers(2));
   const Dims steps(call.integers(3));
   expect(ends.size() == begins.size() && steps.size() == begins.size(), "ends and strides",
          "one per begin", ends);
-  const auto has = [&](size_t mask, int entry) { return (call.integer(mask) >> entry & 1) != 0; };
+  const auto has = [&](std::string_view mask, int entry) {
+    return (call.integer(mask) >> entry & 1) != 0;
+  };
   Term x = call[0];
   for (int entry = 0, axis = 0; entry < begins.size(); ++entry) {
-    if (has(ellipsis, entry)) {
+    if (has("ellipsis_mask", entry)) {
       axis = x.rank();
       for (int later = entry + 1; later < begins.size(); ++later) {
-        axis -= has(new_axis, later) ? 0 : 1;
+        axis -= has("new_axis_mask", later) ? 0 : 1;
       }
-    } else if (has(new_axis, entry)) {
+    } else if (has("new_axis_mask", entry)) {
       x = x.unsqueeze(axis++);
-    } else if (has(shrink, entry)) {
-      const int64_t index = has(open_begin, entry) ? 0 : begins[entry];
+    } else if (has("shrink_axis_mask", entry)) {
+      const int64_t index = has("begin_mask", entry) ? 0 : begins[entry];
       x = x.slice(axis, index, index == -1 ? INT64_MAX : index + 1).squeeze(axis);
     } else {
       const int64_t step = steps[entry];
       const int64_t end =
-          call.flag(end_is_offset) ? checked_add(ends[entry], begins[entry]) : ends[entry];
-      x = x.slice(axis++, has(open_begin, entry) ? (step > 0 ? 0 : -1) : begins[entry],
-                  has(open_end, entry) ? (step > 0 ? INT64_MAX : INT64_MIN) : end, step);
+          call.flag("offset") ? checked_add(ends[entry], begins[entry]) : ends[entry];
+      x = x.slice(axis++, has("begin_mask", entry) ? (step > 0 ? 0 : -1) : begins[entry],
+                  has("end_mask", entry) ? (step > 0 ? INT64_MAX : INT64_MIN) : end, step);
     }
   }
   return {x};
@@ -127,9 +128,10 @@ Terms gather_nd(Call& call) {
 
 Terms gather_on_axis(Call& call) {
   const Term indices = call[1];
-  const int batch_axes = call.integer(1) < 0 ? call.integer(1) + indices.rank() : call.integer(1);
-  if (batch_axes == 0) return {call[0].apply(Gather{call.integer(0)}, {indices})};
-  if (resolve_axis(call.integer(0), call.stored(0).rank()) != batch_axes ||
+  const int batch_dims = call.integer("batch_dims");
+  const int batch_axes = batch_dims < 0 ? batch_dims + indices.rank() : batch_dims;
+  if (batch_axes == 0) return {call[0].apply(Gather{call.integer("axis")}, {indices})};
+  if (resolve_axis(call.integer("axis"), call.stored(0).rank()) != batch_axes ||
       batch_axes > indices.rank()) {
     unsupported("gathering is supported only along the axis that follows the batch's");
   }
@@ -150,8 +152,8 @@ Terms pad_with_value(Call& call) {
 }
 
 Terms mirror_pad(Call& call) {
-  return {
-      call[0].apply(Pad{pairs_of(call, 1), call.flag(0) ? PadMode::symmetric : PadMode::reflect})};
+  return {call[0].apply(
+      Pad{pairs_of(call, 1), call.flag("mode") ? PadMode::symmetric : PadMode::reflect})};
 }
 
 // A map with one spatial axis is given a second.
@@ -169,7 +171,7 @@ Terms move_blocks(Call& call) {
 
 template <class Options>
 Terms move_depth(Call& call) {
-  return {call[0].apply(Options{.block = call.integer(0), .layout = Layout::nhwc})};
+  return {call[0].apply(Options{.block = call.integer("block_size"), .layout = Layout::nhwc})};
 }
 
 Terms range_of(Call& call) {
@@ -188,55 +190,56 @@ Terms shape_of(Call& call) {
       Term(call, Tensor::from(std::vector<int64_t>(shape.begin(), shape.end()), {shape.size()}))};
 }
 
+Terms transpose_axes(Call& call) { return {call[0].transpose(Dims(call.integers(1)))}; }
+Terms tile_axes(Call& call) { return {call[0].apply(Tile{Dims(call.integers(1))})}; }
+Terms reverse_axes(Call& call) { return {call[0].apply(Reverse{Dims(call.integers(1))})}; }
+Terms expand_dims(Call& call) { return {call[0].unsqueeze(call.axis(1))}; }
+Terms zeros_like(Call& call) { return {call.make(Fill{call.stored(0).shape()})}; }
+Terms fill_shape(Call& call) { return {call[1].broadcast(Shape(call.integers(0)))}; }
+Terms broadcast_to(Call& call) { return {call[0].broadcast(Shape(call.integers(1)))}; }
+Terms rank_of(Call& call) { return {Term(call, Tensor::scalar(call.stored(0).rank()))}; }
+// Its input was made dense as it was read.
+Terms densify(Call& call) { return {call.stored(0)}; }
+
 }  // namespace
 
 Converters movement_converters() {
+  const Field axis{"axis", Field::integer};
+  const Field block_size{"block_size", Field::integer};
+  const std::vector<Field> masks = {
+      {"begin_mask", Field::integer},       {"end_mask", Field::integer},
+      {"ellipsis_mask", Field::integer},    {"new_axis_mask", Field::integer},
+      {"shrink_axis_mask", Field::integer}, {"offset", Field::byte}};
   return {
-      {2, concatenation, "ib"},                            // CONCATENATION
-      {5, move_depth<DepthToSpace>, "i", Copies::first},   // DEPTH_TO_SPACE
-      {22, reshape_as_given, "v", Copies::first},          // RESHAPE
-      {26, move_depth<SpaceToDepth>, "i", Copies::first},  // SPACE_TO_DEPTH
-      {34, pad_with_value, "", Copies::first},             // PAD
-      {36, gather_on_axis, "ii", Copies::first},           // GATHER
-      {37, move_blocks<BatchToSpace>, "", Copies::first},  // BATCH_TO_SPACE_ND
-      {38, move_blocks<SpaceToBatch>, "", Copies::first},  // SPACE_TO_BATCH_ND
-      {43, squeeze, "v", Copies::first},                   // SQUEEZE
-      {45, strided_slice, "iiiiib", Copies::first},        // STRIDED_SLICE
-      {49, split_evenly, "", Copies::second},              // SPLIT
-      {60, pad_with_value, "", Copies::first},             // PADV2
-      {65, slice_by_sizes, "", Copies::first},             // SLICE
-      {77, shape_of},                                      // SHAPE
-      {83, pack, "-i", Copies::all},                       // PACK
-      {88, unpack, "-i", Copies::first},                   // UNPACK
-      {96, range_of},                                      // RANGE
-      {100, mirror_pad, "b", Copies::first},               // MIRROR_PAD
-      {102, split_by_sizes, "", Copies::first},            // SPLIT_V
-      {107, gather_nd, "", Copies::first},                 // GATHER_ND
-      // TRANSPOSE
-      {39, [](Call& call) -> Terms { return {call[0].transpose(Dims(call.integers(1)))}; }, "",
-       Copies::first},
-      // TILE
-      {69, [](Call& call) -> Terms { return {call[0].apply(Tile{Dims(call.integers(1))})}; }, "",
-       Copies::first},
-      // EXPAND_DIMS
-      {70, [](Call& call) -> Terms { return {call[0].unsqueeze(call.axis(1))}; }, "",
-       Copies::first},
-      // ZEROS_LIKE
-      {93, [](Call& call) -> Terms { return {call.make(Fill{call.stored(0).shape()})}; }},
-      // FILL
-      {94, [](Call& call) -> Terms { return {call[1].broadcast(Shape(call.integers(0)))}; }, "",
-       Copies::second},
-      // REVERSE_V2
-      {105, [](Call& call) -> Terms { return {call[0].apply(Reverse{Dims(call.integers(1))})}; },
-       "", Copies::first},
-      // RANK
-      {110,
-       [](Call& call) -> Terms { return {Term(call, Tensor::scalar(call.stored(0).rank()))}; }},
-      // DENSIFY, whose input was made dense as it was read
-      {124, [](Call& call) -> Terms { return {call.stored(0)}; }},
-      // BROADCAST_TO
-      {130, [](Call& call) -> Terms { return {call[0].broadcast(Shape(call.integers(1)))}; }, "",
-       Copies::first},
+      {"BATCH_TO_SPACE_ND", move_blocks<BatchToSpace>, Copies::first},
+      {"BROADCAST_TO", broadcast_to, Copies::first},
+      {"CONCATENATION", concatenation, Copies::none, {axis, fused_activation}},
+      {"DENSIFY", densify},
+      {"DEPTH_TO_SPACE", move_depth<DepthToSpace>, Copies::first, {block_size}},
+      {"EXPAND_DIMS", expand_dims, Copies::first},
+      {"FILL", fill_shape, Copies::second},
+      {"GATHER", gather_on_axis, Copies::first, {axis, {"batch_dims", Field::integer}}},
+      {"GATHER_ND", gather_nd, Copies::first},
+      {"MIRROR_PAD", mirror_pad, Copies::first, {{"mode", Field::byte}}},
+      {"PACK", pack, Copies::all, {{"values_count", Field::unread}, axis}},
+      {"PAD", pad_with_value, Copies::first},
+      {"PADV2", pad_with_value, Copies::first},
+      {"RANGE", range_of},
+      {"RANK", rank_of},
+      {"RESHAPE", reshape_as_given, Copies::first, {{"new_shape", Field::list}}},
+      {"REVERSE_V2", reverse_axes, Copies::first},
+      {"SHAPE", shape_of},
+      {"SLICE", slice_by_sizes, Copies::first},
+      {"SPACE_TO_BATCH_ND", move_blocks<SpaceToBatch>, Copies::first},
+      {"SPACE_TO_DEPTH", move_depth<SpaceToDepth>, Copies::first, {block_size}},
+      {"SPLIT", split_evenly, Copies::second},
+      {"SPLIT_V", split_by_sizes, Copies::first},
+      {"SQUEEZE", squeeze, Copies::first, {{"squeeze_dims", Field::list}}},
+      {"STRIDED_SLICE", strided_slice, Copies::first, masks},
+      {"TILE", tile_axes, Copies::first},
+      {"TRANSPOSE", transpose_axes, Copies::first},
+      {"UNPACK", unpack, Copies::first, {{"num", Field::unread}, axis}},
+      {"ZEROS_LIKE", zeros_like},
   };
 }
 

@@ -12,6 +12,13 @@ namespace foveal::tflite {
 
 namespace {
 
+// From TFLite's schema.
+namespace sparse_field {
+enum { traversal_order, block_map, dim_metadata };
+enum { format, dense_size, array_segments, array_indices = 4 };
+enum { values };
+}  // namespace sparse_field
+
 struct Level {
   int64_t size = 0;
   // In elements of the dense tensor.
@@ -27,18 +34,19 @@ std::vector<int64_t> index_list(const Table& level, int kind_field) {
   const auto widened = [](const auto& list) {
     return std::vector<int64_t>(list.begin(), list.end());
   };
+  enum { int32_vector = 1, uint16_vector, uint8_vector };
   switch (holder ? level.scalar<uint8_t>(kind_field).value_or(0) : 0) {
-    case 1: return widened(holder->list<int32_t>(0));
-    case 2: return widened(holder->list<uint16_t>(0));
-    case 3: return widened(holder->list<uint8_t>(0));
+    case int32_vector: return widened(holder->list<int32_t>(sparse_field::values));
+    case uint16_vector: return widened(holder->list<uint16_t>(sparse_field::values));
+    case uint8_vector: return widened(holder->list<uint8_t>(sparse_field::values));
     default: return {};
   }
 }
 
 std::vector<Level> read_levels(const Table& sparsity, const TensorInfo& info) {
-  const std::vector<int32_t> order = sparsity.list<int32_t>(0);
-  const std::vector<int32_t> blocked_axes = sparsity.list<int32_t>(1);
-  const std::vector<Table> tables = sparsity.tables(2);
+  const std::vector<int32_t> order = sparsity.list<int32_t>(sparse_field::traversal_order);
+  const std::vector<int32_t> blocked_axes = sparsity.list<int32_t>(sparse_field::block_map);
+  const std::vector<Table> tables = sparsity.tables(sparse_field::dim_metadata);
   Table::check(order.size() == info.rank() + blocked_axes.size() && tables.size() == order.size() &&
                order.size() <= size_t{2} * max_rank);
   // First by axis: the tensor's, and then the blocks'.
@@ -51,7 +59,7 @@ std::vector<Level> read_levels(const Table& sparsity, const TensorInfo& info) {
                  std::count(order.begin(), order.end(), order[i]) == 1);
     if (order[i] < info.rank()) continue;
     const int32_t axis = blocked_axes[order[i] - info.rank()];
-    const int64_t side = tables[i].scalar<int32_t>(1).value_or(0);
+    const int64_t side = tables[i].scalar<int32_t>(sparse_field::dense_size).value_or(0);
     Table::check(axis >= 0 && axis < info.rank() && side > 0 && axes[axis].size % side == 0);
     axes[order[i]] = {side, axes[axis].stride};
     axes[axis] = {axes[axis].size / side, axes[axis].stride * side};
@@ -59,8 +67,9 @@ std::vector<Level> read_levels(const Table& sparsity, const TensorInfo& info) {
   std::vector<Level> levels;
   for (size_t i = 0; i < order.size(); ++i) {
     levels.push_back({axes[order[i]].size, axes[order[i]].stride,
-                      tables[i].scalar<uint8_t>(0).value_or(0) != 0, index_list(tables[i], 2),
-                      index_list(tables[i], 4)});
+                      tables[i].scalar<uint8_t>(sparse_field::format).value_or(0) != 0,
+                      index_list(tables[i], sparse_field::array_segments),
+                      index_list(tables[i], sparse_field::array_indices)});
   }
   return levels;
 }
