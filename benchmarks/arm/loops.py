@@ -30,19 +30,19 @@ TILES = [
 
 
 def straight_loops(path: Path) -> list[list[str]]:
-    """Each stretch of instructions that ends in its only branch, back to its start."""
+    """Each block of instructions that ends in its only branch, back to its start."""
     listing = subprocess.check_output(
         ["aarch64-linux-gnu-objdump", "--disassemble", "--no-show-raw-insn", path], text=True
     )
     loops = []
-    stretch: dict[int, str] = {}
+    block: dict[int, str] = {}
     for address, instruction in re.findall(r"(?m)^ +([0-9a-f]+):\t(.*?)(?:\s*//.*)?$", listing):
-        stretch[int(address, 16)] = instruction
+        block[int(address, 16)] = instruction
         if branch := re.match(r"(b|bl|b\.\w+|cbn?z|tbn?z)\t(.*?)([0-9a-f]+) <|ret", instruction):
-            if branch[1] and (start := int(branch[3], 16)) in stretch:
-                body = [text for at, text in stretch.items() if at >= start]
+            if branch[1] and (start := int(branch[3], 16)) in block:
+                body = [text for at, text in block.items() if at >= start]
                 loops.append([*body[:-1], f"{branch[1]} {branch[2]} 0"])
-            stretch = {}
+            block = {}
     return loops
 
 

@@ -13,11 +13,11 @@ namespace foveal {
 // nothing again. An entry lasts as long as some kernel holds it. Not for concurrent use.
 class WeightCache {
  public:
-  // `recipe` must differ wherever `make` would give another result for the same `source`.
-  Tensor get(const Tensor& source, const std::string& recipe, FunctionRef<Tensor()> make);
+  // `key` must differ wherever `make` would give another result for the same `source`.
+  Tensor get(const Tensor& source, const std::string& key, FunctionRef<Tensor()> make);
 
   // The same, for so many bytes of a device's memory.
-  std::shared_ptr<DeviceMemory> get_on_device(const Tensor& source, const std::string& recipe,
+  std::shared_ptr<DeviceMemory> get_on_device(const Tensor& source, const std::string& key,
                                               int64_t bytes,
                                               FunctionRef<std::shared_ptr<DeviceMemory>()> make);
 
@@ -32,7 +32,7 @@ class WeightCache {
     std::byte* data = nullptr;
   };
 
-  Entry& entry_for(const Tensor& source, const std::string& recipe);
+  Entry& entry_for(const Tensor& source, const std::string& key);
 
   std::map<std::string, Entry> entries_;
   size_t sweep_at_ = 64;

@@ -39,7 +39,12 @@ const Implementations& CpuBackend::implementations() const {
     return concatenated({
         // The order matters: integer kernels come before those that convert, and among the kinds of
         // convolution the last takes them all.
-        quantized_implementations(),
+        byte_depthwise_implementations(),
+        byte_convolution_implementations(),
+        byte_matmul_implementations(),
+        byte_pooling_implementations(),
+        byte_softmax_implementations(),
+        integer_elementwise_implementations(),
         half_product_implementations(),
         depthwise_implementations(),
         winograd_implementations(),

@@ -18,6 +18,11 @@ const Table& kernels_for(const Request& request) {
   return kernels_for<Table>(isa_of(request));
 }
 
+Implementations byte_convolution_implementations();
+Implementations byte_depthwise_implementations();
+Implementations byte_matmul_implementations();
+Implementations byte_pooling_implementations();
+Implementations byte_softmax_implementations();
 Implementations cast_implementations();
 Implementations convolution_chain_implementations();
 Implementations convolution_implementations();
@@ -28,6 +33,7 @@ Implementations elementwise_implementations();
 Implementations fourier_implementations();
 Implementations half_product_implementations();
 Implementations indexing_implementations();
+Implementations integer_elementwise_implementations();
 Implementations keypoint_implementations();
 Implementations matmul_implementations();
 Implementations movement_implementations();
@@ -36,7 +42,6 @@ Implementations normalization_implementations();
 Implementations pad_implementations();
 Implementations pooling_implementations();
 Implementations prior_box_implementations();
-Implementations quantized_implementations();
 Implementations recurrent_implementations();
 Implementations reduction_implementations();
 Implementations resize_implementations();

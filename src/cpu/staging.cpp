@@ -1,6 +1,6 @@
 #include "cpu/staging.hpp"
 
-#include "cpu/copy.hpp"
+#include "cpu/engines/copy.hpp"
 #include "cpu/families.hpp"
 
 namespace foveal::cpu {
@@ -27,9 +27,9 @@ class StagedKernel final : public Kernel {
       if (!is_restated(from, to)) continue;
       if (from.constant.present()) {
         const Tensor constant = wanted.consume(i);
-        const std::string recipe = fmt::format("as {} {}", to.type, to.strides);
+        const std::string key = fmt::format("as {} {}", to.type, to.strides);
         constants_.emplace_back(
-            i, wanted.weights.get(constant, recipe, [&] { return restated(given, constant, to); }));
+            i, wanted.weights.get(constant, key, [&] { return restated(given, constant, to); }));
       } else {
         inputs_.push_back({i, {isa_of(given), from, to}, reserve<std::byte>(extent_of(to).end)});
       }

@@ -74,9 +74,9 @@ std::vector<int> reuse_in_place(const Ir& ir, const Placement& placement,
 
 // Puts each buffer, in the given order, at the lowest offset that is free throughout its life.
 int64_t assign_offsets(const std::vector<Buffer*>& order, int64_t block_bytes) {
-  // For each stretch of so many nodes, the buffers that begin in it, and those that live on into
+  // For each bucket of so many nodes, the buffers that begin in it, and those that live on into
   // it.
-  constexpr int stretch = 32;
+  constexpr int bucket = 32;
   std::map<int, std::vector<const Buffer*>> begun;
   std::map<int, std::vector<const Buffer*>> carried;
   // Those that outlive so many nodes come first and share nothing, which bounds the search.
@@ -97,10 +97,10 @@ int64_t assign_offsets(const std::vector<Buffer*>& order, int64_t block_bytes) {
   const int64_t floor = total;
   for (Buffer* buffer : order) {
     if (is_lasting(buffer)) continue;
-    std::vector<const Buffer*> near = carried[buffer->first / stretch];
-    for (int i = buffer->first / stretch; i <= buffer->last / stretch; ++i) {
+    std::vector<const Buffer*> near = carried[buffer->first / bucket];
+    for (int i = buffer->first / bucket; i <= buffer->last / bucket; ++i) {
       near.insert(near.end(), begun[i].begin(), begun[i].end());
-      (i == buffer->first / stretch ? begun : carried)[i].push_back(buffer);
+      (i == buffer->first / bucket ? begun : carried)[i].push_back(buffer);
     }
     std::sort(near.begin(), near.end(),
               [](const Buffer* a, const Buffer* b) { return a->offset < b->offset; });

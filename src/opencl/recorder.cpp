@@ -159,7 +159,7 @@ Array Recorder::output(size_t index) {
   return array;
 }
 
-Array Recorder::derived(size_t index, const std::string& recipe, const TensorInfo& info,
+Array Recorder::derived(size_t index, const std::string& key, const TensorInfo& info,
                         FunctionRef<void(const Array&, const Array&)> make) {
   const Tensor& source = request_.inputs[index].constant;
   if (!source.present()) {
@@ -173,9 +173,9 @@ Array Recorder::derived(size_t index, const std::string& recipe, const TensorInf
     now([&] { make(constant(source), result); });
     return result.memory;
   };
-  return {info, request_.weights.get_on_device(source,
-                                               fmt::format("{} {} {}", info, info.strides, recipe),
-                                               extent_of(info).end, make_now)};
+  return {info,
+          request_.weights.get_on_device(source, fmt::format("{} {} {}", info, info.strides, key),
+                                         extent_of(info).end, make_now)};
 }
 
 std::vector<Recorder::Step> Recorder::steps_of(FunctionRef<void()> work) {

@@ -62,8 +62,8 @@ class Recorder {
     return constant(Tensor::view(values.data(), {std::ssize(values)}));
   }
   // What `make(source, result)` records is run now if the input is a constant, and otherwise in
-  // each run. Plans share the results of one `recipe`.
-  Array derived(size_t index, const std::string& recipe, const TensorInfo& info,
+  // each run. Plans share the results of one `key`.
+  Array derived(size_t index, const std::string& key, const TensorInfo& info,
                 FunctionRef<void(const Array&, const Array&)> make);
   // Runs what `work` records at once, and not in later runs.
   void now(FunctionRef<void()> work);

@@ -82,8 +82,8 @@ Terms decompose_fft_convolution(const FftConvolution& options, Composer& /*compo
                           .transpose({0, 2, 1, 3});
   // A correlation multiplies by the conjugate.
   const Term filter = spectrum(inputs[1], 0, 0);
-  const Term turned = join_along(-1, {filter.slice(-1, 1, 2) * -1, filter.slice(-1, 0, 1)});
-  const Term mixing = join_along(3, {filter.unsqueeze(3), turned.unsqueeze(3)})
+  const Term times_i = join_along(-1, {filter.slice(-1, 1, 2) * -1, filter.slice(-1, 0, 1)});
+  const Term mixing = join_along(3, {filter.unsqueeze(3), times_i.unsqueeze(3)})
                           .reshape({bins, op.groups, 2 * filters / op.groups, 2 * depth});
   const Term mixed = signal.apply(MatMul{.transpose_b = true}, {mixing})
                          .transpose({2, 0, 1, 3})

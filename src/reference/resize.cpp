@@ -62,7 +62,7 @@ Array resize_axis(const Resize& op, const Array& x, int axis) {
       op.coordinates != CoordinateMode::crop) {
     return x;
   }
-  const double stretch = op.antialias ? std::max(1 / scale, 1.0) : 1;
+  const double filter_scale = op.antialias ? std::max(1 / scale, 1.0) : 1;
   Shape shape = x.shape;
   shape[axis] = op.shape[axis];
   Array result(shape);
@@ -83,10 +83,10 @@ Array resize_axis(const Resize& op, const Array& x, int axis) {
     } else {
       double sum = 0;
       double weights = 0;
-      for (auto k = static_cast<int64_t>(position - 2 * stretch) - 1;
-           static_cast<double>(k) < position + 2 * stretch; ++k) {
+      for (auto k = static_cast<int64_t>(position - 2 * filter_scale) - 1;
+           static_cast<double>(k) < position + 2 * filter_scale; ++k) {
         const auto i = static_cast<double>(k);
-        const double weight = filter(op, std::abs(i - position) / stretch);
+        const double weight = filter(op, std::abs(i - position) / filter_scale);
         if (weight == 0 || (op.exclude_outside && (i < 0 || i >= input))) continue;
         sum += weight * sample(i);
         weights += weight;

@@ -152,9 +152,9 @@ void multiply_panel(const GemmBlock& block) {
 
 constexpr auto multiply = multiply_panel<panel_vectors>;
 
-void multiply_abreast(const GemmBlock& given) {
+void packed_gemv(const GemmBlock& given) {
   const GemmBlock block = given;
-  constexpr int vectors = panels_abreast * panel_vectors;
+  constexpr int vectors = gemv_panels * panel_vectors;
   constexpr int64_t width = panel_vectors * lanes;
   const float* a = block.a + block.row_offsets[0];
   Floats sums[vectors];
@@ -316,7 +316,7 @@ double spin(int64_t rounds) {
   return 2.0 * chains * lanes * static_cast<double>(rounds);
 }
 
-constexpr GemmKernels table = {panel_vectors, multiply, multiply_abreast, pack, multiply_row, spin};
+constexpr GemmKernels table = {panel_vectors, multiply, packed_gemv, pack, multiply_row, spin};
 
 }  // namespace
 

@@ -67,17 +67,17 @@ struct GemmRow {
   float* out;
 };
 
-constexpr int64_t panels_abreast = 4;
+constexpr int64_t gemv_panels = 4;
 
 struct GemmKernels {
   // The widest panel, in vectors.
   int64_t panel_vectors;
   // It prefetches the weights that follow its own, so use packed weights in order.
   void (*multiply)(const GemmBlock&);
-  // The same bits for one segment of one row and `panels_abreast` of the widest panels, with no
+  // The same bits for one segment of one row and `gemv_panels` of the widest panels, with no
   // clamp. `b` and `depth` are those of the whole panels. One panel alone has too few sums to hide
   // the FMA's latency.
-  void (*multiply_abreast)(const GemmBlock&);
+  void (*packed_gemv)(const GemmBlock&);
   void (*pack)(const GemmPanel&);
   void (*multiply_row)(const GemmRow&);
   // Runs independent multiply-adds from registers, and returns how many FLOPs that was.

@@ -4,7 +4,7 @@
 
 #include "cpu/kernels/elementwise.hpp"
 #include "foveal/ops/quantized.hpp"
-#include "recipes/parameters.hpp"
+#include "tables/parameters.hpp"
 
 namespace foveal::cpu {
 

@@ -37,15 +37,15 @@ int64_t count_at_least(const uint8_t* pixels, int64_t width, uint8_t threshold) 
 
 int64_t emit_keypoints(const uint8_t* pixels, int64_t width, uint8_t threshold, int32_t y,
                        KeyPoint* out, int64_t room) {
-  constexpr int64_t stretch = 2048;
+  constexpr int64_t chunk = 2048;
   constexpr int always = 3;
   int64_t total = 0;
-  for (int64_t start = 0; start < width; start += stretch) {
+  for (int64_t start = 0; start < width; start += chunk) {
     // Whether a block holds a point is a coin toss, so its first few positions are written without
     // asking, and overwritten if they were not there.
-    int32_t found[stretch + always];
+    int32_t found[chunk + always];
     int64_t count = 0;
-    scan(pixels + start, lesser(width - start, stretch), threshold,
+    scan(pixels + start, lesser(width - start, chunk), threshold,
          [&](int64_t x, uint64_t bits) FOVEAL_INLINE {
            int32_t* next = found + count;
            count += __builtin_popcountll(bits);

@@ -3,7 +3,7 @@
 
 #include "cpu/kernels/vision/features.hpp"
 #include "cpu/vision/separable.hpp"
-#include "recipes/features.hpp"
+#include "tables/features.hpp"
 
 namespace foveal::cpu {
 

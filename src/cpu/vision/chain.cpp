@@ -26,10 +26,10 @@ class ImageChainKernel final : public Kernel {
       const Window outputs{std::ssize(slots), std::ssize(slots) + std::ssize(part.outputs)};
       slots.insert(slots.end(), part.outputs.begin(), part.outputs.end());
       std::shared_ptr<const Kernel> kernel = request.backend.choose(part)->configure(part);
-      stages_.push_back({std::static_pointer_cast<const RowKernel>(kernel), link.inputs, outputs,
-                         reserve<std::byte>(kernel->scratch_bytes())});
+      steps_.push_back({std::static_pointer_cast<const RowKernel>(kernel), link.inputs, outputs,
+                        reserve<std::byte>(kernel->scratch_bytes())});
     }
-    for (int64_t slot = given_; slot < stages_.back().outputs.begin; ++slot) {
+    for (int64_t slot = given_; slot < steps_.back().outputs.begin; ++slot) {
       buffers_.push_back({slots[slot].bytes() / slots[slot].shape[0]});
     }
     choose_band(workers_of(request));
@@ -37,18 +37,18 @@ class ImageChainKernel final : public Kernel {
   }
 
   void run(const RunContext& context) const override {
-    for (const Stage& stage : stages_) {
-      with_context(context, stage, [&](const RunContext& own) { stage.kernel->begin(own); });
+    for (const Step& step : steps_) {
+      with_context(context, step, [&](const RunContext& own) { step.kernel->begin(own); });
     }
     parallel_for(context.executor, band_count(), band_cost_, [&](Window bands, int worker) {
       for (int64_t band = bands.begin; band < bands.end; ++band) run_band(context, band, worker);
     });
-    const Stage& last = stages_.back();
+    const Step& last = steps_.back();
     with_context(context, last, [&](const RunContext& own) { last.kernel->finish(own); });
   }
 
  private:
-  struct Stage {
+  struct Step {
     std::shared_ptr<const RowKernel> kernel;
     std::vector<int> inputs;
     // A range of slots.
@@ -63,9 +63,9 @@ class ImageChainKernel final : public Kernel {
     Scratch<std::byte> memory = {};
   };
 
-  int64_t band_count() const { return ceil_div(stages_.back().kernel->rows(), band_rows_); }
+  int64_t band_count() const { return ceil_div(steps_.back().kernel->rows(), band_rows_); }
   Window rows_of_band(int64_t band) const {
-    return {band * band_rows_, std::min((band + 1) * band_rows_, stages_.back().kernel->rows())};
+    return {band * band_rows_, std::min((band + 1) * band_rows_, steps_.back().kernel->rows())};
   }
 
   // Fills in the rows of each buffer. A link makes the same rows of all its outputs.
@@ -74,17 +74,17 @@ class ImageChainKernel final : public Kernel {
     const auto widen = [](Window& window, Window more) {
       window = {std::min(window.begin, more.begin), std::max(window.end, more.end)};
     };
-    for (auto stage = stages_.rbegin(); stage != stages_.rend(); ++stage) {
+    for (auto step = steps_.rbegin(); step != steps_.rend(); ++step) {
       Window rows = last_rows;
-      if (stage != stages_.rbegin()) {
-        const std::span made(windows + stage->outputs.begin - given_, stage->outputs.size());
+      if (step != steps_.rbegin()) {
+        const std::span made(windows + step->outputs.begin - given_, step->outputs.size());
         rows = made[0];
         for (const Window window : made) widen(rows, window);
         std::fill(made.begin(), made.end(), rows);
       }
-      for (size_t i = 0; i < stage->inputs.size(); ++i) {
-        if (stage->inputs[i] >= given_) {
-          widen(windows[stage->inputs[i] - given_], stage->kernel->needs(i, rows));
+      for (size_t i = 0; i < step->inputs.size(); ++i) {
+        if (step->inputs[i] >= given_) {
+          widen(windows[step->inputs[i] - given_], step->kernel->needs(i, rows));
         }
       }
     }
@@ -107,7 +107,7 @@ class ImageChainKernel final : public Kernel {
 
   // Bands halve until the buffers fit the cache, or are mostly the rows that bands share.
   void choose_band(int workers) {
-    band_rows_ = std::min<int64_t>(ceil_div(stages_.back().kernel->rows(), workers), 128);
+    band_rows_ = std::min<int64_t>(ceil_div(steps_.back().kernel->rows(), workers), 128);
     for (int64_t bytes = size_buffers(); bytes > l2_cache_bytes() / 3 && band_rows_ > 1;) {
       const int64_t taller = std::exchange(band_rows_, ceil_div(band_rows_, 2));
       const int64_t before = std::exchange(bytes, size_buffers());
@@ -119,23 +119,23 @@ class ImageChainKernel final : public Kernel {
     for (Buffer& buffer : buffers_) {
       buffer.memory = reserve<std::byte>(buffer.rows * buffer.row_bytes, workers);
     }
-    for (const Stage& stage : stages_) {
-      band_cost_ += stage.kernel->row_cost() * static_cast<double>(stage.kernel->rows()) /
+    for (const Step& step : steps_) {
+      band_cost_ += step.kernel->row_cost() * static_cast<double>(step.kernel->rows()) /
                     static_cast<double>(band_count());
     }
   }
 
   template <class Work>
-  void with_context(const RunContext& context, const Stage& stage, const Work& work) const {
+  void with_context(const RunContext& context, const Step& step, const Work& work) const {
     std::array<Operand, max_row_operands> inputs;
-    for (size_t i = 0; i < stage.inputs.size(); ++i) {
-      if (stage.inputs[i] >= 0 && stage.inputs[i] < given_) {
-        inputs[i] = context.inputs[stage.inputs[i]];
+    for (size_t i = 0; i < step.inputs.size(); ++i) {
+      if (step.inputs[i] >= 0 && step.inputs[i] < given_) {
+        inputs[i] = context.inputs[step.inputs[i]];
       }
     }
-    work({std::span(inputs).first(stage.inputs.size()),
-          &stage == &stages_.back() ? context.outputs : std::span<const Operand>(),
-          stage.scratch.in(context), context.executor});
+    work({std::span(inputs).first(step.inputs.size()),
+          &step == &steps_.back() ? context.outputs : std::span<const Operand>(),
+          step.scratch.in(context), context.executor});
   }
 
   void run_band(const RunContext& context, int64_t index, int worker) const {
@@ -146,24 +146,24 @@ class ImageChainKernel final : public Kernel {
       return Rows{buffer.memory.in(context, worker), buffer.row_bytes,
                   windows[slot - given_].begin};
     };
-    for (const Stage& stage : stages_) {
-      with_context(context, stage, [&](const RunContext& own) {
-        const bool last = &stage == &stages_.back();
-        Band band = stage.kernel->band_of(
-            own, last ? rows_of_band(index) : windows[stage.outputs.begin - given_], worker);
-        for (size_t i = 0; i < stage.inputs.size(); ++i) {
-          if (stage.inputs[i] >= given_) band.inputs[i] = rows_in(stage.inputs[i]);
+    for (const Step& step : steps_) {
+      with_context(context, step, [&](const RunContext& own) {
+        const bool last = &step == &steps_.back();
+        Band band = step.kernel->band_of(
+            own, last ? rows_of_band(index) : windows[step.outputs.begin - given_], worker);
+        for (size_t i = 0; i < step.inputs.size(); ++i) {
+          if (step.inputs[i] >= given_) band.inputs[i] = rows_in(step.inputs[i]);
         }
-        for (int64_t i = 0; !last && i < stage.outputs.size(); ++i) {
-          band.outputs[i] = rows_in(stage.outputs.begin + i);
+        for (int64_t i = 0; !last && i < step.outputs.size(); ++i) {
+          band.outputs[i] = rows_in(step.outputs.begin + i);
         }
-        stage.kernel->compute(band);
+        step.kernel->compute(band);
       });
     }
   }
 
   int64_t given_;
-  std::vector<Stage> stages_;
+  std::vector<Step> steps_;
   std::vector<Buffer> buffers_;
   Scratch<Window> windows_;
   int64_t band_rows_ = 1;

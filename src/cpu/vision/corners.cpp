@@ -2,12 +2,12 @@
 #include <cmath>
 #include <cstring>
 
+#include "cpu/engines/keypoint_list.hpp"
 #include "cpu/kernels/vision/features.hpp"
 #include "cpu/kernels/vision/statistics.hpp"
-#include "cpu/keypoint_list.hpp"
 #include "cpu/vision/separable.hpp"
-#include "recipes/features.hpp"
-#include "recipes/peaks.hpp"
+#include "tables/features.hpp"
+#include "tables/peaks.hpp"
 
 namespace foveal::cpu {
 

@@ -4,7 +4,7 @@
 #include "cpu/kernels/vision/pixels.hpp"
 #include "cpu/kernels/vision/statistics.hpp"
 #include "cpu/vision/lines.hpp"
-#include "recipes/clahe.hpp"
+#include "tables/clahe.hpp"
 
 namespace foveal::cpu {
 

@@ -4,7 +4,7 @@
 
 #include "cpu/vision/lines.hpp"
 #include "ops/vision/hog.hpp"
-#include "recipes/features.hpp"
+#include "tables/features.hpp"
 
 namespace foveal::cpu {
 

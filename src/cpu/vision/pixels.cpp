@@ -4,7 +4,7 @@
 
 #include "core/elements.hpp"
 #include "cpu/vision/rows.hpp"
-#include "recipes/pixel_map.hpp"
+#include "tables/pixel_map.hpp"
 
 namespace foveal::cpu {
 

@@ -2,7 +2,7 @@
 
 #include "cpu/kernels/vision/linear.hpp"
 #include "cpu/vision/lines.hpp"
-#include "recipes/axis_taps.hpp"
+#include "tables/axis_taps.hpp"
 
 namespace foveal::cpu {
 

@@ -5,7 +5,7 @@
 #include "cpu/kernels/vision/linear.hpp"
 #include "cpu/vision/lines.hpp"
 #include "ops/vision/taps.hpp"
-#include "recipes/separable.hpp"
+#include "tables/separable.hpp"
 
 namespace foveal::cpu {
 

@@ -165,7 +165,7 @@ class FloatMomentsKernel final : public RowKernel {
   Scratch<Row> rows_;
 };
 
-// Only the stretch of a band that holds its extreme is searched for the place.
+// Only the part of a band that holds its extreme is searched for the place.
 class MinMaxLocationKernel final : public RowKernel {
  public:
   explicit MinMaxLocationKernel(Request& request)

@@ -7,7 +7,7 @@ namespace foveal::cpu {
 
 namespace {
 
-// Works in tiles, whose source stays in the cache however the image is turned.
+// Works in tiles, whose source stays in the cache however the image is rotated.
 class SamplingKernel : public RowKernel {
  public:
   void compute(const Band& band) const final {

@@ -5,7 +5,7 @@
 #include "cpu/kernels/vision/color.hpp"
 #include "cpu/vision/lines.hpp"
 #include "ops/vision/color.hpp"
-#include "recipes/color_weights.hpp"
+#include "tables/color_weights.hpp"
 
 namespace foveal::cpu {
 

@@ -18,10 +18,10 @@ void fold_constants(Ir& ir, WeightCache& weights) {
       const auto bits = [](const auto& list) {
         return std::string(reinterpret_cast<const char*>(list.data()), 4 * list.size());
       };
-      const std::string recipe =
+      const std::string key =
           fmt::format("{} {} ", ir.values[node.outputs[0]].info.type, q.axis()) + bits(q.scales()) +
           bits(q.zero_points());
-      results = {weights.get(inputs[0], recipe, [&] { return compute()[0]; })};
+      results = {weights.get(inputs[0], key, [&] { return compute()[0]; })};
     } else {
       results = compute();
     }

@@ -125,21 +125,23 @@ Terms attention(Call& call) {
 
 Terms rotary_embedding(Call& call) {
   const Term x = by_head(call, call[0], "num_heads");
-  const int64_t turned = call.integer("rotary_embedding_dim", 0) > 0
-                             ? call.integer("rotary_embedding_dim")
-                             : x.size(3);
+  const int64_t rotary_size = call.integer("rotary_embedding_dim", 0) > 0
+                                  ? call.integer("rotary_embedding_dim")
+                                  : x.size(3);
   const auto table = [&](size_t input) {
     return (call[3].present() ? call[input].apply(Gather{}, {call[3]}) : call[input]).unsqueeze(1);
   };
   const Term cosine = table(1);
   const Term sine = table(2);
   const bool interleaved = call.flag("interleaved");
-  const Term real = interleaved ? x.slice(3, 0, turned, 2) : x.slice(3, 0, turned / 2);
-  const Term imaginary = interleaved ? x.slice(3, 1, turned, 2) : x.slice(3, turned / 2, turned);
+  const Term real = interleaved ? x.slice(3, 0, rotary_size, 2) : x.slice(3, 0, rotary_size / 2);
+  const Term imaginary =
+      interleaved ? x.slice(3, 1, rotary_size, 2) : x.slice(3, rotary_size / 2, rotary_size);
   const Term pairs = (real * cosine - imaginary * sine)
                          .apply(Stack{interleaved ? 4 : 3}, {real * sine + imaginary * cosine});
-  const Term result = ops::join_along(
-      3, {pairs.reshape({x.size(0), x.size(1), x.size(2), turned}), x.slice(3, turned, x.size(3))});
+  const Term result =
+      ops::join_along(3, {pairs.reshape({x.size(0), x.size(1), x.size(2), rotary_size}),
+                          x.slice(3, rotary_size, x.size(3))});
   return {call[0].rank() == 3 ? merge_heads(result) : result};
 }
 

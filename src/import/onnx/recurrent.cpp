@@ -68,15 +68,16 @@ Terms recurrent_layer(Call& call) {
     role = given[i];
   }
   const bool batch_first = call.flag("layout");
-  const auto turned = [&](const Term& x) {
+  const auto batch_second = [&](const Term& x) {
     return batch_first && x.present() ? x.transpose({1, 0, 2}) : x;
   };
   expect(call[0].rank() == 3, "x", "three axes", call[0].shape());
-  Terms results = turned(call[0]).apply_all(
-      op, {call[1], call[2], call[3], turned(call[5]), call[4], turned(call[6]), call[7]});
+  Terms results = batch_second(call[0]).apply_all(
+      op,
+      {call[1], call[2], call[3], batch_second(call[5]), call[4], batch_second(call[6]), call[7]});
   const Term all =
       results[0].reshape({results[0].size(0), results[0].size(1), directions, results[1].size(2)});
-  std::transform(results.begin() + 1, results.end(), results.begin() + 1, turned);
+  std::transform(results.begin() + 1, results.end(), results.begin() + 1, batch_second);
   results[0] = all.transpose(batch_first ? Dims{1, 0, 2, 3} : Dims{0, 2, 1, 3});
   return results;
 }

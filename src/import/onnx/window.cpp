@@ -84,12 +84,12 @@ Terms deconvolution(Call& call) {
   Padding cuts = geometry.pads_given;
   for (int i = 0; i < count; ++i) {
     if (!wanted.empty() || geometry.keeps_size()) {
-      const int64_t stretched = checked_multiply(geometry.input[i], geometry.strides[i]);
+      const int64_t upsampled = checked_multiply(geometry.input[i], geometry.strides[i]);
       const int64_t full =
-          checked_add(stretched, geometry.span(i) + geometry.extra[i] - geometry.strides[i]);
+          checked_add(upsampled, geometry.span(i) + geometry.extra[i] - geometry.strides[i]);
       const int64_t total =
           full -
-          (wanted.empty() ? stretched : std::max<int64_t>(wanted[wanted.size() - count + i], 0));
+          (wanted.empty() ? upsampled : std::max<int64_t>(wanted[wanted.size() - count + i], 0));
       // A result that is too small grows at its end.
       cuts[i].first = total < 0                             ? 0
                       : geometry.auto_pad == AutoPad::upper ? total / 2

@@ -7,7 +7,7 @@ namespace foveal::opencl {
 namespace {
 
 // These two are as in kernels/compact.cl.
-constexpr int64_t stretch = 32;
+constexpr int64_t marks_per_word = 32;
 
 struct ListedShape {
   std::array<int64_t, max_rank> sizes{};
@@ -17,15 +17,15 @@ struct ListedShape {
 template <class... Args>
 void compact(Recorder& recorder, const char* lister, const Array& x, uint64_t least,
              const Array& count, const Args&... arguments) {
-  const int64_t stretches = std::max<int64_t>(ceil_div(x.elements(), stretch), 1);
-  const Array marks = recorder.temporary({DataType::u32, {stretches}});
-  const Array ends = recorder.temporary({DataType::i64, {1, stretches, 1}});
+  const int64_t words = std::max<int64_t>(ceil_div(x.elements(), marks_per_word), 1);
+  const Array marks = recorder.temporary({DataType::u32, {words}});
+  const Array ends = recorder.temporary({DataType::i64, {1, words, 1}});
   // A float's sign does not count.
   const uint64_t bits = is_float(x.type) ? UINT64_MAX >> (65 - 8 * size_of(x.type)) : UINT64_MAX;
-  recorder.launch({"compact", "find_marks"}, stretches, reshaped(recorder, x, {x.elements()}), bits,
+  recorder.launch({"compact", "find_marks"}, words, reshaped(recorder, x, {x.elements()}), bits,
                   least, Plain{marks}, Plain{ends});
   scan_lines(recorder, ends, ends);
-  recorder.launch({.file = "compact", .name = lister, .reach = x.elements()}, stretches, stretches,
+  recorder.launch({.file = "compact", .name = lister, .reach = x.elements()}, words, words,
                   Plain{marks}, Plain{ends}, count, arguments...);
 }
 

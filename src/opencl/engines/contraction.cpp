@@ -203,8 +203,8 @@ class Contractor {
                                 is_flat_ ? 1 : 0,
                                 has_whole_chunks(work, format_.chunk) ? 1 : 0};
     const WindowAxes window(work.window);
-    const Ending& ending = work.ending;
-    const std::string defines = ending.defines(work.x.type);
+    const Epilogue& epilogue = work.epilogue;
+    const std::string defines = epilogue.defines(work.x.type);
     const bool on_nvidia =
         format_.multiplier == Multiplier::bytes && recorder_.backend().limits().matrix_units;
     const Function tile{
@@ -218,15 +218,15 @@ class Contractor {
     const int64_t groups =
         product.column_tiles.value * product.row_tiles.value * product.splits.value * size_.batches;
     recorder_.launch(tile, groups * tiling.group_size(), product, window, work.x,
-                     Plain{work.weights}, work.out, work.residual, Plain{ending.scales},
-                     Plain{ending.biases}, Plain{ending.zero_points}, ending.constants,
+                     Plain{work.weights}, work.out, work.residual, Plain{epilogue.scales},
+                     Plain{epilogue.biases}, Plain{epilogue.zero_points}, epilogue.constants,
                      Plain{batch_table_}, Plain{partials});
     if (!partials.present()) return;
     const int64_t quads = product.padded_columns / 4;
     recorder_.launch({"partial_sums", "add_partial_sums", defines, 0, reach_},
                      size_.batches * size_.rows * quads, product, window, work.out, work.residual,
-                     work.addend, Plain{ending.scales}, Plain{ending.biases},
-                     Plain{ending.zero_points}, ending.constants, Plain{batch_table_},
+                     work.addend, Plain{epilogue.scales}, Plain{epilogue.biases},
+                     Plain{epilogue.zero_points}, epilogue.constants, Plain{batch_table_},
                      Plain{partials}, Divisor(quads), Divisor(size_.rows));
   }
 
@@ -241,7 +241,7 @@ class Contractor {
 
 }  // namespace
 
-Array packed_weights(Recorder& recorder, size_t input, const std::string& recipe, DataType type,
+Array packed_weights(Recorder& recorder, size_t input, const std::string& key, DataType type,
                      FunctionRef<Filters(const Array&)> select) {
   const DepthFormat format = DepthFormat::of(recorder, type);
   const Filters given = select(Array{recorder.request().inputs[input]}.stored());
@@ -249,7 +249,7 @@ Array packed_weights(Recorder& recorder, size_t input, const std::string& recipe
   const int64_t depth = 4 * format.chunk * format.steps(shape[1], shape.slice(2, 5).product());
   const TensorInfo info(
       type, {std::ssize(given.starts), depth / format.run, round_up(shape[0], 4), format.run});
-  return recorder.derived(input, recipe, info, [&](const Array& source, const Array& packed) {
+  return recorder.derived(input, key, info, [&](const Array& source, const Array& packed) {
     const bool converts = is_float(type) && source.type != type;
     const Array stored =
         converts ? staged(recorder, source, {type, source.shape}) : source.stored();

@@ -3,7 +3,7 @@
 // where it lies.
 #pragma once
 
-#include "opencl/engines/ending.hpp"
+#include "opencl/engines/epilogue.hpp"
 
 namespace foveal::opencl {
 
@@ -14,9 +14,9 @@ struct Filters {
   std::vector<int64_t> starts = {0};
 };
 
-// Packs the filters that `select` finds in an input, once if that is a constant. The recipe tells
+// Packs the filters that `select` finds in an input, once if that is a constant. The key tells
 // what it selects.
-Array packed_weights(Recorder& recorder, size_t input, const std::string& recipe, DataType type,
+Array packed_weights(Recorder& recorder, size_t input, const std::string& key, DataType type,
                      FunctionRef<Filters(const Array&)> select);
 
 struct Contraction {
@@ -39,7 +39,7 @@ struct Contraction {
   Array addend = {};
   // By default one pixel, for maps of one row.
   ops::SlidingWindow window = {};
-  Ending ending = {};
+  Epilogue epilogue = {};
   std::vector<Batch> batches = {{}};
 };
 

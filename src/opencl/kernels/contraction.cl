@@ -79,7 +79,7 @@ KERNEL contract(PRODUCT_PARAMETERS) {
   }
 #ifdef BYTES
   const uint flip = x.type == U8 ? 0x80808080 : 0;
-  const uint padding = ending.x_zero_point & 255;
+  const uint padding = epilogue.x_zero_point & 255;
   int4 row_sums[ROW_QUADS] = {0};
   int4 weight_sums[COLUMN_QUADS] = {0};
 #else

@@ -1,6 +1,6 @@
 // Convolution in which each output channel reads one input channel. The weights are [D, H, W, C].
 
-#include "ending.cl"
+#include "epilogue.cl"
 
 #ifndef BYTES
 // With no branch between them, its loads are all under way at once.
@@ -26,7 +26,7 @@ INLINE float4 three_by_three(Window window, Pixel start, Tensor x, index channel
 
 // `is_usual` tells of a 3x3 window on a map of whole quads.
 KERNEL depthwise(Bundles bundles, Window window, TENSOR(x), TENSOR(weights), TENSOR(out),
-                 TENSOR(residual), ENDING, Divisor multiplier, int is_usual) {
+                 TENSOR(residual), EPILOGUE, Divisor multiplier, int is_usual) {
   if (item_id() >= bundles.items) return;
   OPEN(x);
   OPEN(weights);
@@ -53,7 +53,7 @@ KERNEL depthwise(Bundles bundles, Window window, TENSOR(x), TENSOR(weights), TEN
                                      tap_w * weights.strides[2] + bundle.channel,
                                  1, bundle.count);
 #ifdef BYTES
-    sums += (convert_int4(values) - ending.x_zero_point) * (convert_int4(factors) - zeros);
+    sums += (convert_int4(values) - epilogue.x_zero_point) * (convert_int4(factors) - zeros);
 #else
       sums = fma(values, factors, sums);
 #endif
@@ -62,5 +62,5 @@ KERNEL depthwise(Bundles bundles, Window window, TENSOR(x), TENSOR(weights), TEN
   const float4 addend = load_channels(
       residual, offset_of(residual, bundle.pixel) + bundle.channel * residual.strides[1], channels);
   finish(out, offset_of(out, bundle.pixel) + bundle.channel * out.strides[1], sums, addend,
-         channels, ending);
+         channels, epilogue);
 }

@@ -3,7 +3,7 @@
 #include "product.cl"
 
 KERNEL add_partial_sums(Product product, Window window, TENSOR(out), TENSOR(residual),
-                        TENSOR(addend), ENDING, global const Batch* batches,
+                        TENSOR(addend), EPILOGUE, global const Batch* batches,
                         global const sum4* partials, Divisor quads, Divisor rows) {
   index number = item_id();
   const index column = 4 * take(&number, quads);
@@ -18,11 +18,11 @@ KERNEL add_partial_sums(Product product, Window window, TENSOR(out), TENSOR(resi
       CHANNELS_AT((index)batch.channel + column, quad_count((index)product.columns - column));
 #define PLACE(map) ((index)batch.map + offset_of(map, pixel) + column * map.strides[1])
   const float4 more = load_channels(residual, PLACE(residual), channels) +
-                      ending.beta * load_channels(addend, PLACE(addend), channels);
+                      epilogue.beta * load_channels(addend, PLACE(addend), channels);
   sum4 sums = 0;
 #pragma unroll 4
   for (int split = 0; split < (int)product.splits.value; ++split) {
     sums += partials[partial_at(product, split, number, row, column)];
   }
-  finish(out, PLACE(out), sums, more, channels, ending);
+  finish(out, PLACE(out), sums, more, channels, epilogue);
 }

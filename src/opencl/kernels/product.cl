@@ -1,7 +1,7 @@
 // What the kernels of a contraction share, as in engines/contraction.cpp. Its rows are the output's
 // pixels, its columns the filters, and its depth each tap's channels.
 
-#include "ending.cl"
+#include "epilogue.cl"
 
 typedef struct {
   Divisor column_tiles;

@@ -20,7 +20,7 @@ typedef uint2 Chunk;
 
 #define PRODUCT_PARAMETERS                                                             \
   Product product, Window window, TENSOR(x), global const Chunk *weights, TENSOR(out), \
-      TENSOR(residual), ENDING, global const Batch *batches, global sum4 *partials
+      TENSOR(residual), EPILOGUE, global const Batch *batches, global sum4 *partials
 
 typedef struct {
   index row;
@@ -140,14 +140,14 @@ INLINE void fetch_rows(Product product, Window window, Tensor x, Rows rows, inde
       column_rows[i] = tile.row + ROW(i);                                                       \
     }                                                                                           \
     finish_column(product, window, out, residual, tile.batch, column, column_rows, column_sums, \
-                  count, channels, ending);                                                     \
+                  count, channels, epilogue);                                                   \
   }
 
 #define MAX_ITEM_ROWS 8
 
 INLINE void finish_column(Product product, Window window, Tensor out, Tensor residual, Batch batch,
                           index column, const index* rows, const sum4* sums, int count,
-                          Channels channels, Ending ending) {
+                          Channels channels, Epilogue epilogue) {
   // The output may be the residual, so the compiler could not move these loads before the stores.
   float4 addends[MAX_ITEM_ROWS];
   UNROLL for (int i = 0; i < count; ++i) addends[i] = 0;
@@ -167,7 +167,7 @@ INLINE void finish_column(Product product, Window window, Tensor out, Tensor res
       finish(out,
              (index)batch.out + offset_of(out, pixel_of_row(product, window, rows[i])) +
                  column * out.strides[1],
-             sums[i], addends[i], channels, ending);
+             sums[i], addends[i], channels, epilogue);
     }
   }
 }

@@ -7,7 +7,7 @@
 #include "opencl/families.hpp"
 #include "ops/convolution.hpp"
 #include "ops/matmul.hpp"
-#include "recipes/integers.hpp"
+#include "tables/integers.hpp"
 
 namespace foveal::opencl {
 namespace {
@@ -52,10 +52,10 @@ void record_convolution(Recorder& recorder, const Convolution& op) {
                    .out = recorder.output().as_maps(op.layout),
                    .residual = recorder.input(in::residual).as_maps(op.layout),
                    .window = ops::sliding_window(op, recorder.request().inputs),
-                   .ending = has_bytes(recorder) ? Ending::of_bytes(recorder, true)
-                                                 : Ending{{op.activation},
-                                                          plain_floats(recorder, in::scale),
-                                                          plain_floats(recorder, in::bias)}};
+                   .epilogue = has_bytes(recorder) ? Epilogue::of_bytes(recorder, true)
+                                                   : Epilogue{{op.activation},
+                                                              plain_floats(recorder, in::scale),
+                                                              plain_floats(recorder, in::bias)}};
   split_groups(work, op.groups);
   contract(recorder, work);
 }
@@ -84,16 +84,16 @@ struct Phase {
 void record_deconvolution(Recorder& recorder, const Deconvolution& op) {
   const ops::SlidingWindow axes = ops::sliding_window(op, recorder.request().inputs);
   const Array x = recorder.input(0).as_maps(op.layout);
-  const Ending ending = has_bytes(recorder)
-                            ? Ending::of_bytes(recorder, true)
-                            : Ending{{op.activation}, {}, plain_floats(recorder, 2)};
+  const Epilogue epilogue = has_bytes(recorder)
+                                ? Epilogue::of_bytes(recorder, true)
+                                : Epilogue{{op.activation}, {}, plain_floats(recorder, 2)};
   const auto count = [&](int i) { return std::min(axes[i].stride, axes[i].input); };
   for (int64_t number = 0; number < count(0) * count(1) * count(2); ++number) {
     const Dims firsts = {number / count(2) / count(1), number / count(2) % count(1),
                          number % count(2)};
     const std::array phases = {Phase(axes[0], firsts[0]), Phase(axes[1], firsts[1]),
                                Phase(axes[2], firsts[2])};
-    Contraction work{.x = x, .out = recorder.output().as_maps(op.layout), .ending = ending};
+    Contraction work{.x = x, .out = recorder.output().as_maps(op.layout), .epilogue = epilogue};
     Dims taps;
     for (int i = 0; i < 3; ++i) {
       work.window[i] = phases[i].window;
@@ -159,11 +159,11 @@ void record_matmul(Recorder& recorder, const MatMul& op) {
       .out = map(out, matrix(out), Lines::result),
       .residual = map(residual, matrix(residual), Lines::residual),
       .addend = map(addend, matrix(addend), Lines::bias),
-      .ending = has_bytes(recorder)
-                    ? Ending::of_bytes(recorder, true)
-                    : Ending{{op.activation, op.alpha, op.beta},
-                             {},
-                             has_bias_list ? plain_floats(recorder, in::bias) : Array()},
+      .epilogue = has_bytes(recorder)
+                      ? Epilogue::of_bytes(recorder, true)
+                      : Epilogue{{op.activation, op.alpha, op.beta},
+                                 {},
+                                 has_bias_list ? plain_floats(recorder, in::bias) : Array()},
       .batches = {}};
   for (int64_t i = 0; i < lines.batch.iterations(); ++i) {
     const Nest::Offsets at = lines.batch.offsets(i);

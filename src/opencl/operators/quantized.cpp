@@ -1,12 +1,12 @@
 #include <numeric>
 
 #include "opencl/engines/copy.hpp"
-#include "opencl/engines/ending.hpp"
+#include "opencl/engines/epilogue.hpp"
 #include "opencl/engines/host.hpp"
 #include "opencl/engines/lines.hpp"
 #include "opencl/families.hpp"
 #include "opencl/operators/reduction.hpp"
-#include "recipes/integers.hpp"
+#include "tables/integers.hpp"
 
 namespace foveal::opencl {
 namespace {

@@ -1,8 +1,8 @@
 #include "core/strides.hpp"
 #include "opencl/engines/copy.hpp"
-#include "opencl/engines/ending.hpp"
+#include "opencl/engines/epilogue.hpp"
 #include "opencl/families.hpp"
-#include "recipes/resize_table.hpp"
+#include "tables/resize_table.hpp"
 
 namespace foveal::opencl {
 namespace {

@@ -1,12 +1,12 @@
 #include "foveal/ops/convolution.hpp"
 #include "foveal/ops/pooling.hpp"
 #include "opencl/engines/copy.hpp"
-#include "opencl/engines/ending.hpp"
+#include "opencl/engines/epilogue.hpp"
 #include "opencl/engines/lines.hpp"
 #include "opencl/families.hpp"
 #include "ops/convolution.hpp"
 #include "ops/pooling.hpp"
-#include "recipes/integers.hpp"
+#include "tables/integers.hpp"
 
 namespace foveal::opencl {
 namespace {
@@ -49,11 +49,11 @@ void record_depthwise(Recorder& recorder, const Convolution& op) {
       recorder.derived(in::weights, "by tap", by_tap, [&](const Array& from, const Array& to) {
         copy(recorder, from.stored().as_maps(Layout::nchw).picked(1, 0).permuted({1, 2, 3, 0}), to);
       });
-  const Ending ending = request.op.as<Quantized>() != nullptr
-                            ? Ending::of_bytes(recorder, false)
-                            : Ending{{op.activation},
-                                     plain_floats(recorder, in::scale),
-                                     plain_floats(recorder, in::bias)};
+  const Epilogue epilogue = request.op.as<Quantized>() != nullptr
+                                ? Epilogue::of_bytes(recorder, false)
+                                : Epilogue{{op.activation},
+                                           plain_floats(recorder, in::scale),
+                                           plain_floats(recorder, in::bias)};
   const int64_t multiplier = out.shape[1] / op.groups;
   const bool is_usual =
       by_tap.shape.slice(0, 3) == Shape{1, 3, 3} && !window[0].is_padded() && multiplier == 1 &&
@@ -61,10 +61,10 @@ void record_depthwise(Recorder& recorder, const Convolution& op) {
       (x.shape[1] | x.strides[0] | x.strides[2] | x.strides[3] | x.strides[4]) % 4 == 0;
   const Bundles bundles(out, multiplier == 1 ? 4 : 1);
   const WindowAxes axes(window);
-  recorder.launch({"depthwise", "depthwise", ending.defines(x.type), 0, axes.reach()},
+  recorder.launch({"depthwise", "depthwise", epilogue.defines(x.type), 0, axes.reach()},
                   bundles.items, bundles, axes, x, weights, out,
-                  recorder.input(in::residual).as_maps(op.layout), Plain{ending.scales},
-                  Plain{ending.biases}, Plain{ending.zero_points}, ending.constants,
+                  recorder.input(in::residual).as_maps(op.layout), Plain{epilogue.scales},
+                  Plain{epilogue.biases}, Plain{epilogue.zero_points}, epilogue.constants,
                   Divisor(multiplier), is_usual);
 }
 

@@ -2,7 +2,7 @@
 
 #include "opencl/engines/lines.hpp"
 #include "opencl/families.hpp"
-#include "recipes/integers.hpp"
+#include "tables/integers.hpp"
 
 namespace foveal::opencl {
 namespace {

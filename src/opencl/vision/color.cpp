@@ -3,7 +3,7 @@
 #include "opencl/engines/copy.hpp"
 #include "opencl/families.hpp"
 #include "opencl/vision/stencil.hpp"
-#include "recipes/color_weights.hpp"
+#include "tables/color_weights.hpp"
 
 namespace foveal::opencl {
 namespace {

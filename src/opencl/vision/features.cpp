@@ -1,11 +1,11 @@
-#include "recipes/features.hpp"
+#include "tables/features.hpp"
 
 #include "opencl/engines/compaction.hpp"
 #include "opencl/engines/copy.hpp"
 #include "opencl/engines/lines.hpp"
 #include "opencl/families.hpp"
 #include "opencl/vision/stencil.hpp"
-#include "recipes/peaks.hpp"
+#include "tables/peaks.hpp"
 
 namespace foveal::opencl {
 namespace {

@@ -4,7 +4,7 @@
 #include "opencl/engines/copy.hpp"
 #include "opencl/families.hpp"
 #include "opencl/vision/stencil.hpp"
-#include "recipes/features.hpp"
+#include "tables/features.hpp"
 
 namespace foveal::opencl {
 namespace {
@@ -45,7 +45,7 @@ void record_score_windows(Recorder& recorder, const ops::ScoreWindows& op) {
                       .window = {{{},
                                   {blocks.shape[0], out.shape[0], window[0], op.stride.height},
                                   {blocks.shape[1], out.shape[1], window[1], op.stride.width}}},
-                      .ending = {.biases = plain_floats(recorder, 2)}});
+                      .epilogue = {.biases = plain_floats(recorder, 2)}});
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 
 #include "opencl/engines/copy.hpp"
 #include "opencl/families.hpp"
-#include "recipes/pixel_map.hpp"
+#include "tables/pixel_map.hpp"
 
 namespace foveal::opencl {
 namespace {

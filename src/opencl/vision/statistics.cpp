@@ -6,7 +6,7 @@
 #include "opencl/engines/elementwise.hpp"
 #include "opencl/engines/lines.hpp"
 #include "opencl/families.hpp"
-#include "recipes/clahe.hpp"
+#include "tables/clahe.hpp"
 
 namespace foveal::opencl {
 namespace {

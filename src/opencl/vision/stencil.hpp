@@ -2,7 +2,7 @@
 #pragma once
 
 #include "opencl/recorder.hpp"
-#include "recipes/separable.hpp"
+#include "tables/separable.hpp"
 
 namespace foveal::opencl {
 

@@ -1,13 +1,13 @@
 #include "foveal/vision/geometry.hpp"
 #include "opencl/families.hpp"
 #include "opencl/vision/stencil.hpp"
-#include "recipes/axis_taps.hpp"
+#include "tables/axis_taps.hpp"
 
 namespace foveal::opencl {
 namespace {
 
 // As in kernels/warp.cl.
-constexpr int64_t warp_stretch = 256;
+constexpr int64_t warp_chunk = 256;
 
 void resample(Recorder& recorder, const vision::Resize& op, int axis, const Array& image,
               const Array& out, float offset) {
@@ -38,11 +38,11 @@ void sample_image(Recorder& recorder, const Options& op, const Array& lines, con
 }
 
 void record_warp(Recorder& recorder, const vision::Warp& op) {
-  const int64_t stretches = ceil_div(op.size.width, warp_stretch);
-  const Array lines = recorder.temporary({DataType::f32, {op.size.height, stretches, 6}});
+  const int64_t chunks = ceil_div(op.size.width, warp_chunk);
+  const Array lines = recorder.temporary({DataType::f32, {op.size.height, chunks, 6}});
   recorder.launch({"warp", "find_lines", recorder.backend().limits().doubles ? " -DDOUBLES" : ""},
-                  op.size.height * stretches, recorder.input(1), op.inverse, op.size.height,
-                  stretches, Plain{lines}, LogFaults());
+                  op.size.height * chunks, recorder.input(1), op.inverse, op.size.height, chunks,
+                  Plain{lines}, LogFaults());
   sample_image(recorder, op, lines, {}, {});
 }
 

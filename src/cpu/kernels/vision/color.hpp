@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cpu/kernels/isa.hpp"
-#include "recipes/parameters.hpp"
+#include "tables/parameters.hpp"
 
 namespace foveal::cpu {
 

@@ -165,7 +165,7 @@ void fast_contrast(const uint8_t* const (&rows)[7], uint8_t threshold, uint8_t* 
     const auto contrast = [&](Bytes bright, Bytes dark) FOVEAL_INLINE {
       return high(hn::SaturatedSub(bright, centre), hn::SaturatedSub(centre, dark));
     };
-    // Every arc holds one of each two opposite pixels, which clears flat stretches quickly.
+    // Every arc holds one of each two opposite pixels, which clears flat regions quickly.
     const Bytes bound = contrast(low(high(at(0), at(8)), high(at(4), at(12))),
                                  high(low(at(0), at(8)), low(at(4), at(12))));
     Bytes result = hn::Zero(bytes);

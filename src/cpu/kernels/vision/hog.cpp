@@ -56,7 +56,7 @@ void vote_down(const OrientedRow* rows, const CellWeights& cells, int64_t bins, 
     return sums;
   };
   for (int64_t x = 0; x < size; x += lanes) {
-    // The votes are first laid out as a vector each, and then turned square by square.
+    // The votes are first laid out as a vector each, and then transposed square by square.
     float* block = columns + x * stride;
     const auto place = [&](int64_t vote) {
       return block + vote % lanes * stride + vote / lanes * lanes;

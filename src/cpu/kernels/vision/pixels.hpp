@@ -2,7 +2,7 @@
 
 #include "cpu/kernels/isa.hpp"
 #include "foveal/data_type.hpp"
-#include "recipes/parameters.hpp"
+#include "tables/parameters.hpp"
 
 namespace foveal::cpu {
 

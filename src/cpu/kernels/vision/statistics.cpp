@@ -23,12 +23,12 @@ void count_bytes(const uint8_t* pixels, int64_t size, ByteCounts& counts) {
 void sum_bytes(const uint8_t* pixels, int64_t size, uint64_t (&sums)[2]) {
   constexpr Tag<uint64_t> longs;
   // So many squares fit in 31 bits, all lanes together.
-  constexpr int64_t stretch = 1 << 15;
-  for (int64_t first = 0; first < size; first += stretch) {
+  constexpr int64_t chunk = 1 << 15;
+  for (int64_t first = 0; first < size; first += chunk) {
     auto plain = hn::Zero(longs);
     Ints squares = hn::Zero(ints);
     for_each_block<quad_size>(
-        lesser(stretch, size - first), [&](int64_t i, auto count) FOVEAL_INLINE {
+        lesser(chunk, size - first), [&](int64_t i, auto count) FOVEAL_INLINE {
           const Bytes v = get(bytes, pixels + first + i, count);
           fetch_ahead<1>(pixels + first + i);
           const Shorts even = hn::And(hn::BitCast(shorts, v), hn::Set(shorts, 255));

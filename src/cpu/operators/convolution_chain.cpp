@@ -1,0 +1,214 @@
+// Runs several convolutions on one band of rows after another, so that the maps between them never
+// leave the cache. Each worker takes a strip of the output from top to bottom. The rows that two
+// bands share are moved to the top of their buffer, so only the seams between strips are
+// computed twice. A band of one link is an ordinary convolution kernel, configured for that size.
+
+#include <cstring>
+#include <map>
+#include <numeric>
+
+#include "cpu/engines/convolution_setup.hpp"
+#include "cpu/engines/copy.hpp"
+#include "cpu/families.hpp"
+#include "cpu/hardware.hpp"
+#include "ops/convolution_chain.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+constexpr size_t inputs_per_link = ops::ConvolutionChain::inputs_per_link;
+
+class DepthFirstChain final : public Kernel {
+ public:
+  explicit DepthFirstChain(Request& request)
+      : links_(request.options<ops::ConvolutionChain>().links),
+        last_(links_.size() - 1),
+        serial_(DeviceOptions{.threads = 1, .isa = std::string(to_string(isa_of(request)))}) {
+    want_even_pixels(request.outputs[0], Layout::nchw);
+    want_even_pixels(request.inputs[last_ * inputs_per_link + in::residual], Layout::nchw);
+    Planner planner{request,
+                    ops::link_inputs(request.options<ops::ConvolutionChain>(), request.inputs)};
+    planner.inputs.back()[0] = request.outputs[0];
+    for (const std::vector<Argument>& inputs : planner.inputs) maps_.push_back(inputs[0]);
+    for (size_t link = 0; link <= last_; ++link) {
+      planner.axes.push_back(ops::sliding_window(links_[link], planner.inputs[link]));
+    }
+    residual_ = planner.inputs[last_][in::residual];
+
+    const int workers = workers_of(request);
+    const int64_t height = maps_.back().shape[2];
+    const int64_t strips =
+        std::min<int64_t>(height, workers / std::gcd<int64_t>(workers, maps_[0].shape[0]));
+    const int64_t band = band_height(planner);
+    std::vector<int64_t> buffer_rows(links_.size());
+    for (int64_t i = 0; i < strips; ++i) {
+      schedules_.push_back(schedule(planner, Window{0, height}.part(i, strips), band, buffer_rows));
+    }
+
+    for (size_t link = 0; link <= last_; ++link) {
+      buffers_.push_back(reserve<float>(buffer_rows[link] * maps_[link].strides[2], workers));
+    }
+    int64_t scratch = 0;
+    for (const auto& [shape, kernel] : kernels_) {
+      scratch = std::max(scratch, kernel->scratch_bytes());
+    }
+    kernel_scratch_ = reserve<std::byte>(scratch, workers);
+    for (size_t link = 0; link <= last_; ++link) {
+      for (const size_t packed : {in::weights, in::scale}) {
+        request.consume(link * inputs_per_link + packed);
+      }
+    }
+  }
+
+  void run(const RunContext& context) const override {
+    const int64_t strips = std::ssize(schedules_);
+    parallel_for(context.executor, maps_[0].shape[0] * strips, 1e5, [&](Window tasks, int worker) {
+      for (int64_t task = tasks.begin; task < tasks.end; ++task) {
+        for (const Band& band : schedules_[task % strips]) {
+          run_band(context, band, task / strips, worker);
+        }
+      }
+    });
+  }
+
+ private:
+  // Rows count from the top of a map, or of its buffer.
+  struct Band {
+    size_t link;
+    const Kernel* kernel;
+    int64_t input_row;
+    int64_t output_row;
+    // The rows of the output's buffer that are moved to its top first.
+    Window kept;
+  };
+
+  struct Planner {
+    const Request& request;
+    std::vector<std::vector<Argument>> inputs;
+    std::vector<ops::SlidingWindow> axes = {};
+
+    // The input rows under some output rows, padding included.
+    Window reach(size_t link, Window rows) const {
+      const ops::SlidingAxis& axis = axes[link][1];
+      return {axis.start(rows.begin), axis.start(rows.end - 1) + axis.span()};
+    }
+    Window inside(size_t link, Window rows) const {
+      return {std::max<int64_t>(rows.begin, 0), std::min(rows.end, axes[link][1].input)};
+    }
+  };
+
+  // The output rows per band for which the buffers take about half of the cache.
+  int64_t band_height(const Planner& planner) const {
+    int64_t bytes_per_row = 0;
+    int64_t rows = 1;
+    for (size_t link = last_; link > 0; --link) {
+      rows *= planner.axes[link][1].stride;
+      bytes_per_row += rows * maps_[link].strides[2] * 4;
+    }
+    return std::max<int64_t>(l2_cache_bytes() / 2 / bytes_per_row, 1);
+  }
+
+  std::vector<Band> schedule(const Planner& planner, Window strip, int64_t height,
+                             std::vector<int64_t>& buffer_rows) {
+    std::vector<Band> bands;
+    // Per map: the rows that its buffer holds.
+    std::vector<Window> held(links_.size());
+    // Adds the bands that make these rows of a link's output.
+    const auto produce = [&](const auto& self, size_t link, Window rows, Band band) -> void {
+      const Window needed = planner.inside(link, planner.reach(link, rows));
+      if (link > 0 && needed.end > held[link].end) {
+        const Window kept{needed.begin, std::max(needed.begin, held[link].end)};
+        const Window in_buffer{kept.begin - held[link].begin, kept.end - held[link].begin};
+        self(self, link - 1, Window{kept.end, needed.end},
+             Band{.output_row = kept.size(), .kept = in_buffer});
+        held[link] = needed;
+        buffer_rows[link] = std::max(buffer_rows[link], needed.size());
+      }
+      band.link = link;
+      band.kernel = &kernel_for(planner, link, rows);
+      band.input_row = needed.begin - held[link].begin;
+      bands.push_back(band);
+    };
+    const int64_t count = ceil_div(strip.size(), height);
+    for (int64_t i = 0; i < count; ++i) {
+      produce(produce, last_, strip.part(i, count), Band{.output_row = strip.part(i, count).begin});
+    }
+    return bands;
+  }
+
+  const Kernel& kernel_for(const Planner& planner, size_t link, Window rows) {
+    const Window reach = planner.reach(link, rows);
+    const Window inside = planner.inside(link, reach);
+    const std::pair padding(inside.begin - reach.begin, reach.end - inside.end);
+    std::unique_ptr<Kernel>& kernel = kernels_[{link, rows.size(), padding}];
+    if (kernel) return *kernel;
+
+    Convolution op = links_[link];
+    op.padding = {padding, {planner.axes[link][2].before, planner.axes[link][2].after}};
+    // Winograd's rounding would depend on where the bands are cut.
+    op.algorithm = ConvolutionAlgorithm::direct;
+    Request part{op, planner.inputs[link], {maps_[link + 1]}, serial_, planner.request.weights};
+    for (const auto& [map, height] : {std::pair{&part.inputs[in::x], inside.size()},
+                                      {&part.inputs[in::residual], rows.size()},
+                                      {part.outputs.data(), rows.size()}}) {
+      if (!map->present()) continue;
+      map->shape[0] = 1;
+      map->shape[2] = height;
+      map->constant = {};
+    }
+    kernel = serial_.configure(*serial_.choose(part), part);
+    return *kernel;
+  }
+
+  void run_band(const RunContext& context, const Band& band, int64_t image, int worker) const {
+    const auto row_of = [&](const Operand& operand, const TensorInfo& map, int64_t row) {
+      return Operand{operand.data + (image * map.strides[0] + row * map.strides[2]) * 4};
+    };
+    const auto buffer_row = [&](size_t link, int64_t row) {
+      return as_bytes(buffers_[link].in(context, worker) + row * maps_[link].strides[2]);
+    };
+    std::array<Operand, inputs_per_link> inputs;
+    std::copy_n(context.inputs.begin() + static_cast<int64_t>(band.link * inputs_per_link),
+                inputs_per_link, inputs.begin());
+    inputs[in::x] = band.link == 0 ? row_of(inputs[in::x], maps_[0], band.input_row)
+                                   : Operand{buffer_row(band.link, band.input_row)};
+    Operand output;
+    if (band.link == last_) {
+      output = row_of(context.outputs[0], maps_.back(), band.output_row);
+      if (residual_.present()) {
+        inputs[in::residual] = row_of(inputs[in::residual], residual_, band.output_row);
+      }
+    } else {
+      output.data = buffer_row(band.link + 1, band.output_row);
+      std::byte* top = buffer_row(band.link + 1, 0);
+      if (band.kept.size() > 0) {
+        std::memmove(top, buffer_row(band.link + 1, band.kept.begin), output.data - top);
+      }
+    }
+    band.kernel->run(
+        {inputs, {&output, 1}, kernel_scratch_.in(context, worker), serial_.executor()});
+  }
+
+  std::vector<Convolution> links_;
+  size_t last_;
+  CpuBackend serial_;
+  // Each link's input, and then the output.
+  std::vector<TensorInfo> maps_;
+  TensorInfo residual_;
+  // By link, rows, and the padding above and below.
+  std::map<std::tuple<size_t, int64_t, std::pair<int64_t, int64_t>>, std::unique_ptr<Kernel>>
+      kernels_;
+  // One per strip.
+  std::vector<std::vector<Band>> schedules_;
+  std::vector<Scratch<float>> buffers_;
+  Scratch<std::byte> kernel_scratch_;
+};
+
+}  // namespace
+
+Implementations convolution_chain_implementations() {
+  return {implement<ops::ConvolutionChain, DepthFirstChain>("depth-first")};
+}
+
+}  // namespace foveal::cpu
