@@ -178,14 +178,22 @@ def test_a_state_without_feedback_changes_nothing(decoder):
     np.testing.assert_equal(decoder.run(inputs, state=decoder.new_state()), decoder.run(inputs))
 
 
+def test_a_state_does_not_guess_a_size():
+    graph = fv.Graph()
+    graph.output("next", fv.relu(graph.input("last", [2], free_axes=[0])))
+    model = fv.Model(graph)
+    with pytest.raises(fv.Error, match='the first run of a state must give "last"'):
+        model.run({}, state=model.new_state({"next": "last"}))
+    with pytest.raises(fv.Error, match='no output "last"'):
+        model.new_state({"last": "next"})
+
+
 def test_a_recurrent_model_streams(data):
     model = fv.Model(next((data / "silero_vad").glob("*.onnx")))
     state, memory = model.new_state({"stateN": "state"}), np.zeros((2, 1, 128), np.float32)
-    with pytest.raises(fv.Error, match='the first run of a state must give "state"'):
-        model.run({"input": normal(0, 1, 576), "sr": 16000}, state=state)
     for step in range(4):
         inputs = {"input": normal(step, 1, 576), "sr": 16000}
-        streamed = model.run(inputs | ({} if step else {"state": memory}), state=state)["output"]
+        streamed = model.run(inputs, state=state)["output"]
         speech, memory = model.run(inputs | {"state": memory}).values()
         assert_close(streamed, speech)
 

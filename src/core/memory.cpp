@@ -60,4 +60,8 @@ std::shared_ptr<std::byte> allocate(int64_t bytes) {
   return {block, static_cast<std::byte*>(data)};
 }
 
+void discard_pages(std::byte* data, int64_t bytes) {
+  if (bytes >= huge_page) madvise(data, bytes / huge_page * huge_page, MADV_DONTNEED);
+}
+
 }  // namespace foveal

@@ -19,7 +19,9 @@ bool Workspace::finish_run() {
   for (const Block& block : blocks_) held += block.bytes;
   const bool is_small = held > tolerated_ratio * std::exchange(needed_bytes_, 0) + tolerated_bytes;
   small_runs_ = is_small ? small_runs_ + 1 : 0;
-  return small_runs_ <= tolerated_runs;
+  if (small_runs_ <= tolerated_runs) return true;
+  discard_pages(host_.get(), host_bytes_);
+  return false;
 }
 
 void Workspace::reserve(Backend& backend, int64_t host_bytes, std::span<const int64_t> blocks) {
