@@ -13,6 +13,7 @@ SUITES = {
     "detection": "detection_suite",
     "footprint": "footprint_suite",
     "vision": "vision_suite",
+    "calls": "calls_suite",
     "threads": "threads_suite",
 }
 

@@ -27,14 +27,10 @@ KEYPOINT = np.dtype(
 _NUMBERS = frozenset(map(np.dtype, "?bBhHiIlLefd"))
 
 
-def are_plain(inputs: Iterable[Any], optional: bool = False) -> bool:
-    """Whether all are NumPy arrays that the library can read as they are, or with `optional` None."""
+def are_plain(inputs: Iterable[Any]) -> bool:
+    """Whether all are NumPy arrays that the library can read as they are."""
     for item in inputs:
-        if not (
-            item.dtype in _NUMBERS and item.flags.aligned
-            if type(item) is np.ndarray
-            else optional and item is None
-        ):
+        if not (type(item) is np.ndarray and item.dtype in _NUMBERS and item.flags.aligned):
             return False
     return True
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from . import _core
 from ._arrays import DeviceLike as DeviceLike
-from ._arrays import are_plain, is_literal, result, view, writing_to
+from ._arrays import is_literal, result, view, writing_to
 from ._core import Error, Tensor
 from ._graph import Value
 
@@ -74,8 +74,9 @@ def _operand(name: str, item: Any) -> Any:
     return item if is_literal(item) else view(item)
 
 
-def _operands(names: list[str], inputs: list[Any]) -> list[Value | Tensor | None]:
+def _operands(index: int, inputs: list[Any]) -> list[Value | Tensor | None]:
     """Views the inputs. Literals take the type of the first array, unless they have their own."""
+    names = _FUNCTIONS[index]["inputs"]
     names = names + names[-1:] * (len(inputs) - len(names))
     operands = [_operand(name, item) for name, item in zip(names, inputs, strict=False)]
     arrays = (
@@ -96,10 +97,12 @@ def call(
 ) -> Any:
     """Computes function number `index`, or adds it to the graph that an input belongs to."""
     # The usual call skips all that follows, which would take as long as a small image does.
-    if out is None and _TAKES_ARRAYS_AS_THEY_ARE[index] and are_plain(inputs, optional=True):
-        return _core.compute_arrays(index, inputs, options, device)
+    if out is None and _TAKES_ARRAYS_AS_THEY_ARE[index]:
+        results = _core.compute_arrays(index, inputs, options, device, _operands)
+        if results is not None:
+            return results
     function = _FUNCTIONS[index]
-    operands: list[Any] = _operands(function["inputs"], inputs)
+    operands: list[Any] = _operands(index, inputs)
     graph = next((item.graph for item in operands if isinstance(item, Value)), None)
     outputs: list[Any]
     if graph is not None:

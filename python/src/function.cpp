@@ -1,5 +1,7 @@
 #include "function.hpp"
 
+#include "prepared_call.hpp"
+
 namespace foveal::python {
 
 namespace {
@@ -41,20 +43,55 @@ std::vector<Tensor> compute_function(size_t index, const std::vector<std::option
   });
 }
 
-// From NumPy arrays to NumPy arrays, where those can hold all that the results mean.
-nb::object compute_arrays(size_t index, const nb::list& arrays, const nb::list& options,
-                          nb::handle device) {
-  std::vector<std::optional<Tensor>> inputs;
-  inputs.reserve(arrays.size());
-  for (const nb::handle array : arrays) {
-    inputs.emplace_back(array.is_none() ? Tensor() : import_array(array));
+// Null for all but the CPU, since the others would keep their memory taken.
+PreparedCalls* prepared_calls_of(nb::handle device) {
+  if (nb::isinstance<nb::str>(device)) {
+    // It holds Python objects, and so must not be destroyed after the interpreter.
+    static auto* const of_default = new PreparedCalls;
+    return PyUnicode_CompareWithASCIIString(device.ptr(), "cpu") == 0 ? of_default : nullptr;
+  }
+  PythonDevice* own = nullptr;
+  if (!nb::try_cast(device, own) || own == nullptr || own->name != "cpu") return nullptr;
+  if (!own->calls) own->calls = std::make_shared<PreparedCalls>();
+  return own->calls.get();
+}
+
+// From plain arrays, numbers and None to NumPy arrays, where those can hold all that the results
+// mean. For other inputs it returns None. `view_all(index, given)` gives numbers their types.
+nb::object compute_arrays(size_t index, const nb::list& given, const nb::list& options,
+                          nb::handle device, nb::handle view_all) {
+  const Function& function = all_functions().at(index);
+  PreparedCalls* calls = function.find || function.counted ? nullptr : prepared_calls_of(device);
+  const auto run_and_keep = [&](std::unique_ptr<PreparedCall> call) {
+    nb::object results = call->run(given, function.returns_several);
+    calls->keep(index, std::move(call));
+    return results;
+  };
+  if (auto call = calls != nullptr ? calls->take(index, given, options) : nullptr) {
+    return run_and_keep(std::move(call));
+  }
+  const auto is_usual = [](nb::handle item) {
+    return item.is_none() || is_plain_array(item) || is_number(item);
+  };
+  if (!std::all_of(given.begin(), given.end(), is_usual)) return nb::none();
+  const bool has_numbers = std::any_of(given.begin(), given.end(), is_number);
+  std::vector<Tensor> inputs;
+  for (const nb::handle item : has_numbers ? nb::list(view_all(index, given)) : given) {
+    inputs.push_back(item.is_none() ? Tensor() : view_array(item));
+  }
+  if (calls != nullptr && PreparedCall::is_worthwhile(inputs, options)) {
+    if (auto call = PreparedCall::make(make_op(index, options, false), given, inputs, options,
+                                       device_of(device))) {
+      return run_and_keep(std::move(call));
+    }
   }
   nb::list results;
-  for (const Tensor& output : compute_function(index, inputs, options, device, {})) {
+  for (const Tensor& output :
+       compute_function(index, {inputs.begin(), inputs.end()}, options, device, {})) {
     const bool plain = !output.info().is_quantized() && output.type() != DataType::bf16;
     results.append(plain ? to_numpy(output) : nb::cast(output));
   }
-  if (results.size() == 1 && !all_functions()[index].returns_several) return results[0];
+  if (results.size() == 1 && !function.returns_several) return results[0];
   return nb::tuple(results);
 }
 
@@ -102,8 +139,8 @@ void bind_functions(nb::module_& module) {
   module.def("functions", describe_functions);
   module.def("compute", compute_function, "index"_a, "inputs"_a, "options"_a, "device"_a.none(),
              "out"_a.none());
-  module.def("compute_arrays", compute_arrays, "index"_a, "arrays"_a, "options"_a,
-             "device"_a.none());
+  module.def("compute_arrays", compute_arrays, "index"_a, "given"_a, "options"_a, "device"_a.none(),
+             "view_all"_a);
   module.def("add", add_function);
 }
 

@@ -82,7 +82,7 @@ nb::dict run_tensors(const Model& model, const Entries& inputs, std::vector<std:
 nb::dict run_arrays(const Model& model, const nb::dict& arrays, std::vector<std::string> outputs,
                     std::optional<State> state) {
   NamedTensors inputs;
-  for (const auto [name, array] : arrays) inputs.add(nb::str(name).c_str(), import_array(array));
+  for (const auto [name, array] : arrays) inputs.add(nb::str(name).c_str(), view_array(array));
   nb::dict results;
   for (const auto& [name, tensor] :
        run(model, inputs, {.outputs = std::move(outputs), .state = std::move(state)})) {

@@ -1,6 +1,7 @@
 #include "module.hpp"
 
 #include "function.hpp"
+#include "prepared_call.hpp"
 
 namespace foveal::python {
 
@@ -131,6 +132,7 @@ NB_MODULE(_core, module) {
   // Daemon threads and test runners keep objects alive at exit, and that is no leak of ours.
   nb::set_leak_warnings(false);
   module.attr("version") = foveal::version();
+  import_numpy();
   bind_error(module);
   bind_devices(module);
   bind_tensors(module);

@@ -40,6 +40,8 @@ inline nb::str text_of(std::string_view bytes) {
       PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace"));
 }
 
+class PreparedCalls;
+
 // A Device that remembers what was asked for, so that on another machine the defaults are that
 // machine's.
 struct PythonDevice {
@@ -47,13 +49,15 @@ struct PythonDevice {
   std::string name;
   int threads;
   std::string isa;
+  // Made on first use.
+  std::shared_ptr<PreparedCalls> calls = {};
 };
 
 // A Device, or its name.
 Device device_of(nb::handle device);
 
 // Anything with DLPack or the buffer protocol, without a copy unless it has odd bools.
-Tensor import_array(nb::handle source);
+Tensor view_array(nb::handle source);
 nb::object to_numpy(const Tensor& tensor);
 
 // As NumPy spells it.

@@ -195,7 +195,7 @@ nb::object to_dlpack(const Tensor& tensor, const nb::kwargs& options) {
 
 }  // namespace
 
-Tensor import_array(nb::handle source) { return with_plain_bools(share_array(source)); }
+Tensor view_array(nb::handle source) { return with_plain_bools(share_array(source)); }
 
 nb::object to_numpy(const Tensor& tensor) {
   if (tensor.type() == DataType::bf16) {
@@ -267,10 +267,10 @@ void bind_tensors(nb::module_& module) {
            })
       .def("__getstate__", tensor_state)
       .def("__setstate__", restore_tensor);
-  module.def("view", import_array);
+  module.def("view", view_array);
   module.def("view_for_writing", share_array);
   module.def("view_keypoints", [](nb::handle source) {
-    const Tensor bytes = import_array(source);
+    const Tensor bytes = view_array(source);
     const int64_t count = bytes.elements() / size_of(DataType::keypoint);
     return Tensor::view({DataType::keypoint, {count}}, bytes.raw_data(), bytes.owner());
   });

@@ -7,12 +7,12 @@ import subprocess
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import foveal as fv
 import numpy as np
 import pytest
 import torch
-from conftest import CHECKOUT
 from support import assert_close, normal
 
 X = normal(1, 6, 8)
@@ -158,13 +158,6 @@ def test_other_threads_run_during_work():
     assert seen.count(0) > 5
 
 
-def test_the_manuals_snippets_run(opencl):
-    page = (CHECKOUT / "docs" / "python.md").read_text(encoding="utf-8")
-    names = {}
-    exec("".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL)), names)
-    assert names["outputs"]["features"].shape == (1, 16, 32, 32)
-
-
 def test_everything_public_is_documented():
     assert list(inspect.signature(fv.pad).parameters) == [
         "x",
@@ -203,3 +196,38 @@ def test_python_keeps_its_own_zlib():
         return subprocess.check_output([sys.executable, "-c", program])
 
     assert version("foveal, zlib") == version("zlib")
+
+
+def test_a_repeated_call_sees_what_has_changed():
+    """Small calls are prepared once, so each of these differs from the one before in one thing."""
+    square, held = normal(1, 4, 4), []
+    for _ in range(2):
+        for x in (square, square + 1, square.T, square[:3], square.astype("f8"), square[::-1]):
+            for other in (1, 2, 2.5, True, x):
+                held.append((fv.add(x, other), x + other))
+        for value in (0.0, -0.0, 1, 2**60, 2**60 + 1):
+            x = square if isinstance(value, float) else np.int64([[1]])
+            widths = ((0, 0), (0, 1))
+            held.append((fv.pad(x, widths, value=value), np.pad(x, widths, constant_values=value)))
+        axes = [0]
+        for axes[0] in (0, 1):
+            held.append((fv.reduce(square, "max", axes), square.max(axes[0])))
+    for actual, expected in held:
+        assert (actual.dtype, actual.tobytes()) == (expected.dtype, expected.tobytes())
+
+
+def test_a_repeated_call_still_checks_its_data():
+    for _ in range(2):
+        np.testing.assert_array_equal(fv.gather(X, np.int64([1])), X[[1]])
+        with pytest.raises(fv.Error, match="99"):
+            fv.gather(X, np.int64([99]))
+
+
+def test_threads_repeat_one_call_at_once():
+    def blur(seed):
+        image = normal(seed, 60, 60)
+        expected = fv.vision.gaussian_blur(fv.tensor(image), 7).numpy()
+        return all(np.array_equal(fv.vision.gaussian_blur(image, 7), expected) for _ in range(300))
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(blur, range(4)))

@@ -1,0 +1,200 @@
+#include "prepared_call.hpp"
+
+#define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
+#include <numpy/ndarrayobject.h>
+
+#include <bit>
+
+namespace foveal::python {
+
+namespace {
+
+// Of a call's inputs, and of its outputs. Beyond, preparing takes a small share of the time, and
+// the scratch memory that it would keep is large.
+constexpr int64_t max_prepared_bytes = 256 << 10;
+// NumPy allocates quickly, but does not align to cache lines, which longer results repay.
+constexpr int64_t max_numpy_bytes = 4 << 10;
+constexpr size_t calls_per_function = 4;
+
+PyArrayObject* as_array(nb::handle item) { return reinterpret_cast<PyArrayObject*>(item.ptr()); }
+nb::handle dtype_of(nb::handle array) {
+  return reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(array)));
+}
+// Without counting a reference.
+nb::handle item_at(const nb::list& list, size_t index) {
+  return PyList_GET_ITEM(list.ptr(), index);
+}
+
+bool is_immutable(nb::handle value) {
+  if (!PyTuple_CheckExact(value.ptr())) {
+    return value.is_none() || is_number(value) || PyUnicode_CheckExact(value.ptr());
+  }
+  const auto items = nb::borrow<nb::tuple>(value);
+  return std::all_of(items.begin(), items.end(), is_immutable);
+}
+
+// Stricter than ==, for which 1 is 1.0 and 0.0 is -0.0. `known` is immutable.
+bool is_same_value(nb::handle known, nb::handle other) {
+  if (known.is(other)) return true;
+  if (!known.type().is(other.type())) return false;
+  if (PyFloat_CheckExact(known.ptr())) {
+    return std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(known.ptr())) ==
+           std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(other.ptr()));
+  }
+  if (!PyTuple_CheckExact(known.ptr())) return known.equal(other);
+  const auto ours = nb::borrow<nb::tuple>(known);
+  const auto theirs = nb::borrow<nb::tuple>(other);
+  return ours.size() == theirs.size() &&
+         std::equal(ours.begin(), ours.end(), theirs.begin(), is_same_value);
+}
+
+// Of a Python float, or of an int that a double holds.
+std::optional<double> real_value(nb::handle item) {
+  if (PyFloat_CheckExact(item.ptr())) return PyFloat_AS_DOUBLE(item.ptr());
+  int32_t whole = 0;
+  return PyLong_CheckExact(item.ptr()) && nb::try_cast(item, whole) ? std::optional<double>(whole)
+                                                                    : std::nullopt;
+}
+
+bool has_form(nb::handle item, nb::handle dtype, const TensorInfo& info) {
+  if (!PyArray_CheckExact(item.ptr()) || !dtype_of(item).is(dtype)) return false;
+  PyArrayObject* array = as_array(item);
+  if (PyArray_NDIM(array) != info.rank() || !PyArray_ISALIGNED(array)) return false;
+  for (int axis = 0; axis < info.rank(); ++axis) {
+    if (PyArray_DIM(array, axis) != info.shape[axis] ||
+        (info.shape[axis] > 1 &&
+         PyArray_STRIDE(array, axis) != info.strides[axis] * PyArray_ITEMSIZE(array))) {
+      return false;
+    }
+  }
+  return true;
+}
+
+bool are_small(const std::vector<Tensor>& tensors) {
+  int64_t bytes = 0;
+  for (const Tensor& tensor : tensors) bytes += tensor.present() ? tensor.info().bytes() : 0;
+  return bytes <= max_prepared_bytes;
+}
+
+}  // namespace
+
+void import_numpy() {
+  if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+}
+
+bool is_plain_array(nb::handle item) {
+  if (!PyArray_CheckExact(item.ptr())) return false;
+  PyArrayObject* array = as_array(item);
+  const int type = PyArray_TYPE(array);
+  return (type <= NPY_DOUBLE || type == NPY_HALF) && PyArray_ISBEHAVED_RO(array);
+}
+
+bool is_number(nb::handle item) {
+  return PyFloat_CheckExact(item.ptr()) || PyLong_CheckExact(item.ptr()) ||
+         PyBool_Check(item.ptr());
+}
+
+bool PreparedCall::is_worthwhile(const std::vector<Tensor>& inputs, const nb::list& options) {
+  // The bytes of bools are checked in each call.
+  const auto has_bools = [](const Tensor& tensor) { return tensor.type() == DataType::boolean; };
+  return are_small(inputs) && std::none_of(inputs.begin(), inputs.end(), has_bools) &&
+         std::all_of(options.begin(), options.end(), is_immutable);
+}
+
+std::unique_ptr<PreparedCall> PreparedCall::make(const Op& op, const nb::list& given,
+                                                 std::vector<Tensor> tensors,
+                                                 const nb::list& options, const Device& device) {
+  Operator configured(op, {tensors.begin(), tensors.end()}, device);
+  auto call = std::make_unique<PreparedCall>(std::move(configured), std::move(tensors));
+  if (!are_small(call->outputs_)) return nullptr;
+  for (const Tensor& output : call->outputs_) {
+    if (output.info().is_quantized() || output.type() == DataType::bf16) return nullptr;
+    call->output_dtypes_.push_back(nb::borrow(dtype_of(to_numpy(output))));
+  }
+  for (const nb::handle option : options) call->options_.push_back(nb::borrow(option));
+  // Beside f32 alone, a number's type does not depend on its value.
+  const bool all_f32 = std::all_of(
+      call->inputs_.begin(), call->inputs_.end(),
+      [](const Tensor& input) { return !input.present() || input.type() == DataType::f32; });
+  for (const nb::handle item : given) {
+    if (is_plain_array(item)) {
+      call->given_.push_back({Input::array, nb::borrow(dtype_of(item))});
+    } else {
+      call->given_.push_back(
+          {all_f32 && real_value(item) ? Input::any_real : Input::fixed, nb::borrow(item)});
+    }
+  }
+  return call;
+}
+
+bool PreparedCall::serves(const nb::list& given, const nb::list& options) const {
+  if (given.size() != given_.size()) return false;
+  for (size_t i = 0; i < given_.size(); ++i) {
+    const auto& [kind, value] = given_[i];
+    const nb::handle item = item_at(given, i);
+    const bool fits = kind == Input::array      ? has_form(item, value, inputs_[i].info())
+                      : kind == Input::any_real ? real_value(item).has_value()
+                                                : is_same_value(value, item);
+    if (!fits) return false;
+  }
+  for (size_t i = 0; i < options_.size(); ++i) {
+    if (!is_same_value(options_[i], item_at(options, i))) return false;
+  }
+  return true;
+}
+
+nb::object PreparedCall::make_output(size_t index) {
+  const TensorInfo& info = operator_.output_info(index);
+  nb::object array;
+  if (info.bytes() <= max_numpy_bytes && info.is_dense()) {
+    auto* dtype = reinterpret_cast<PyArray_Descr*>(output_dtypes_[index].inc_ref().ptr());
+    array = nb::steal(PyArray_Empty(info.rank(), info.shape.begin(), dtype, 0));
+    if (!array.is_valid()) throw nb::python_error();
+  } else {
+    array = to_numpy(Tensor(info));
+  }
+  outputs_[index] = Tensor::view(info, PyArray_DATA(as_array(array)));
+  return array;
+}
+
+nb::object PreparedCall::run(const nb::list& given, bool as_tuple) {
+  for (size_t i = 0; i < given_.size(); ++i) {
+    const nb::handle item = item_at(given, i);
+    if (given_[i].kind == Input::array) {
+      inputs_[i] = Tensor::view(inputs_[i].info(), PyArray_DATA(as_array(item)));
+    } else if (given_[i].kind == Input::any_real) {
+      *inputs_[i].data<float>() = static_cast<float>(real_value(item).value_or(0));
+    }
+  }
+  nb::object results;
+  if (outputs_.size() == 1 && !as_tuple) {
+    results = make_output(0);
+  } else {
+    nb::list arrays;
+    for (size_t i = 0; i < outputs_.size(); ++i) arrays.append(make_output(i));
+    results = nb::tuple(arrays);
+  }
+  unlocked([&] { operator_.run(inputs_, outputs_); });
+  return results;
+}
+
+std::unique_ptr<PreparedCall> PreparedCalls::take(size_t function, const nb::list& given,
+                                                  const nb::list& options) {
+  if (function >= by_function_.size()) return nullptr;
+  auto& calls = by_function_[function];
+  const auto found = std::find_if(calls.rbegin(), calls.rend(),
+                                  [&](const auto& call) { return call->serves(given, options); });
+  if (found == calls.rend()) return nullptr;
+  std::unique_ptr<PreparedCall> call = std::move(*found);
+  calls.erase(std::prev(found.base()));
+  return call;
+}
+
+void PreparedCalls::keep(size_t function, std::unique_ptr<PreparedCall> call) {
+  by_function_.resize(std::max(by_function_.size(), function + 1));
+  auto& calls = by_function_[function];
+  if (calls.size() == calls_per_function) calls.erase(calls.begin());
+  calls.push_back(std::move(call));
+}
+
+}  // namespace foveal::python

@@ -1,0 +1,69 @@
+#pragma once
+
+// On a small array, a function's time would go into reading its options, validating, configuring
+// and wrapping arrays. So a call is prepared once, and then repeated for arrays of the same form.
+
+#include <memory>
+
+#include "module.hpp"
+
+namespace foveal::python {
+
+void import_numpy();
+
+// An aligned NumPy array of numbers or bools, in the machine's byte order.
+bool is_plain_array(nb::handle item);
+// Exactly a bool, an int or a float.
+bool is_number(nb::handle item);
+
+class PreparedCall {
+ public:
+  // Not if the inputs are too large to gain, or the options could change without notice.
+  static bool is_worthwhile(const std::vector<Tensor>& inputs, const nb::list& options);
+  // `given` has plain arrays, numbers and None, and `tensors` what they stand for. Null if the
+  // results are large, or are not NumPy arrays.
+  static std::unique_ptr<PreparedCall> make(const Op& op, const nb::list& given,
+                                            std::vector<Tensor> tensors, const nb::list& options,
+                                            const Device& device);
+
+  PreparedCall(Operator configured, std::vector<Tensor> inputs)
+      : operator_(std::move(configured)),
+        inputs_(std::move(inputs)),
+        outputs_(operator_.make_outputs()) {}
+
+  bool serves(const nb::list& given, const nb::list& options) const;
+  // An array, or a tuple of them if there are several or `as_tuple` says so.
+  nb::object run(const nb::list& given, bool as_tuple);
+
+ private:
+  struct Input {
+    enum Kind { array, any_real, fixed } kind;
+    // An array's dtype, or else the number or None.
+    nb::object value;
+  };
+
+  nb::object make_output(size_t index);
+
+  Operator operator_;
+  std::vector<Input> given_;
+  std::vector<nb::object> options_;
+  // Between runs, those of arrays hold only the form, and view memory that may be gone.
+  std::vector<Tensor> inputs_;
+  std::vector<Tensor> outputs_;
+  std::vector<nb::object> output_dtypes_;
+};
+
+// The most recent calls of each function on one device. The GIL guards it. A call is taken out
+// while it runs, since it serves one thread at a time.
+class PreparedCalls {
+ public:
+  std::unique_ptr<PreparedCall> take(size_t function, const nb::list& given,
+                                     const nb::list& options);
+  void keep(size_t function, std::unique_ptr<PreparedCall> call);
+
+ private:
+  // The most recent comes last.
+  std::vector<std::vector<std::unique_ptr<PreparedCall>>> by_function_;
+};
+
+}  // namespace foveal::python
