@@ -1,6 +1,6 @@
 """From what users pass to tensors, and back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, TypeAlias
 
@@ -23,16 +23,6 @@ KEYPOINT = np.dtype(
         ("error", "f4"),
     ]
 )
-
-_NUMBERS = frozenset(map(np.dtype, "?bBhHiIlLefd"))
-
-
-def are_plain(inputs: Iterable[Any]) -> bool:
-    """Whether all are NumPy arrays that the library can read as they are."""
-    for item in inputs:
-        if not (type(item) is np.ndarray and item.dtype in _NUMBERS and item.flags.aligned):
-            return False
-    return True
 
 
 def is_literal(value: object) -> bool:

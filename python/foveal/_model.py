@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from . import _core
-from ._arrays import DeviceLike, are_plain, view, writing_to
+from ._arrays import DeviceLike, view, writing_to
 from ._core import Device, Error, Quantization, State, Tensor
 from ._graph import Graph, Recording, Step, restore
 from ._references import Digests, References, check_digests, expect_unchanged, stamp_of
@@ -126,7 +126,7 @@ class Model:
             raise Error(f"outputs: expected a list of one or more names, got {outputs!r}")
         names = () if outputs is None else outputs
         # The usual call skips all that follows, which would be a tenth of a small model's time.
-        if out is None and type(inputs) is dict and are_plain(inputs.values()):
+        if out is None and type(inputs) is dict and _core.are_plain(inputs):
             results = self._native.run_arrays(inputs, names, state)
         else:
             results = self._run(inputs, names, {} if out is None else out, state)

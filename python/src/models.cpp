@@ -1,5 +1,6 @@
 #include <chrono>
 #include "module.hpp"
+#include "prepared_call.hpp"
 
 namespace foveal::python {
 
@@ -143,6 +144,10 @@ void bind_graph(nb::module_& module) {
 
 void bind_models(nb::module_& module) {
   bind_graph(module);
+  module.def("are_plain", [](const nb::dict& arrays) {
+    const nb::list values = arrays.values();
+    return std::all_of(values.begin(), values.end(), is_plain_array);
+  });
   nb::class_<State>(module, "State",
                     "What one stream of runs remembers. It comes from `Model.new_state`, and "
                     "serves one run at a time.")

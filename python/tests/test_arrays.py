@@ -2,7 +2,6 @@
 
 import inspect
 import pickle
-import re
 import subprocess
 import sys
 import threading
