@@ -1,7 +1,7 @@
-// Lists the marked elements of a row in order. Each work item counts the marks in its chunk, a
+// Lists the marked elements of a row in order. Each work item counts the marks in its word, a
 // scan turns the counts into starting places, and then each writes its own.
 
-#define CHUNK 32
+#define MARKS_PER_WORD 32
 
 typedef struct {
   long sizes[8];
@@ -11,10 +11,10 @@ typedef struct {
 // An element is marked if these bits of it are at least `least`.
 KERNEL find_marks(TENSOR(x), ulong bits, ulong least, global uint* marks, global long* counts) {
   OPEN(x);
-  const index first = item_id() * CHUNK;
+  const index first = item_id() * MARKS_PER_WORD;
   if (first >= max(x.sizes[0], (index)1)) return;
   uint found = 0;
-  for (int i = 0; i < min(x.sizes[0] - first, (index)CHUNK); ++i) {
+  for (int i = 0; i < min(x.sizes[0] - first, (index)MARKS_PER_WORD); ++i) {
     found |= (uint)((load_word(x, (first + i) * x.strides[0]) & bits) >= least) << i;
   }
   marks[item_id()] = found;
@@ -23,16 +23,17 @@ KERNEL find_marks(TENSOR(x), ulong bits, ulong least, global uint* marks, global
 
 // `ends` has the running totals of the counts. Runs the statement that follows for each `element`
 // that fits, whose place in the list is `next`.
-#define FOR_EACH_MARK(capacity)                                                            \
-  if (item_id() >= chunks) return;                                                         \
-  OPEN(total);                                                                             \
-  if (item_id() == chunks - 1) store_word(total, 0, ends[item_id()]);                      \
-  uint left = marks[item_id()];                                                            \
-  for (index next = ends[item_id()] - popcount(left), element;                             \
-       element = item_id() * CHUNK + 31 - clz(left & -left), left != 0 && next < capacity; \
+#define FOR_EACH_MARK(capacity)                                       \
+  if (item_id() >= words) return;                                     \
+  OPEN(total);                                                        \
+  if (item_id() == words - 1) store_word(total, 0, ends[item_id()]);  \
+  uint left = marks[item_id()];                                       \
+  for (index next = ends[item_id()] - popcount(left), element;        \
+       element = item_id() * MARKS_PER_WORD + 31 - clz(left & -left), \
+             left != 0 && next < capacity;                            \
        ++next, left &= left - 1)
 
-#define MARKS long chunks, global const uint *marks, global const long *ends, TENSOR(total)
+#define MARKS long words, global const uint *marks, global const long *ends, TENSOR(total)
 
 KERNEL list_indices(MARKS, Shape shape, TENSOR(out)) {
   OPEN(out);

@@ -1,21 +1,21 @@
-// Reads an image at any places. A warp first finds where each chunk of a row starts, as precisely
+// Reads an image at any places. A warp first finds where each segment of a row starts, as precisely
 // as the device can, and goes on from there in f32, as the CPU does.
 
 #include "faults.cl"
 #include "image.cl"
 
-#define CHUNK 256
+#define SEGMENT 256
 
 typedef struct {
   float start[3];
   float slope[3];
 } Line;
 
-KERNEL find_lines(TENSOR(matrix), int is_inverse, long rows, long chunks, global Line* lines,
+KERNEL find_lines(TENSOR(matrix), int is_inverse, long rows, long segments, global Line* lines,
                   FAULT_LOG) {
   OPEN(matrix);
   index y = item_id();
-  const index x = take_of(&y, chunks) * CHUNK;
+  const index x = take_of(&y, segments) * SEGMENT;
   if (y >= rows) return;
   number m[3][3] = {{0, 0, 0}, {0, 0, 0}, {0, 0, 1}};
   UNROLL for (int i = 0; i < 9; ++i) {
@@ -54,8 +54,8 @@ KERNEL sample(TENSOR(image), TENSOR(out), global const Line* lines, TENSOR(map_x
   FOR_PIXEL(out, item_id());
   float2 place;
   if (lines) {
-    const Line line = lines[y * ((out.sizes[1] + CHUNK - 1) / CHUNK) + x / CHUNK];
-    const float steps = x % CHUNK;
+    const Line line = lines[y * ((out.sizes[1] + SEGMENT - 1) / SEGMENT) + x / SEGMENT];
+    const float steps = x % SEGMENT;
     place = (float2)(line.start[0] + steps * line.slope[0], line.start[1] + steps * line.slope[1]) *
             (1 / (line.start[2] + steps * line.slope[2]));
   } else {

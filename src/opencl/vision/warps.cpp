@@ -7,7 +7,7 @@ namespace foveal::opencl {
 namespace {
 
 // As in kernels/warp.cl.
-constexpr int64_t warp_chunk = 256;
+constexpr int64_t warp_segment = 256;
 
 void resample(Recorder& recorder, const vision::Resize& op, int axis, const Array& image,
               const Array& out, float offset) {
@@ -38,11 +38,11 @@ void sample_image(Recorder& recorder, const Options& op, const Array& lines, con
 }
 
 void record_warp(Recorder& recorder, const vision::Warp& op) {
-  const int64_t chunks = ceil_div(op.size.width, warp_chunk);
-  const Array lines = recorder.temporary({DataType::f32, {op.size.height, chunks, 6}});
+  const int64_t segments = ceil_div(op.size.width, warp_segment);
+  const Array lines = recorder.temporary({DataType::f32, {op.size.height, segments, 6}});
   recorder.launch({"warp", "find_lines", recorder.backend().limits().doubles ? " -DDOUBLES" : ""},
-                  op.size.height * chunks, recorder.input(1), op.inverse, op.size.height, chunks,
-                  Plain{lines}, LogFaults());
+                  op.size.height * segments, recorder.input(1), op.inverse, op.size.height,
+                  segments, Plain{lines}, LogFaults());
   sample_image(recorder, op, lines, {}, {});
 }
 
