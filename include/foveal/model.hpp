@@ -1,5 +1,6 @@
 #pragma once
 
+#include <concepts>
 #include <filesystem>
 #include <functional>
 #include <map>
@@ -130,9 +131,17 @@ class FOVEAL_API Model {
 
   /// Returns new dense tensors in the order of outputs(). They are on the host, unless the first
   /// input is on the model's device: then they stay there, and the call does not wait for them.
-  NamedTensors run(const NamedTensors& inputs, const LayerObserver& observer = {},
-                   const Checkpoint& checkpoint = {}) const;
-  NamedTensors run(const NamedTensors& inputs, const RunOptions& options) const;
+  NamedTensors run(const NamedTensors& inputs, const RunOptions& options = {}) const;
+  /// Short for those two options.
+  NamedTensors run(const NamedTensors& inputs, const LayerObserver& observer,
+                   const Checkpoint& checkpoint) const {
+    return run(inputs, {.observer = observer, .checkpoint = checkpoint});
+  }
+  /// A template, since Clang would try to make a std::function from the options' braces.
+  template <std::convertible_to<LayerObserver> Observer>
+  NamedTensors run(const NamedTensors& inputs, Observer observer) const {
+    return run(inputs, {.observer = std::move(observer)});
+  }
 
   /// An input that is fed back begins as zeros, if its first run does not give it. A free axis then
   /// has the size of the batch that it is named after, or 0 if the output renames it, as a cache

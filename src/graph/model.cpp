@@ -24,11 +24,6 @@ const std::set<std::filesystem::path>& Model::files() const { return session_->f
 const Device& Model::device() const { return session_->device(); }
 const std::map<std::string, std::string>& Model::metadata() const { return session_->metadata(); }
 
-NamedTensors Model::run(const NamedTensors& inputs, const LayerObserver& observer,
-                        const Checkpoint& checkpoint) const {
-  return session_->run(inputs, {}, nullptr, {observer, checkpoint});
-}
-
 NamedTensors Model::run(const NamedTensors& inputs, const RunOptions& options) const {
   graph::Stream* stream = options.state ? options.state->stream_.get() : nullptr;
   if (stream != nullptr && !stream->belongs_to(*session_)) invalid("state: it is another model's");

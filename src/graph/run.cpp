@@ -186,8 +186,9 @@ class Session::Run {
 
   Tensor deliver(size_t result, const Tensor& output) const {
     const int slot = session_.output_slots_[port_of(result)];
-    if (!has_destination(result))
+    if (!has_destination(result)) {
       return stays_on_device_ ? upload(output, slot) : download(output, slot);
+    }
     const Tensor& destination = chosen_[result].destination;
     if (!is_same(output, destination)) destination.copy_from(download(output, slot));
     return destination;
