@@ -1,6 +1,7 @@
 """Writes foveal/_functions.py and foveal/vision.py: a typed and documented function for each entry of
 src/operators.cpp and src/vision.cpp."""
 
+import sys
 import textwrap
 from importlib import import_module
 from pathlib import Path
@@ -90,7 +91,9 @@ def definition(index: int, function: dict[str, Any]) -> str:
 
 
 def main() -> None:
-    """Writes the modules into the current folder."""
+    """Writes the modules into the current folder. The argument is the extension's folder."""
+    # Not through PYTHONPATH, which is how pip's build environment provides NumPy.
+    sys.path.insert(0, sys.argv[1])
     functions = list(enumerate(import_module("_core").functions()))
     for prefix, (file, summary) in MODULES.items():
         own = [entry for entry in functions if entry[1]["name"].rpartition(".")[0] == prefix]
