@@ -77,6 +77,7 @@ void print_report(const Model& model, const Json& report) {
   };
   print_table("lr", {{},
                      {"packed weights", megabytes("packed_weights")},
+                     {"other constants", megabytes("constants")},
                      {"arena", megabytes("arena")},
                      {"alive at once", megabytes("live_peak")},
                      {"scratch", megabytes("scratch")},
@@ -107,6 +108,7 @@ Json describe_plan(const Model& model, const NamedTensors& inputs) {
           {"flops", flops},
           {"memory",
            {{"packed_weights", use.packed_weights},
+            {"constants", use.constants},
             {"arena", use.arena},
             {"live_peak", use.live_peak},
             {"scratch", use.scratch}}}};

@@ -80,6 +80,8 @@ struct MemoryUse {
   int64_t live_peak = 0;
   /// The kernels' working memory, per concurrent run.
   int64_t scratch = 0;
+  /// Constants that it holds as they came, such as embeddings, and weights that it may need again.
+  int64_t constants = 0;
 };
 
 /// From the name of an output to that of the input which it becomes in the next run.
@@ -105,14 +107,15 @@ struct RunOptions {
   /// The caller's tensors, which some of those are written into, and are returned as.
   NamedTensors out = {};
   /// It supplies the inputs that it feeds back, unless they are given. A run that fails leaves it
-  /// as it was. Those outputs are returned read-only, since it keeps them.
+  /// as it was. Those outputs are returned read-only, since it keeps them, and a cache that grows
+  /// in place is strided.
   std::optional<State> state = {};
   LayerObserver observer = {};
   Checkpoint checkpoint = {};
 };
 
 /// A network, ready to run. Any number of threads may run one model at once, and copies of the
-/// handle share it. A new input shape is planned on first use, with the weights already packed.
+/// handle share it. It is optimised once, and a new input shape only resizes it.
 class FOVEAL_API Model {
  public:
   /// Loads an ONNX or TFLite file. If it has unsupported operators, the error lists them all.

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string_view>
 
+#include "foveal/describe.hpp"
 #include "foveal/tensor.hpp"
 
 namespace foveal {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "foveal/export.hpp"
@@ -18,22 +19,35 @@ class FOVEAL_API Quantization {
   static Quantization per_channel(int axis, std::vector<float> scales,
                                   std::vector<int32_t> zero_points = {});
 
-  bool empty() const { return scales_.empty(); }
+  bool empty() const { return lists_ == nullptr; }
   bool is_per_channel() const { return axis_ >= 0; }
   /// −1 unless is_per_channel().
   int axis() const { return axis_; }
   /// 1 when empty().
-  float scale(int64_t channel = 0) const { return empty() ? 1 : scales_[channel]; }
+  float scale(int64_t channel = 0) const { return empty() ? 1 : lists_->scales[channel]; }
   /// 0 when empty().
-  int32_t zero_point(int64_t channel = 0) const { return empty() ? 0 : zero_points_[channel]; }
-  const std::vector<float>& scales() const { return scales_; }
-  const std::vector<int32_t>& zero_points() const { return zero_points_; }
+  int32_t zero_point(int64_t channel = 0) const {
+    return empty() ? 0 : lists_->zero_points[channel];
+  }
+  const std::vector<float>& scales() const { return lists().scales; }
+  const std::vector<int32_t>& zero_points() const { return lists().zero_points; }
 
-  bool operator==(const Quantization&) const = default;
+  bool operator==(const Quantization& other) const {
+    return axis_ == other.axis_ && (lists_ == other.lists_ || lists() == other.lists());
+  }
 
  private:
-  std::vector<float> scales_;
-  std::vector<int32_t> zero_points_;
+  struct Lists {
+    std::vector<float> scales;
+    std::vector<int32_t> zero_points;
+
+    bool operator==(const Lists&) const = default;
+  };
+
+  const Lists& lists() const;
+
+  // Shared, since each copy of a tensor's description has one.
+  std::shared_ptr<const Lists> lists_;
   int axis_ = -1;
 };
 

@@ -49,12 +49,14 @@ class Layer(NamedTuple):
 
 
 class MemoryUse(NamedTuple):
-    """In bytes. Threads share the packed weights, and each concurrent run has an arena and scratch."""
+    """In bytes. Threads share the packed weights and the other constants, and each concurrent run
+    has an arena and scratch."""
 
     packed_weights: int
     arena: int
     live_peak: int
     scratch: int
+    constants: int
 
 
 class _OpenFile:

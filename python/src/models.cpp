@@ -187,7 +187,8 @@ void bind_models(nb::module_& module) {
       .def("profile", profile)
       .def("memory_use", [](const Model& self) {
         const MemoryUse use = unlocked([&] { return self.memory_use(); });
-        return std::vector{use.packed_weights, use.arena, use.live_peak, use.scratch};
+        return std::vector{use.packed_weights, use.arena, use.live_peak, use.scratch,
+                           use.constants};
       });
 }
 

@@ -32,8 +32,8 @@ void expect(bool holds, std::string_view argument, const Expected& expected, con
 }
 
 // Calls `work`, and puts "<context>: " before the message of any Error that it throws.
-template <class Work>
-auto in_context(std::string_view context, const Work& work) {
+template <class Context, class Work>
+auto in_context(const Context& context, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {
@@ -43,6 +43,18 @@ auto in_context(std::string_view context, const Work& work) {
   } catch (const std::length_error&) {
     fail(ErrorKind::device, "{}: out of memory", context);
   }
+}
+
+struct NodeContext {
+  std::string_view name;
+};
+
+inline std::string to_string(NodeContext node) { return fmt::format("node \"{}\"", node.name); }
+
+// The same for a model's node. It formats nothing unless there is an error.
+template <class Work>
+auto in_node_context(std::string_view node, const Work& work) {
+  return in_context(NodeContext{node}, work);
 }
 
 // "a, b, c"
@@ -75,3 +87,5 @@ template <>
 struct fmt::formatter<foveal::TensorInfo> : foveal::ToStringFormatter {};
 template <>
 struct fmt::formatter<foveal::Argument> : foveal::ToStringFormatter {};
+template <>
+struct fmt::formatter<foveal::NodeContext> : foveal::ToStringFormatter {};

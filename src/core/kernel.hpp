@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/arithmetic.hpp"
+#include "core/creations.hpp"
 #include "core/memory.hpp"
 #include "core/weight_cache.hpp"
 #include "core/window.hpp"
@@ -66,7 +67,7 @@ struct Scratch {
   }
 };
 
-// A configured operator. It does not change in a run, so threads may share it.
+// An operator for one set of sizes. It does not change in a run, so threads may share it.
 class Kernel {
  public:
   virtual ~Kernel() = default;
@@ -106,14 +107,34 @@ struct Request {
   // Whether the caller keeps only the rows in use of a list of key points, so that a kernel need
   // not write zeros in the others.
   bool trims_lists = false;
+  // The node's, if it may be resized.
+  const Creations* creations = nullptr;
+  // Whether the kernel depends on a constant's values. If not, it serves all nodes that look alike.
+  mutable bool reads_constants = false;
 
   template <OpOptions T>
   const T& options() const {
     return *op.as<T>();
   }
 
-  // Takes a constant that the kernel will not read in runs, which lets a model free it.
-  Tensor consume(size_t input) { return std::exchange(inputs[input], {}).constant; }
+  // A constant's values.
+  const Tensor& values_of(size_t input) const {
+    reads_constants = true;
+    weights.keep(inputs[input].constant);
+    return inputs[input].constant;
+  }
+  // Takes a constant that the kernel will not read in runs, which lets a model free it. Only the
+  // `make` of a WeightCache may read it.
+  Tensor consume(size_t input) {
+    reads_constants = true;
+    return std::exchange(inputs[input], {}).constant;
+  }
+  // As Creations::get.
+  template <class Create>
+  auto created(const Creations::Key& key, const Create& create) const {
+    reads_constants = true;
+    return creations != nullptr ? creations->get(key, create) : create();
+  }
 };
 
 }  // namespace foveal

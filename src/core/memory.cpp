@@ -61,7 +61,12 @@ std::shared_ptr<std::byte> allocate(int64_t bytes) {
 }
 
 void discard_pages(std::byte* data, int64_t bytes) {
-  if (bytes >= huge_page) madvise(data, bytes / huge_page * huge_page, MADV_DONTNEED);
+  const auto page = static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  void* first = data;
+  size_t rest = std::max<int64_t>(bytes, 0);
+  if (std::align(page, page, first, rest) != nullptr) {
+    madvise(first, rest / page * page, MADV_DONTNEED);
+  }
 }
 
 }  // namespace foveal

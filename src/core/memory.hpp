@@ -15,7 +15,8 @@ void expect_room(int64_t bytes);
 // Uninitialised, and aligned to a cache line.
 std::shared_ptr<std::byte> allocate(int64_t bytes);
 
-// Returns the pages of such a block to the system. Freeing it may only leave them in the heap.
+// Returns the whole pages of such a block to the system. Freeing it may only leave them in the
+// heap.
 void discard_pages(std::byte* data, int64_t bytes);
 
 }  // namespace foveal

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "core/errors.hpp"
+#include "core/fork.hpp"
 
 namespace foveal {
 
@@ -15,7 +16,7 @@ void check_scale(float scale) {
 }  // namespace
 
 Quantization::Quantization(float scale, int32_t zero_point)
-    : scales_{scale}, zero_points_{zero_point} {
+    : lists_(std::make_shared<const Lists>(Lists{{scale}, {zero_point}})) {
   check_scale(scale);
 }
 
@@ -29,9 +30,12 @@ Quantization Quantization::per_channel(int axis, std::vector<float> scales,
          zero_points.size());
   Quantization result;
   result.axis_ = axis;
-  result.scales_ = std::move(scales);
-  result.zero_points_ = std::move(zero_points);
+  result.lists_ = std::make_shared<const Lists>(Lists{std::move(scales), std::move(zero_points)});
   return result;
+}
+
+const Quantization::Lists& Quantization::lists() const {
+  return empty() ? computed_once([] { return Lists(); }) : *lists_;
 }
 
 }  // namespace foveal

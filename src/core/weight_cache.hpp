@@ -1,27 +1,45 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <string>
 
+#include "core/fork.hpp"
 #include "foveal/executor.hpp"
 #include "foveal/tensor.hpp"
 
 namespace foveal {
 
-// Shares what kernels derive from constants among a model's plans, so that a new input shape packs
-// nothing again. An entry lasts as long as some kernel holds it. Not for concurrent use.
+// What kernels derive from a model's constants, shared among its nodes and traces. An entry lasts
+// as long as something holds it.
+//
+// A model with free axes may need its weights again, to trace or to choose another algorithm. So
+// that it does not hold them twice, it gives back the pages of those whose packing can be undone,
+// and fills them again when they are needed.
 class WeightCache {
  public:
-  // `key` must differ wherever `make` would give another result for the same `source`.
-  Tensor get(const Tensor& source, const std::string& key, FunctionRef<Tensor()> make);
+  // Rewrites the source from what was made of it.
+  using Undo = std::function<void(const Tensor& made, const Tensor& source)>;
 
+  // `key` must differ wherever `make` would give another result for the same `source`.
+  Tensor get(const Tensor& source, const std::string& key, FunctionRef<Tensor()> make,
+             const Undo& undo = {});
   // The same, for so many bytes of a device's memory.
   std::shared_ptr<DeviceMemory> get_on_device(const Tensor& source, const std::string& key,
                                               int64_t bytes,
                                               FunctionRef<std::shared_ptr<DeviceMemory>()> make);
 
-  int64_t bytes() const;
+  // Counts a constant's memory as the model's. Only if nobody else has it may it be `discardable`.
+  void add_source(const Tensor& constant, bool discardable = false);
+  bool may_discard(const Tensor& constant);
+  // Makes a constant readable for good.
+  void keep(const Tensor& constant);
+  // Makes all of them readable while `work` runs.
+  void with_sources(FunctionRef<void()> work);
+
+  int64_t packed_bytes();
+  int64_t source_bytes();
 
  private:
   struct Entry {
@@ -32,10 +50,27 @@ class WeightCache {
     std::byte* data = nullptr;
   };
 
-  Entry& entry_for(const Tensor& source, const std::string& key);
+  struct Source {
+    std::weak_ptr<const void> owner;
+    std::byte* data = nullptr;
+    int64_t bytes = 0;
+    bool is_discardable = false;
+    bool is_discarded = false;
+    // Null until it is packed in a way that can be undone.
+    std::function<void()> restore = {};
+  };
 
+  Entry& entry_for(const Tensor& source, const std::string& key);
+  Source* source_of(const Tensor& constant);
+  static void restore(Source* source);
+  void discard(Source* source) const;
+
+  ForkSafeMutex mutex_;
   std::map<std::string, Entry> entries_;
+  std::map<const void*, Source> sources_;
   size_t sweep_at_ = 64;
+  int readers_ = 0;
+  int restorations_ = 0;
 };
 
 }  // namespace foveal

@@ -27,9 +27,16 @@ class StagedKernel final : public Kernel {
       if (!is_restated(from, to)) continue;
       if (from.constant.present()) {
         const Tensor constant = wanted.consume(i);
-        const std::string key = fmt::format("as {} {}", to.type, to.strides);
+        const auto create = [&] {
+          const std::string key = fmt::format("as {} {}", to.type, to.strides);
+          return std::make_shared<const Tensor>(
+              wanted.weights.get(constant, key, [&] { return restated(given, constant, to); }));
+        };
+        // The order of up to eight axes fits in one number.
+        int64_t order = 0;
+        for (const int64_t axis : memory_order(to)) order = order * max_rank + axis;
         constants_.emplace_back(
-            i, wanted.weights.get(constant, key, [&] { return restated(given, constant, to); }));
+            i, wanted.created({"restated", {int64_t(i), int64_t(to.type), order}}, create));
       } else {
         inputs_.push_back({i, {isa_of(given), from, to}, reserve<std::byte>(extent_of(to).end)});
       }
@@ -48,7 +55,7 @@ class StagedKernel final : public Kernel {
     Operand* outputs =
         std::uninitialized_copy(context.inputs.begin(), context.inputs.end(), inputs);
     std::uninitialized_copy(context.outputs.begin(), context.outputs.end(), outputs);
-    for (const auto& [index, constant] : constants_) inputs[index] = Operand::of(constant);
+    for (const auto& [index, constant] : constants_) inputs[index] = Operand::of(*constant);
     for (const Stage& stage : inputs_) {
       inputs[stage.index].data = stage.buffer.in(context);
       stage.copy.run(context.executor, context.input(stage.index), stage.buffer.in(context));
@@ -73,7 +80,7 @@ class StagedKernel final : public Kernel {
   std::unique_ptr<Kernel> kernel_;
   Scratch<std::byte> kernel_scratch_;
   Scratch<Operand> operands_;
-  std::vector<std::pair<size_t, Tensor>> constants_;
+  std::vector<std::pair<size_t, std::shared_ptr<const Tensor>>> constants_;
   std::vector<Stage> inputs_;
   std::vector<Stage> outputs_;
 };

@@ -12,38 +12,42 @@ namespace foveal::graph {
 
 namespace {
 
-struct Buffer {
-  int64_t bytes = 0;
-  // The nodes from its first write to its last read.
+// An order that wastes so much more than it did is searched for again.
+constexpr double tolerated_waste = 1.2;
+
+struct Life {
+  Size bytes = 0;
   int first = INT32_MAX;
   int last = -1;
-  int64_t offset = 0;
 };
 
 // One per value, but empty unless it is a root in the arena.
-std::vector<Buffer> find_lifetimes(const Ir& ir, const Placement& placement) {
+std::vector<Life> find_lives(const Ir& ir, const Placement& placement) {
   std::vector<bool> external(ir.values.size());
   for (const auto* boundaries : {&ir.inputs, &ir.outputs}) {
     for (const Boundary& boundary : *boundaries) external[boundary.value] = true;
   }
-  std::vector<Buffer> buffers(ir.values.size());
+  std::vector<Life> lives(ir.values.size());
   for (int i = 0; i < std::ssize(ir.nodes); ++i) {
     for (const auto* values : {&ir.nodes[i].inputs, &ir.nodes[i].outputs}) {
       for (const int value : *values) {
-        const int root = value == no_value ? no_value : placement.places[value].root;
-        if (root == no_value || external[root] || ir.values[root].constant.present()) continue;
-        buffers[root] = {round_up(ir.values[root].info.bytes(), cache_line),
-                         std::min(buffers[root].first, i), i};
+        if (value == no_value) continue;
+        const int root = placement.places[value].root;
+        const ValueData& data = ir.values[root];
+        if (external[root] || data.constant.present() || data.is_literal()) continue;
+        if (lives[root].last < 0)
+          lives[root] = {data.sizes.product() * size_of(data.example.type), i};
+        lives[root].last = i;
       }
     }
   }
-  return buffers;
+  return lives;
 }
 
-// Lets a node write over an input that nothing reads afterwards. Returns each buffer's new owner.
-std::vector<int> reuse_in_place(const Ir& ir, const Placement& placement,
-                                std::vector<Buffer>& buffers) {
-  std::vector<int> owners(buffers.size());
+// Lets a node write over an input that nothing reads afterwards. Returns each root's new owner.
+std::vector<int> reuse_in_place(const Ir& ir, const Placement& placement, Layouts::Builder& layouts,
+                                std::vector<Life>& lives) {
+  std::vector<int> owners(lives.size());
   std::iota(owners.begin(), owners.end(), 0);
   for (int i = 0; i < std::ssize(ir.nodes); ++i) {
     const Node& node = ir.nodes[i];
@@ -54,17 +58,18 @@ std::vector<int> reuse_in_place(const Ir& ir, const Placement& placement,
     for (const size_t index : ops::definition_of(node.op).in_place) {
       const int input = node.inputs[index];
       if (input == no_value) continue;
-      Buffer& buffer = buffers[owner_of(input)];
+      Life& life = lives[owner_of(input)];
       const bool sole = std::count_if(node.inputs.begin(), node.inputs.end(), [&](int other) {
                           return owner_of(other) == owner_of(input);
                         }) == 1;
       const bool same_view = placement.places[input].offset == 0 &&
                              placement.places[input].info == placement.places[output].info;
-      if (!sole || !same_view || buffer.last != i || buffer.bytes == 0 ||
-          buffer.bytes != buffers[output].bytes) {
+      if (!sole || !same_view || life.last != i || lives[output].first != i ||
+          !life.bytes.is(lives[output].bytes)) {
         continue;
       }
-      buffer.last = std::exchange(buffers[output], {}).last;
+      layouts.require_same(layouts.layout_of(input), layouts.layout_of(output));
+      life.last = std::exchange(lives[output], {}).last;
       owners[output] = owner_of(input);
       break;
     }
@@ -72,71 +77,99 @@ std::vector<int> reuse_in_place(const Ir& ir, const Placement& placement,
   return owners;
 }
 
-// Puts each buffer, in the given order, at the lowest offset that is free throughout its life.
-int64_t assign_offsets(const std::vector<Buffer*>& order, int64_t block_bytes) {
-  // For each bucket of so many nodes, the buffers that begin in it, and those that live on into
-  // it.
-  constexpr int bucket = 32;
-  std::map<int, std::vector<const Buffer*>> begun;
-  std::map<int, std::vector<const Buffer*>> carried;
-  // Those that outlive so many nodes come first and share nothing, which bounds the search.
-  constexpr int long_life = 1024;
-  const auto is_lasting = [](const Buffer* buffer) {
-    return buffer->last - buffer->first > long_life;
-  };
-  const auto place_from = [&](Buffer& buffer, int64_t offset) {
-    buffer.offset =
-        buffer.bytes > block_bytes - offset % block_bytes ? round_up(offset, block_bytes) : offset;
-  };
-  int64_t total = 0;
-  for (Buffer* buffer : order) {
-    if (!is_lasting(buffer)) continue;
-    place_from(*buffer, total);
-    total = checked_add(buffer->offset, buffer->bytes);
-  }
-  const int64_t floor = total;
-  for (Buffer* buffer : order) {
-    if (is_lasting(buffer)) continue;
-    std::vector<const Buffer*> near = carried[buffer->first / bucket];
-    for (int i = buffer->first / bucket; i <= buffer->last / bucket; ++i) {
-      near.insert(near.end(), begun[i].begin(), begun[i].end());
-      (i == buffer->first / bucket ? begun : carried)[i].push_back(buffer);
-    }
-    std::sort(near.begin(), near.end(),
-              [](const Buffer* a, const Buffer* b) { return a->offset < b->offset; });
-    place_from(*buffer, floor);
-    for (const Buffer* other : near) {
-      if (other->last < buffer->first || buffer->last < other->first) continue;
-      if (other->offset >= buffer->offset + buffer->bytes) break;
-      place_from(*buffer, std::max(buffer->offset, other->offset + other->bytes));
-    }
-    total = std::max(total, checked_add(buffer->offset, buffer->bytes));
-  }
-  return total;
-}
-
 }  // namespace
 
-Arena plan_arena(const Ir& ir, const Placement& placement, int64_t block_bytes) {
-  std::vector<Buffer> buffers = find_lifetimes(ir, placement);
-  const std::vector<int> owners = reuse_in_place(ir, placement, buffers);
-  std::vector<Buffer*> order;
-  std::vector<int64_t> live(ir.nodes.size() + 1);
-  for (Buffer& buffer : buffers) {
-    if (buffer.bytes == 0) continue;
-    order.push_back(&buffer);
-    live[buffer.first] += buffer.bytes;
-    live[buffer.last + 1] -= buffer.bytes;
+Arena::Arena(const Ir& ir, const Placement& placement, Layouts::Builder& layouts,
+             Formulas::Builder& formulas, int64_t block_bytes)
+    : node_count_(ir.nodes.size()), block_bytes_(block_bytes) {
+  std::vector<Life> lives = find_lives(ir, placement);
+  const std::vector<int> owners = reuse_in_place(ir, placement, layouts, lives);
+  for (const auto& [bytes, first, last] : lives) {
+    buffer_of_.push_back(last < 0 ? -1 : static_cast<int>(buffers_.size()));
+    if (last >= 0) buffers_.push_back({formulas.add(bytes), first, last});
   }
-  std::partial_sum(live.begin(), live.end(), live.begin());
+  for (size_t value = 0; value < owners.size(); ++value)
+    buffer_of_[value] = buffer_of_[owners[value]];
+}
 
-  Arena arena;
-  arena.live_peak = *std::max_element(live.begin(), live.end());
-  std::stable_sort(order.begin(), order.end(),
-                   [](const Buffer* a, const Buffer* b) { return a->bytes > b->bytes; });
-  arena.bytes = assign_offsets(order, block_bytes);
-  for (const int owner : owners) arena.offsets.push_back(buffers[owner].offset);
-  return arena;
+int64_t Arena::first_fit(int64_t offset, int64_t bytes) const {
+  if (offset <= block_bytes_ - bytes) return offset;
+  return bytes > block_bytes_ - offset % block_bytes_ ? round_up(offset, block_bytes_) : offset;
+}
+
+// Puts each buffer, largest first, at the lowest offset that is free throughout its life.
+std::vector<int> Arena::search(const std::vector<int64_t>& sizes) const {
+  std::vector<int> order(buffers_.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(), [&](int a, int b) { return sizes[a] > sizes[b]; });
+  // For each bucket of so many nodes, the buffers that begin in it, and those that live on into it.
+  constexpr int bucket = 32;
+  std::map<int, std::vector<int>> begun;
+  std::map<int, std::vector<int>> carried;
+  std::vector<int64_t> offsets(buffers_.size(), -1);
+  const auto is_lower = [&](int a, int b) { return offsets[a] < offsets[b]; };
+  for (const int index : order) {
+    const Buffer& buffer = buffers_[index];
+    if (buffer.is_lasting()) continue;
+    std::vector<int> near = carried[buffer.first / bucket];
+    for (int i = buffer.first / bucket; i <= buffer.last / bucket; ++i) {
+      near.insert(near.end(), begun[i].begin(), begun[i].end());
+      (i == buffer.first / bucket ? begun : carried)[i].push_back(index);
+    }
+    std::sort(near.begin(), near.end(), is_lower);
+    int64_t offset = 0;
+    for (const int other : near) {
+      if (buffers_[other].last < buffer.first || buffer.last < buffers_[other].first) continue;
+      if (offsets[other] >= offset + sizes[index]) break;
+      offset = first_fit(std::max(offset, offsets[other] + sizes[other]), sizes[index]);
+    }
+    offsets[index] = offset;
+  }
+  std::stable_sort(order.begin(), order.end(), is_lower);
+  return order;
+}
+
+// Puts each buffer on top of those before it that it meets in time.
+void Arena::stack(const std::vector<int>& order, Sized& sized) const {
+  std::vector<int64_t> heights(node_count_);
+  int64_t floor = 0;
+  sized.bytes = 0;
+  for (const int index : order) {
+    const Buffer& buffer = buffers_[index];
+    const auto first = heights.begin() + buffer.first;
+    const auto last = buffer.is_lasting() ? first : heights.begin() + buffer.last + 1;
+    int64_t lowest = floor;
+    for (auto height = first; height != last; ++height) lowest = std::max(lowest, *height);
+    sized.offsets[index] = first_fit(lowest, sized.sizes[index]);
+    const int64_t top = checked_add(sized.offsets[index], sized.sizes[index]);
+    std::fill(first, last, top);
+    if (buffer.is_lasting()) floor = top;
+    sized.bytes = std::max(sized.bytes, top);
+  }
+}
+
+Arena::Sized Arena::resize(std::span<const int64_t> values, const Sized* previous) const {
+  Sized sized{std::vector<int64_t>(buffers_.size()), std::vector<int64_t>(buffers_.size())};
+  std::vector<int64_t> changes(node_count_ + 1);
+  for (size_t i = 0; i < buffers_.size(); ++i) {
+    sized.sizes[i] = round_up(values[buffers_[i].bytes], cache_line);
+    changes[buffers_[i].first] += sized.sizes[i];
+    changes[buffers_[i].last + 1] -= sized.sizes[i];
+  }
+  int64_t live = 0;
+  for (const int64_t change : changes) sized.live_peak = std::max(sized.live_peak, live += change);
+  const auto waste = [&] {
+    return static_cast<double>(sized.bytes + 1) / static_cast<double>(sized.live_peak + 1);
+  };
+  if (previous != nullptr) {
+    sized.order = previous->order;
+    stack(sized.order->buffers, sized);
+    if (waste() <= tolerated_waste * sized.order->waste) return sized;
+  }
+  std::vector<int> order = search(sized.sizes);
+  stack(order, sized);
+  sized.order = std::make_shared<const Order>(Order{std::move(order), waste()});
+  return sized;
 }
 
 }  // namespace foveal::graph

@@ -2,30 +2,31 @@
 
 #include "core/elements.hpp"
 #include "core/limits.hpp"
-#include "graph/ir.hpp"
+#include "graph/tracer.hpp"
 
 namespace foveal::graph {
 
 Blueprint blueprint_of(const Graph& graph) {
   const Ir& ir = graph.ir();
   if (ir.outputs.empty()) invalid("the graph has no output");
-  Blueprint blueprint{.files = ir.files};
+  Blueprint blueprint{.files = ir.files, .owns_constants = false};
   for (const ValueData& value : ir.values) blueprint.slots.push_back({value.name, value.constant});
   for (const Node& node : ir.nodes) {
-    blueprint.steps.push_back({node.name, node.inputs, node.outputs,
-                               [op = node.op](Tracer& tracer, const std::vector<Value>& inputs) {
-                                 return tracer.graph().add_all(op, inputs);
-                               }});
+    blueprint.main.steps.push_back(
+        {node.name, node.inputs, node.outputs,
+         [op = node.op](Tracer& tracer, const std::vector<Value>& inputs) {
+           return Builder(tracer.ir()).add(op, inputs, {});
+         }});
   }
   bool fixed = true;
   for (const Boundary& input : ir.inputs) {
     blueprint.inputs.push_back(input.port);
-    blueprint.input_slots.push_back(input.value);
-    fixed = fixed && input.port.shape == ir.values[input.value].info.shape;
+    blueprint.main.inputs.push_back(input.value);
+    fixed = fixed && input.port.shape == ir.values[input.value].example.shape;
   }
   for (const Boundary& output : ir.outputs) {
     blueprint.outputs.push_back(output.port);
-    blueprint.output_slots.push_back(output.value);
+    blueprint.main.outputs.push_back(output.value);
     if (!fixed) blueprint.outputs.back().shape = Shape::filled(output.port.shape->size(), any_size);
   }
   return blueprint;
@@ -56,7 +57,7 @@ void check_input(const Port& port, const TensorInfo& given) {
                                  given.shape.end(), fits))) {
     invalid("input \"{}\": expected {}, got {}", port.name, to_string(port), given);
   }
-  if (given.is_quantized() && given.quantization != port.quantization) {
+  if (!has_quantization_or_none(given, port.quantization)) {
     invalid("input \"{}\": expected {}, or plain integers, got {}", port.name,
             TensorInfo(port.type, given.shape, port.quantization), given);
   }
@@ -65,6 +66,11 @@ void check_input(const Port& port, const TensorInfo& given) {
 bool is_true(const Tensor& condition) {
   expect(condition.elements() == 1, "condition", "one value", condition.info());
   return read_real(condition.info(), condition.raw_data()) != 0;
+}
+
+int64_t trip_limit_of(const Tensor& limit) {
+  expect(limit.elements() == 1 && limit.type() == DataType::i64, "count", "one i64", limit.info());
+  return *limit.data<const int64_t>();
 }
 
 Value result_of(const std::vector<Value>& results, size_t index) {

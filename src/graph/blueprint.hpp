@@ -1,8 +1,7 @@
 #pragma once
 
-// A model before its shapes are known: a list of steps over numbered slots. Tracing the steps with
-// real shapes builds a Graph. Everything that depends only on shapes then folds to constants, so a
-// step, such as an importer's, is written as if the model were static.
+// A model as its file has it: steps over numbered slots, each of which knows how to add its nodes
+// to a graph. A tracer takes the steps once the ranks of the inputs are known.
 
 #include <functional>
 #include <string>
@@ -14,29 +13,39 @@ namespace foveal::graph {
 
 inline constexpr int no_slot = -1;
 
-// What a step is traced with.
-class Tracer {
- public:
-  virtual Graph& graph() = 0;
-  // The contents of one of the step's inputs, for a step whose result's shape depends on them.
-  // Unless that input is a constant, all that comes before the step is run first.
-  virtual Tensor contents(Value input) = 0;
-
- protected:
-  ~Tracer() = default;
-};
+class Tracer;
+struct Step;
 
 using Expansion = std::function<std::vector<Value>(Tracer&, const std::vector<Value>&)>;
 
+// Its steps may also read the slots of the subgraphs around it.
+struct Subgraph {
+  std::vector<int> inputs = {};
+  std::vector<Step> steps = {};
+  std::vector<int> outputs = {};
+};
+
 struct Step {
+  enum class Kind {
+    operation,
+    // Its input is a condition, and its outputs are those of the first body or else the second.
+    branch,
+    // Its inputs are an optional limit on the trips, an optional condition, and the carried values.
+    // The body takes the trip's number, the condition and those values. It gives the next condition
+    // and values, and an entry for each list. The outputs are the last values, and the lists.
+    loop,
+  };
+
   // For errors and profiles.
   std::string name;
   std::vector<int> inputs;
   std::vector<int> outputs;
-  // Returns at least one value per output. Null for a jump.
-  Expansion expand;
-  // A jump goes to this step, unless it has an input and that is true.
-  size_t target = 0;
+  // An operation's. It returns at least one value per output.
+  Expansion expand = {};
+  Kind kind = Kind::operation;
+  std::vector<Subgraph> bodies = {};
+  // What a loop's lists are after no trip.
+  std::vector<TensorInfo> empty_lists = {};
 };
 
 struct Slot {
@@ -46,13 +55,14 @@ struct Slot {
 
 struct Blueprint {
   std::vector<Slot> slots;
-  std::vector<Step> steps;
+  Subgraph main;
+  // For those of `main`.
   std::vector<Port> inputs;
-  std::vector<int> input_slots;
   std::vector<Port> outputs;
-  std::vector<int> output_slots;
   std::set<std::filesystem::path> files;
   std::map<std::string, std::string> metadata;
+  // Whether nobody else has its constants.
+  bool owns_constants = true;
 };
 
 Blueprint blueprint_of(const Graph& graph);
@@ -62,10 +72,15 @@ void check_node_count(size_t nodes);
 void check_port_count(const Blueprint& blueprint);
 void check_trip_count(int64_t trips);
 
-// Throws unless it fits. Plain integers pass for a quantized port's stored values.
+// Whether a tensor may stand for one with this quantization. Plain integers pass as stored values.
+inline bool has_quantization_or_none(const TensorInfo& given, const Quantization& wanted) {
+  return !given.is_quantized() || given.quantization == wanted;
+}
+// Throws unless it fits.
 void check_input(const Port& port, const TensorInfo& given);
-// Of a jump's condition.
+// Of a branch's or a loop's condition, and of a limit on trips.
 bool is_true(const Tensor& condition);
+int64_t trip_limit_of(const Tensor& limit);
 // Throws unless a step gave that output.
 Value result_of(const std::vector<Value>& results, size_t index);
 

@@ -1,8 +1,7 @@
 #include "graph/embed.hpp"
 
-#include "core/errors.hpp"
 #include "foveal/ops/quantized.hpp"
-#include "graph/ir.hpp"
+#include "graph/tracer.hpp"
 
 namespace foveal::graph {
 
@@ -10,81 +9,67 @@ namespace {
 
 class Embedder final : public Tracer {
  public:
-  Embedder(const Blueprint& blueprint, Graph& graph)
-      : blueprint_(blueprint), graph_(graph), values_(blueprint.slots.size()) {}
+  Embedder(const Blueprint& blueprint, Ir& ir) : Tracer(blueprint, ir), model_(blueprint) {}
 
-  Graph& graph() override { return graph_; }
-
-  Tensor contents(Value input) override {
-    Tensor constant = graph_.constant_of(input);
-    if (!constant.present()) {
-      unsupported("a shape or a branch depends on the data, so it must run as a Model of its own");
-    }
-    return constant;
-  }
-
-  NamedValues run(const std::vector<Value>& inputs) {
-    expect(inputs.size() == blueprint_.inputs.size(), "number of inputs", blueprint_.inputs.size(),
+  NamedValues run(std::vector<Value> inputs) {
+    expect(inputs.size() == model_.inputs.size(), "number of inputs", model_.inputs.size(),
            inputs.size());
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const Port& port = blueprint_.inputs[i];
-      const TensorInfo given = graph_.info(inputs[i]);
+      const Port& port = model_.inputs[i];
+      const TensorInfo given = builder().example(inputs[i]);
       check_input(port, given);
-      values_[blueprint_.input_slots[i]] =
-          given.quantization == port.quantization
-              ? inputs[i]
-              : graph_.add(Reinterpret{port.quantization}, {inputs[i]});
-    }
-    for (size_t next = 0; next < blueprint_.steps.size();) {
-      const Step& step = blueprint_.steps[next];
-      next = in_context(fmt::format("node \"{}\"", step.name), [&] {
-        if (take(step)) return next + 1;
-        if (step.target < next) check_trip_count(++trips_);
-        return step.target;
-      });
+      if (given.quantization != port.quantization) {
+        inputs[i] = builder().add(Reinterpret{port.quantization}, {inputs[i]}, {})[0];
+      }
     }
     NamedValues outputs;
-    for (size_t i = 0; i < blueprint_.outputs.size(); ++i) {
-      outputs.emplace_back(blueprint_.outputs[i].name, read(blueprint_.output_slots[i]));
+    for (const Value output : take(model_.main, inputs)) {
+      outputs.emplace_back(model_.outputs[outputs.size()].name, output);
     }
     return outputs;
   }
 
  private:
-  Value read(int slot) {
-    if (slot == no_slot) return {};
-    if (!values_[slot].present()) values_[slot] = graph_.constant(blueprint_.slots[slot].constant);
-    if (!values_[slot].present()) {
-      invalid("\"{}\" is read before it is computed", blueprint_.slots[slot].name);
+  // A Graph has no subgraphs, so here alone a loop is unrolled.
+  void take_loop(const Step& step) override {
+    std::vector<Value> carried;
+    for (const int slot : step.inputs) carried.push_back(read(slot));
+    const int64_t limit = carried[0].present() ? trip_limit_of(pinned(carried[0])) : INT64_MAX;
+    const bool has_condition = carried[1].present();
+    if (!has_condition) carried[1] = builder().constant(Tensor::scalar(true));
+    std::vector<ops::Terms> lists(step.empty_lists.size());
+    for (int64_t trip = 0; trip < limit && (!has_condition || is_true(pinned(carried[1])));
+         ++trip) {
+      check_trip_count(++trips_);
+      carried[0] = builder().constant(Tensor::scalar(trip));
+      const std::vector<Value> results = take(step.bodies[0], carried);
+      std::copy_n(results.begin(), carried.size() - 1, carried.begin() + 1);
+      for (size_t i = 0; i < lists.size(); ++i) {
+        lists[i].push_back(ops::Term(builder(), results[carried.size() - 1 + i]).unsqueeze(0));
+      }
     }
-    return values_[slot];
+    std::vector<Value> outputs(carried.begin() + 2, carried.end());
+    for (size_t i = 0; i < lists.size(); ++i) {
+      outputs.push_back(lists[i].empty() ? builder().constant(Tensor(step.empty_lists[i]))
+                                         : ops::join_along(0, lists[i]).value());
+    }
+    write(step.outputs, outputs);
   }
 
-  // Returns false for a jump that is taken.
-  bool take(const Step& step) {
-    std::vector<Value> inputs;
-    for (const int slot : step.inputs) inputs.push_back(read(slot));
-    if (!step.expand) return !inputs.empty() && is_true(contents(inputs[0]));
-    std::vector<Node>& nodes = graph_.ir().nodes;
-    const size_t first_node = nodes.size();
-    const std::vector<Value> results = step.expand(*this, inputs);
-    for (size_t i = first_node; i < nodes.size(); ++i) nodes[i].name = step.name;
-    for (size_t i = 0; i < step.outputs.size(); ++i) {
-      if (step.outputs[i] != no_slot) values_[step.outputs[i]] = result_of(results, i);
-    }
-    return true;
+  Value import(int /*slot*/) override { return {}; }
+  std::optional<Sizes> imported_elements(int /*value*/) override { return std::nullopt; }
+  void need_data() override {
+    unsupported("a shape or a branch depends on the data, so it must run as a Model of its own");
   }
 
-  const Blueprint& blueprint_;
-  Graph& graph_;
-  std::vector<Value> values_;
+  const Blueprint& model_;
   int64_t trips_ = 0;
 };
 
 }  // namespace
 
 NamedValues embed(const Blueprint& blueprint, Graph& graph, const std::vector<Value>& inputs) {
-  NamedValues outputs = Embedder(blueprint, graph).run(inputs);
+  NamedValues outputs = Embedder(blueprint, graph.ir()).run(inputs);
   graph.ir().files.insert(blueprint.files.begin(), blueprint.files.end());
   return outputs;
 }

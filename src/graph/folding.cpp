@@ -1,6 +1,7 @@
 #include "graph/folding.hpp"
 
 #include "core/elements.hpp"
+#include "core/fork.hpp"
 #include "core/memory.hpp"
 #include "core/strides.hpp"
 #include "foveal/operator.hpp"
@@ -21,7 +22,7 @@ std::vector<Tensor> evaluate(const Op& op, const std::vector<Tensor>& inputs) {
   for (const Tensor& input : inputs) {
     if (input.present() && may_overlap_itself(input.info())) expect_room(input.info().bytes());
   }
-  return compute(op, inputs, Device("cpu", {.threads = 1}));
+  return compute(op, inputs, computed_once([] { return Device("cpu", {.threads = 1}); }));
 }
 
 long double exact_value(const Tensor& scalar) {

@@ -1,10 +1,11 @@
 #pragma once
 
-// A network for one set of input shapes. Values are indices into Ir::values.
+// A network as plain data, whose sizes are expressions. Values are indices into Ir::values.
 
 #include <string>
 #include <vector>
 
+#include "core/symbols.hpp"
 #include "foveal/model.hpp"
 
 namespace foveal::graph {
@@ -12,13 +13,26 @@ namespace foveal::graph {
 inline constexpr int no_value = -1;
 
 struct ValueData {
-  // Dense. Placement decides the real strides.
-  TensorInfo info;
+  // Dense, with the sizes of one example. Placement decides the real strides.
+  TensorInfo example;
+  Sizes sizes = example.shape;
   Tensor constant = {};
   std::string name = {};
+  // A literal is a few elements that follow from sizes alone, and that no node makes.
+  Sizes literal = {};
+
+  static ValueData of(const Tensor& values) {
+    return {values.info().dense(), values.shape(), values};
+  }
+  bool is_literal() const { return !literal.empty(); }
+  // The same type, quantization and shape, whatever the sizes.
+  bool is_like(const ValueData& other) const {
+    return example == other.example && sizes.is(other.sizes);
+  }
 };
 
 struct Node {
+  // For the example.
   Op op;
   // As many as the operator declares, with no_value for those left out.
   std::vector<int> inputs;
@@ -26,6 +40,8 @@ struct Node {
   std::string name;
   // The operator, and what passes have fused into it.
   std::string label;
+  // The operator's SizeOptions, if some are expressions.
+  Sizes size_options = {};
 };
 
 struct Boundary {
@@ -39,8 +55,9 @@ struct Ir {
   std::vector<Node> nodes;
   std::vector<Boundary> inputs;
   std::vector<Boundary> outputs;
+  std::shared_ptr<Symbols> symbols = std::make_shared<Symbols>();
   // Those that add_model has read.
-  std::set<std::filesystem::path> files;
+  std::set<std::filesystem::path> files = {};
 
   int add_value(ValueData data) {
     values.push_back(std::move(data));
@@ -50,7 +67,7 @@ struct Ir {
   Argument argument(int value) const {
     if (value == no_value) return {};
     return values[value].constant.present() ? constant(values[value].constant)
-                                            : Argument(values[value].info);
+                                            : Argument(values[value].example);
   }
 };
 

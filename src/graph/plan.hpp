@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "graph/ir.hpp"
+#include "graph/schedule.hpp"
 #include "graph/workspace.hpp"
 #include "runtime/configure.hpp"
 
@@ -15,68 +15,83 @@ struct Hooks {
   const Checkpoint& checkpoint;
 };
 
-// One flag per output or step. Empty stands for all.
-using Selection = std::vector<bool>;
-
-// A graph with its kernels configured and its memory laid out. Runs do not change it.
+// A schedule for one set of sizes, with its kernels and its memory laid out. Runs do not change it.
 class Plan {
  public:
-  Plan(Ir ir, Backend& backend, WeightCache& weights);
+  struct Sizing {
+    Backend& backend;
+    WeightCache& weights;
+    std::span<const int64_t> values;
+    // Per value: whether it differs from that of the previous plan.
+    const std::vector<bool>& is_new;
+  };
+  // Hears of each constant that a step's kernel will not read in runs.
+  using Consumed = std::function<void(size_t step, size_t input)>;
 
-  // The tensors that run() fills.
-  const std::vector<TensorInfo>& output_infos() const { return output_infos_; }
-  // Without the packed weights.
-  const MemoryUse& memory_use() const { return memory_; }
+  // It shares with `previous`, which may be null, all that the new sizes leave as it was. None if
+  // the placement does not hold for them.
+  static std::optional<Plan> resize(const Schedule& schedule, const Sizing& sizing,
+                                    const Plan* previous, const Consumed& consumed = {});
+
+  const Schedule& schedule() const { return *schedule_; }
+  const TensorInfo& input_info(size_t index) const {
+    return layouts_.infos[schedule_->input_layouts[index]];
+  }
+  // Of the tensors that run() fills.
+  const TensorInfo& output_info(size_t index) const {
+    return layouts_.infos[schedule_->output_layouts[index]];
+  }
+  // Without the weights.
+  MemoryUse memory_use() const {
+    return {.arena = arena_.bytes, .live_peak = arena_.live_peak, .scratch = scratch_bytes_};
+  }
   int64_t host_bytes() const {
-    return host_arena_bytes() + memory_.scratch + round_up(operand_bytes_, cache_line);
+    return host_arena_bytes() + scratch_bytes_ +
+           round_up(schedule_->most_operands * int64_t{sizeof(Operand)}, cache_line);
   }
   // The sizes of the arena's buffers, where it is in a device's memory.
   const std::vector<int64_t>& blocks() const { return blocks_; }
 
-  // The steps that some outputs need, followed by the inputs that those read.
-  Selection steps_for(const Selection& outputs) const;
-
-  // The tensors are dense and in the back end's memory. `host` is its part of the workspace's.
-  // Without an observer it allocates nothing, and waits for the device only to look for faults.
+  // The tensors are in the back end's memory. `host` is its part of the workspace's. Without an
+  // observer it allocates nothing, and waits for the device only to look for faults.
   void run(std::span<const Operand> inputs, std::span<const Operand> outputs,
            const Selection& steps, const Workspace& workspace, std::byte* host, Executor& executor,
            const Hooks& hooks) const;
 
  private:
-  struct Location {
-    enum class Kind { nowhere, arena, input, output, constant };
-    Kind kind = Kind::nowhere;
-    size_t index = 0;
-    int64_t offset = 0;
+  // Of a class.
+  struct Kernels {
+    // One for all its steps, or one each. None if they are free.
+    std::vector<ConfiguredKernel> members;
+    int64_t flops = 0;
+    int64_t scratch_bytes = 0;
+    bool logs_faults = false;
   };
 
-  struct Step {
-    ConfiguredKernel kernel;
-    // The inputs, and then the outputs.
-    std::vector<Location> operands;
-    std::vector<std::pair<std::string, TensorInfo>> outputs;
-    // All but its outputs and time.
-    Layer layer;
-    // Of the values that it reads, numbered as by steps_for().
-    std::vector<size_t> sources;
-  };
+  Plan(const Schedule& schedule, Backend& backend, Layouts::Sized layouts)
+      : schedule_(&schedule), backend_(&backend), layouts_(std::move(layouts)) {}
 
-  class Builder;
+  Request request_for(const Schedule::NodeClass& node_class, const Sizing& sizing) const;
+  Kernels make_kernels(const Schedule::NodeClass& node_class, const Sizing& sizing,
+                       const Consumed& consumed) const;
+  void make_literals(const Sizing& sizing, const Plan* previous);
+  void measure_blocks();
 
-  int64_t host_arena_bytes() const { return backend_->has_own_memory() ? 0 : memory_.arena; }
-  void report(const Step& step, const RunContext& context, double seconds,
+  const ConfiguredKernel* kernel_of(const Schedule::Step& step) const;
+  int64_t host_arena_bytes() const { return backend_->has_own_memory() ? 0 : arena_.bytes; }
+  void report(size_t step, const RunContext& context, double seconds,
               const LayerObserver& observer) const;
   void raise_fault(const Workspace& workspace) const;
 
+  const Schedule* schedule_;
   Backend* backend_;
-  bool logs_faults_ = false;
+  Layouts::Sized layouts_;
+  Arena::Sized arena_;
+  std::vector<std::shared_ptr<const Kernels>> kernels_;
+  std::vector<Tensor> literals_;
   std::vector<int64_t> blocks_;
-  std::vector<Step> steps_;
-  std::vector<Tensor> constants_;
-  std::vector<TensorInfo> output_infos_;
-  size_t input_count_ = 0;
-  MemoryUse memory_;
-  int64_t operand_bytes_ = 0;
+  int64_t scratch_bytes_ = 0;
+  bool logs_faults_ = false;
 };
 
 }  // namespace foveal::graph

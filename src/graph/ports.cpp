@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "core/strides.hpp"
+#include "graph/blueprint.hpp"
 
 namespace foveal::graph {
 
@@ -73,7 +74,7 @@ std::vector<ChosenOutput> choose_outputs(const std::vector<Port>& ports,
 void check_destination(const Port& port, const Tensor& destination, const TensorInfo& result) {
   const TensorInfo& given = destination.info();
   if (given.type != result.type || given.shape != result.shape ||
-      (given.is_quantized() && given.quantization != result.quantization)) {
+      !has_quantization_or_none(given, result.quantization)) {
     invalid("out \"{}\": expected {}, got {}", port.name, result, given);
   }
 }

@@ -8,21 +8,15 @@ bool is_fixed(const Port& port) {
   return port.shape && std::count(port.shape->begin(), port.shape->end(), any_size) == 0;
 }
 
-std::vector<std::string> names_of_slots(const Blueprint& blueprint) {
-  std::vector<std::string> names;
-  for (const auto& slot : blueprint.slots) names.push_back(slot.name);
-  return names;
-}
-
 std::vector<size_t> steps_until_final(const Blueprint& blueprint) {
   std::vector<size_t> of_slots(blueprint.slots.size());
-  for (size_t i = 0; i < blueprint.steps.size(); ++i) {
-    for (const int slot : blueprint.steps[i].outputs) {
+  for (size_t i = 0; i < blueprint.main.steps.size(); ++i) {
+    for (const int slot : blueprint.main.steps[i].outputs) {
       if (slot != no_slot) of_slots[slot] = i + 1;
     }
   }
   std::vector<size_t> of_outputs;
-  for (const int slot : blueprint.output_slots) of_outputs.push_back(of_slots[slot]);
+  for (const int slot : blueprint.main.outputs) of_outputs.push_back(of_slots[slot]);
   return of_outputs;
 }
 
@@ -30,59 +24,88 @@ std::vector<size_t> steps_until_final(const Blueprint& blueprint) {
 
 Session::Session(Blueprint blueprint, Device device)
     : device_(std::move(device)),
-      files_(blueprint.files),
-      metadata_(blueprint.metadata),
-      inputs_(blueprint.inputs),
-      outputs_(blueprint.outputs),
-      input_slots_(blueprint.input_slots),
-      output_slots_(blueprint.output_slots),
-      slot_names_(names_of_slots(blueprint)),
-      step_count_(blueprint.steps.size()),
-      steps_until_final_(steps_until_final(blueprint)),
-      tracer_(std::move(blueprint)) {
-  if (std::all_of(inputs_.begin(), inputs_.end(), is_fixed)) plan_ahead();
+      blueprint_(std::move(blueprint)),
+      steps_until_final_(steps_until_final(blueprint_)),
+      tracing_(blueprint_) {
+  const bool is_resized = !std::all_of(inputs().begin(), inputs().end(), is_fixed);
+  const bool may_discard = blueprint_.owns_constants && !device_.backend().has_own_memory();
+  for (const Slot& slot : blueprint_.slots) {
+    slot_names_.push_back(slot.name);
+    if (slot.constant.present()) weights_.add_source(slot.constant, may_discard);
+  }
+  constants_ = tracing_->constants_for_runs();
+  for (const auto& [slot, constant] : constants_) weights_.keep(constant);
+  if (!is_resized) plan_ahead();
 }
 
 void Session::plan_ahead() {
-  std::vector<Binding> bindings(slot_names_.size());
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    bindings[input_slots_[i]].info = {inputs_[i].type, *inputs_[i].shape, inputs_[i].quantization};
+  Subgraph& main = blueprint_.main;
+  if (main.steps.empty() || main.steps[0].kind == Step::Kind::loop) return;
+  const LayerObserver no_observer;
+  Bindings bindings(device_, slot_names_, constants_, no_observer);
+  for (size_t i = 0; i < inputs().size(); ++i) {
+    const Port& port = inputs()[i];
+    bindings[main.inputs[i]].tensor = {{port.type, *port.shape, port.quantization}, nullptr, false};
   }
-  std::optional<TracedStage> traced = tracer_->trace(0, bindings);
+  std::optional<Traced> traced = tracing_.value().trace(main, 0, bindings);
   if (!traced) return;
-  if (traced->links.end == step_count_) tracer_.reset();
-  add_stage(std::move(*traced));
+  const std::vector<int64_t> variables = traced->example;
+  if (traced->links.end == main.steps.size() && variables.empty()) {
+    // That frees each weight once the trace has packed it.
+    tracing_.reset();
+    blueprint_.slots = {};
+    for (Step& step : main.steps) step = {};
+  }
+  const auto trace = std::make_shared<Trace>(std::move(*traced), device_.backend(), weights_);
+  if (variables.empty()) trace->resize(variables);
+  traces_at(main.steps[0]).add(trace);
 }
 
-std::shared_ptr<const Session::Stage> Session::find_stage(size_t begin,
-                                                          const std::vector<Binding>& bindings) {
+Recent<Trace>& Session::traces_at(const Step& step) {
   const std::scoped_lock lock(mutex_);
-  auto& stages = stages_[begin];
-  const auto found = std::find_if(stages.begin(), stages.end(), [&](const auto& stage) {
-    return std::all_of(stage->links.guards.begin(), stage->links.guards.end(),
-                       [&](const Guard& guard) { return guard.holds(bindings[guard.slot]); });
+  return traces_[&step];
+}
+
+Session::Prepared Session::prepare_known(const Recent<Trace>& traces, Bindings& bindings,
+                                         std::vector<int64_t>& variables, AddFlags add_flags) {
+  const auto all = traces.list();
+  for (const bool resizes : {false, true}) {
+    for (const std::shared_ptr<Trace>& trace : *all) {
+      if (!trace->read_variables(bindings, variables)) continue;
+      add_flags(*trace, variables);
+      try {
+        if (auto sized = resizes ? trace->resize(variables) : trace->find(variables)) {
+          return {trace, std::move(sized)};
+        }
+      } catch (const Error&) {
+        // A new trace names the model's first node that these sizes do not fit.
+        return {};
+      }
+    }
+  }
+  return {};
+}
+
+Session::Prepared Session::prepare(const Subgraph& graph, size_t begin, Bindings& bindings,
+                                   std::vector<int64_t>& variables, AddFlags add_flags) {
+  Recent<Trace>& traces = traces_at(graph.steps[begin]);
+  const auto earlier = traces.list();
+  Prepared prepared = prepare_known(traces, bindings, variables, add_flags);
+  if (prepared.trace) return prepared;
+  const std::scoped_lock lock(tracing_mutex_);
+  if (traces.list() != earlier) prepared = prepare_known(traces, bindings, variables, add_flags);
+  if (prepared.trace) return prepared;
+
+  std::shared_ptr<Trace> trace;
+  weights_.with_sources([&] {
+    Traced traced = tracing_.value().trace(graph, begin, bindings).value();
+    variables = traced.example;
+    trace = std::make_shared<Trace>(std::move(traced), device_.backend(), weights_);
   });
-  if (found == stages.end()) return nullptr;
-  stages.splice(stages.begin(), stages, found);
-  return stages.front();
-}
-
-std::shared_ptr<const Session::Stage> Session::stage_for(size_t begin,
-                                                         const std::vector<Binding>& bindings) {
-  if (auto stage = find_stage(begin, bindings)) return stage;
-  const std::scoped_lock lock(planning_mutex_);
-  if (auto stage = find_stage(begin, bindings)) return stage;
-  return add_stage(tracer_.value().trace(begin, bindings).value());
-}
-
-std::shared_ptr<const Session::Stage> Session::add_stage(TracedStage traced) {
-  auto stage = std::make_shared<const Stage>(
-      Stage{std::move(traced.links), Program(std::move(traced.ir), device_.backend(), weights_)});
-  const std::scoped_lock lock(mutex_);
-  auto& stages = stages_[stage->links.begin];
-  stages.push_front(stage);
-  if (stages.size() > max_plans) stages.pop_back();
-  return stage;
+  add_flags(*trace, variables);
+  prepared = {trace, trace->resize(variables)};
+  traces.add(trace);
+  return prepared;
 }
 
 Workspace Session::borrow_workspace() {
@@ -100,15 +123,16 @@ void Session::give_back(Workspace workspace) {
 }
 
 MemoryUse Session::memory_use() {
-  const std::scoped_lock planning_lock(planning_mutex_);
+  MemoryUse total{.packed_weights = weights_.packed_bytes(), .constants = weights_.source_bytes()};
   const std::scoped_lock lock(mutex_);
-  MemoryUse total{.packed_weights = weights_.bytes()};
-  for (const auto& [begin, stages] : stages_) {
-    for (const std::shared_ptr<const Stage>& stage : stages) {
-      const MemoryUse use = stage->program.memory_use();
-      total.arena = std::max(total.arena, use.arena);
-      total.live_peak = std::max(total.live_peak, use.live_peak);
-      total.scratch = std::max(total.scratch, use.scratch);
+  for (const auto& [step, traces] : traces_) {
+    for (const auto all = traces.list(); const std::shared_ptr<Trace>& trace : *all) {
+      for (const auto latest = trace->sized(); const auto& sized : *latest) {
+        const MemoryUse use = sized->executable.memory_use();
+        total.arena = std::max(total.arena, use.arena);
+        total.live_peak = std::max(total.live_peak, use.live_peak);
+        total.scratch = std::max(total.scratch, use.scratch);
+      }
     }
   }
   return total;

@@ -40,7 +40,7 @@ Stream::Stream(std::shared_ptr<const Session> session, const Feedback& feedback)
 
 void Stream::reset() {
   const Turn turn(*this);
-  for (Link& link : links_) link.value = {};
+  for (Link& link : links_) link = {link.output, link.input};
 }
 
 Stream::Turn::Turn(Stream& stream) : stream_(stream) {

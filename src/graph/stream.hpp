@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "foveal/model.hpp"
+#include "graph/growing_buffer.hpp"
 
 namespace foveal::graph {
 
@@ -18,6 +19,8 @@ class Stream {
     size_t input;
     // Absent before the first run.
     Tensor value = {};
+    // It holds the value, if that grows in place.
+    GrowingBuffer buffer = {};
   };
 
   // Has the stream to itself while it lives. A second one is an error, since the runs of a stream

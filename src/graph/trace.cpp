@@ -1,197 +1,110 @@
 #include "graph/trace.hpp"
 
-#include <cstring>
-#include <map>
-
-#include "core/errors.hpp"
+#include "graph/literals.hpp"
+#include "graph/passes/passes.hpp"
 
 namespace foveal::graph {
 
-namespace {
-
-// Folded values up to this size pass between stages as constants: they are shapes and the like.
-constexpr int64_t max_folded_elements = 64;
-
-// A loop is unrolled until its stage has so many steps.
-constexpr int64_t max_unrolled_steps = 4096;
-
-// Thrown through a step that has to wait for the next stage.
-struct ContentsUnknown {};
-
-}  // namespace
-
-bool Guard::holds(const Binding& binding) const {
-  return binding.info == info &&
-         (!contents.present() || info.bytes() == 0 ||
-          std::memcmp(contents.raw_data(), binding.on_host().raw_data(), info.bytes()) == 0);
+Trace::Trace(Traced traced, Backend& backend, WeightCache& weights)
+    : backend_(backend),
+      weights_(weights),
+      links_(std::move(traced.links)),
+      ir_(std::move(traced.ir)) {
+  optimize(ir_, backend, weights);
+  drop_unread_inputs();
+  if (backend.optimizes_graphs() && !backend.has_own_memory()) growths_ = find_growths(ir_);
+  for (const auto& [slot, constant] : links_.constants) weights.keep(constant);
+  Formulas::Builder formulas(*ir_.symbols);
+  for (const auto& [slot, value] : traced.literals) {
+    literals_.push_back({slot, value.example, formulas.add(value.literal)});
+  }
+  formulas_ = formulas.finish();
 }
 
-class StageTracer::Trace final : public Tracer {
- public:
-  Trace(StageTracer& owner, const std::vector<Binding>& bindings)
-      : owner_(owner), blueprint_(owner.blueprint_), bindings_(bindings) {}
-
-  Graph& graph() override { return graph_; }
-
-  Tensor contents(Value input) override {
-    if (Tensor constant = graph_.constant_of(input); constant.present()) return constant;
-    const auto guard = guard_of_.find(input.id);
-    if (guard == guard_of_.end()) throw ContentsUnknown();
-    return pin(links_.guards[guard->second]);
+// Those whose shapes alone matter need not be copied or uploaded.
+void Trace::drop_unread_inputs() {
+  const std::vector<bool> is_read = needed_values(ir_);
+  size_t kept = 0;
+  for (size_t i = 0; i < ir_.inputs.size(); ++i) {
+    if (!is_read[ir_.inputs[i].value]) continue;
+    ir_.inputs[kept] = ir_.inputs[i];
+    links_.input_slots[kept++] = links_.input_slots[i];
   }
-
-  std::optional<TracedStage> run(size_t begin) {
-    links_.begin = links_.end = begin;
-    int64_t taken = 0;
-    try {
-      for (; links_.end < blueprint_.steps.size(); ++taken) {
-        const Step& step = blueprint_.steps[links_.end];
-        if (!step.expand && step.target < links_.end && taken > max_unrolled_steps) break;
-        links_.end = in_context(fmt::format("node \"{}\"", step.name),
-                                [&] { return step.expand ? expand(step) : jump(step); });
-      }
-    } catch (const ContentsUnknown&) {
-      if (lacks_tensor_ || taken == 0) return std::nullopt;
-    }
-    // An output may be a constant, which no step writes. A run may end with any stage.
-    for (const int slot : blueprint_.output_slots) {
-      if (blueprint_.slots[slot].constant.present()) written_[slot] = read(slot);
-    }
-    for (const auto& [slot, value] : written_) {
-      if (owner_.last_reader_[slot] >= links_.end) export_value(slot, value);
-    }
-    return TracedStage{std::move(links_), std::move(graph_.ir())};
-  }
-
- private:
-  Tensor pin(Guard& guard) {
-    const Tensor& tensor = bindings_[guard.slot].on_host();
-    lacks_tensor_ = !tensor.present();
-    if (lacks_tensor_) throw ContentsUnknown();
-    if (!guard.contents.present()) guard.contents = tensor.clone();
-    return guard.contents;
-  }
-
-  Value read(int slot) {
-    if (slot == no_slot) return {};
-    if (const auto found = written_.find(slot); found != written_.end()) return found->second;
-    Value& value = imported_[slot];
-    if (!value.present()) value = import(slot);
-    return value;
-  }
-
-  Value import(int slot) {
-    if (blueprint_.slots[slot].constant.present()) {
-      return graph_.constant(blueprint_.slots[slot].constant);
-    }
-    const Binding& binding = bindings_[slot];
-    if (!binding.info.present()) {
-      invalid("\"{}\" is read before it is computed", blueprint_.slots[slot].name);
-    }
-    Guard& guard = links_.guards.emplace_back(Guard{slot, binding.info});
-    if (binding.folded && binding.info.elements() <= max_folded_elements) {
-      return graph_.constant(pin(guard));
-    }
-    Ir& ir = graph_.ir();
-    const int value = ir.add_value({binding.info, {}, blueprint_.slots[slot].name});
-    ir.inputs.push_back({{blueprint_.slots[slot].name}, value});
-    links_.input_slots.push_back(slot);
-    guard_of_[value] = links_.guards.size() - 1;
-    return {value};
-  }
-
-  void export_value(int slot, Value value) {
-    if (Tensor constant = graph_.constant_of(value); constant.present()) {
-      links_.folded_outputs.emplace_back(slot, constant.contiguous());
-    } else {
-      graph_.ir().outputs.push_back({{blueprint_.slots[slot].name}, value.id});
-      links_.output_slots.push_back(slot);
-    }
-  }
-
-  // These two return the next step.
-
-  size_t jump(const Step& step) {
-    if (step.target < links_.end) ++links_.trips;
-    if (step.inputs.empty()) return step.target;
-    return is_true(contents(read(step.inputs[0]))) ? links_.end + 1 : step.target;
-  }
-
-  size_t expand(const Step& step) {
-    const auto is_constant = [&](int slot) {
-      return slot == no_slot || blueprint_.slots[slot].constant.present();
-    };
-    if (std::all_of(step.outputs.begin(), step.outputs.end(), is_constant)) return links_.end + 1;
-    std::vector<Value> inputs;
-    for (const int slot : step.inputs) inputs.push_back(read(slot));
-    Ir& ir = graph_.ir();
-    const size_t first_node = ir.nodes.size();
-    const int first_value = static_cast<int>(ir.values.size());
-    const std::vector<Value> results = step.expand(*this, inputs);
-
-    for (size_t i = first_node; i < ir.nodes.size(); ++i) {
-      ir.nodes[i].name = step.name;
-      // Unlike the builder's names, these are the same whatever was traced before.
-      for (const int value : ir.nodes[i].outputs) {
-        ir.values[value].name = fmt::format("{}:{}", step.name, value - first_value);
-      }
-    }
-    const bool always_same = std::all_of(step.inputs.begin(), step.inputs.end(), is_constant);
-    for (size_t i = 0; i < step.outputs.size(); ++i) {
-      const int slot = step.outputs[i];
-      if (slot == no_slot) continue;
-      const Value result = result_of(results, i);
-      if (result.id >= first_value) ir.values[result.id].name = blueprint_.slots[slot].name;
-      // What follows from weights alone is kept, so that later traces find the same packed weights.
-      const Tensor constant = graph_.constant_of(result);
-      if (always_same && constant.present() && owner_.writers_[slot] == 1) {
-        blueprint_.slots[slot].constant = constant;
-      } else {
-        written_[slot] = result;
-      }
-    }
-    return links_.end + 1;
-  }
-
-  StageTracer& owner_;
-  Blueprint& blueprint_;
-  const std::vector<Binding>& bindings_;
-  Graph graph_;
-  StageLinks links_;
-  std::map<int, Value> imported_;
-  std::map<int, Value> written_;
-  // From each of the graph's inputs.
-  std::map<int, size_t> guard_of_;
-  bool lacks_tensor_ = false;
-};
-
-StageTracer::StageTracer(Blueprint blueprint)
-    : blueprint_(std::move(blueprint)),
-      last_reader_(blueprint_.slots.size()),
-      writers_(blueprint_.slots.size()) {
-  std::vector<size_t> first_writer(blueprint_.slots.size());
-  for (size_t i = 0; i < blueprint_.steps.size(); ++i) {
-    // What a loop reads from outside is needed until it jumps back for the last time.
-    for (size_t inner = blueprint_.steps[i].target; !blueprint_.steps[i].expand && inner < i;
-         ++inner) {
-      for (const int slot : blueprint_.steps[inner].inputs) {
-        if (slot != no_slot && first_writer[slot] < blueprint_.steps[i].target) {
-          last_reader_[slot] = i;
-        }
-      }
-    }
-    for (const int slot : blueprint_.steps[i].inputs) {
-      if (slot != no_slot) last_reader_[slot] = i;
-    }
-    for (const int slot : blueprint_.steps[i].outputs) {
-      if (slot != no_slot && ++writers_[slot] == 1) first_writer[slot] = i;
-    }
-  }
-  for (const int slot : blueprint_.output_slots) last_reader_[slot] = SIZE_MAX;
+  ir_.inputs.resize(kept);
+  links_.input_slots.resize(kept);
 }
 
-std::optional<TracedStage> StageTracer::trace(size_t begin, const std::vector<Binding>& bindings) {
-  return Trace(*this, bindings).run(begin);
+bool Trace::read_variables(Bindings& bindings, std::vector<int64_t>& variables) const {
+  for (const auto& [slot, example] : links_.imports) {
+    const TensorInfo& info = bindings[slot].tensor.info();
+    if (info.type != example.type || info.rank() != example.rank() ||
+        info.quantization != example.quantization) {
+      return false;
+    }
+  }
+  variables.clear();
+  for (const auto& [slot, is_element, index] : links_.variables) {
+    const Tensor& tensor = is_element ? bindings.on_host(slot) : bindings[slot].tensor;
+    if (is_element && index >= tensor.elements()) return false;
+    variables.push_back(is_element ? element_at(tensor, index) : tensor.shape()[index]);
+  }
+  return true;
+}
+
+std::shared_ptr<const Trace::Sized> Trace::find(const std::vector<int64_t>& variables) const {
+  const auto latest = sized_.list();
+  for (const std::shared_ptr<const Sized>& sized : *latest) {
+    if (sized->variables == variables) return sized;
+  }
+  return nullptr;
+}
+
+std::shared_ptr<const Trace::Sized> Trace::resize(const std::vector<int64_t>& variables) {
+  const std::optional<std::vector<int64_t>> values = formulas_.evaluate(variables);
+  if (!values) return nullptr;
+  std::vector<Growth> growing;
+  for (size_t i = 0; i < growths_.size(); ++i) {
+    if (variables[links_.variables.size() + i] != 0) growing.push_back(growths_[i]);
+  }
+  std::optional<Executable> known = resize_known(variables, growing);
+  auto sized = std::make_shared<Sized>(
+      Sized{variables, known ? std::move(*known) : add_program(variables, growing), {}});
+  for (const auto& [slot, info, elements] : literals_) {
+    sized->literals.emplace_back(slot, tensor_of(info, values_at(elements, *values)));
+  }
+  sized_.add(sized);
+  return sized;
+}
+
+std::optional<Executable> Trace::resize_known(std::span<const int64_t> variables,
+                                              const std::vector<Growth>& growing) const {
+  const auto programs = programs_.list();
+  const auto latest = sized_.list();
+  for (const std::shared_ptr<const Program>& program : *programs) {
+    if (program->growths() != growing) continue;
+    const auto previous = std::find_if(latest->begin(), latest->end(), [&](const auto& sized) {
+      return &sized->executable.program() == program.get();
+    });
+    std::optional<Executable> resized = Executable::resize(
+        program, variables, previous != latest->end() ? &(*previous)->executable : nullptr);
+    if (resized) return resized;
+  }
+  return std::nullopt;
+}
+
+Executable Trace::add_program(std::span<const int64_t> variables,
+                              const std::vector<Growth>& growing) {
+  const std::scoped_lock lock(mutex_);
+  if (std::optional<Executable> known = resize_known(variables, growing)) return std::move(*known);
+  // With no variable there will be no other, so its weights may go as soon as they are packed.
+  const bool is_only = variables.empty();
+  ir_.symbols->take_guards();
+  ir_.symbols->assign(variables);
+  auto program =
+      std::make_shared<Program>(is_only ? std::move(ir_) : ir_, growing, backend_, weights_);
+  Executable executable = Executable::first_of(program, variables, is_only);
+  programs_.add(std::move(program));
+  return executable;
 }
 
 }  // namespace foveal::graph

@@ -1,75 +1,62 @@
 #pragma once
 
-// Traces a blueprint into stages. A stage ends before a step that needs the contents of a value
-// which only running the stage can give. Most models are a single stage.
-
-#include <optional>
-#include <vector>
-
-#include "graph/blueprint.hpp"
-#include "graph/ir.hpp"
+#include "graph/program.hpp"
+#include "graph/recent.hpp"
+#include "graph/tracing.hpp"
 
 namespace foveal::graph {
 
-// What a slot holds between stages.
-struct Binding {
-  TensorInfo info;
-  // Absent while a model is planned ahead of its first run.
-  Tensor tensor;
-  // Whether it followed from shapes alone, so that the next stage should fold it too.
-  bool folded = false;
-  // Whether an output has taken the tensor, so that another needs a copy.
-  bool is_handed_over = false;
-  // A device's tensor is fetched only if a shape or a branch depends on it.
-  mutable Tensor fetched = {};
-
-  const Tensor& on_host() const {
-    return tensor.on_host() ? tensor : fetched.present() ? fetched : fetched = tensor.to_host();
-  }
-};
-
-// A stage serves only runs in which a slot is as it was when traced.
-struct Guard {
-  int slot;
-  TensorInfo info;
-  // Present if the stage depends on the values too.
-  Tensor contents = {};
-
-  bool holds(const Binding& binding) const;
-};
-
-struct StageLinks {
-  // The steps that it covers.
-  size_t begin = 0;
-  size_t end = 0;
-  // Of loops, that it completes.
-  int64_t trips = 0;
-  std::vector<Guard> guards;
-  // The slots of the graph's inputs and outputs.
-  std::vector<int> input_slots;
-  std::vector<int> output_slots;
-  std::vector<std::pair<int, Tensor>> folded_outputs;
-};
-
-struct TracedStage {
-  StageLinks links;
-  Ir ir;
-};
-
-class StageTracer {
+// A traced graph, optimised once. It serves all values of its variables for which its guards hold,
+// and keeps the executables of the latest. Threads may share it.
+class Trace {
  public:
-  explicit StageTracer(Blueprint blueprint);
+  // Its variables are followed by a flag for each of growths().
+  struct Sized {
+    std::vector<int64_t> variables;
+    Executable executable;
+    // The slots of literals that later steps read.
+    std::vector<std::pair<int, Tensor>> literals;
+  };
 
-  // None if it needs the contents of a binding that has no tensor.
-  std::optional<TracedStage> trace(size_t begin, const std::vector<Binding>& bindings);
+  Trace(Traced traced, Backend& backend, WeightCache& weights);
+
+  const TraceLinks& links() const { return links_; }
+  // The outputs that could grow in place, if a stream fed them back.
+  const std::vector<Growth>& growths() const { return growths_; }
+  std::shared_ptr<const Recent<const Sized>::List> sized() const { return sized_.list(); }
+
+  // Without the flags. Returns false unless the slots hold what it was traced for.
+  bool read_variables(Bindings& bindings, std::vector<int64_t>& variables) const;
+  // Null if it is not among the latest.
+  std::shared_ptr<const Sized> find(const std::vector<int64_t>& variables) const;
+  // Null if a guard fails.
+  std::shared_ptr<const Sized> resize(const std::vector<int64_t>& variables);
 
  private:
-  class Trace;
+  struct Literal {
+    int slot;
+    TensorInfo info;
+    std::vector<Formulas::Index> elements;
+  };
 
-  Blueprint blueprint_;
-  // Per slot: the last step that reads it, and how many write it.
-  std::vector<size_t> last_reader_;
-  std::vector<int> writers_;
+  void drop_unread_inputs();
+  std::optional<Executable> resize_known(std::span<const int64_t> variables,
+                                         const std::vector<Growth>& growing) const;
+  Executable add_program(std::span<const int64_t> variables, const std::vector<Growth>& growing);
+
+  Backend& backend_;
+  WeightCache& weights_;
+  TraceLinks links_;
+  std::vector<Growth> growths_;
+  std::vector<Literal> literals_;
+  // The guards, and the literals' elements.
+  Formulas formulas_;
+  Recent<const Program> programs_;
+  Recent<const Sized> sized_;
+
+  // Only a new program needs these.
+  ForkSafeMutex mutex_;
+  Ir ir_;
 };
 
 }  // namespace foveal::graph

@@ -12,6 +12,9 @@ constexpr int64_t tolerated_ratio = 4;
 constexpr int64_t tolerated_bytes = int64_t{16} << 20;
 constexpr int tolerated_runs = 2;
 
+// A decoder needs a little more for each token.
+int64_t with_headroom(int64_t held, int64_t needed) { return std::max(needed, held + held / 4); }
+
 }  // namespace
 
 bool Workspace::finish_run() {
@@ -30,14 +33,16 @@ void Workspace::reserve(Backend& backend, int64_t host_bytes, std::span<const in
   // The old memory goes first, so that both never count at once.
   if (host_bytes_ < host_bytes) {
     host_.reset();
-    host_ = allocate(host_bytes);
-    host_bytes_ = host_bytes;
+    const int64_t bytes = with_headroom(std::exchange(host_bytes_, -1), host_bytes);
+    host_ = allocate(bytes);
+    host_bytes_ = bytes;
   }
   blocks_.resize(std::max(blocks_.size(), blocks.size()));
   for (size_t i = 0; i < blocks.size(); ++i) {
     if (blocks_[i].bytes >= blocks[i]) continue;
-    blocks_[i] = {};
-    blocks_[i] = {backend.allocate(blocks[i]), blocks[i]};
+    const int64_t roomy = with_headroom(std::exchange(blocks_[i], {}).bytes, blocks[i]);
+    const int64_t bytes = roomy <= backend.max_allocation() ? roomy : blocks[i];
+    blocks_[i] = {backend.allocate(bytes), bytes};
   }
   if (!fault_log_) fault_log_ = backend.make_fault_log();
 }

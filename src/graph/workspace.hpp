@@ -6,7 +6,7 @@
 
 namespace foveal::graph {
 
-// The memory that one run borrows. It grows to what each stage needs, and is let go once it has
+// The memory that one run borrows. It grows to what each trace needs, and is let go once it has
 // been far too large for a few runs.
 class Workspace {
  public:
@@ -31,7 +31,7 @@ class Workspace {
   int64_t host_bytes_ = -1;
   std::vector<Block> blocks_;
   std::shared_ptr<DeviceMemory> fault_log_;
-  // The most that a stage of this run has asked for.
+  // The most that a trace of this run has asked for.
   int64_t needed_bytes_ = 0;
   int small_runs_ = 0;
 };

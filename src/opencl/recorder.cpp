@@ -124,9 +124,8 @@ Array Recorder::input(size_t index) {
   if (array.present()) return array;
   const TensorInfo packed = packed_in_order(given, memory_order(given));
   if (given.constant.present()) {
-    return array = {packed, request_.weights.get_on_device(given.constant, "", packed.bytes(), [&] {
-                      return constant(given.constant).memory;
-                    })};
+    const auto upload = [&] { return constant(given.constant).memory; };
+    return array = {packed, created_on_device(index, {}, packed.bytes(), upload)};
   }
   array = own_array(packed);
   const bool has_gaps = packed != given;
@@ -173,9 +172,16 @@ Array Recorder::derived(size_t index, const std::string& key, const TensorInfo& 
     now([&] { make(constant(source), result); });
     return result.memory;
   };
-  return {info,
-          request_.weights.get_on_device(source, fmt::format("{} {} {}", info, info.strides, key),
-                                         extent_of(info).end, make_now)};
+  return {info, created_on_device(index, fmt::format("{} {} {}", info, info.strides, key),
+                                  extent_of(info).end, make_now)};
+}
+
+std::shared_ptr<DeviceMemory> Recorder::created_on_device(
+    size_t input, const std::string& key, int64_t bytes,
+    FunctionRef<std::shared_ptr<DeviceMemory>()> make) {
+  return request_.created({"buffer", {static_cast<int64_t>(input)}, key}, [&] {
+    return request_.weights.get_on_device(request_.inputs[input].constant, key, bytes, make);
+  });
 }
 
 std::vector<Recorder::Step> Recorder::steps_of(FunctionRef<void()> work) {

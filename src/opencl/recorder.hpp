@@ -62,7 +62,7 @@ class Recorder {
     return constant(Tensor::view(values.data(), {std::ssize(values)}));
   }
   // What `make(source, result)` records is run now if the input is a constant, and otherwise in
-  // each run. Plans share the results of one `key`.
+  // each run. Nodes share the results of one `key`.
   Array derived(size_t index, const std::string& key, const TensorInfo& info,
                 FunctionRef<void(const Array&, const Array&)> make);
   // Runs what `work` records at once, and not in later runs.
@@ -116,6 +116,9 @@ class Recorder {
   };
 
   void add_launch(const Function& function, int64_t work_items, Launch launch);
+  std::shared_ptr<DeviceMemory> created_on_device(
+      size_t input, const std::string& key, int64_t bytes,
+      FunctionRef<std::shared_ptr<DeviceMemory>()> make);
   Array own_array(const TensorInfo& info);
   std::vector<Step> steps_of(FunctionRef<void()> work);
   void run_now(const std::vector<Step>& steps);

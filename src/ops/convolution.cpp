@@ -72,6 +72,29 @@ int64_t convolution_flops(const Convolution& /*op*/, Inputs inputs, const Shape&
   return checked_multiply(2 * output.product(), weights.slice(1, weights.size()).product());
 }
 
+std::vector<Sizes> convolution_sizes(const Convolution& op, const SizedNode& node) {
+  const Sizes& weights = node.inputs[in::weights];
+  return {
+      sliding_sizes(node, op.layout, weights[0], weights.slice(2, weights.rank()),
+                    window_options(node.examples[in::x], op.layout, {}, op.strides, op.dilations))};
+}
+
+std::vector<Sizes> deconvolution_sizes(const Deconvolution& op, const SizedNode& node) {
+  const Sizes& weights = node.inputs[in::weights];
+  const SlidingWindow axes =
+      window_options(node.examples[in::x], op.layout, {}, op.strides, op.dilations);
+  const int count = weights.rank() - 2;
+  Sizes sizes = node.inputs[in::x];
+  sizes[op.layout == Layout::nchw ? 1 : count + 1] = weights[1] * op.groups;
+  for (int i = 0; i < count; ++i) {
+    const SlidingAxis& axis = axes[canonical_axis(i, count)];
+    const auto [before, after] = padding_at(node.options, i);
+    Size& size = sizes[i + (op.layout == Layout::nchw ? 2 : 1)];
+    size = (size - 1) * axis.stride + (weights[i + 2] - 1) * axis.dilation + 1 - before - after;
+  }
+  return {sizes};
+}
+
 }  // namespace
 
 SlidingWindow sliding_window(const Convolution& op, Inputs inputs) {
@@ -104,15 +127,19 @@ SlidingWindow sliding_window(const Deconvolution& op, Inputs inputs) {
 }
 
 Definitions convolution_ops() {
-  return {{.name = Convolution::name,
+  return {{.options = described<Convolution>,
            .inputs = {"x", "weights", "bias?", "residual?", "scale?"},
            .infer = typed<infer_convolution>,
            .in_place = {in::residual},
-           .flops = typed<convolution_flops>},
-          {.name = Deconvolution::name,
+           .flops = typed<convolution_flops>,
+           .sizes = typed<convolution_sizes>,
+           .size_options = size_options<Convolution, &Convolution::padding>()},
+          {.options = described<Deconvolution>,
            .inputs = {"x", "weights", "bias?"},
            .infer = typed<infer_deconvolution>,
-           .flops = typed<deconvolution_flops>}};
+           .flops = typed<deconvolution_flops>,
+           .sizes = typed<deconvolution_sizes>,
+           .size_options = size_options<Deconvolution, &Deconvolution::padding>()}};
 }
 
 }  // namespace foveal::ops

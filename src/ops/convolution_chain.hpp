@@ -14,6 +14,8 @@ struct ConvolutionChain {
   static constexpr std::string_view name = "convolution_chain";
   static constexpr size_t inputs_per_link = convolution_input::scale + 1;
   std::vector<Convolution> links;
+
+  FOVEAL_OPTIONS(links)
 };
 
 // Each link's own inputs, and after them the chain's output as if it were one more link's x.

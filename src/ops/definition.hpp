@@ -8,6 +8,8 @@
 #include <vector>
 
 #include "foveal/op.hpp"
+#include "ops/key.hpp"
+#include "ops/size_options.hpp"
 #include "ops/term.hpp"
 
 namespace foveal::ops {
@@ -31,8 +33,36 @@ struct Banding {
   bool writes_rows = false;
 };
 
-struct Definition {
+// A valid node of a graph, for working out its outputs' sizes.
+struct SizedNode {
+  // Those of one example.
+  Inputs examples;
+  std::span<const Sizes> inputs;
+  // Its SizeOptions.
+  Sizes options;
+};
+
+// What follows from a struct of options.
+struct Description {
   std::string_view name;
+  void (*add_to)(Key&, const Op&);
+};
+
+template <OpOptions Options>
+inline constexpr Description described = {
+    Options::name, [](Key& key, const Op& op) { key.add(*op.as<Options>()); }};
+
+// How each element of the first output follows from the inputs' elements.
+enum class Elements {
+  mixed,
+  // From those at the same place, after broadcasting.
+  pointwise,
+  // It is one of the first input's, or for a variadic operator one of any input's.
+  moved,
+};
+
+struct Definition {
+  Description options;
   // Optional inputs come last and have a '?'. One that ends in '*' stands for one or more.
   std::vector<std::string_view> inputs;
   // Validates, by throwing an Error.
@@ -46,6 +76,13 @@ struct Definition {
   // operators. It then runs on any device that has those, unless the device has a kernel for it.
   Terms (*decompose)(const Op&, Composer&, const Terms& inputs) = nullptr;
   Banding (*banding)(const Op&, Inputs) = nullptr;
+  // The shapes that `infer` gives, as expressions. Without it a graph calls `infer` for each new
+  // size, and cannot tell which sizes are the same. Outputs past the last have its sizes.
+  std::vector<Sizes> (*sizes)(const Op&, const SizedNode&) = nullptr;
+  SizeOptions size_options = {};
+  Elements elements = Elements::mixed;
+
+  std::string_view name() const { return options.name; }
 };
 
 using Definitions = std::vector<Definition>;
@@ -62,7 +99,7 @@ inline constexpr auto typed = &Typed<Function>::call;
 
 template <OpOptions Options, Terms (*Decompose)(const Options&, Composer&, const Terms&)>
 Definition composite(const std::vector<std::string_view>& inputs) {
-  return {.name = Options::name, .inputs = inputs, .decompose = typed<Decompose>};
+  return {.options = described<Options>, .inputs = inputs, .decompose = typed<Decompose>};
 }
 
 const Definition& definition_of(const Op& op);
@@ -71,6 +108,15 @@ const Definitions& all_definitions();
 // Checks the number of inputs, appends the optional ones that were left out, and infers the
 // outputs. Errors begin with the operator's name.
 Outputs infer(const Op& op, std::vector<Argument>& inputs);
+
+// The sizes of a valid node's `outputs`.
+std::vector<Sizes> infer_sizes(const Op& op, SizedNode node, const Outputs& outputs);
+// Two such rules.
+std::vector<Sizes> sizes_of_first(const Op& op, const SizedNode& node);
+std::vector<Sizes> sizes_of_broadcast(const Op& op, const SizedNode& node);
+
+// With other values for its SizeOptions, if there are any.
+Op with_sizes(const Op& op, std::span<const int64_t> options);
 
 // The name of an input, for messages.
 std::string_view input_name(const Definition& definition, size_t index);

@@ -43,7 +43,8 @@ Outputs infer_detection_output(const DetectionOutput& op, Inputs inputs) {
 }  // namespace
 
 Definitions detection_ops() {
-  return {{DetectionOutput::name, {"offsets", "scores", "priors"}, typed<infer_detection_output>}};
+  return {
+      {described<DetectionOutput>, {"offsets", "scores", "priors"}, typed<infer_detection_output>}};
 }
 
 }  // namespace foveal::ops

@@ -15,15 +15,15 @@ Term priors_of(const DetectionPostProcess& op, Composer& composer, const Term& a
   const Term halves = anchors.slice(1, 2, 4) * 0.5;
   std::vector<float> variances;
   for (const float scale : op.scales) variances.push_back(1 / scale);
-  return join_along(
-      0,
-      {join_along(1, {centres - halves, centres + halves}).reshape({1, -1}),
-       Term(composer, Tensor::from(variances, {4})).broadcast(anchors.shape()).reshape({1, -1})});
+  return join_along(0, {join_along(1, {centres - halves, centres + halves}).reshape({1, -1}),
+                        Term(composer, Tensor::from(variances, {4}))
+                            .broadcast(anchors.pinned_shape())
+                            .reshape({1, -1})});
 }
 
 // The best few classes of each row of scores, and those scores.
 std::array<Term, 2> best_classes(Composer& composer, Term scores, int64_t count) {
-  const Term numbers = positions(composer, scores.size(1));
+  const Term numbers = positions(composer, scores.pinned_size(1));
   Terms classes;
   Terms values;
   while (std::ssize(classes) < count) {
@@ -40,15 +40,15 @@ std::array<Term, 2> best_classes(Composer& composer, Term scores, int64_t count)
 
 Terms decompose_detection_post_process(const DetectionPostProcess& op, Composer& composer,
                                        const Terms& inputs) {
-  for (const Term& input : inputs) expect_float_or_q8(input.info(), "inputs");
-  const TensorInfo offsets = inputs[0].info();
+  for (const Term& input : inputs) expect_float_or_q8(input.example(), "inputs");
+  const TensorInfo offsets = inputs[0].pinned_info();
   expect(
       offsets.rank() == 3 && offsets.shape[0] == 1 && offsets.shape[1] > 0 && offsets.shape[2] >= 4,
       "offsets", "the shape [1, anchors, 4 or more]", offsets.shape);
   const int64_t anchors = offsets.shape[1];
-  const int64_t listed = inputs[1].size(-1);
-  expect_shape(inputs[1].info(), {1, anchors, listed}, "scores");
-  expect_shape(inputs[2].info(), {anchors, 4}, "anchors");
+  const int64_t listed = inputs[1].pinned_size(-1);
+  expect_shape(inputs[1].pinned_info(), {1, anchors, listed}, "scores");
+  expect_shape(inputs[2].pinned_info(), {anchors, 4}, "anchors");
   expect(op.classes > 0 && (listed == op.classes || listed - 1 == op.classes), "classes",
          "the number of scores, or one less", op.classes);
   expect(op.capacity > 0, "capacity", "1 or more", op.capacity);

@@ -105,11 +105,16 @@ Outputs infer_cast(const Cast& op, Inputs inputs) {
 }  // namespace
 
 Definitions elementwise_ops() {
+  const auto pointwise = [](Definition definition) {
+    definition.sizes = sizes_of_broadcast;
+    definition.elements = Elements::pointwise;
+    return definition;
+  };
   return {
-      {Unary::name, {"x"}, typed<infer_unary>, {0}},
-      {Binary::name, {"a", "b"}, typed<infer_binary>, {0, 1}},
-      {Select::name, {"condition", "a", "b"}, typed<infer_select>, {1, 2}},
-      {Cast::name, {"x"}, typed<infer_cast>},
+      pointwise({described<Unary>, {"x"}, typed<infer_unary>, {0}}),
+      pointwise({described<Binary>, {"a", "b"}, typed<infer_binary>, {0, 1}}),
+      pointwise({described<Select>, {"condition", "a", "b"}, typed<infer_select>, {1, 2}}),
+      pointwise({described<Cast>, {"x"}, typed<infer_cast>}),
   };
 }
 

@@ -26,7 +26,7 @@ Outputs infer_fft(const Fft& op, Inputs inputs) {
 }
 
 Terms decompose_fft2(const Fft2& op, Composer& /*composer*/, const Terms& inputs) {
-  expect_float(inputs[0].info(), "x");
+  expect_float(inputs[0].example(), "x");
   axis_mask({op.axes[0], op.axes[1]}, inputs[0].rank());
   return {inputs[0]
               .cast(DataType::f32)
@@ -51,7 +51,8 @@ Terms decompose_fft_convolution(const FftConvolution& options, Composer& /*compo
                                 const Terms& inputs) {
   const Convolution& op = options.convolution;
   std::vector<Argument> arguments;
-  for (const Term& input : inputs) arguments.push_back(input.present() ? input.info() : Argument());
+  for (const Term& input : inputs)
+    arguments.push_back(input.present() ? input.pinned_info() : Argument());
   expect_rank(arguments[0], 4, "x");
   infer(op, arguments);
   const SlidingWindow window = sliding_window(op, arguments);
@@ -64,8 +65,10 @@ Terms decompose_fft_convolution(const FftConvolution& options, Composer& /*compo
   const int64_t width = smooth_length(across.reach(across.output));
   // From [rows, columns, y, x] to [y, x, rows, columns, parts].
   const auto spectrum = [&](const Term& maps, int64_t top, int64_t left) {
-    const Padding margins = {
-        {0, 0}, {0, 0}, {top, height - top - maps.size(2)}, {left, width - left - maps.size(3)}};
+    const Padding margins = {{0, 0},
+                             {0, 0},
+                             {top, height - top - maps.pinned_size(2)},
+                             {left, width - left - maps.pinned_size(3)}};
     return maps.cast(DataType::f32)
         .apply(Pad{margins})
         .unsqueeze(-1)
@@ -73,9 +76,9 @@ Terms decompose_fft_convolution(const FftConvolution& options, Composer& /*compo
         .transpose({2, 3, 0, 1, 4});
   };
   const Term x = op.layout == Layout::nchw ? inputs[0] : inputs[0].transpose({0, 3, 1, 2});
-  const int64_t batch = x.size(0);
-  const int64_t filters = inputs[1].size(0);
-  const int64_t depth = inputs[1].size(1);
+  const int64_t batch = x.pinned_size(0);
+  const int64_t filters = inputs[1].pinned_size(0);
+  const int64_t depth = inputs[1].pinned_size(1);
   const int64_t bins = height * width;
   const Term signal = spectrum(x, down.before, across.before)
                           .reshape({bins, batch, op.groups, 2 * depth})
@@ -111,9 +114,9 @@ int64_t smooth_length(int64_t size) {
 }
 
 Definitions fourier_ops() {
-  return {{Fft::name, {"x"}, typed<infer_fft>},
+  return {{described<Fft>, {"x"}, typed<infer_fft>},
           composite<Fft2, decompose_fft2>({"x"}),
-          {ComplexMultiply::name, {"a", "b"}, typed<infer_complex_multiply>},
+          {described<ComplexMultiply>, {"a", "b"}, typed<infer_complex_multiply>},
           composite<FftConvolution, decompose_fft_convolution>({"x", "weights", "bias?"})};
 }
 

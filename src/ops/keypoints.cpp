@@ -21,7 +21,7 @@ Outputs infer_threshold_keypoints(const ThresholdKeypoints& op, Inputs inputs) {
 }  // namespace
 
 Definitions keypoint_ops() {
-  return {{ThresholdKeypoints::name, {"image"}, typed<infer_threshold_keypoints>}};
+  return {{described<ThresholdKeypoints>, {"image"}, typed<infer_threshold_keypoints>}};
 }
 
 }  // namespace foveal::ops

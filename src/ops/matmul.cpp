@@ -57,6 +57,21 @@ int64_t matmul_flops(const MatMul& op, Inputs inputs, const Shape& output) {
                           left_matrix(op, inputs[matmul_input::a]).shape.back());
 }
 
+std::vector<Sizes> matmul_sizes(const MatMul& op, const SizedNode& node) {
+  const auto as_matrices = [](Sizes sizes, bool transpose, int vector_axis) {
+    if (sizes.rank() == 1) return sizes.with(vector_axis, 1);
+    if (transpose) std::swap(sizes.end()[-1], sizes.end()[-2]);
+    return sizes;
+  };
+  const Sizes a = as_matrices(node.inputs[matmul_input::a], op.transpose_a, 0);
+  const Sizes b = as_matrices(node.inputs[matmul_input::b], op.transpose_b, 1);
+  expect(a.back() == b.end()[-2], "b", "a row for each column of a", b);
+  Sizes sizes = broadcast_sizes(a.slice(0, a.rank() - 2), b.slice(0, b.rank() - 2));
+  if (node.inputs[matmul_input::a].rank() > 1) sizes.push_back(a.end()[-2]);
+  if (node.inputs[matmul_input::b].rank() > 1) sizes.push_back(b.back());
+  return {sizes};
+}
+
 }  // namespace
 
 TensorInfo left_matrix(const MatMul& op, const TensorInfo& a) {
@@ -93,10 +108,11 @@ MatMulLines::MatMulLines(const TensorInfo& a, const TensorInfo& b, const TensorI
 }
 
 Definitions matmul_ops() {
-  return {{.name = MatMul::name,
+  return {{.options = described<MatMul>,
            .inputs = {"a", "b", "bias?", "residual?"},
            .infer = typed<infer_matmul>,
-           .flops = typed<matmul_flops>}};
+           .flops = typed<matmul_flops>,
+           .sizes = typed<matmul_sizes>}};
 }
 
 }  // namespace foveal::ops

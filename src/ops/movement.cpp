@@ -6,6 +6,27 @@ namespace foveal::ops {
 
 namespace {
 
+// The first index and the count of a slice along one axis. N is a number or a Size.
+template <class N>
+std::pair<N, N> slice_range(N start, N end, int64_t step, N size) {
+  const int64_t lowest = step > 0 ? 0 : -1;
+  const auto bound = [&](N index) -> N {
+    return std::clamp<N>(index < 0 ? index + size : index, lowest, size + lowest);
+  };
+  const N first = bound(start);
+  const N length = std::max<N>((bound(end) - first) * (step > 0 ? 1 : -1), 0);
+  if (std::abs(step) == 1 || length == 0) return {first, length};
+  return {first, (length - 1) / std::abs(step) + 1};
+}
+
+int64_t step_of(const Slice& op, int i) {
+  return op.steps.empty() ? 1 : std::max(op.steps[i], -INT64_MAX);
+}
+
+int axis_of(const Slice& op, int i, int rank) {
+  return resolve_axis(op.axes.empty() ? i : op.axes[i], rank, "axes");
+}
+
 // Lays a reshape's output out so that copying into it moves the input's innermost axis the least.
 // After a channel shuffle, for one, the channels are still last.
 TensorInfo reshape_output(const TensorInfo& x, const Shape& shape) {
@@ -138,6 +159,56 @@ Outputs infer_scatter(const Scatter& op, Inputs inputs) {
   return {inputs[0].dense()};
 }
 
+std::vector<Sizes> reshape_sizes(const Reshape& /*op*/, const SizedNode& node) {
+  Sizes sizes = node.options;
+  if (const auto open = std::find(sizes.begin(), sizes.end(), -1); open != sizes.end()) {
+    *open = 1;
+    if (sizes.product() > 0) *open = node.inputs[0].product() / sizes.product();
+  }
+  expect(sizes.product() == node.inputs[0].product(), "shape", "as many elements", sizes);
+  return {sizes};
+}
+
+std::vector<Sizes> transpose_sizes(const Transpose& op, const SizedNode& node) {
+  const Sizes& x = node.inputs[0];
+  Sizes sizes;
+  for (const int64_t axis : transpose_order(op, x.rank())) {
+    sizes.push_back(x[resolve_axis(axis, x.rank())]);
+  }
+  return {sizes};
+}
+
+std::vector<Sizes> slice_sizes(const Slice& op, const SizedNode& node) {
+  Sizes sizes = node.inputs[0];
+  const int count = op.starts.size();
+  for (int i = 0; i < count; ++i) {
+    Size& size = sizes[axis_of(op, i, sizes.rank())];
+    size = slice_range(node.options[i], node.options[count + i], step_of(op, i), size).second;
+  }
+  return {sizes};
+}
+
+std::vector<Sizes> sizes_as_given(const Op& /*op*/, const SizedNode& node) {
+  return {node.options};
+}
+
+std::vector<Sizes> concat_sizes(const Concat& op, const SizedNode& node) {
+  Sizes sizes = node.inputs[0];
+  const int axis = resolve_axis(op.axis, sizes.rank());
+  for (const Sizes& part : node.inputs.subspan(1)) {
+    expect(part.without(axis) == sizes.without(axis), "parts", "shapes that fit", part);
+    sizes[axis] = sizes[axis] + part[axis];
+  }
+  return {sizes};
+}
+
+std::vector<Sizes> gather_sizes(const Gather& op, const SizedNode& node) {
+  const int axis = resolve_axis(op.axis, node.inputs[0].rank());
+  Sizes sizes = node.inputs[0].without(axis);
+  sizes.insert(sizes.begin() + axis, node.inputs[1].begin(), node.inputs[1].end());
+  return {sizes};
+}
+
 }  // namespace
 
 BinaryKind combination_of(ScatterKind kind) {
@@ -154,17 +225,11 @@ std::array<SliceRange, max_rank> slice_ranges(const Slice& op, const Shape& shap
   std::array<SliceRange, max_rank> ranges;
   for (int axis = 0; axis < shape.size(); ++axis) ranges[axis].count = shape[axis];
   for (int i = 0; i < count; ++i) {
-    const int axis = resolve_axis(op.axes.empty() ? i : op.axes[i], shape.size(), "axes");
-    const int64_t size = shape[axis];
-    const int64_t step = op.steps.empty() ? 1 : std::max(op.steps[i], -INT64_MAX);
+    const int axis = axis_of(op, i, shape.size());
+    const int64_t step = step_of(op, i);
     expect(step != 0, "steps", "no 0", op.steps);
-    const int64_t lowest = step > 0 ? 0 : -1;
-    const auto bound = [&](int64_t index) {
-      return std::clamp(index < 0 ? index + size : index, lowest, size + lowest);
-    };
-    const int64_t start = bound(op.starts[i]);
-    const int64_t length = (bound(op.ends[i]) - start) * (step > 0 ? 1 : -1);
-    ranges[axis] = {start, step, ceil_div(std::max<int64_t>(length, 0), std::abs(step))};
+    const auto [start, length] = slice_range(op.starts[i], op.ends[i], step, shape[axis]);
+    ranges[axis] = {start, step, length};
   }
   return ranges;
 }
@@ -182,13 +247,47 @@ void refuse_index(int64_t index, int64_t size) {
 
 Definitions movement_ops() {
   return {
-      {Reshape::name, {"x"}, typed<infer_reshape>, {}, typed<view_reshape>},
-      {Transpose::name, {"x"}, typed<infer_transpose>, {}, typed<view_transpose>},
-      {Slice::name, {"x"}, typed<infer_slice>, {}, typed<view_slice>},
-      {Broadcast::name, {"x"}, typed<infer_broadcast>, {}, typed<view_broadcast>},
-      {Concat::name, {"parts*"}, typed<infer_concat>},
-      {Gather::name, {"x", "indices"}, typed<infer_gather>},
-      {Scatter::name, {"x", "indices", "updates"}, typed<infer_scatter>},
+      {.options = described<Reshape>,
+       .inputs = {"x"},
+       .infer = typed<infer_reshape>,
+       .view = typed<view_reshape>,
+       .sizes = typed<reshape_sizes>,
+       .size_options = size_options<Reshape, &Reshape::shape>(),
+       .elements = Elements::moved},
+      {.options = described<Transpose>,
+       .inputs = {"x"},
+       .infer = typed<infer_transpose>,
+       .view = typed<view_transpose>,
+       .sizes = typed<transpose_sizes>,
+       .elements = Elements::moved},
+      {.options = described<Slice>,
+       .inputs = {"x"},
+       .infer = typed<infer_slice>,
+       .view = typed<view_slice>,
+       .sizes = typed<slice_sizes>,
+       .size_options = size_options<Slice, &Slice::starts, &Slice::ends>(),
+       .elements = Elements::moved},
+      {.options = described<Broadcast>,
+       .inputs = {"x"},
+       .infer = typed<infer_broadcast>,
+       .view = typed<view_broadcast>,
+       .sizes = sizes_as_given,
+       .size_options = size_options<Broadcast, &Broadcast::shape>(),
+       .elements = Elements::moved},
+      {.options = described<Concat>,
+       .inputs = {"parts*"},
+       .infer = typed<infer_concat>,
+       .sizes = typed<concat_sizes>,
+       .elements = Elements::moved},
+      {.options = described<Gather>,
+       .inputs = {"x", "indices"},
+       .infer = typed<infer_gather>,
+       .sizes = typed<gather_sizes>,
+       .elements = Elements::moved},
+      {.options = described<Scatter>,
+       .inputs = {"x", "indices", "updates"},
+       .infer = typed<infer_scatter>,
+       .sizes = sizes_of_first},
   };
 }
 

@@ -31,8 +31,22 @@ Outputs infer_pad(const Pad& op, Inputs inputs) {
   return {resized(x, shape)};
 }
 
+std::vector<Sizes> pad_sizes(const Pad& /*op*/, const SizedNode& node) {
+  Sizes sizes = node.inputs[0];
+  for (size_t axis = 0; axis < sizes.size(); ++axis) {
+    sizes[axis] = sizes[axis] + node.options[2 * axis] + node.options[2 * axis + 1];
+  }
+  return {sizes};
+}
+
 }  // namespace
 
-Definitions pad_ops() { return {{Pad::name, {"x"}, typed<infer_pad>}}; }
+Definitions pad_ops() {
+  return {{.options = described<Pad>,
+           .inputs = {"x"},
+           .infer = typed<infer_pad>,
+           .sizes = typed<pad_sizes>,
+           .size_options = size_options<Pad, &Pad::padding>()}};
+}
 
 }  // namespace foveal::ops

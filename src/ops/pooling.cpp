@@ -20,6 +20,18 @@ Outputs infer_pooling(const Pooling& op, Inputs inputs) {
   return outputs;
 }
 
+std::vector<Sizes> pooling_sizes(const Pooling& op, const SizedNode& node) {
+  const Sizes& x = node.inputs[0];
+  const bool is_nchw = op.layout == Layout::nchw;
+  Sizes window = is_nchw ? x.slice(2, x.rank()) : x.slice(1, x.rank() - 1);
+  for (int i = 0; i < window.rank() && !op.window.empty(); ++i) {
+    window[i] = op.window[i % op.window.size()];
+  }
+  const SlidingWindow axes =
+      window_options(node.examples[0], op.layout, {}, op.strides, op.dilations);
+  return {sliding_sizes(node, op.layout, is_nchw ? x[1] : x.back(), window, axes, op.ceil_mode)};
+}
+
 }  // namespace
 
 SlidingWindow sliding_window(const Pooling& op, const TensorInfo& x) {
@@ -27,6 +39,12 @@ SlidingWindow sliding_window(const Pooling& op, const TensorInfo& x) {
   return sliding_window(x, op.layout, window, op.strides, op.padding, op.dilations, op.ceil_mode);
 }
 
-Definitions pooling_ops() { return {{Pooling::name, {"x"}, typed<infer_pooling>}}; }
+Definitions pooling_ops() {
+  return {{.options = described<Pooling>,
+           .inputs = {"x"},
+           .infer = typed<infer_pooling>,
+           .sizes = typed<pooling_sizes>,
+           .size_options = size_options<Pooling, &Pooling::padding>()}};
+}
 
 }  // namespace foveal::ops

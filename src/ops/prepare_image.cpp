@@ -42,7 +42,7 @@ namespace ops {
 namespace {
 
 Term as_rgb(const PrepareImage& op, const Terms& planes) {
-  const TensorInfo given = planes[0].info();
+  const TensorInfo given = planes[0].pinned_info();
   // In the units of bytes, so that a 16-bit photo gives the values of its 8-bit twin.
   const Term picture =
       given.type == DataType::u16 && !given.is_quantized()
@@ -58,7 +58,7 @@ Term as_rgb(const PrepareImage& op, const Terms& planes) {
 }
 
 Term fitted(const PrepareImage& op, const Term& image) {
-  const auto [source, target] = place_image(op, {image.size(0), image.size(1)});
+  const auto [source, target] = place_image(op, {image.pinned_size(0), image.pinned_size(1)});
   const Term resized = image.slice(0, source.top, source.top + source.size.height)
                            .slice(1, source.left, source.left + source.size.width)
                            .cast(DataType::f32)
@@ -86,11 +86,16 @@ Terms decompose_prepare_image(const PrepareImage& op, Composer& composer, const 
   if (op.channels == ChannelOrder::gray) {
     image = (image * per_channel({0.299f, 0.587f, 0.114f})).reduce(ReduceKind::sum, {2});
   }
-  const int64_t channels = image.size(2);
+  const int64_t channels = image.pinned_size(2);
   image = ((image - per_channel(op.mean).slice(0, 0, channels)) /
            per_channel(op.deviation).slice(0, 0, channels))
               .unsqueeze(0);
   return {op.layout == Layout::nchw ? image.transpose({0, 3, 1, 2}) : image};
+}
+
+std::vector<Sizes> prepare_image_sizes(const PrepareImage& op, const SizedNode& /*node*/) {
+  const Sizes map = {1, op.size.height, op.size.width};
+  return {map.with(op.layout == Layout::nchw ? 1 : 3, op.channels == ChannelOrder::gray ? 1 : 3)};
 }
 
 Banding band_prepare_image(const PrepareImage& op, Inputs inputs) {
@@ -103,6 +108,7 @@ Definitions prepare_image_ops() {
   Definition definition =
       composite<PrepareImage, decompose_prepare_image>({"image", "chroma?", "second_chroma?"});
   definition.banding = typed<band_prepare_image>;
+  definition.sizes = typed<prepare_image_sizes>;
   return {definition};
 }
 

@@ -88,6 +88,6 @@ PriorPattern prior_pattern(const PriorBox& op) {
   return pattern;
 }
 
-Definitions prior_box_ops() { return {{PriorBox::name, {}, typed<infer_prior_box>}}; }
+Definitions prior_box_ops() { return {{described<PriorBox>, {}, typed<infer_prior_box>}}; }
 
 }  // namespace foveal::ops

@@ -78,7 +78,8 @@ Op without_activation(const Op& op) {
 
 Terms decompose_quantized(const Quantized& op, Composer& composer, const Terms& inputs) {
   std::vector<Argument> arguments;
-  for (const Term& input : inputs) arguments.push_back(input.present() ? input.info() : Argument());
+  for (const Term& input : inputs)
+    arguments.push_back(input.present() ? input.example() : Argument());
   const Outputs outputs = infer_quantized(op, arguments);
   const std::optional<Product> product = Product::of(op.op, arguments, outputs[0].shape);
   const bool has_bias = inputs.size() > bias_input && inputs[bias_input].present();
@@ -86,7 +87,7 @@ Terms decompose_quantized(const Quantized& op, Composer& composer, const Terms& 
   if (product && outputs[0].type != DataType::i32 &&
       (!has_bias || is_plain_bias(op.op, bias_input, arguments[bias_input]))) {
     const Term sums{composer, composer.add(Quantized{without_activation(op.op), {}, DataType::i32},
-                                           values_of(inputs))[0]};
+                                           values_of(inputs), {})[0]};
     results = {sums.cast(DataType::f32).apply(product->activation)};
   } else {
     const std::vector<Argument> floats = as_floats(op.op, arguments);
@@ -94,7 +95,7 @@ Terms decompose_quantized(const Quantized& op, Composer& composer, const Terms& 
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i].present()) operands[i] = inputs[i].cast(floats[i].type);
     }
-    results = terms_of(composer, composer.add(op.op, values_of(operands)));
+    results = terms_of(composer, composer.add(op.op, values_of(operands), {}));
   }
   for (size_t i = 0; i < results.size(); ++i) {
     if (is_float(results[i].type())) {
@@ -155,6 +156,23 @@ Outputs infer_output_stage(const OutputStage& op, Inputs inputs) {
          "one of 16 bits", op.offset);
   expect(op.low <= op.high, "high", "no less than low", op.high);
   return {{op.type, sums.shape}};
+}
+
+std::vector<Sizes> quantized_sizes(const Quantized& op, const SizedNode& node) {
+  std::vector<Argument> floats = as_floats(op.op, node.examples);
+  const Outputs outputs = infer(op.op, floats);
+  std::vector<Sizes> inputs(node.inputs.begin(), node.inputs.end());
+  inputs.resize(floats.size());
+  return infer_sizes(op.op, {floats, inputs, node.options}, outputs);
+}
+
+Sizes read_wrapped_sizes(const Quantized& op) {
+  const auto read = definition_of(op.op).size_options.read;
+  return read != nullptr ? read(op.op) : Sizes();
+}
+
+Op write_wrapped_sizes(const Quantized& op, std::span<const int64_t> sizes) {
+  return Quantized{with_sizes(op.op, sizes), op.quantization, op.type};
 }
 
 }  // namespace
@@ -224,14 +242,24 @@ std::optional<std::pair<float, float>> clamp_of(const Activation& activation) {
 }
 
 Definitions quantized_ops() {
-  return {{.name = Quantized::name,
+  return {{.options = described<Quantized>,
            .inputs = {"inputs?*"},
            .infer = typed<infer_quantized>,
            .flops = typed<quantized_flops>,
-           .decompose = typed<decompose_quantized>},
-          {Reinterpret::name, {"x"}, typed<infer_reinterpret>, {}, typed<view_reinterpret>},
-          {ByteTable::name, {"x"}, typed<infer_byte_table>, {0}},
-          {OutputStage::name, {"sums", "bias?"}, typed<infer_output_stage>}};
+           .decompose = typed<decompose_quantized>,
+           .sizes = typed<quantized_sizes>,
+           .size_options = {typed<read_wrapped_sizes>, typed<write_wrapped_sizes>}},
+          {.options = described<Reinterpret>,
+           .inputs = {"x"},
+           .infer = typed<infer_reinterpret>,
+           .view = typed<view_reinterpret>,
+           .sizes = sizes_of_first},
+          {.options = described<ByteTable>,
+           .inputs = {"x"},
+           .infer = typed<infer_byte_table>,
+           .in_place = {0},
+           .sizes = sizes_of_first},
+          {described<OutputStage>, {"sums", "bias?"}, typed<infer_output_stage>}};
 }
 
 }  // namespace foveal::ops

@@ -13,6 +13,8 @@ struct ByteTable {
   static constexpr std::string_view name = "table";
   // 256 results, by the input's bits.
   Tensor entries;
+
+  FOVEAL_OPTIONS(entries)
 };
 
 bool is_product(const Op& op);

@@ -44,30 +44,27 @@ Terms decompose_range(const Range& op, Composer& composer, const Terms& /*inputs
 }
 
 Terms decompose_flatten(const Flatten& op, Composer& /*composer*/, const Terms& inputs) {
-  const Shape shape = inputs[0].shape();
-  const int axis = op.axis == shape.size() ? op.axis : resolve_axis(op.axis, shape.size());
+  const Sizes shape = inputs[0].sizes();
+  const int axis = op.axis == shape.rank() ? op.axis : resolve_axis(op.axis, shape.rank());
   return {inputs[0].reshape(
-      {shape.slice(0, axis).product(), shape.slice(axis, shape.size()).product()})};
+      {shape.slice(0, axis).product(), shape.slice(axis, shape.rank()).product()})};
 }
 
 constexpr int64_t max_outputs = 1 << 20;
 
 Terms decompose_split(const Split& op, Composer& /*composer*/, const Terms& inputs) {
-  const int64_t size = inputs[0].size(op.axis);
+  const Size size = inputs[0].size(op.axis);
   expect(op.sizes.empty() != (op.parts == 0), "sizes and parts", "one of them",
          op.parts == 0 ? "neither" : "both");
   expect(op.parts >= 0 && op.parts <= max_outputs, "parts", "1 to 2^20", op.parts);
-  Terms parts;
-  int64_t next = 0;
-  for (int64_t i = 0; i < std::max(op.parts, std::ssize(op.sizes)); ++i) {
-    const int64_t length =
-        op.parts > 0 ? std::min(ceil_div(size, op.parts), size - next) : op.sizes[i];
-    expect(length >= 0, "sizes", "no negative size", length);
-    parts.push_back(inputs[0].slice(op.axis, next, checked_add(next, length)));
-    next += length;
+  Sizes lengths(op.sizes.begin(), op.sizes.end());
+  Size rest = size;
+  while (std::ssize(lengths) < op.parts) {
+    const Size even = size % op.parts == 0 ? size / op.parts : size / op.parts + 1;
+    lengths.push_back(std::min(even, rest));
+    rest = rest - lengths.back();
   }
-  if (next != size) invalid("sizes: expected a total of {}, got {}", size, next);
-  return parts;
+  return inputs[0].split(op.axis, lengths);
 }
 
 Terms decompose_stack(const Stack& op, Composer& /*composer*/, const Terms& inputs) {
@@ -77,7 +74,7 @@ Terms decompose_stack(const Stack& op, Composer& /*composer*/, const Terms& inpu
 }
 
 Terms decompose_unstack(const Unstack& op, Composer& /*composer*/, const Terms& inputs) {
-  const int64_t size = inputs[0].size(op.axis);
+  const int64_t size = inputs[0].pinned_size(op.axis);
   expect(size > 0 && size <= max_outputs, "x", "1 to 2^20 entries along the axis", size);
   Terms parts;
   for (int64_t i = 0; i < size; ++i) {
@@ -87,21 +84,7 @@ Terms decompose_unstack(const Unstack& op, Composer& /*composer*/, const Terms& 
 }
 
 Terms decompose_tile(const Tile& op, Composer& /*composer*/, const Terms& inputs) {
-  Term x = inputs[0];
-  if (op.repeats.size() != x.rank()) {
-    invalid("repeats: expected one for each axis of {}, got {}", x.info(), op.repeats);
-  }
-  // One axis at a time, innermost first, which needs no more than three axes.
-  for (int axis = x.rank() - 1; axis >= 0; --axis) {
-    expect(op.repeats[axis] >= 0, "repeats", "no negative number", op.repeats);
-    if (op.repeats[axis] == 1) continue;
-    Shape shape = x.shape();
-    const int64_t outer = shape.slice(0, axis).product();
-    const int64_t inner = shape.slice(axis, shape.size()).product();
-    shape[axis] = checked_multiply(shape[axis], op.repeats[axis]);
-    x = x.reshape({outer, 1, inner}).broadcast({outer, op.repeats[axis], inner}).reshape(shape);
-  }
-  return {x};
+  return {inputs[0].tile(op.repeats)};
 }
 
 Terms decompose_reverse(const Reverse& op, Composer& /*composer*/, const Terms& inputs) {
@@ -116,7 +99,7 @@ Terms decompose_reverse(const Reverse& op, Composer& /*composer*/, const Terms& 
 // Calls `rearrange(x, n, h, w, c)` on the input seen as NHWC, and gives the result in its layout.
 template <class Rearrange>
 Terms in_nhwc(const Term& x, Layout layout, Size2D block, const Rearrange& rearrange) {
-  expect_rank(x.info(), 4, "x");
+  expect_rank(x.example(), 4, "x");
   expect(std::min(block.height, block.width) > 0 && std::max(block.height, block.width) <= 65536,
          "block", "sizes from 1 to 65536", Dims{block.height, block.width});
   const Term map = layout == Layout::nhwc ? x : x.transpose({0, 2, 3, 1});
@@ -124,7 +107,7 @@ Terms in_nhwc(const Term& x, Layout layout, Size2D block, const Rearrange& rearr
   return {layout == Layout::nhwc ? result : result.transpose({0, 3, 1, 2})};
 }
 
-int64_t blocks_in(int64_t size, int64_t block, std::string_view what) {
+Size blocks_in(Size size, int64_t block, std::string_view what) {
   if (size % block != 0) {
     invalid("x: expected {} that is a multiple of {}, got {}", what, block, size);
   }
@@ -134,27 +117,25 @@ int64_t blocks_in(int64_t size, int64_t block, std::string_view what) {
 Terms decompose_space_to_depth(const SpaceToDepth& op, Composer& /*composer*/,
                                const Terms& inputs) {
   const int64_t b = op.block;
-  return in_nhwc(
-      inputs[0], op.layout, {b, b}, [&](const Term& x, int64_t n, int64_t h, int64_t w, int64_t c) {
-        const Term blocks =
-            x.reshape({n, blocks_in(h, b, "a height"), b, blocks_in(w, b, "a width"), b, c});
-        const Dims order =
-            op.order == BlockOrder::pixels_first ? Dims{0, 1, 3, 2, 4, 5} : Dims{0, 1, 3, 5, 2, 4};
-        return blocks.transpose(order).reshape({n, h / b, w / b, c * b * b});
-      });
+  return in_nhwc(inputs[0], op.layout, {b, b}, [&](const Term& x, Size n, Size h, Size w, Size c) {
+    const Term blocks =
+        x.reshape({n, blocks_in(h, b, "a height"), b, blocks_in(w, b, "a width"), b, c});
+    const Dims order =
+        op.order == BlockOrder::pixels_first ? Dims{0, 1, 3, 2, 4, 5} : Dims{0, 1, 3, 5, 2, 4};
+    return blocks.transpose(order).reshape({n, h / b, w / b, c * b * b});
+  });
 }
 
 Terms decompose_depth_to_space(const DepthToSpace& op, Composer& /*composer*/,
                                const Terms& inputs) {
   const int64_t b = op.block;
-  return in_nhwc(
-      inputs[0], op.layout, {b, b}, [&](const Term& x, int64_t n, int64_t h, int64_t w, int64_t c) {
-        c = blocks_in(c, b * b, "a channel count");
-        const Term blocks = op.order == BlockOrder::pixels_first
-                                ? x.reshape({n, h, w, b, b, c}).transpose({0, 1, 3, 2, 4, 5})
-                                : x.reshape({n, h, w, c, b, b}).transpose({0, 1, 4, 2, 5, 3});
-        return blocks.reshape({n, h * b, w * b, c});
-      });
+  return in_nhwc(inputs[0], op.layout, {b, b}, [&](const Term& x, Size n, Size h, Size w, Size c) {
+    c = blocks_in(c, b * b, "a channel count");
+    const Term blocks = op.order == BlockOrder::pixels_first
+                            ? x.reshape({n, h, w, b, b, c}).transpose({0, 1, 3, 2, 4, 5})
+                            : x.reshape({n, h, w, c, b, b}).transpose({0, 1, 4, 2, 5, 3});
+    return blocks.reshape({n, h * b, w * b, c});
+  });
 }
 
 // Pads the height and width of an NHWC map, or with a `sign` of −1 crops them.
@@ -173,7 +154,7 @@ Term pad_map(const Term& x, const Padding& amounts, int64_t sign, std::string_vi
 Terms decompose_space_to_batch(const SpaceToBatch& op, Composer& /*composer*/,
                                const Terms& inputs) {
   return in_nhwc(inputs[0], op.layout, op.block,
-                 [&](const Term& x, int64_t n, int64_t h, int64_t w, int64_t c) {
+                 [&](const Term& x, Size n, Size h, Size w, Size c) {
                    const Term padded = pad_map(x, op.padding, 1, "padding");
                    h = blocks_in(padded.size(1), op.block.height, "a padded height");
                    w = blocks_in(padded.size(2), op.block.width, "a padded width");
@@ -186,8 +167,7 @@ Terms decompose_space_to_batch(const SpaceToBatch& op, Composer& /*composer*/,
 Terms decompose_batch_to_space(const BatchToSpace& op, Composer& /*composer*/,
                                const Terms& inputs) {
   return in_nhwc(
-      inputs[0], op.layout, op.block,
-      [&](const Term& x, int64_t n, int64_t h, int64_t w, int64_t c) {
+      inputs[0], op.layout, op.block, [&](const Term& x, Size n, Size h, Size w, Size c) {
         n = blocks_in(n, op.block.height * op.block.width, "a batch");
         const Term blocks =
             x.reshape({op.block.height, op.block.width, n, h, w, c}).transpose({2, 3, 0, 4, 1, 5});
@@ -201,12 +181,11 @@ Terms decompose_channel_shuffle(const ChannelShuffle& op, Composer& /*composer*/
   const Term& x = inputs[0];
   const int axis = resolve_axis(op.axis, x.rank());
   expect(op.groups > 0, "groups", "a number above 0", op.groups);
-  Shape grouped = x.shape();
+  Sizes grouped = x.sizes();
   grouped[axis] = blocks_in(grouped[axis], op.groups, "a channel count");
-  grouped.insert(axis, op.groups);
-  Dims order = identity_order(grouped.size());
+  Dims order = identity_order(grouped.rank() + 1);
   std::swap(order[axis], order[axis + 1]);
-  return {x.reshape(grouped).transpose(order).reshape(x.shape())};
+  return {x.reshape(grouped.with(axis, op.groups)).transpose(order).reshape(x.sizes())};
 }
 
 }  // namespace

@@ -82,13 +82,14 @@ Terms decompose_quantized_lstm(const QuantizedLstm& /*op*/, Composer& /*composer
                                const Terms& inputs) {
   const Term& state = inputs[4];
   const Term& cell = inputs[5];
-  expect(is_q8(state.info()), "state", "8 bits with one scale", state.info());
-  expect(cell.type() == DataType::i16 && cell.info().is_quantized(), "cell", "quantized i16",
-         cell.info());
-  expect_rank(inputs[0].info(), 2, "x");
-  expect_rank(cell.info(), 2, "cell");
-  expect_shape(state.info(), cell.shape(), "state");
-  expect_shape(inputs[1].info(), {4 * cell.size(1), inputs[0].size(1)}, "weights");
+  expect(is_q8(state.example()), "state", "8 bits with one scale", state.pinned_info());
+  expect(cell.type() == DataType::i16 && cell.example().is_quantized(), "cell", "quantized i16",
+         cell.pinned_info());
+  expect_rank(inputs[0].example(), 2, "x");
+  expect_rank(cell.example(), 2, "cell");
+  expect_shape(state.pinned_info(), cell.pinned_shape(), "state");
+  expect_shape(inputs[1].pinned_info(), {4 * cell.pinned_size(1), inputs[0].pinned_size(1)},
+               "weights");
   const Quantized sums{MatMul{.transpose_b = true}, {}, DataType::i32};
   const Term both = inputs[0].apply(sums, {inputs[1], inputs[3]}).cast(DataType::f32) +
                     state.apply(sums, {inputs[2]}).cast(DataType::f32);
@@ -101,14 +102,14 @@ Terms decompose_quantized_lstm(const QuantizedLstm& /*op*/, Composer& /*composer
   const auto product = [](const Term& a, const Term& b, const Quantization& result) {
     return a.apply(Quantized{Binary{BinaryKind::multiply}, result}, {b});
   };
-  const Quantization held = cell.info().quantization;
+  const Quantization held = cell.quantization();
   const Term added =
       product(squashed(parts[0], UnaryKind::sigmoid), squashed(parts[2], UnaryKind::tanh), held);
   const Term next = product(squashed(parts[1], UnaryKind::sigmoid), cell, held)
                         .apply(Quantized{Binary{BinaryKind::add}}, {added});
   const Term shown =
       product(squashed(parts[3], UnaryKind::sigmoid), squashed(next, UnaryKind::tanh), fraction);
-  return {shown.apply(Cast{state.type(), state.info().quantization}), next};
+  return {shown.apply(Cast{state.type(), state.quantization()}), next};
 }
 
 }  // namespace
@@ -134,7 +135,7 @@ int64_t checked_length(int64_t length, int64_t steps) {
 }
 
 Definitions recurrent_ops() {
-  return {{.name = Recurrent::name,
+  return {{.options = described<Recurrent>,
            .inputs = recurrent_inputs(),
            .infer = typed<infer_recurrent>,
            .flops = typed<recurrent_flops>},

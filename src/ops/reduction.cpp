@@ -48,11 +48,27 @@ Outputs infer_cumulative_sum(const CumulativeSum& op, Inputs inputs) {
   return {{total_type(x.type), x.shape}};
 }
 
+std::vector<Sizes> reduce_sizes(const Reduce& op, const SizedNode& node) {
+  const Sizes& x = node.inputs[0];
+  const auto reduced = axis_mask(op.axes, x.rank());
+  Sizes sizes;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (!reduced[axis] || op.keep_dims) sizes.push_back(reduced[axis] ? 1 : x[axis]);
+  }
+  return {sizes};
+}
+
 }  // namespace
 
 Definitions reduction_ops() {
-  return {{Reduce::name, {"x"}, typed<infer_reduce>},
-          {CumulativeSum::name, {"x"}, typed<infer_cumulative_sum>}};
+  return {{.options = described<Reduce>,
+           .inputs = {"x"},
+           .infer = typed<infer_reduce>,
+           .sizes = typed<reduce_sizes>},
+          {.options = described<CumulativeSum>,
+           .inputs = {"x"},
+           .infer = typed<infer_cumulative_sum>,
+           .sizes = sizes_of_first}};
 }
 
 }  // namespace foveal::ops

@@ -14,13 +14,13 @@ Term constants(Composer& composer, const std::vector<float>& values) {
 }
 
 Term real_input(const Term& input, std::string_view argument) {
-  expect_real(input.info(), argument);
+  expect_real(input.example(), argument);
   return input.cast(DataType::f32);
 }
 
 Term stored_like(const Term& values, const Term& like) {
   return like.type() == DataType::f32 ? values
-                                      : values.apply(Cast{like.type(), like.info().quantization});
+                                      : values.apply(Cast{like.type(), like.quantization()});
 }
 
 void expect_scale(float scale, std::string_view argument) {
@@ -29,7 +29,8 @@ void expect_scale(float scale, std::string_view argument) {
 
 Terms decompose_anchors(const Anchors& op, Composer& composer, const Terms& inputs) {
   const Term cell = real_input(inputs[0], "boxes");
-  expect(cell.rank() == 2 && cell.size(1) == 4, "boxes", "the shape [A, 4]", cell.shape());
+  expect(cell.rank() == 2 && cell.pinned_size(1) == 4, "boxes", "the shape [A, 4]",
+         cell.pinned_shape());
   const auto [height, width] = op.map_size;
   expect(std::min(height, width) >= 0, "map_size", "sizes of 0 or more", Shape{height, width});
   expect_scale(op.spatial_scale, "spatial_scale");
@@ -39,22 +40,22 @@ Terms decompose_anchors(const Anchors& op, Composer& composer, const Terms& inpu
   const Term down = positions(composer, height, DataType::f32).reshape({height, 1, 1, 1}) *
                     constants(composer, {0, step, 0, step});
   const Term all = cell + across + down;
-  return {stored_like(all.reshape({all.info().elements() / 4, 4}), inputs[0])};
+  return {stored_like(all.reshape({all.pinned_info().elements() / 4, 4}), inputs[0])};
 }
 
 // It works on planes of x and of y, whose rows are long.
 Terms decompose_box_transform(const BoxTransform& op, Composer& composer, const Terms& inputs) {
   const Term given = real_input(inputs[0], "boxes");
   const Term deltas = real_input(inputs[1], "deltas");
-  expect(given.rank() == 2 && (given.size(1) == 4 || given.size(1) == 5), "boxes",
-         "the shape [n, 4] or [n, 5]", given.shape());
-  const int64_t count = given.size(0);
-  expect(deltas.rank() == 2 && deltas.size(0) == count && deltas.size(1) % 4 == 0, "deltas",
-         "four for each box and class", deltas.shape());
+  expect(given.rank() == 2 && (given.pinned_size(1) == 4 || given.pinned_size(1) == 5), "boxes",
+         "the shape [n, 4] or [n, 5]", given.pinned_shape());
+  const int64_t count = given.pinned_size(0);
+  expect(deltas.rank() == 2 && deltas.pinned_size(0) == count && deltas.pinned_size(1) % 4 == 0,
+         "deltas", "four for each box and class", deltas.pinned_shape());
   expect_scale(op.scale, "scale");
   for (const float weight : op.weights) expect_scale(weight, "weights");
   const auto planes = [&](const Term& rows) {
-    return rows.reshape({count, rows.size(1) / 4, 4}).transpose({2, 1, 0});
+    return rows.reshape({count, rows.pinned_size(1) / 4, 4}).transpose({2, 1, 0});
   };
   const auto per_plane = [&](const std::vector<float>& values) {
     return constants(composer, values).reshape({-1, 1, 1});
@@ -79,21 +80,21 @@ Terms decompose_box_transform(const BoxTransform& op, Composer& composer, const 
                   .apply(UnaryKind::relu);
   }
   if (op.restore_scale) corners = corners * op.scale;
-  return {stored_like(corners.transpose({2, 1, 0}).reshape(deltas.shape()), inputs[0])};
+  return {stored_like(corners.transpose({2, 1, 0}).reshape(deltas.pinned_shape()), inputs[0])};
 }
 
 Terms decompose_proposals(const Proposals& op, Composer& composer, const Terms& inputs) {
   const auto channels_last = [&](const Term& map, std::string_view argument) {
-    expect_rank(map.info(), 4, argument);
+    expect_rank(map.example(), 4, argument);
     return op.layout == Layout::nchw ? real_input(map, argument).transpose({0, 2, 3, 1})
                                      : real_input(map, argument);
   };
   const Term scores = channels_last(inputs[0], "scores");
   const Term deltas = channels_last(inputs[1], "deltas");
-  const Shape map = scores.shape();
-  expect(deltas.shape() == Shape{map[0], map[1], map[2], 4 * map[3]}, "deltas",
-         "four for each score", inputs[1].shape());
-  expect_shape(inputs[2].info(), {map[3], 4}, "anchors");
+  const Shape map = scores.pinned_shape();
+  expect(deltas.pinned_shape() == Shape{map[0], map[1], map[2], 4 * map[3]}, "deltas",
+         "four for each score", inputs[1].pinned_shape());
+  expect_shape(inputs[2].pinned_info(), {map[3], 4}, "anchors");
   expect(op.candidates > 0, "candidates", "1 or more", op.candidates);
   expect(op.capacity > 0, "capacity", "1 or more", op.capacity);
   const int64_t images = map[0];
@@ -122,7 +123,7 @@ Terms decompose_proposals(const Proposals& op, Composer& composer, const Terms& 
           boxes.apply(Gather{},
                       {(image * static_cast<double>(each) + kept[0].slice(1, 2, 3)).squeeze(1)})});
   const Term in_use =
-      positions(composer, rois.size(0)).apply(BinaryKind::less, kept[2]).unsqueeze(1);
+      positions(composer, rois.pinned_size(0)).apply(BinaryKind::less, kept[2]).unsqueeze(1);
   return {in_use.apply(Select{}, {rois, rois.like(0)}), kept[1], kept[2]};
 }
 
@@ -157,7 +158,7 @@ CropTaps crop_taps(const CropResize& op, Composer& composer, const Term& boxes, 
   const Term later = progress.apply(BinaryKind::greater, progress.like(0.5));
   const Term places =
       (later.apply(Select{}, {end, start}) + (end - start) * (progress - later.cast(DataType::f32)))
-          .reshape({boxes.size(0), axis == 0 ? samples : 1, axis == 0 ? 1 : samples});
+          .reshape({boxes.pinned_size(0), axis == 0 ? samples : 1, axis == 0 ? 1 : samples});
   const Term held = places.apply(Unary{UnaryKind::clip, 0, last});
   const Term before = (op.nearest ? held + 0.5 : held).apply(UnaryKind::floor);
   return {{before.cast(DataType::i64), held.apply(UnaryKind::ceil).cast(DataType::i64)},
@@ -166,11 +167,12 @@ CropTaps crop_taps(const CropResize& op, Composer& composer, const Term& boxes, 
 }
 
 Terms decompose_crop_resize(const CropResize& op, Composer& composer, const Terms& inputs) {
-  expect_rank(inputs[0].info(), 4, "images");
-  const Shape shape = inputs[0].shape();
+  expect_rank(inputs[0].example(), 4, "images");
+  const Shape shape = inputs[0].pinned_shape();
   const Term boxes = real_input(inputs[1], "boxes");
-  expect(boxes.rank() == 2 && boxes.size(1) == 4, "boxes", "the shape [K, 4]", boxes.shape());
-  expect_shape(inputs[2].info(), {boxes.size(0)}, "indices");
+  expect(boxes.rank() == 2 && boxes.pinned_size(1) == 4, "boxes", "the shape [K, 4]",
+         boxes.pinned_shape());
+  expect_shape(inputs[2].pinned_info(), {boxes.pinned_size(0)}, "indices");
   expect(shape[1] > 0 && shape[2] > 0, "images", "at least one pixel", shape);
   expect(std::min(op.output_size.height, op.output_size.width) > 0, "output_size",
          "sizes of 1 or more", Shape{op.output_size.height, op.output_size.width});
@@ -178,7 +180,7 @@ Terms decompose_crop_resize(const CropResize& op, Composer& composer, const Term
   const CropTaps across = crop_taps(op, composer, boxes, 1, shape[2]);
   const Term first_row = (positions(composer, shape[0]) * static_cast<double>(shape[1]))
                              .apply(Gather{}, {inputs[2]})
-                             .reshape({boxes.size(0), 1, 1});
+                             .reshape({boxes.pinned_size(0), 1, 1});
   const Term pixels = inputs[0].reshape({shape[0] * shape[1] * shape[2], shape[3]});
   const auto corner = [&](int row, int column) {
     return pixels
@@ -198,19 +200,20 @@ Terms decompose_crop_resize(const CropResize& op, Composer& composer, const Term
 
 Terms decompose_yolo(const Yolo& op, Composer& /*composer*/, const Terms& inputs) {
   const Term& x = inputs[0];
-  expect_float(x.info(), "x");
-  expect_rank(x.info(), 4, "x");
+  expect_float(x.example(), "x");
+  expect_rank(x.example(), 4, "x");
   const int axis = op.layout == Layout::nchw ? 1 : 3;
-  expect(op.classes >= 0 && op.classes <= x.size(axis) - 5 && x.size(axis) % (op.classes + 5) == 0,
-         "x", "5 + classes channels for each anchor", x.shape());
-  Shape split = x.shape();
+  expect(op.classes >= 0 && op.classes <= x.pinned_size(axis) - 5 &&
+             x.pinned_size(axis) % (op.classes + 5) == 0,
+         "x", "5 + classes channels for each anchor", x.pinned_shape());
+  Shape split = x.pinned_shape();
   split[axis] /= op.classes + 5;
   split.insert(axis + 1, op.classes + 5);
   const Term heads = x.reshape(split);
   const auto part = [&](int64_t begin, int64_t end) { return heads.slice(axis + 1, begin, end); };
   return {join_along(axis + 1, {part(0, 2).apply(op.activation), part(2, 4),
                                 part(4, INT64_MAX).apply(op.activation)})
-              .reshape(x.shape())};
+              .reshape(x.pinned_shape())};
 }
 
 }  // namespace
@@ -219,7 +222,7 @@ Definitions region_ops() {
   return {composite<Anchors, decompose_anchors>({"boxes"}),
           composite<BoxTransform, decompose_box_transform>({"boxes", "deltas"}),
           composite<Proposals, decompose_proposals>({"scores", "deltas", "anchors"}),
-          {RoiPool::name, {"x", "rois"}, typed<infer_roi_pool>},
+          {described<RoiPool>, {"x", "rois"}, typed<infer_roi_pool>},
           composite<CropResize, decompose_crop_resize>({"images", "boxes", "indices"}),
           composite<Yolo, decompose_yolo>({"x"})};
 }

@@ -44,8 +44,19 @@ Outputs infer_resize(const Resize& op, Inputs inputs) {
   return {output};
 }
 
+std::vector<Sizes> resize_sizes(const Resize& op, const SizedNode& node) {
+  return {node.options.slice(0, op.shape.size())};
+}
+
 }  // namespace
 
-Definitions resize_ops() { return {{Resize::name, {"x"}, typed<infer_resize>}}; }
+Definitions resize_ops() {
+  return {
+      {.options = described<Resize>,
+       .inputs = {"x"},
+       .infer = typed<infer_resize>,
+       .sizes = typed<resize_sizes>,
+       .size_options = size_options<Resize, &Resize::shape, &Resize::scales, &Resize::steps>()}};
+}
 
 }  // namespace foveal::ops

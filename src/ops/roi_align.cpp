@@ -46,6 +46,12 @@ Outputs infer_roi_align(const RoiAlign& op, Inputs inputs) {
       x, {x.type, shape, output_quantization(x, op.output_quantization, x.quantization)})};
 }
 
+std::vector<Sizes> roi_align_sizes(const RoiAlign& op, const SizedNode& node) {
+  const Sizes bins = {node.inputs[1][0], op.output_size.height, op.output_size.width};
+  const int channel_axis = op.layout == Layout::nchw ? 1 : 3;
+  return {bins.with(channel_axis, node.inputs[0][channel_axis])};
+}
+
 }  // namespace
 
 Roi read_roi(const TensorInfo& rois, const std::byte* data, int64_t row, int64_t batch,
@@ -80,6 +86,11 @@ TensorInfo as_nchw(const TensorInfo& info, Layout layout) {
   return layout == Layout::nchw ? info : permuted(info, {0, 3, 1, 2});
 }
 
-Definitions roi_align_ops() { return {{RoiAlign::name, {"x", "rois"}, typed<infer_roi_align>}}; }
+Definitions roi_align_ops() {
+  return {{.options = described<RoiAlign>,
+           .inputs = {"x", "rois"},
+           .infer = typed<infer_roi_align>,
+           .sizes = typed<roi_align_sizes>}};
+}
 
 }  // namespace foveal::ops

@@ -27,21 +27,23 @@ Outputs infer_top_k(const TopK& op, Inputs inputs) {
 }
 
 Terms decompose_in_top_k(const InTopK& op, Composer& composer, const Terms& inputs) {
-  expect_rank(inputs[0].info(), 2, "scores");
-  expect_shape(inputs[1].info(), {inputs[0].size(0)}, "targets");
-  const Term scores = inputs[0].info().is_quantized() ? inputs[0].cast(DataType::f32) : inputs[0];
-  const Term places = positions(composer, scores.size(1)).apply(Gather{}, {inputs[1]}) +
-                      positions(composer, scores.size(0)) * static_cast<double>(scores.size(1));
+  expect_rank(inputs[0].example(), 2, "scores");
+  expect_shape(inputs[1].pinned_info(), {inputs[0].pinned_size(0)}, "targets");
+  const Term scores =
+      inputs[0].example().is_quantized() ? inputs[0].cast(DataType::f32) : inputs[0];
+  const Term places =
+      positions(composer, scores.pinned_size(1)).apply(Gather{}, {inputs[1]}) +
+      positions(composer, scores.pinned_size(0)) * static_cast<double>(scores.pinned_size(1));
   const Term own =
-      scores.reshape({scores.info().elements()}).apply(Gather{}, {places}).unsqueeze(1);
+      scores.reshape({scores.pinned_info().elements()}).apply(Gather{}, {places}).unsqueeze(1);
   // A target that is NaN is no better than any.
   const Term not_above = scores.apply(BinaryKind::less_equal, own)
                              .cast(DataType::i64)
                              .reduce(ReduceKind::sum, {1})
                              .squeeze(1);
-  return {
-      not_above.apply(BinaryKind::greater, not_above.like(static_cast<double>(std::max<int64_t>(
-                                               scores.size(1) - std::max<int64_t>(op.k, 0), 0))))};
+  return {not_above.apply(BinaryKind::greater,
+                          not_above.like(static_cast<double>(std::max<int64_t>(
+                              scores.pinned_size(1) - std::max<int64_t>(op.k, 0), 0))))};
 }
 
 Outputs infer_nonzero(const NonZero& /*op*/, Inputs inputs) {
@@ -88,13 +90,30 @@ Outputs infer_nms(const Nms& op, Inputs inputs) {
           {DataType::i64, {1}}};
 }
 
+std::vector<Sizes> top_k_sizes(const TopK& op, const SizedNode& node) {
+  Sizes sizes = node.inputs[0];
+  sizes[resolve_axis(op.axis, sizes.rank())] = node.options[0];
+  return {sizes};
+}
+
+std::vector<Sizes> nonzero_sizes(const NonZero& /*op*/, const SizedNode& node) {
+  return {{node.inputs[0].product(), node.inputs[0].rank()}, {1}};
+}
+
 }  // namespace
 
 Definitions selection_ops() {
-  return {{TopK::name, {"x"}, typed<infer_top_k>},
+  return {{.options = described<TopK>,
+           .inputs = {"x"},
+           .infer = typed<infer_top_k>,
+           .sizes = typed<top_k_sizes>,
+           .size_options = size_options<TopK, &TopK::k>()},
           composite<InTopK, decompose_in_top_k>({"scores", "targets"}),
-          {NonZero::name, {"x"}, typed<infer_nonzero>},
-          {Nms::name, {"boxes", "scores", "labels?"}, typed<infer_nms>}};
+          {.options = described<NonZero>,
+           .inputs = {"x"},
+           .infer = typed<infer_nonzero>,
+           .sizes = typed<nonzero_sizes>},
+          {described<Nms>, {"boxes", "scores", "labels?"}, typed<infer_nms>}};
 }
 
 }  // namespace foveal::ops

@@ -5,6 +5,19 @@
 
 namespace foveal::ops {
 
+namespace {
+
+// How many places a window can take, which is below 1 if it does not fit. N is a number or a Size.
+template <class N>
+N window_count(N input, N before, N after, N span, int64_t stride, bool ceil_mode) {
+  const N room = input + before + after - span + (ceil_mode ? stride - 1 : 0);
+  if (room < 0) return 0;
+  const N last = room / stride;
+  return ceil_mode && last * stride - before >= input ? last : last + 1;
+}
+
+}  // namespace
+
 MapView::MapView(const TensorInfo& info, Layout layout)
     : batch(info.shape[0]), batch_stride(info.strides[0]) {
   const int count = info.rank() - 2;
@@ -109,15 +122,38 @@ SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& win
     std::tie(axis.before, axis.after) = amounts[i];
     expect(std::min(axis.before, axis.after) >= 0 && std::max(axis.before, axis.after) <= INT32_MAX,
            "padding", "amounts from 0 to 2^31 - 1", Dims{axis.before, axis.after});
-    const int64_t room =
-        axis.input + axis.before + axis.after - axis.span() + (ceil_mode ? axis.stride - 1 : 0);
-    if (room < 0) {
+    if (axis.input + axis.before + axis.after + (ceil_mode ? axis.stride - 1 : 0) < axis.span()) {
       invalid("x: a window spanning {} does not fit spatial axis {} of {}", axis.span(), i, x);
     }
-    axis.output = room / axis.stride + 1;
-    if (ceil_mode && axis.start(axis.output - 1) >= axis.input) --axis.output;
+    axis.output =
+        window_count(axis.input, axis.before, axis.after, axis.span(), axis.stride, ceil_mode);
   }
   return bounded(axes, MapView(x, layout).channels);
+}
+
+Size same_padding(Size input, int64_t stride, Size span) {
+  return greater(((input + stride - 1) / stride - 1) * stride + span - input, 0);
+}
+
+std::pair<Size, Size> padding_at(const Sizes& options, int axis) {
+  if (options.empty()) return {};
+  const int first = 2 * axis % options.rank();
+  return {options[first], options[first + 1]};
+}
+
+Sizes sliding_sizes(const SizedNode& node, Layout layout, Size channels, const Sizes& window,
+                    const SlidingWindow& axes, bool ceil_mode) {
+  Sizes sizes = node.inputs[0];
+  const int count = window.rank();
+  sizes[layout == Layout::nchw ? 1 : count + 1] = channels;
+  for (int i = 0; i < count; ++i) {
+    const SlidingAxis& axis = axes[canonical_axis(i, count)];
+    const auto [before, after] = padding_at(node.options, i);
+    Size& size = sizes[i + (layout == Layout::nchw ? 2 : 1)];
+    size = window_count(size, before, after, (window[i] - 1) * axis.dilation + 1, axis.stride,
+                        ceil_mode);
+  }
+  return sizes;
 }
 
 TensorInfo sliding_output(const TensorInfo& x, Layout layout, int64_t channels,

@@ -6,7 +6,7 @@
 #include <array>
 
 #include "core/window.hpp"
-#include "foveal/tensor.hpp"
+#include "ops/definition.hpp"
 
 namespace foveal::ops {
 
@@ -75,6 +75,15 @@ SlidingWindow bounded(SlidingWindow axes, int64_t channels);
 SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& window,
                              const Dims& strides, const Padding& padding, const Dims& dilations,
                              bool ceil_mode = false);
+
+// The sizes of a node's result, whose size options are its padding. `axes` are from
+// window_options(), and `window` has an entry for each spatial axis.
+Sizes sliding_sizes(const SizedNode& node, Layout layout, Size channels, const Sizes& window,
+                    const SlidingWindow& axes, bool ceil_mode = false);
+// The padding in all that leaves one output for each stride of the input.
+Size same_padding(Size input, int64_t stride, Size span);
+// The amounts before and after a spatial axis, from such options.
+std::pair<Size, Size> padding_at(const Sizes& options, int axis);
 
 // The spatial sizes of `x`, whose rank must be 3, 4 or 5.
 Shape spatial_shape(const TensorInfo& x, Layout layout);

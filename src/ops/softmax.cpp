@@ -25,6 +25,12 @@ Outputs infer_softmax(const Softmax& op, Inputs inputs) {
 
 }  // namespace
 
-Definitions softmax_ops() { return {{Softmax::name, {"x"}, typed<infer_softmax>, {0}}}; }
+Definitions softmax_ops() {
+  return {{.options = described<Softmax>,
+           .inputs = {"x"},
+           .infer = typed<infer_softmax>,
+           .in_place = {0},
+           .sizes = sizes_of_first}};
+}
 
 }  // namespace foveal::ops

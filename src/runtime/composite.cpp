@@ -28,9 +28,9 @@ class CompositeKernel final : public Kernel, private ops::Composer {
     for (Step& step : steps_) {
       Request part{step.op, {}, {}, request.backend, request.weights, request.trims_lists};
       for (const Value input : step.inputs) {
-        part.inputs.push_back(input.present() ? info(input) : Argument());
+        part.inputs.push_back(input.present() ? example(input) : Argument());
       }
-      for (const Value output : step.outputs) part.outputs.emplace_back(info(output));
+      for (const Value output : step.outputs) part.outputs.emplace_back(example(output));
       for (auto* arguments : {&part.inputs, &part.outputs}) {
         for (Argument& argument : *arguments) argument.on_host = !backend_.has_own_memory();
       }
@@ -85,10 +85,11 @@ class CompositeKernel final : public Kernel, private ops::Composer {
     return {static_cast<int>(places_.size()) - 1};
   }
 
-  std::vector<Value> add(const Op& op, const std::vector<Value>& inputs) override {
+  std::vector<Value> add(const Op& op, const std::vector<Value>& inputs,
+                         const Sizes& /*options*/) override {
     std::vector<Argument> arguments;
     for (const Value input : inputs) {
-      arguments.push_back(input.present() ? info(input) : Argument());
+      arguments.push_back(input.present() ? example(input) : Argument());
     }
     const ops::Outputs outputs = ops::infer(op, arguments);
     const auto view_of = ops::definition_of(op).view;
@@ -124,7 +125,7 @@ class CompositeKernel final : public Kernel, private ops::Composer {
     return hold(copy);
   }
 
-  TensorInfo info(Value value) const override { return places_[value.id].info; }
+  TensorInfo example(Value value) const override { return places_[value.id].info; }
 
   void deliver(Value result, const Place& output, bool only_output) {
     if (only_output && !steps_.empty() && steps_.back().outputs[0] == result) {

@@ -155,7 +155,7 @@ std::vector<Tensor> Operator::make_outputs() const {
 void Operator::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
   State& state = *state_;
   const size_t count = state.inputs.size();
-  in_context(state.definition.name, [&] {
+  in_context(state.definition.name(), [&] {
     if (inputs.size() > count) invalid("expected at most {} inputs, got {}", count, inputs.size());
     expect(outputs.size() == state.outputs.size(), "number of outputs", state.outputs.size(),
            outputs.size());

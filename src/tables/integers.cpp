@@ -55,12 +55,14 @@ bool is_byte_product(const Request& request) {
       (!bias.is_quantized() || bias.quantization.scales() == unit.scales())) {
     return true;
   }
-  for (int64_t channel = 0; bias.constant.present() && channel < bias.elements(); ++channel) {
-    if (!(std::abs(bias_in_units(bias, bias.constant.raw_data(), unit, channel)) < 0x1p30)) {
-      return false;
+  return bias.constant.present() && *request.created({"bias fits"}, [&] {
+    const std::byte* values = request.values_of(bias_input).raw_data();
+    bool fits = true;
+    for (int64_t channel = 0; channel < bias.elements(); ++channel) {
+      fits = fits && std::abs(bias_in_units(bias, values, unit, channel)) < 0x1p30;
     }
-  }
-  return bias.constant.present();
+    return std::make_shared<const bool>(fits);
+  });
 }
 
 ops::Product product_of(const Request& request) {

@@ -29,6 +29,8 @@ struct Convolution {
   Activation activation = {};
   Layout layout = Layout::nchw;
   ConvolutionAlgorithm algorithm = ConvolutionAlgorithm::automatic;
+
+  FOVEAL_OPTIONS(strides, padding, dilations, groups, activation, layout, algorithm)
 };
 
 /// A 2-D convolution with other weights at each position. Inputs: x; weights [output height, output
@@ -40,6 +42,8 @@ struct LocallyConnected {
   Padding padding = {};
   Activation activation = {};
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(strides, padding, activation, layout)
 };
 
 inline Tensor locally_connected(const Tensor& x, const Tensor& weights, const Tensor& bias = {},
@@ -66,6 +70,8 @@ struct Deconvolution {
   int64_t groups = 1;
   Activation activation = {};
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(strides, padding, dilations, groups, activation, layout)
 };
 
 inline Tensor deconvolution(const Tensor& x, const Tensor& weights, const Tensor& bias = {},

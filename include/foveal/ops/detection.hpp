@@ -36,6 +36,9 @@ struct DetectionOutput {
   bool variances_applied = false;
   /// As in Nms.
   float eta = 1;
+
+  FOVEAL_OPTIONS(score_threshold, iou_threshold, background_class, top_k, capacity, class_capacity,
+                 indices, coding, variances_applied, eta)
 };
 
 struct Detections {
@@ -72,6 +75,9 @@ struct DetectionPostProcess {
   int64_t class_capacity = 100;
   /// Without `per_class`: each box gets a row for each of this many of its best classes.
   int64_t classes_per_box = 1;
+
+  FOVEAL_OPTIONS(classes, capacity, score_threshold, iou_threshold, scales, per_class,
+                 class_capacity, classes_per_box)
 };
 
 /// Returns boxes, classes, scores and their number.

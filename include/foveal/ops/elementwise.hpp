@@ -56,6 +56,8 @@ struct Unary {
   UnaryKind kind = UnaryKind::identity;
   float alpha = 0;
   float beta = 0;
+
+  FOVEAL_OPTIONS(kind, alpha, beta)
 };
 
 /// A Unary that another operator applies to its result.
@@ -93,6 +95,8 @@ struct Binary {
   BinaryKind kind = BinaryKind::add;
   /// For float results.
   Activation activation = {};
+
+  FOVEAL_OPTIONS(kind, activation)
 };
 
 /// `condition ? a : b`, broadcast as in NumPy. Inputs: a bool condition, and a and b of one type.
@@ -108,6 +112,8 @@ struct Cast {
   static constexpr std::string_view name = "cast";
   DataType type = DataType::f32;
   Quantization quantization = {};
+
+  FOVEAL_OPTIONS(type, quantization)
 };
 
 FOVEAL_API std::string_view to_string(UnaryKind kind);

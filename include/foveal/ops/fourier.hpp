@@ -13,6 +13,8 @@ struct Fft {
   /// Among all the axes, so that the default is the one before the parts'.
   int axis = -2;
   bool inverse = false;
+
+  FOVEAL_OPTIONS(axis, inverse)
 };
 
 /// The same along two axes.
@@ -20,6 +22,8 @@ struct Fft2 {
   static constexpr std::string_view name = "fft2";
   std::array<int, 2> axes = {-3, -2};
   bool inverse = false;
+
+  FOVEAL_OPTIONS(axes, inverse)
 };
 
 /// Inputs: two complex tensors, which broadcast.
@@ -34,6 +38,8 @@ struct FftConvolution {
   static constexpr std::string_view name = "fft_convolution";
   /// Its dilations must be 1.
   Convolution convolution = {};
+
+  FOVEAL_OPTIONS(convolution)
 };
 
 inline Tensor fft(const Tensor& x, const Fft& options = {}, const Device& device = {}) {

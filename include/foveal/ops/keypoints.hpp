@@ -14,6 +14,8 @@ struct ThresholdKeypoints {
   static constexpr std::string_view name = "threshold_keypoints";
   int threshold = 1;
   int64_t capacity = 0;
+
+  FOVEAL_OPTIONS(threshold, capacity)
 };
 
 struct KeyPoints {

@@ -16,6 +16,8 @@ struct MatMul {
   float alpha = 1;
   float beta = 1;
   Activation activation = {};
+
+  FOVEAL_OPTIONS(transpose_a, transpose_b, alpha, beta, activation)
 };
 
 inline Tensor matmul(const Tensor& a, const Tensor& b, const Tensor& bias = {},

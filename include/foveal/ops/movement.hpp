@@ -14,6 +14,8 @@ struct Reshape {
   static constexpr std::string_view name = "reshape";
   /// One size may be −1, for what is left.
   Shape shape = {};
+
+  FOVEAL_OPTIONS(shape)
 };
 
 /// Reorders the axes. Input: x.
@@ -21,6 +23,8 @@ struct Transpose {
   static constexpr std::string_view name = "transpose";
   /// The output's axis i is the input's axis `order[i]`. Empty reverses them.
   Dims order = {};
+
+  FOVEAL_OPTIONS(order)
 };
 
 /// `x[start:end:step]` on some axes, as in Python. Input: x.
@@ -32,18 +36,24 @@ struct Slice {
   Dims axes = {};
   /// Empty means 1.
   Dims steps = {};
+
+  FOVEAL_OPTIONS(starts, ends, axes, steps)
 };
 
 /// Repeats axes of size 1, as NumPy's `broadcast_to` does. Input: x.
 struct Broadcast {
   static constexpr std::string_view name = "broadcast";
   Shape shape = {};
+
+  FOVEAL_OPTIONS(shape)
 };
 
 /// Joins any number of inputs along an axis.
 struct Concat {
   static constexpr std::string_view name = "concat";
   int axis = 0;
+
+  FOVEAL_OPTIONS(axis)
 };
 
 /// Picks entries along an axis, as NumPy's `take` does. Inputs: x, and i32, u32 or i64 indices.
@@ -51,6 +61,8 @@ struct Concat {
 struct Gather {
   static constexpr std::string_view name = "gather";
   int axis = 0;
+
+  FOVEAL_OPTIONS(axis)
 };
 
 enum class ScatterKind { replace, add, subtract, multiply, minimum, maximum };
@@ -62,6 +74,8 @@ struct Scatter {
   int axis = 0;
   /// The others combine each update with what is there, in order. They take plain numbers.
   ScatterKind kind = ScatterKind::replace;
+
+  FOVEAL_OPTIONS(axis, kind)
 };
 
 inline Tensor reshape(const Tensor& x, const Reshape& options, const Device& device = {}) {

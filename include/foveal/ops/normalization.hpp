@@ -13,6 +13,8 @@ struct BatchNorm {
   /// The axis of the channels.
   int axis = 1;
   Activation activation = {};
+
+  FOVEAL_OPTIONS(epsilon, axis, activation)
 };
 
 inline Tensor batch_norm(const Tensor& x, const Tensor& scale, const Tensor& bias,
@@ -29,6 +31,8 @@ struct LayerNorm {
   float epsilon = 1e-5f;
   /// Takes the mean to be 0, which is RMS normalisation.
   bool rms = false;
+
+  FOVEAL_OPTIONS(axis, epsilon, rms)
 };
 
 /// The same, with the statistics of each group of channels in each image.
@@ -39,6 +43,8 @@ struct GroupNorm {
   int64_t groups = 0;
   float epsilon = 1e-5f;
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(groups, epsilon, layout)
 };
 
 /// x / √max(Σ x², ε) along an axis. Input: x.
@@ -46,6 +52,8 @@ struct L2Normalize {
   static constexpr std::string_view name = "l2_normalize";
   int axis = -1;
   float epsilon = 1e-12f;
+
+  FOVEAL_OPTIONS(axis, epsilon)
 };
 
 /// x / (bias + α·Σ x²)^β, with the sum over a window around each element. Input: x.
@@ -60,6 +68,8 @@ struct LocalResponseNorm {
   Dims axes = {1};
   /// Whether α is divided by the number of elements in the window.
   bool scaled = true;
+
+  FOVEAL_OPTIONS(size, alpha, beta, bias, axes, scaled)
 };
 
 inline Tensor layer_norm(const Tensor& x, const Tensor& scale = {}, const Tensor& bias = {},

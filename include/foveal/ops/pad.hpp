@@ -22,6 +22,8 @@ struct Pad {
   /// A real number, also for quantized tensors. It is rounded and saturated to the element type.
   /// A long double holds every 64-bit integer.
   long double value = 0;
+
+  FOVEAL_OPTIONS(padding, mode, value)
 };
 
 inline Tensor pad(const Tensor& x, const Pad& options, const Device& device = {}) {

@@ -30,6 +30,9 @@ struct Pooling {
   /// Adds an i64 output: where in its channel's map, in row order, each maximum first stands.
   bool indices = false;
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(kind, window, strides, padding, dilations, ceil_mode, count_padding, indices,
+                 layout)
 };
 
 inline Tensor pooling(const Tensor& x, const Pooling& options, const Device& device = {}) {
@@ -43,6 +46,8 @@ struct MaxUnpool {
   /// The sizes of the result's spatial axes.
   Dims size = {};
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(size, layout)
 };
 
 inline Tensor max_unpool(const Tensor& x, const Tensor& indices, const MaxUnpool& options,

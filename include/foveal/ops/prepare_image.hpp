@@ -46,6 +46,9 @@ struct PrepareImage {
             .mean = {123.675f, 116.28f, 103.53f},
             .deviation = {58.395f, 57.12f, 57.375f}};
   }
+
+  FOVEAL_OPTIONS(size, fit, crop_fraction, antialias, channels, mean, deviation, layout, bar_value,
+                 format, standard, range)
 };
 
 /// Which part of a picture becomes which part of the network's input, for mapping results back.

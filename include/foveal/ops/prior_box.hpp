@@ -28,6 +28,9 @@ struct PriorBox {
   /// Pixels between cells, (y, x). None, or a 0, takes image size / map size.
   std::optional<std::pair<float, float>> steps = {};
   float offset = 0.5f;
+
+  FOVEAL_OPTIONS(map_size, image_size, min_sizes, max_sizes, aspect_ratios, flip, clip, variances,
+                 steps, offset)
 };
 
 inline Tensor prior_box(const PriorBox& options, const Device& device = {}) {

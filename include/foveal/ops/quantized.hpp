@@ -15,6 +15,8 @@ struct Quantized {
   Quantization quantization = {};
   /// By default the first input's. For a convolution or a matmul, i32 gives the exact sums.
   DataType type = DataType::none;
+
+  FOVEAL_OPTIONS(op, quantization, type)
 };
 
 /// As in `quantized({Convolution{}, {0.1f, 128}}, {x, weights, bias})`.
@@ -27,6 +29,8 @@ inline Tensor quantized(const Quantized& options, const std::vector<Tensor>& inp
 struct Reinterpret {
   static constexpr std::string_view name = "reinterpret";
   Quantization quantization = {};
+
+  FOVEAL_OPTIONS(quantization)
 };
 
 enum class StageKind {
@@ -56,6 +60,8 @@ struct OutputStage {
   /// The result is held between these, and within its type.
   int32_t low = INT16_MIN;
   int32_t high = INT16_MAX;
+
+  FOVEAL_OPTIONS(kind, multipliers, shifts, scales, offset, type, low, high)
 };
 
 inline Tensor output_stage(const Tensor& sums, const Tensor& bias, const OutputStage& options,

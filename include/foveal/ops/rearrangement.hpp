@@ -16,6 +16,8 @@ struct Fill {
   long double value = 0;
   DataType type = DataType::f32;
   Quantization quantization = {};
+
+  FOVEAL_OPTIONS(shape, value, type, quantization)
 };
 
 /// The numbers from `start` up to, but without, `end`. No inputs. Whole ones are exact, and others
@@ -27,12 +29,16 @@ struct Range {
   long double step = 1;
   DataType type = DataType::f32;
   Quantization quantization = {};
+
+  FOVEAL_OPTIONS(start, end, step, type, quantization)
 };
 
 /// Makes a matrix, whose rows are the axes before `axis`. Input: x.
 struct Flatten {
   static constexpr std::string_view name = "flatten";
   int axis = 1;
+
+  FOVEAL_OPTIONS(axis)
 };
 
 /// Cuts an axis into parts, which are the outputs. Input: x.
@@ -43,24 +49,32 @@ struct Split {
   std::vector<int64_t> sizes = {};
   /// ...or their number. If that does not divide the axis, the last parts are smaller.
   int64_t parts = 0;
+
+  FOVEAL_OPTIONS(axis, sizes, parts)
 };
 
 /// Joins any number of inputs of one shape along a new axis.
 struct Stack {
   static constexpr std::string_view name = "stack";
   int axis = 0;
+
+  FOVEAL_OPTIONS(axis)
 };
 
 /// One output for each index of an axis, without that axis. Input: x.
 struct Unstack {
   static constexpr std::string_view name = "unstack";
   int axis = 0;
+
+  FOVEAL_OPTIONS(axis)
 };
 
 /// Repeats the whole of x along each axis. Input: x.
 struct Tile {
   static constexpr std::string_view name = "tile";
   Dims repeats = {};
+
+  FOVEAL_OPTIONS(repeats)
 };
 
 /// Turns some axes back to front. Input: x.
@@ -68,6 +82,8 @@ struct Reverse {
   static constexpr std::string_view name = "reverse";
   /// Empty means all.
   Dims axes = {};
+
+  FOVEAL_OPTIONS(axes)
 };
 
 /// How the channels of a block of pixels are ordered.
@@ -82,6 +98,8 @@ struct SpaceToDepth {
   int64_t block = 2;
   BlockOrder order = BlockOrder::pixels_first;
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(block, order, layout)
 };
 
 /// The opposite of SpaceToDepth. Input: x, 4-D.
@@ -90,6 +108,8 @@ struct DepthToSpace {
   int64_t block = 2;
   BlockOrder order = BlockOrder::pixels_first;
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(block, order, layout)
 };
 
 /// Pads with zeros, and makes a batch of each position within a block. Input: x, 4-D.
@@ -99,6 +119,8 @@ struct SpaceToBatch {
   /// For the height and the width. Empty means 0.
   Padding padding = {};
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(block, padding, layout)
 };
 
 /// The opposite of SpaceToBatch. Input: x, 4-D.
@@ -108,6 +130,8 @@ struct BatchToSpace {
   /// For the height and the width. Empty means 0.
   Padding crops = {};
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(block, crops, layout)
 };
 
 /// Deals the channels out: the first of each group, then the second of each, and so on. Input: x.
@@ -116,6 +140,8 @@ struct ChannelShuffle {
   int64_t groups = 2;
   /// The axis of the channels.
   int axis = 1;
+
+  FOVEAL_OPTIONS(groups, axis)
 };
 
 inline Tensor fill(const Fill& options, const Device& device = {}) {

@@ -49,6 +49,9 @@ struct Recurrent {
   /// A GRU's reset gate scales the state before its product, and not that product.
   bool reset_first = false;
   GateOrder order = GateOrder::pytorch;
+
+  FOVEAL_OPTIONS(cell, direction, activation, gate_activation, output_activation, gate_clip,
+                 cell_clip, projection_clip, coupling, reset_first, order)
 };
 
 /// One step of a plain LSTM in integers, with PyTorch's order of gates. Each gate is rounded to 16

@@ -26,6 +26,8 @@ struct Reduce {
   bool keep_dims = false;
   /// Whether arg_min and arg_max give the last of equal values, not the first.
   bool last_index = false;
+
+  FOVEAL_OPTIONS(kind, axes, keep_dims, last_index)
 };
 
 inline Tensor reduce(const Tensor& x, const Reduce& options, const Device& device = {}) {
@@ -39,6 +41,8 @@ struct CumulativeSum {
   /// Whether a total leaves out its own element.
   bool exclusive = false;
   bool reverse = false;
+
+  FOVEAL_OPTIONS(axis, exclusive, reverse)
 };
 
 inline Tensor cumulative_sum(const Tensor& x, const CumulativeSum& options = {},

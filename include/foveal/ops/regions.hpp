@@ -15,6 +15,8 @@ struct Anchors {
   Size2D map_size = {};
   /// Cells per pixel.
   float spatial_scale = 1;
+
+  FOVEAL_OPTIONS(map_size, spatial_scale)
 };
 
 /// Moves and resizes boxes, as R-CNNs do. Inputs: boxes [n, 4], or [n, 5] with a batch index first;
@@ -33,6 +35,8 @@ struct BoxTransform {
   /// Divides the boxes and the image's size first, and with `restore_scale` multiplies the results.
   float scale = 1;
   bool restore_scale = false;
+
+  FOVEAL_OPTIONS(image_size, weights, max_log_size, plus_one, scale, restore_scale)
 };
 
 /// A region proposal network's last step: the best anchors, transformed and then suppressed.
@@ -51,6 +55,9 @@ struct Proposals {
   float min_size = 0;
   bool plus_one = false;
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(image_size, spatial_scale, candidates, capacity, iou_threshold, min_size, plus_one,
+                 layout)
 };
 
 /// Cuts boxes, rounded to whole cells, into bins, and takes each bin's maximum. An empty bin gives
@@ -60,6 +67,8 @@ struct RoiPool {
   Size2D output_size = {7, 7};
   float spatial_scale = 1;
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(output_size, spatial_scale, layout)
 };
 
 /// Resamples boxes to one size, with their corners aligned, as TensorFlow's crop_and_resize does.
@@ -73,6 +82,8 @@ struct CropResize {
   /// Otherwise bilinear.
   bool nearest = false;
   float outside_value = 0;
+
+  FOVEAL_OPTIONS(output_size, nearest, outside_value)
 };
 
 /// Activates a YOLO head, but for its widths and heights. Input: [N, anchors × (5 + classes), H,
@@ -82,6 +93,8 @@ struct Yolo {
   int64_t classes = 80;
   Activation activation = {UnaryKind::sigmoid};
   Layout layout = Layout::nchw;
+
+  FOVEAL_OPTIONS(classes, activation, layout)
 };
 
 inline Tensor anchors(const Tensor& boxes, const Anchors& options, const Device& device = {}) {

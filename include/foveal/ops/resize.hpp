@@ -45,6 +45,9 @@ struct Resize {
   float outside_value = 0;
   /// For nearest, in place of `scales`: 1/s per axis, which multiplies in f32, as in TFLite.
   std::vector<float> steps = {};
+
+  FOVEAL_OPTIONS(shape, interpolation, coordinates, rounding, antialias, exclude_outside,
+                 cubic_coefficient, scales, region, outside_value, steps)
 };
 
 inline Tensor resize(const Tensor& x, const Resize& options, const Device& device = {}) {

@@ -35,6 +35,9 @@ struct RoiAlign {
   RoiMode mode = RoiMode::average;
   /// For q8. The default is the input's.
   Quantization output_quantization = {};
+
+  FOVEAL_OPTIONS(output_size, spatial_scale, sampling_ratio, convention, layout, mode,
+                 output_quantization)
 };
 
 inline Tensor roi_align(const Tensor& x, const Tensor& rois, const RoiAlign& options = {},

@@ -13,6 +13,8 @@ struct TopK {
   int64_t k = 1;
   int axis = -1;
   bool largest = true;
+
+  FOVEAL_OPTIONS(k, axis, largest)
 };
 
 /// Whether fewer than k classes of each row score above its target. Inputs: scores [N, classes],
@@ -20,6 +22,8 @@ struct TopK {
 struct InTopK {
   static constexpr std::string_view name = "in_top_k";
   int64_t k = 1;
+
+  FOVEAL_OPTIONS(k)
 };
 
 /// Where x is not 0. Outputs: i64 [elements, rank], with indices in row order and then zeros; and
@@ -62,6 +66,9 @@ struct Nms {
   float min_size = 0;
   /// Each kept box multiplies the threshold by this, while that is above 0.5.
   float eta = 1;
+
+  FOVEAL_OPTIONS(iou_threshold, score_threshold, class_capacity, capacity, kind, sigma, plus_one,
+                 min_size, eta)
 };
 
 struct Ranked {

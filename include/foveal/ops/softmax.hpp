@@ -14,6 +14,8 @@ struct Softmax {
   bool log = false;
   /// For q8. The default is scale 1/256 from 0 up, or for the logarithm 1/16 from 0 down.
   Quantization output_quantization = {};
+
+  FOVEAL_OPTIONS(axis, beta, log, output_quantization)
 };
 
 inline Tensor softmax(const Tensor& x, const Softmax& options = {}, const Device& device = {}) {

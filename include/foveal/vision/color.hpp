@@ -35,6 +35,8 @@ struct ConvertColor {
   ColorRange range = ColorRange::limited;
   /// From RGB to 4:2:0: the mean of four pixels' chroma, where OpenCV takes the first one's.
   bool average_chroma = false;
+
+  FOVEAL_OPTIONS(from, to, standard, range, average_chroma)
 };
 
 /// Input: a u8 or f32 image. The outputs are 2-D.
@@ -42,6 +44,8 @@ struct ExtractChannels {
   static constexpr std::string_view name = "vision.extract_channels";
   /// Each at most once. None means all.
   Dims channels = {};
+
+  FOVEAL_OPTIONS(channels)
 };
 
 /// Inputs: two to four 2-D images of one size, u8 or f32.
@@ -53,12 +57,16 @@ struct CombineChannels {
 struct ExtractYuv {
   static constexpr std::string_view name = "vision.extract_yuv";
   ColorFormat format = ColorFormat::nv12;
+
+  FOVEAL_OPTIONS(format)
 };
 
 /// The opposite. Inputs: y, u and v.
 struct CombineYuv {
   static constexpr std::string_view name = "vision.combine_yuv";
   ColorFormat format = ColorFormat::nv12;
+
+  FOVEAL_OPTIONS(format)
 };
 
 inline Tensor convert_color(const Tensor& image, const ConvertColor& options,

@@ -20,6 +20,8 @@ struct Canny {
   Norm norm = Norm::l1;
   Border border = Border::replicate;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(low, high, gradient, norm, border, border_value)
 };
 
 /// det − k·trace² of the structure tensor, scaled as OpenCV's cornerHarris.
@@ -32,6 +34,8 @@ struct HarrisResponse {
   int gradient = 3;
   float k = 0.04f;
   Border border = Border::reflect;
+
+  FOVEAL_OPTIONS(block, gradient, k, border)
 };
 
 /// The local maxima of a 2-D f32 image, strongest first. The outermost pixels are left out.
@@ -44,6 +48,8 @@ struct FindPeaks {
   /// A peak goes if a stronger one that stays is nearer than this.
   float min_distance = 5;
   int64_t capacity = 0;
+
+  FOVEAL_OPTIONS(threshold, quality, min_distance, capacity)
 };
 
 /// FindPeaks on the HarrisResponse, as OpenCV's goodFeaturesToTrack.
@@ -57,6 +63,8 @@ struct HarrisCorners {
   float k = 0.04f;
   Border border = Border::reflect;
   int64_t capacity = 0;
+
+  FOVEAL_OPTIONS(threshold, quality, min_distance, block, gradient, k, border, capacity)
 };
 
 /// FAST-9, in row order. Input: a u8 image of one channel. A corner's strength is the highest
@@ -68,6 +76,8 @@ struct FastCorners {
   /// Keeps only corners that are stronger than their neighbours.
   bool suppress = true;
   int64_t capacity = 0;
+
+  FOVEAL_OPTIONS(threshold, suppress, capacity)
 };
 
 inline Tensor canny(const Tensor& image, const Canny& options, const Device& device = {}) {

@@ -15,6 +15,8 @@ struct BoxBlur {
   Size2D size = {3, 3};
   Border border = Border::reflect;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(size, border, border_value)
 };
 
 /// With OpenCV's taps, which for u8 are multiples of 1/256.
@@ -26,6 +28,8 @@ struct GaussianBlur {
   double sigma = 0;
   Border border = Border::reflect;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(size, sigma, border, border_value)
 };
 
 /// Σ tap × pixel / divisor + offset. The taps are not flipped.
@@ -38,6 +42,8 @@ struct Filter {
   DataType type = DataType::none;
   Border border = Border::reflect;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(taps, divisor, offset, type, border, border_value)
 };
 
 enum class GradientKind {
@@ -52,6 +58,8 @@ struct Gradient {
   GradientKind kind = GradientKind::sobel;
   Border border = Border::reflect;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(size, kind, border, border_value)
 };
 
 struct Gradients {
@@ -76,6 +84,8 @@ struct RankFilter {
   /// By default the median replicates, and the others ignore what is outside.
   std::optional<Border> border = {};
   double border_value = 0;
+
+  FOVEAL_OPTIONS(kind, size, shape, mask, border, border_value)
 };
 
 enum class MorphologyKind { open, close, gradient, top_hat, black_hat };
@@ -87,6 +97,8 @@ struct Morphology {
   Size2D size = {3, 3};
   MaskShape shape = MaskShape::box;
   Grid mask = {};
+
+  FOVEAL_OPTIONS(kind, size, shape, mask)
 };
 
 /// Keeps a pixel that is above its neighbours, and makes the others 0. Of equal neighbours the last
@@ -96,6 +108,8 @@ struct SuppressNonMaxima {
   /// By default it ignores what is outside.
   std::optional<Border> border = {};
   double border_value = 0;
+
+  FOVEAL_OPTIONS(border, border_value)
 };
 
 inline Tensor box_blur(const Tensor& image, const BoxBlur& options, const Device& device = {}) {

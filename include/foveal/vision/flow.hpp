@@ -23,6 +23,8 @@ struct OpticalFlow {
   double scale = 0.5;
   Border border = Border::reflect;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(window, levels, iterations, epsilon, min_eigenvalue, scale, border, border_value)
 };
 
 /// One level of OpticalFlow, for pyramids that are kept from frame to frame. Its inputs and outputs
@@ -37,6 +39,8 @@ struct RefineFlow {
   float min_eigenvalue = 1e-4f;
   Border border = Border::reflect;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(scale, window, iterations, epsilon, min_eigenvalue, border, border_value)
 };
 
 /// The places of key points. Input: a list of them. The output is f32 [N, 2], as x, y.

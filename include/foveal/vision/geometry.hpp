@@ -24,6 +24,8 @@ struct Resize {
   Interpolation interpolation = Interpolation::bilinear;
   /// By default, as in OpenCV, top_left for nearest and otherwise center. Area has no other.
   std::optional<Sampling> sampling = {};
+
+  FOVEAL_OPTIONS(size, interpolation, sampling)
 };
 
 /// Inputs: an image, and an f32 or f64 matrix that takes the input's (x, y, 1) to the output's:
@@ -37,6 +39,8 @@ struct Warp {
   bool inverse = false;
   Border border = Border::constant;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(size, interpolation, inverse, border, border_value)
 };
 
 /// Inputs: an image, and two 2-D f32 maps with the x and the y to read for each output pixel.
@@ -46,6 +50,8 @@ struct Remap {
   Interpolation interpolation = Interpolation::bilinear;
   Border border = Border::constant;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(interpolation, border, border_value)
 };
 
 inline Tensor resize(const Tensor& image, const Resize& options, const Device& device = {}) {

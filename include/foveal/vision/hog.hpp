@@ -24,12 +24,16 @@ struct Hog {
   BlockNorm norm = BlockNorm::l2_hysteresis;
   /// Where l2_hysteresis clips.
   float clip = 0.2f;
+
+  FOVEAL_OPTIONS(cell, block, block_stride, bins, is_signed, gamma, norm, clip)
 };
 
 /// The normalised histogram of every block: f32 [blocks down, blocks across, cells × bins].
 struct HogBlocks {
   static constexpr std::string_view name = "vision.hog_blocks";
   Hog hog = {};
+
+  FOVEAL_OPTIONS(hog)
 };
 
 /// The descriptor of every window: f32 [windows down, windows across, length].
@@ -39,6 +43,8 @@ struct HogDescriptor {
   /// A multiple of the block stride, which is the default.
   Size2D window_stride = {};
   Hog hog = {};
+
+  FOVEAL_OPTIONS(window, window_stride, hog)
 };
 
 /// Slides linear classifiers over an image, at one scale or many.
@@ -62,6 +68,9 @@ struct HogDetect {
   float min_distance = 0;
   int64_t capacity = 0;
   Hog hog = {};
+
+  FOVEAL_OPTIONS(windows, window_stride, threshold, levels, scale_step, iou_threshold, min_distance,
+                 capacity, hog)
 };
 
 inline Tensor hog_blocks(const Tensor& image, const Hog& hog = {}, const Device& device = {}) {

@@ -58,6 +58,8 @@ enum class Norm { l1, l2 };
 struct Grid {
   Size2D size = {};
   std::vector<double> values = {};
+
+  FOVEAL_OPTIONS(size, values)
 };
 
 /// Surrounds an image with a border. Input: an image of u8, u16, i16, i32 or f32.
@@ -67,6 +69,8 @@ struct AddBorder {
   Padding width = {};
   Border border = Border::reflect;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(width, border, border_value)
 };
 
 inline Tensor add_border(const Tensor& image, const AddBorder& options, const Device& device = {}) {

@@ -30,6 +30,8 @@ struct Arithmetic {
   float scale = 1;
   /// Of the result. By default the narrowest that holds both inputs' types.
   DataType type = DataType::none;
+
+  FOVEAL_OPTIONS(kind, scale, type)
 };
 
 /// Input: an integer image.
@@ -45,6 +47,8 @@ struct AddWeighted {
   float gamma = 0;
   /// As in Arithmetic.
   DataType type = DataType::none;
+
+  FOVEAL_OPTIONS(alpha, beta, gamma, type)
 };
 
 enum class AccumulateKind {
@@ -59,6 +63,8 @@ struct Accumulate {
   AccumulateKind kind = AccumulateKind::sum;
   float alpha = 0.5f;
   int shift = 0;
+
+  FOVEAL_OPTIONS(kind, alpha, shift)
 };
 
 enum class ThresholdKind {
@@ -79,6 +85,8 @@ struct Threshold {
   ThresholdKind kind = ThresholdKind::binary;
   float false_value = 0;
   float upper = std::numeric_limits<float>::infinity();
+
+  FOVEAL_OPTIONS(threshold, true_value, kind, false_value, upper)
 };
 
 /// table[pixel + offset], with the index held within the table. Inputs: a u8, u16 or i16 image, and
@@ -87,12 +95,16 @@ struct Lookup {
   static constexpr std::string_view name = "vision.lookup";
   /// For 16-bit images.
   int offset = 0;
+
+  FOVEAL_OPTIONS(offset)
 };
 
 /// The length of a gradient. Inputs: dx and dy, both i16, i32 or f32. The output has their type.
 struct Magnitude {
   static constexpr std::string_view name = "vision.magnitude";
   Norm norm = Norm::l2;
+
+  FOVEAL_OPTIONS(norm)
 };
 
 /// The direction of a gradient, from the x axis towards the y axis. Inputs: as for Magnitude.
@@ -103,6 +115,8 @@ struct Phase {
   static constexpr std::string_view name = "vision.phase";
   /// If not, opposite directions are one.
   bool is_signed = true;
+
+  FOVEAL_OPTIONS(is_signed)
 };
 
 enum class Overflow { saturate, wrap };
@@ -118,6 +132,8 @@ struct ConvertDepth {
   int shift = 0;
   /// Wrapping is for integers, without a scale or an offset.
   Overflow overflow = Overflow::saturate;
+
+  FOVEAL_OPTIONS(type, scale, offset, shift, overflow)
 };
 
 inline Tensor arithmetic(const Tensor& a, const Tensor& b, const Arithmetic& options,

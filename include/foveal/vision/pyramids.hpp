@@ -11,6 +11,8 @@ struct PyramidDown {
   static constexpr std::string_view name = "vision.pyramid_down";
   Border border = Border::reflect;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(border, border_value)
 };
 
 /// Doubles each side, with the same blur.
@@ -18,6 +20,8 @@ struct PyramidUp {
   static constexpr std::string_view name = "vision.pyramid_up";
   /// Twice the input's sides, which is the default, or one less.
   Size2D size = {};
+
+  FOVEAL_OPTIONS(size)
 };
 
 /// 2^(−1/4), the scale between ORB's levels.
@@ -31,6 +35,8 @@ struct GaussianPyramid {
   double scale = 0.5;
   Border border = Border::reflect;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(levels, scale, border, border_value)
 };
 
 /// Each level is the detail that the next lacks, i16 from u8. The last is the Gaussian pyramid's.
@@ -39,6 +45,8 @@ struct LaplacianPyramid {
   int levels = 4;
   Border border = Border::reflect;
   double border_value = 0;
+
+  FOVEAL_OPTIONS(levels, border, border_value)
 };
 
 /// Inputs: the levels of a Laplacian pyramid. The output is its image, which for u8 is exact.

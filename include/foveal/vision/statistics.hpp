@@ -14,6 +14,8 @@ struct Histogram {
   int64_t bins = 256;
   double low = 0;
   double high = 256;
+
+  FOVEAL_OPTIONS(bins, low, high)
 };
 
 /// Spreads each channel's values evenly. Input: a u8 image.
@@ -28,6 +30,8 @@ struct Clahe {
   double clip_limit = 40;
   /// How many there are down and across.
   Size2D tiles = {8, 8};
+
+  FOVEAL_OPTIONS(clip_limit, tiles)
 };
 
 /// The sum of the pixels above and to the left, one row and column larger than the image.
@@ -53,6 +57,8 @@ struct MinMaxLocation {
 struct Locate {
   static constexpr std::string_view name = "vision.locate";
   int64_t capacity = 0;
+
+  FOVEAL_OPTIONS(capacity)
 };
 
 struct Moments {

@@ -22,24 +22,26 @@ int32_t signed_zero_point(const TensorInfo& weights, int64_t channel) {
 }
 
 Derived::Derived(Kernel& kernel, Request& request, size_t input, int64_t bytes,
-                 const std::string& key, Make make)
+                 const Creations::Key& key, Make make)
     : input_(input), make_(std::move(make)) {
-  if (const Tensor& source = request.inputs[input].constant; source.present()) {
-    const std::vector<int32_t>& zero_points = source.info().quantization.zero_points();
-    const std::string_view bits(reinterpret_cast<const char*>(zero_points.data()),
-                                4 * zero_points.size());
-    constant_ = request.weights.get(source, key + std::string(bits), [&] {
+  const Tensor& source = request.inputs[input].constant;
+  if (!source.present()) {
+    scratch_ = kernel.reserve<std::byte>(bytes);
+    return;
+  }
+  constant_ = request.created(key, [&] {
+    const std::string whole =
+        ops::Key(to_string(key), source.info().quantization.zero_points()).bytes();
+    return std::make_shared<const Tensor>(request.weights.get(source, whole, [&] {
       Tensor made({DataType::u8, {bytes}});
       make_(source.raw_data(), made.raw_data());
       return made;
-    });
-  } else {
-    scratch_ = kernel.reserve<std::byte>(bytes);
-  }
+    }));
+  });
 }
 
 const std::byte* Derived::get(const RunContext& context) const {
-  if (constant_.present()) return constant_.raw_data();
+  if (constant_) return constant_->raw_data();
   make_(context.input(input_), scratch_.in(context));
   return scratch_.in(context);
 }
@@ -49,44 +51,54 @@ ProductTerms::ProductTerms(Kernel& kernel, Request& request, int64_t matrices,
     : matrices_(matrices),
       input_zero_point_(unsigned_zero_point(request.inputs[0]) - input_offset) {
   const ops::Product product = product_of(request);
-  const TensorInfo& out = request.outputs[0];
-  channels_ = product.weights_axis < 0 ? 1 : out.shape[product.result_axis];
-  unit_ = product.unit(request.inputs, out.shape);
-  const Argument bias =
-      request.inputs.size() > bias_input ? request.inputs[bias_input] : Argument();
-  bias_ = bias;
-  if (out.type != DataType::i32) {
-    multipliers_ = product_multipliers(unit_, out, channels_);
-    multipliers_.resize(channels_ + column_slack);
-    const auto [low, high] = ops::clamp_of(product.activation).value();
-    const uint8_t flip = flip_of(out.type);
-    stage_ = {unsigned_zero_point(out), static_cast<uint8_t>(nearest_step(out, low) + flip),
-              static_cast<uint8_t>(nearest_step(out, high) + flip), flip};
-  }
-  if (weights.constant() == nullptr || (bias.present() && !bias.constant.present())) {
+  channels_ = product.weights_axis < 0 ? 1 : request.outputs[0].shape[product.result_axis];
+  if (request.inputs.size() > bias_input) bias_ = request.inputs[bias_input];
+  const auto create = [&] {
+    return std::make_shared<const Lists>(make_lists(request, weights.constant()));
+  };
+  lists_ =
+      weights.constant() != nullptr ? request.created({"terms", {input_offset}}, create) : create();
+  if (lists_->biases.empty())
     biases_ = kernel.reserve<int32_t>(matrices * channels_ + column_slack);
-  } else {
-    constant_biases_.resize(matrices * channels_ + column_slack);
-    make_biases(bias.present() ? bias.constant.raw_data() : nullptr, weights.constant(),
-                constant_biases_.data());
-  }
   if (weights.constant() != nullptr) request.consume(weights_input);
 }
 
-void ProductTerms::make_biases(const std::byte* given, const std::byte* weights,
-                               int32_t* biases) const {
+ProductTerms::Lists ProductTerms::make_lists(const Request& request,
+                                             const std::byte* weights) const {
+  const ops::Product product = product_of(request);
+  const TensorInfo& out = request.outputs[0];
+  Lists lists{product.unit(request.inputs, out.shape)};
+  if (out.type != DataType::i32) {
+    lists.multipliers = product_multipliers(lists.unit, out, channels_);
+    lists.multipliers.resize(channels_ + column_slack);
+    const auto [low, high] = ops::clamp_of(product.activation).value();
+    const uint8_t flip = flip_of(out.type);
+    lists.stage = {unsigned_zero_point(out), static_cast<uint8_t>(nearest_step(out, low) + flip),
+                   static_cast<uint8_t>(nearest_step(out, high) + flip), flip};
+  }
+  if (weights != nullptr && (!bias_.present() || request.inputs[bias_input].constant.present())) {
+    lists.biases.resize(matrices_ * channels_ + column_slack);
+    make_biases(lists.unit, bias_.present() ? request.values_of(bias_input).raw_data() : nullptr,
+                weights, lists.biases.data());
+  }
+  return lists;
+}
+
+void ProductTerms::make_biases(const Quantization& unit, const std::byte* given,
+                               const std::byte* weights, int32_t* biases) const {
   const auto* sums = reinterpret_cast<const uint32_t*>(weights);
   for (int64_t i = 0; i < matrices_ * channels_; ++i) {
     const auto bias = given == nullptr
                           ? 0
-                          : static_cast<int64_t>(bias_in_units(bias_, given, unit_, i % channels_));
+                          : static_cast<int64_t>(bias_in_units(bias_, given, unit, i % channels_));
     biases[i] = static_cast<int32_t>(static_cast<uint32_t>(bias) - input_zero_point_ * sums[i]);
   }
 }
 
 const int32_t* ProductTerms::biases(const RunContext& context, const std::byte* weights) const {
-  if (!constant_biases_.empty()) return constant_biases_.data();
-  make_biases(bias_.present() ? context.input(bias_input) : nullptr, weights, biases_.in(context));
+  if (!lists_->biases.empty()) return lists_->biases.data();
+  make_biases(lists_->unit, bias_.present() ? context.input(bias_input) : nullptr, weights,
+              biases_.in(context));
   return biases_.in(context);
 }
 
@@ -107,26 +119,31 @@ ByteGemm::ByteGemm(Kernel& kernel, Request& request, Layout layout)
     segments_.back().fours += ceil_div(length, 4);
     depth_ += round_up(length, 4);
   }
-  for (int64_t c = 0; c < columns(); ++c) {
-    row_factors_.push_back(-signed_zero_point(request.inputs[weights_input], c));
-  }
-  if (std::count(row_factors_.begin(), row_factors_.end(), 0) == columns()) {
-    row_factors_.clear();
-  } else {
-    row_factors_.resize(columns() + column_slack);
-    ones_.resize(depth_ * lanes_);
-    place(std::vector<uint8_t>(depth_, 1).data(), ones_.data(), lanes_);
-    arrange(ones_.data(), lanes_);
-  }
+  // Where the CPU arranges a panel, it does so segment by segment.
+  const int64_t arranged = kernels_.arrange == nullptr ? 0 : std::ssize(segments_);
+  const std::array form = {layout_.groups, std::ssize(layout_.runs), arranged};
+  const Argument& given = request.inputs[weights_input];
+  const auto create = [&] { return corrections_for(given); };
+  corrections_ =
+      given.constant.present() ? request.created({"corrections", form}, create) : create();
   // One column's worth of room follows the panels.
   const int64_t end = panel_offset(layout_.matrices, 0);
-  weights_ = Derived(kernel, request, weights_input, end + depth_,
-                     fmt::format("{} {} {} {}", layout_.key, layout_.groups, layout_.runs.size(),
-                                 kernels_.arrange == nullptr ? 0 : segments_.size()),
+  weights_ = Derived(kernel, request, weights_input, end + depth_, {layout_.key, form},
                      [this, end](const std::byte* weights, std::byte* packed) {
                        pack(weights, packed, reinterpret_cast<uint8_t*>(packed + end));
                      });
   terms_ = ProductTerms(kernel, request, layout_.matrices, weights_, kernels_.input_offset);
+}
+
+std::shared_ptr<const ByteGemm::Corrections> ByteGemm::corrections_for(
+    const TensorInfo& weights) const {
+  std::vector<int32_t> factors(columns() + column_slack);
+  for (int64_t c = 0; c < columns(); ++c) factors[c] = -signed_zero_point(weights, c);
+  if (std::count(factors.begin(), factors.end(), 0) == std::ssize(factors)) return nullptr;
+  std::vector<std::byte> ones(depth_ * lanes_);
+  place(std::vector<uint8_t>(depth_, 1).data(), ones.data(), lanes_);
+  arrange(ones.data(), lanes_);
+  return std::make_shared<const Corrections>(Corrections{std::move(factors), std::move(ones)});
 }
 
 double ByteGemm::row_cost() const {
@@ -136,7 +153,7 @@ double ByteGemm::row_cost() const {
 }
 
 void ByteGemm::reserve_rows(Kernel& kernel, int64_t rows, int workers) {
-  if (!row_factors_.empty()) row_sums_ = kernel.reserve<int32_t>(rows, workers);
+  if (corrections_) row_sums_ = kernel.reserve<int32_t>(rows, workers);
 }
 
 int64_t ByteGemm::panel_offset(int64_t matrix, int64_t unit) const {
@@ -172,7 +189,7 @@ void ByteGemm::pack(const std::byte* weights, std::byte* packed, uint8_t* column
     const int64_t matrix = i / columns();
     const int64_t in_group = i % layout_.group_columns;
     layout_.read(weights, matrix, i % columns(), column);
-    int64_t sum = row_factors_.empty() ? 0 : length * row_factors_[i % columns()];
+    int64_t sum = corrections_ ? length * corrections_->row_factors[i % columns()] : 0;
     for (int64_t k = 0; k < length; ++k) sum += static_cast<int8_t>(column[k] ^= weights_flip_);
     reinterpret_cast<uint32_t*>(packed)[i] = static_cast<uint32_t>(sum);
     const int64_t panel = in_group / width_;
@@ -197,7 +214,7 @@ void ByteGemm::multiply(const RunContext& context, const Run& run, const Band& b
   static constexpr std::array<int32_t, column_slack> no_bias{};
   const auto* panel =
       reinterpret_cast<const int8_t*>(run.weights + panel_offset(band.matrix, band.units.begin));
-  int32_t* row_sums = row_factors_.empty() ? nullptr : row_sums_.in(context, worker);
+  int32_t* row_sums = corrections_ ? row_sums_.in(context, worker) : nullptr;
   for (int64_t unit = band.units.begin; unit < band.units.end; ++unit) {
     const int64_t group = unit / panels_;
     const int64_t in_group = (unit - group * panels_) * width_;
@@ -206,7 +223,7 @@ void ByteGemm::multiply(const RunContext& context, const Run& run, const Band& b
                     segments_.data(), std::ssize(segments_)};
     if (row_sums != nullptr && (unit == band.units.begin || in_group == 0)) {
       ByteBlock sums = block;
-      sums.b = sums.next = reinterpret_cast<const int8_t*>(ones_.data());
+      sums.b = sums.next = reinterpret_cast<const int8_t*>(corrections_->ones.data());
       sums.columns = sums.out_stride = 1;
       sums.terms.bias = no_bias.data();
       sums.out = row_sums;
@@ -216,7 +233,7 @@ void ByteGemm::multiply(const RunContext& context, const Run& run, const Band& b
     block.columns = std::min(width_, layout_.group_columns - in_group);
     block.terms = terms_.at(run.biases, band.matrix, column);
     block.row_sums = row_sums;
-    block.row_factors = row_sums != nullptr ? row_factors_.data() + column : nullptr;
+    block.row_factors = row_sums != nullptr ? corrections_->row_factors.data() + column : nullptr;
     block.out = band.out + column * out_size_;
     block.out_stride = band.out_stride;
     block.next = panel += round_up(block.columns, lanes_) * depth_;

@@ -26,18 +26,18 @@ class Derived {
   using Make = std::function<void(const std::byte* input, std::byte* result)>;
 
   Derived() = default;
-  // With a `key`, plans share the result.
-  Derived(Kernel& kernel, Request& request, size_t input, int64_t bytes, const std::string& key,
+  // `key` tells the result from others of the same input.
+  Derived(Kernel& kernel, Request& request, size_t input, int64_t bytes, const Creations::Key& key,
           Make make);
 
   const std::byte* get(const RunContext& context) const;
   // Null unless it was made once.
-  const std::byte* constant() const { return constant_.present() ? constant_.raw_data() : nullptr; }
+  const std::byte* constant() const { return constant_ ? constant_->raw_data() : nullptr; }
 
  private:
   size_t input_ = 0;
   Make make_;
-  Tensor constant_;
+  std::shared_ptr<const Tensor> constant_;
   Scratch<std::byte> scratch_;
 };
 
@@ -54,21 +54,29 @@ class ProductTerms {
   // In a run, before the work is shared out.
   const int32_t* biases(const RunContext& context, const std::byte* weights) const;
   ColumnTerms at(const int32_t* biases, int64_t matrix, int64_t channel) const {
+    const std::vector<float>& multipliers = lists_->multipliers;
     return {biases + matrix * channels_ + channel,
-            multipliers_.empty() ? nullptr : multipliers_.data() + channel, stage_};
+            multipliers.empty() ? nullptr : multipliers.data() + channel, lists_->stage};
   }
 
  private:
-  void make_biases(const std::byte* given, const std::byte* weights, int32_t* biases) const;
+  struct Lists {
+    Quantization unit;
+    std::vector<float> multipliers = {};
+    ByteStage stage = {};
+    // Empty unless the weights and the bias are constants.
+    std::vector<int32_t> biases = {};
+  };
+
+  Lists make_lists(const Request& request, const std::byte* weights) const;
+  void make_biases(const Quantization& unit, const std::byte* given, const std::byte* weights,
+                   int32_t* biases) const;
 
   int64_t channels_ = 0;
   int64_t matrices_ = 0;
   uint32_t input_zero_point_ = 0;
   TensorInfo bias_;
-  Quantization unit_;
-  std::vector<float> multipliers_;
-  ByteStage stage_;
-  std::vector<int32_t> constant_biases_;
+  std::shared_ptr<const Lists> lists_;
   Scratch<int32_t> biases_;
 };
 
@@ -87,7 +95,8 @@ class ByteGemm {
     // The columns of a matrix form so many groups, each of which starts a panel.
     int64_t groups = 1;
     int64_t group_columns = 0;
-    std::string key;
+    // A literal.
+    std::string_view key;
     ColumnReader read;
   };
 
@@ -124,6 +133,15 @@ class ByteGemm {
   void multiply(const RunContext& context, const Run& run, const Band& band, int worker) const;
 
  private:
+  // What takes the weights' zero points off.
+  struct Corrections {
+    // Each column's zero point, negated.
+    std::vector<int32_t> row_factors;
+    // A panel whose first column is ones.
+    std::vector<std::byte> ones;
+  };
+
+  std::shared_ptr<const Corrections> corrections_for(const TensorInfo& weights) const;
   int64_t columns() const { return layout_.groups * layout_.group_columns; }
   int64_t panel_offset(int64_t matrix, int64_t unit) const;
   void pack(const std::byte* weights, std::byte* packed, uint8_t* column) const;
@@ -140,10 +158,8 @@ class ByteGemm {
   int64_t out_size_;
   uint8_t weights_flip_;
   std::vector<ByteSegment> segments_;
-  // Each column's zero point, negated. Empty if all are 0.
-  std::vector<int32_t> row_factors_;
-  // A panel whose first column is ones.
-  std::vector<std::byte> ones_;
+  // Null if all the zero points are 0.
+  std::shared_ptr<const Corrections> corrections_;
   Scratch<int32_t> row_sums_;
   Derived weights_;
   ProductTerms terms_;

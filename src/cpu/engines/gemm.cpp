@@ -96,6 +96,24 @@ void Gemm::multiply(GemmBlock block, const Epilogue& epilogue) const {
   epilogue.finish(block.out, block.rows, block.columns, block.out_stride);
 }
 
+WeightCache::Undo unpacking(int64_t count, FunctionRef<PlacedPanel(int64_t)> panel_at,
+                            int64_t lanes) {
+  std::vector<PlacedPanel> panels;
+  for (int64_t i = 0; i < count; ++i) panels.push_back(panel_at(i));
+  return [panels, lanes](const Tensor& packed, const Tensor& weights) {
+    for (const auto& [panel, from, to] : panels) {
+      const int64_t channels = panel.depth / panel.taps;
+      for (int64_t k = 0; k < panel.depth; ++k) {
+        const float* row =
+            packed.data<const float>() + to +
+            (k % panel.taps * channels + k / panel.taps) * round_up(panel.columns, lanes);
+        float* first = weights.data<float>() + from + k * panel.depth_stride;
+        for (int64_t c = 0; c < panel.columns; ++c) first[c * panel.column_stride] = row[c];
+      }
+    }
+  };
+}
+
 WorkSplit::WorkSplit(const WorkGrid& grid, int workers)
     : grid_(grid), bands_(ceil_div(grid.lines, std::max<int64_t>(grid.max_lines, 1))) {
   if (workers == 1) return;
@@ -120,6 +138,17 @@ double WorkSplit::cost(int64_t bands, int64_t parts) const {
   const auto units = static_cast<double>(ceil_div(grid_.units, parts));
   return task_overhead + lines * units * grid_.cell_cost + lines * grid_.line_cost +
          units * grid_.unit_cost;
+}
+
+std::vector<int64_t> grid_offsets(int64_t lines, int64_t line_stride, int64_t rows,
+                                  int64_t row_stride) {
+  std::vector<int64_t> offsets(lines * rows);
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t line = 0; line < lines; ++line) {
+      offsets[line * rows + row] = line * line_stride + row * row_stride;
+    }
+  }
+  return offsets;
 }
 
 int64_t rows_per_band(int64_t floats_per_row, int64_t weights) {

@@ -9,6 +9,7 @@
 
 #include <vector>
 
+#include "core/weight_cache.hpp"
 #include "core/window.hpp"
 #include "cpu/engines/epilogue.hpp"
 #include "cpu/kernels/gemm.hpp"
@@ -63,6 +64,24 @@ class Gemm {
   std::vector<Chunk> chunks_;
 };
 
+// A panel without its addresses: where it begins in the weights, and in what is packed.
+struct PlacedPanel {
+  GemmPanel panel;
+  int64_t from;
+  int64_t to;
+
+  GemmPanel at(const float* weights, float* packed) const {
+    GemmPanel placed = panel;
+    placed.from = weights + from;
+    placed.to = packed + to;
+    return placed;
+  }
+};
+
+// What gives back the weights of `count` panels that have no scale or factor.
+WeightCache::Undo unpacking(int64_t count, FunctionRef<PlacedPanel(int64_t)> panel_at,
+                            int64_t lanes);
+
 // Work that is a grid: `images` × `lines` of input, against `units` of weights.
 struct WorkGrid {
   int64_t images;
@@ -109,6 +128,10 @@ inline double fetch_cost(int64_t floats) { return 0.15 * static_cast<double>(flo
 
 // The same for floats that other cores have just written.
 inline double exchange_cost(int64_t floats) { return 2 * fetch_cost(floats); }
+
+// The offsets of a band's rows of A, where those are `lines` of so many.
+std::vector<int64_t> grid_offsets(int64_t lines, int64_t line_stride, int64_t rows = 1,
+                                  int64_t row_stride = 0);
 
 // How many rows of A and of the result to work on at once.
 int64_t rows_per_band(int64_t floats_per_row, int64_t weights);

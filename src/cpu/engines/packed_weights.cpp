@@ -8,27 +8,36 @@ namespace foveal::cpu {
 PackedWeights::PackedWeights(Kernel& kernel, Request& request, Packing packing)
     : packing_(std::move(packing)),
       has_scale_(packing_.scale != no_scale && request.inputs[packing_.scale].present()) {
-  const TensorInfo wanted = request.inputs[packing_.weights];
   if (!request.inputs[packing_.weights].constant.present() ||
       (has_scale_ && !request.inputs[packing_.scale].constant.present())) {
     scratch_ = kernel.reserve<float>(packing_.size);
     return;
   }
-  // Each plan folds its batch norms anew, so a scale is known by its values.
-  std::string key = packing_.name;
+  packing_.key.numbers.back() = static_cast<int64_t>(packing_.weights);
+  constant_ = request.created(packing_.key,
+                              [&] { return std::make_shared<const Tensor>(create(request)); });
+  request.consume(packing_.weights);
+  if (has_scale_) request.consume(packing_.scale);
+}
+
+Tensor PackedWeights::create(const Request& request) const {
+  // Each trace folds its batch norms anew, so a scale is known by its values.
+  std::string key = to_string(packing_.key);
   Tensor scale;
   if (has_scale_) {
     const TensorInfo dense(DataType::f32, request.inputs[packing_.scale].shape);
-    scale = restated(request, request.consume(packing_.scale), dense);
+    scale = restated(request, request.values_of(packing_.scale), dense);
     key.append(reinterpret_cast<const char*>(scale.raw_data()), dense.bytes());
   }
-  const Tensor weights = request.consume(packing_.weights);
-  constant_ = request.weights.get(weights, key, [&] {
+  const Argument& wanted = request.inputs[packing_.weights];
+  const auto make = [&] {
     Tensor packed({DataType::f32, {packing_.size}});
-    pack(request.backend.executor(), restated(request, weights, wanted).data<const float>(),
+    pack(request.backend.executor(), restated(request, wanted.constant, wanted).data<const float>(),
          has_scale_ ? scale.data<const float>() : nullptr, packed.data<float>());
     return packed;
-  });
+  };
+  const bool can_undo = packing_.make_undo && !has_scale_ && wanted.constant.info() == wanted;
+  return request.weights.get(wanted.constant, key, make, can_undo ? packing_.make_undo() : nullptr);
 }
 
 void PackedWeights::pack(Executor& executor, const float* weights, const float* scale,
@@ -41,7 +50,7 @@ void PackedWeights::pack(Executor& executor, const float* weights, const float* 
 }
 
 const float* PackedWeights::get(const RunContext& context) const {
-  if (constant_.present()) return constant_.data<const float>();
+  if (constant_) return constant_->data<const float>();
   pack(context.executor, context.input<float>(packing_.weights),
        has_scale_ ? context.input<float>(packing_.scale) : nullptr, scratch_.in(context));
   return scratch_.in(context);

@@ -53,18 +53,25 @@ class GemmConvolution final : public Kernel {
          static_cast<double>(width) * gemm_.row_cost(), exchange_cost(width * x_.channels),
          fetch_cost(gemm_.depth() * gemm_.panel_width())},
         shares_of(request));
-    for (int64_t pixel = 0; pixel < split_.band_lines() * width; ++pixel) {
-      row_offsets_.push_back(pixel / width * axes_[1].stride * strides_[1] +
-                             pixel % width * axes_[2].stride * strides_[2]);
-    }
+    row_offsets_ = grid_offsets(split_.band_lines(), axes_[1].stride * strides_[1], width,
+                                axes_[2].stride * strides_[2]);
     if (copies_bands_) {
       band_ = reserve<float>(checked_multiply(axes_[0].window, strides_[0]), workers_of(request));
     }
-    weights_ = PackedWeights(
-        *this, request,
-        {fmt::format("gemm {}", setup_.op.groups), in::weights, in::scale,
-         setup_.op.groups * gemm_.packed_columns() * gemm_.depth(),
-         setup_.op.groups * gemm_.panels(), [this](auto... arguments) { pack(arguments...); }});
+    const int64_t units = setup_.op.groups * gemm_.panels();
+    weights_ = PackedWeights(*this, request,
+                             {.key = {"gemm", {setup_.op.groups}},
+                              .weights = in::weights,
+                              .scale = in::scale,
+                              .size = setup_.op.groups * gemm_.packed_columns() * gemm_.depth(),
+                              .parts = units,
+                              .pack = [this](auto... arguments) { pack(arguments...); },
+                              .make_undo =
+                                  [this, units] {
+                                    return unpacking(
+                                        units, [&](int64_t unit) { return panel_at(unit); },
+                                        gemm_.lanes());
+                                  }});
   }
 
   void run(const RunContext& context) const override {
@@ -125,12 +132,22 @@ class GemmConvolution final : public Kernel {
             (group * gemm_.packed_columns() + columns.begin) * gemm_.depth()};
   }
 
-  void pack(int64_t index, const float* weights, const float* scale, float* packed) const {
+  PlacedPanel panel_at(int64_t index) const {
     const Unit unit = unit_at(index);
-    gemm_.pack({weights + unit.first_filter * gemm_.depth(), gemm_.depth(), 1, unit.filters,
-                gemm_.depth(), ops::tap_count(axes_),
-                scale != nullptr ? scale + unit.first_filter : nullptr, 1,
-                packed + unit.packed_offset});
+    return {{.column_stride = gemm_.depth(),
+             .depth_stride = 1,
+             .columns = unit.filters,
+             .depth = gemm_.depth(),
+             .taps = ops::tap_count(axes_),
+             .factor = 1},
+            unit.first_filter * gemm_.depth(),
+            unit.packed_offset};
+  }
+
+  void pack(int64_t index, const float* weights, const float* scale, float* packed) const {
+    GemmPanel panel = panel_at(index).at(weights, packed);
+    if (scale != nullptr) panel.scale = scale + unit_at(index).first_filter;
+    gemm_.pack(panel);
   }
 
   // Copies what the output rows `lines` of one slice read, with zeros for the padding.

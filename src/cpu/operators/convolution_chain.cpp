@@ -149,6 +149,8 @@ class DepthFirstChain final : public Kernel {
     // Winograd's rounding would depend on where the bands are cut.
     op.algorithm = ConvolutionAlgorithm::direct;
     Request part{op, planner.inputs[link], {maps_[link + 1]}, serial_, planner.request.weights};
+    if (planner.request.creations != nullptr)
+      part.creations = &planner.request.creations->part(int64_t(link));
     for (const auto& [map, height] : {std::pair{&part.inputs[in::x], inside.size()},
                                       {&part.inputs[in::residual], rows.size()},
                                       {part.outputs.data(), rows.size()}}) {

@@ -72,7 +72,7 @@ class PhaseDeconvolution final : public Kernel {
         }
       }
     }
-    for (int64_t i = 0; i < along[2][0].count; ++i) row_offsets_.push_back(i * padded_.stride[2]);
+    row_offsets_ = grid_offsets(along[2][0].count, padded_.stride[2]);
 
     // The first phase has the most outputs along every axis.
     const Gemm& gemm = phases_[0].gemm;
@@ -91,11 +91,11 @@ class PhaseDeconvolution final : public Kernel {
     want_order(weights, channels_last_order(weights.rank()));
     want_f32(request.inputs[in::bias]);
     want_dense(request.inputs[in::bias]);
-    std::string name = fmt::format("deconvolution {}", op_.groups);
-    for (const Phase& phase : phases_) name += " " + join(phase.taps) + ";";
+    Creations::Key key{"deconvolution", {op_.groups}};
+    for (const Phase& phase : phases_) key.detail += join(phase.taps) + ";";
     weights_ = PackedWeights(
         *this, request,
-        {name, in::weights, PackedWeights::no_scale, packed, op_.groups * gemm.panels(),
+        {key, in::weights, PackedWeights::no_scale, packed, op_.groups * gemm.panels(),
          [this](int64_t unit, const float* from, const float* /*scale*/, float* to) {
            pack(unit, from, to);
          }});

@@ -35,7 +35,7 @@ class DepthwiseConvolution final : public Kernel {
     const int64_t vectors = ceil_div(setup_.out.channels, lanes_);
     weights_ = PackedWeights(
         *this, request,
-        {"depthwise", in::weights, in::scale, vectors * lanes_ * taps_, vectors, pack});
+        {{"depthwise"}, in::weights, in::scale, vectors * lanes_ * taps_, vectors, pack});
   }
 
   void run(const RunContext& context) const override {

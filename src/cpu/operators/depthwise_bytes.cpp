@@ -61,7 +61,7 @@ class ByteDepthwise final : public Kernel {
 
     weights_ =
         Derived(*this, request, 1, 4 * sums_size() * (1 + std::ssize(tap_offsets_)),
-                in_pairs_ ? "pairs" : "fours",
+                {in_pairs_ ? "pairs" : "fours"},
                 [this](const std::byte* weights, std::byte* packed) { pack(weights, packed); });
     terms_ = ProductTerms(*this, request, 1, weights_, offset);
   }

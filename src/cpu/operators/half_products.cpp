@@ -31,7 +31,8 @@ std::vector<float> take_list(Request& request, size_t input, int64_t size, float
   if (input >= request.inputs.size() || !request.inputs[input].present()) {
     return {std::vector<float>(size, otherwise)};
   }
-  const Tensor list = request.consume(input);
+  const Tensor list = request.values_of(input);
+  request.consume(input);
   return restated(request, list, {DataType::f32, list.shape()}).to_vector<float>();
 }
 

@@ -43,9 +43,7 @@ class MatMulKernel final : public Kernel {
                    rows_per_band(depth + gemm_.panel_width(), depth * columns), gemm_.row_cost(),
                    exchange_cost(depth), fetch_cost(depth * gemm_.panel_width())},
                   shares_of(request));
-    for (int64_t row = 0; row < split_.band_lines(); ++row) {
-      row_offsets_.push_back(row * rows_.strides[Lines::left]);
-    }
+    row_offsets_ = grid_offsets(split_.band_lines(), rows_.strides[Lines::left]);
     column_stride_ = columns == 1 ? 1 : b.strides.back();
     depth_stride_ = b.strides.end()[-2];
     // Packing for a single row would only move b twice more.
@@ -104,20 +102,37 @@ class MatMulKernel final : public Kernel {
     return (which * gemm_.packed_columns() + gemm_.columns_of(panel).begin) * gemm_.depth();
   }
 
+  PlacedPanel panel_at(int64_t part) const {
+    const int64_t which = part / gemm_.panels();
+    const int64_t panel = part % gemm_.panels();
+    const Window columns = gemm_.columns_of(panel);
+    return {{.column_stride = column_stride_,
+             .depth_stride = depth_stride_,
+             .columns = columns.size(),
+             .depth = gemm_.depth(),
+             .taps = 1,
+             .factor = op_.alpha},
+            matrices_.offsets(which)[1] + columns.begin * column_stride_,
+            packed_offset(which, panel)};
+  }
+
   void pack_b(Request& request) {
-    const auto pack = [this](int64_t part, const float* from, const float* /*scale*/,
-                             float* packed) {
-      const int64_t which = part / gemm_.panels();
-      const int64_t panel = part % gemm_.panels();
-      const Window columns = gemm_.columns_of(panel);
-      gemm_.pack({from + matrices_.offsets(which)[1] + columns.begin * column_stride_,
-                  column_stride_, depth_stride_, columns.size(), gemm_.depth(), 1, nullptr,
-                  op_.alpha, packed + packed_offset(which, panel)});
-    };
-    weights_ = PackedWeights(*this, request,
-                             {fmt::format("matmul {} {}", op_.transpose_b, op_.alpha), operand::b,
-                              PackedWeights::no_scale, packed_offset(matrices_.iterations(), 0),
-                              matrices_.iterations() * gemm_.panels(), pack});
+    PackedWeights::Packing packing{
+        .key = {"matmul", {op_.transpose_b, std::bit_cast<int32_t>(op_.alpha)}},
+        .weights = operand::b,
+        .scale = PackedWeights::no_scale,
+        .size = packed_offset(matrices_.iterations(), 0),
+        .parts = matrices_.iterations() * gemm_.panels(),
+        .pack = [this](int64_t part, const float* from, const float* /*scale*/, float* packed) {
+          gemm_.pack(panel_at(part).at(from, packed));
+        }};
+    if (op_.alpha == 1) {
+      packing.make_undo = [this, parts = packing.parts] {
+        return unpacking(
+            parts, [&](int64_t part) { return panel_at(part); }, gemm_.lanes());
+      };
+    }
+    weights_ = PackedWeights(*this, request, std::move(packing));
   }
 
   void run_row(const RunContext& context, const Nest::Offsets& at, Window panels) const {

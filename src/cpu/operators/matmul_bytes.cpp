@@ -53,9 +53,8 @@ class ByteMatMul final : public Kernel {
                    std::max<int64_t>(l2_cache_bytes() / 4 / (depth_ + 64), 24), gemm_->row_cost(),
                    exchange_cost(depth_) / 4, fetch_cost(gemm_->unit_bytes()) / 4},
                   shares_of(request));
-    for (int64_t row = 0; row < split_.band_lines(); ++row) {
-      row_offsets_.push_back(row * (copies_rows_ ? depth_ : rows_.strides[ops::MatMulLines::left]));
-    }
+    row_offsets_ = grid_offsets(split_.band_lines(),
+                                copies_rows_ ? depth_ : rows_.strides[ops::MatMulLines::left]);
     if (copies_rows_) {
       band_ = reserve<uint8_t>(split_.band_lines() * depth_ + 4, workers_of(request));
     }

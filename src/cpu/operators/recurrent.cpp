@@ -50,8 +50,12 @@ class LayerMatrix {
                              ? std::max(all, huge_page / 4)
                              : all;
     weights_ = PackedWeights(kernel, request,
-                             {fmt::format("rows {} {}", rows.begin, rows.end), input,
-                              PackedWeights::no_scale, room, shape[0] * gemm_.panels(), pack});
+                             {{"rows", {rows.begin, rows.end}},
+                              input,
+                              PackedWeights::no_scale,
+                              room,
+                              shape[0] * gemm_.panels(),
+                              pack});
     for (size_t row = 0; row < offsets_.size(); ++row) {
       offsets_[row] = static_cast<int64_t>(row) * depth_;
     }

@@ -82,17 +82,18 @@ class WinogradConvolution final : public Kernel {
                         points * gemm_.row_cost(), 0.07 * static_cast<double>(points * x_.channels),
                         fetch_cost(points * x_.channels * gemm_.panel_width())},
                        shares_of(request));
-    for (int64_t tile = 0; tile < split_.band_lines(); ++tile) {
-      row_offsets_.push_back(tile * tile_stride_);
-    }
+    row_offsets_ = grid_offsets(split_.band_lines(), tile_stride_);
     input_stride_ = spread_over_cache(split_.band_lines() * tile_stride_);
     product_stride_ = spread_over_cache(split_.band_lines() * gemm_.panel_width());
     inputs_ = reserve<float>(points * input_stride_, workers);
     products_ = reserve<float>(points * product_stride_, workers);
-    weights_ = PackedWeights(
-        *this, request,
-        {fmt::format("winograd {}", Tile), in::weights, in::scale, weights + weights / points,
-         gemm_.panels(), [this](auto... arguments) { pack(arguments...); }});
+    weights_ = PackedWeights(*this, request,
+                             {{"winograd", {Tile}},
+                              in::weights,
+                              in::scale,
+                              weights + weights / points,
+                              gemm_.panels(),
+                              [this](auto... arguments) { pack(arguments...); }});
   }
 
   void run(const RunContext& context) const override {

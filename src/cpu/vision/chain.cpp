@@ -26,6 +26,7 @@ class ImageChainKernel final : public Kernel {
       const Window outputs{std::ssize(slots), std::ssize(slots) + std::ssize(part.outputs)};
       slots.insert(slots.end(), part.outputs.begin(), part.outputs.end());
       std::shared_ptr<const Kernel> kernel = request.backend.choose(part)->configure(part);
+      request.reads_constants = request.reads_constants || part.reads_constants;
       steps_.push_back({std::static_pointer_cast<const RowKernel>(kernel), link.inputs, outputs,
                         reserve<std::byte>(kernel->scratch_bytes())});
     }

@@ -13,14 +13,14 @@ constexpr int64_t min_map_bytes = 1 << 20;
 bool can_link(const Editor& editor, const Node& node) {
   namespace input = ops::convolution_input;
   const auto* op = node.op.as<Convolution>();
-  if (op == nullptr || op->layout != Layout::nchw) return false;
+  if (op == nullptr || op->layout != Layout::nchw || !node.size_options.empty()) return false;
   for (const size_t parameter : {input::weights, input::bias, input::scale}) {
     if (node.inputs[parameter] != no_value && !editor.constant(node.inputs[parameter]).present()) {
       return false;
     }
   }
-  const TensorInfo& x = editor.info(node.inputs[input::x]);
-  const TensorInfo& weights = editor.info(node.inputs[input::weights]);
+  const TensorInfo& x = editor.example(node.inputs[input::x]);
+  const TensorInfo& weights = editor.example(node.inputs[input::weights]);
   if (x.type != DataType::f32 || x.rank() != 4 || x.elements() == 0) return false;
   const std::array<Argument, 2> operands = {x, weights};
   const ops::SlidingAxis rows = ops::sliding_window(*op, operands)[1];
@@ -40,12 +40,12 @@ void chain_convolutions(Ir& ir) {
   const Editor editor(ir);
   for (Node& node : ir.nodes) {
     if (!can_link(editor, node)) continue;
-    const TensorInfo& map = editor.info(node.inputs[0]);
     const Node* single = editor.sole_producer<Convolution>(node.inputs[0]);
     const Node* earlier = single != nullptr && can_link(editor, *single)
                               ? single
                               : editor.sole_producer<ConvolutionChain>(node.inputs[0]);
-    if (earlier == nullptr || map.bytes() / map.shape[0] < min_map_bytes) continue;
+    const Size image_elements = editor.sizes(node.inputs[0]).without(0).product();
+    if (earlier == nullptr || image_elements * size_of(DataType::f32) < min_map_bytes) continue;
     if (earlier->inputs[earlier->inputs.size() - ConvolutionChain::inputs_per_link +
                         ops::convolution_input::residual] != no_value) {
       continue;

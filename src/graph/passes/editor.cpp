@@ -24,12 +24,16 @@ std::optional<double> Editor::scalar(int value) const {
 int Editor::add_constant(const Tensor& values) {
   producers_.push_back(nullptr);
   readers_.push_back(1);
-  return ir_.add_value({values.info().dense(), values});
+  return ir_.add_value(ValueData::of(values));
 }
 
 void Editor::absorb(Node& node, const Node& earlier, Op op, std::vector<int> inputs) {
-  node = {std::move(op), std::move(inputs), node.outputs, earlier.name,
-          earlier.label + "+" + node.label};
+  node = {std::move(op),
+          std::move(inputs),
+          node.outputs,
+          earlier.name,
+          earlier.label + "+" + node.label,
+          earlier.size_options};
 }
 
 bool is_binary(const Node& node, BinaryKind kind) {

@@ -13,7 +13,10 @@ class Editor {
  public:
   explicit Editor(Ir& ir);
 
-  const TensorInfo& info(int value) const { return ir_.values[value].info; }
+  // Its shape is that of one example.
+  const TensorInfo& example(int value) const { return ir_.values[value].example; }
+  const Sizes& sizes(int value) const { return ir_.values[value].sizes; }
+  bool are_alike(int a, int b) const { return ir_.values[a].is_like(ir_.values[b]); }
   // Not present() unless `value` is a constant.
   Tensor constant(int value) const {
     return value == no_value ? Tensor() : ir_.values[value].constant;

@@ -1,6 +1,6 @@
 #include <numeric>
 
-#include "graph/composer.hpp"
+#include "graph/builder.hpp"
 #include "graph/passes/passes.hpp"
 #include "ops/definition.hpp"
 
@@ -22,9 +22,7 @@ void expand_composites(Ir& ir, Backend& backend) {
   std::vector<int> replacements(ir.values.size());
   std::iota(replacements.begin(), replacements.end(), 0);
   std::vector<Node> nodes = std::exchange(ir.nodes, {});
-  Graph graph;
-  Ir& expanded = graph.ir() = std::move(ir);
-  GraphComposer composer(graph);
+  Builder composer(ir);
 
   for (Node& node : nodes) {
     ops::Terms inputs;
@@ -33,27 +31,27 @@ void expand_composites(Ir& ir, Backend& backend) {
       inputs.emplace_back(composer, Value{input});
     }
     const auto decompose = ops::definition_of(node.op).decompose;
-    if (decompose == nullptr || has_kernel(expanded, node, backend)) {
-      expanded.nodes.push_back(std::move(node));
+    if (decompose == nullptr || has_kernel(ir, node, backend)) {
+      ir.nodes.push_back(std::move(node));
       continue;
     }
-    const size_t first_node = expanded.nodes.size();
-    const int first_value = static_cast<int>(expanded.values.size());
+    node.size_options.pinned();
+    const size_t first_node = ir.nodes.size();
+    const int first_value = static_cast<int>(ir.values.size());
     const ops::Terms results = decompose(node.op, composer, inputs);
-    for (size_t i = first_node; i < expanded.nodes.size(); ++i) expanded.nodes[i].name = node.name;
-    for (int value = first_value; value < std::ssize(expanded.values); ++value) {
-      expanded.values[value].name =
-          fmt::format("{}.{}", expanded.values[node.outputs[0]].name, value - first_value);
+    for (size_t i = first_node; i < ir.nodes.size(); ++i) ir.nodes[i].name = node.name;
+    for (int value = first_value; value < std::ssize(ir.values); ++value) {
+      ir.values[value].name =
+          fmt::format("{}.{}", ir.values[node.outputs[0]].name, value - first_value);
     }
     for (size_t i = 0; i < results.size(); ++i) {
       const int result = replacements[node.outputs[i]] = results[i].value().id;
       if (result >= first_value) {
-        expanded.values[result].name = expanded.values[node.outputs[i]].name;
+        ir.values[result].name = ir.values[node.outputs[i]].name;
       }
     }
   }
-  for (Boundary& output : expanded.outputs) output.value = replacements[output.value];
-  ir = std::move(expanded);
+  for (Boundary& output : ir.outputs) output.value = replacements[output.value];
 }
 
 }  // namespace foveal::graph

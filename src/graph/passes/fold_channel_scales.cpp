@@ -34,7 +34,7 @@ std::vector<double> per_channel(const Tensor& tensor, int64_t channels, double f
 std::optional<Affine> batch_norm_affine(const Editor& editor, const Node& node, int axis,
                                         int64_t channels) {
   const BatchNorm& op = *node.op.as<BatchNorm>();
-  const int rank = editor.info(node.inputs[0]).rank();
+  const int rank = editor.example(node.inputs[0]).rank();
   const bool constant = std::all_of(node.inputs.begin() + 1, node.inputs.end(),
                                     [&](int input) { return editor.constant(input).present(); });
   if (!constant || (op.axis + rank) % rank != axis || !ops::is_identity(op.activation)) {
@@ -55,14 +55,15 @@ std::optional<Affine> batch_norm_affine(const Editor& editor, const Node& node, 
 
 // What `node` does to its input number `side`, if that is affine per index of `axis`.
 std::optional<Affine> affine_of(const Editor& editor, const Node& node, int side, int axis) {
-  const Shape shape = editor.info(node.inputs[side]).shape;
-  const int64_t channels = shape[axis];
+  const Sizes& shape = editor.sizes(node.inputs[side]);
+  if (!shape[axis].known()) return std::nullopt;
+  const int64_t channels = shape[axis].example();
   if (node.op.as<BatchNorm>() != nullptr) {
     return side == 0 ? batch_norm_affine(editor, node, axis, channels) : std::nullopt;
   }
   const Tensor other = editor.constant(node.inputs[1 - side]);
-  const int other_axis = axis - (shape.size() - other.rank());
-  if (!other.present() || editor.info(node.outputs[0]).shape != shape ||
+  const int other_axis = axis - (shape.rank() - other.rank());
+  if (!other.present() || !editor.sizes(node.outputs[0]).is(shape) ||
       (other.elements() != 1 &&
        (other_axis < 0 || other.shape()[other_axis] != other.elements()))) {
     return std::nullopt;
@@ -85,7 +86,7 @@ bool fold_into_convolution(Editor& editor, Node& node, int side) {
     return false;
   }
   const std::optional<Affine> affine = affine_of(
-      editor, node, side, op.layout == Layout::nchw ? 1 : editor.info(inputs[in::x]).rank() - 1);
+      editor, node, side, op.layout == Layout::nchw ? 1 : editor.example(inputs[in::x]).rank() - 1);
   // An infinite factor would turn sums of weights with both signs into NaN.
   if (!affine || !std::all_of(affine->factor.begin(), affine->factor.end(),
                               [](double factor) { return std::isfinite(factor); })) {
@@ -118,7 +119,7 @@ bool fold_into_matmul(const Editor& editor, Node& node, int side) {
   std::vector<int> inputs = earlier->inputs;
   int& bias = inputs[ops::matmul_input::bias];
   if (!ops::is_identity(op.activation) || bias != no_value ||
-      editor.info(node.outputs[0]) != editor.info(node.inputs[side])) {
+      !editor.are_alike(node.outputs[0], node.inputs[side])) {
     return false;
   }
   op.beta = 1;

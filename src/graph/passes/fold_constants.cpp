@@ -5,6 +5,7 @@ namespace foveal::graph {
 
 void fold_constants(Ir& ir, WeightCache& weights) {
   std::erase_if(ir.nodes, [&](const Node& node) {
+    if (!node.size_options.empty()) return false;
     std::vector<Tensor> inputs;
     for (const int input : node.inputs) {
       inputs.push_back(input == no_value ? Tensor() : ir.values[input].constant);
@@ -19,8 +20,8 @@ void fold_constants(Ir& ir, WeightCache& weights) {
         return std::string(reinterpret_cast<const char*>(list.data()), 4 * list.size());
       };
       const std::string key =
-          fmt::format("{} {} ", ir.values[node.outputs[0]].info.type, q.axis()) + bits(q.scales()) +
-          bits(q.zero_points());
+          fmt::format("{} {} ", ir.values[node.outputs[0]].example.type, q.axis()) +
+          bits(q.scales()) + bits(q.zero_points());
       results = {weights.get(inputs[0], key, [&] { return compute()[0]; })};
     } else {
       results = compute();

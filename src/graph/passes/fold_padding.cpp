@@ -11,7 +11,9 @@ void fold_padding(Ir& ir) {
   for (Node& node : ir.nodes) {
     const auto* convolution = node.op.as<Convolution>();
     const Node* earlier = convolution != nullptr ? editor.producer<Pad>(node.inputs[0]) : nullptr;
-    if (earlier == nullptr) continue;
+    if (earlier == nullptr || !earlier->size_options.empty() || !node.size_options.empty()) {
+      continue;
+    }
     const Pad& pad = *earlier->op.as<Pad>();
     const auto channel_axis =
         static_cast<int>(convolution->layout == Layout::nchw ? 1 : pad.padding.size() - 1);
@@ -25,7 +27,7 @@ void fold_padding(Ir& ir) {
     }
 
     Convolution padded = *convolution;
-    padded.padding = ops::padding_per_axis(padded.padding, editor.info(node.inputs[0]));
+    padded.padding = ops::padding_per_axis(padded.padding, editor.example(node.inputs[0]));
     for (size_t axis = 0; axis < padded.padding.size(); ++axis) {
       const auto [before, after] = pad.padding[axis + (channel_axis == 1 ? 2 : 1)];
       padded.padding[axis].first += before;

@@ -29,7 +29,7 @@ bool fuse_into_any(const Editor& editor, Node& node) {
 void fuse_activations(Ir& ir) {
   const Editor editor(ir);
   for (Node& node : ir.nodes) {
-    if (node.op.as<Unary>() != nullptr && is_float(editor.info(node.inputs[0]).type)) {
+    if (node.op.as<Unary>() != nullptr && is_float(editor.example(node.inputs[0]).type)) {
       fuse_into_any<Convolution, Deconvolution, MatMul, Binary, BatchNorm>(editor, node);
     }
   }

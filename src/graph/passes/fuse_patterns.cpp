@@ -43,11 +43,11 @@ void fuse_layer_norm(const Editor& editor, Node& node) {
   const std::optional<Pattern::Bindings> found = spelled_out.match(editor, node.outputs[0]);
   if (!found) return;
   const auto [x, epsilon, scale, bias] = *found;
-  const TensorInfo& info = editor.info(x);
-  const Shape row{info.shape.back()};
+  const TensorInfo& info = editor.example(x);
+  const Sizes row{editor.sizes(x).back()};
   if (ops::is_compute_float(info.type) && editor.scalar(epsilon) >= 0.0 &&
-      editor.info(scale).shape == row && editor.info(bias).shape == row &&
-      editor.info(node.outputs[0]) == info) {
+      editor.sizes(scale).is(row) && editor.sizes(bias).is(row) &&
+      editor.are_alike(node.outputs[0], x)) {
     node = {LayerNorm{.epsilon = static_cast<float>(*editor.scalar(epsilon))},
             {x, scale, bias},
             node.outputs,
@@ -72,7 +72,7 @@ void fuse_softmax(const Editor& editor, Node& node) {
     const auto [x, largest, sum, unused] = *found;
     const std::optional<int> axis = only_reduced_axis(editor, sum);
     if (axis && axis == only_reduced_axis(editor, largest) &&
-        ops::is_compute_float(editor.info(x).type)) {
+        ops::is_compute_float(editor.example(x).type)) {
       node = {Softmax{.axis = *axis, .log = log}, {x}, node.outputs, node.name, "softmax"};
     }
   }
@@ -89,8 +89,7 @@ void fuse_patterns(Ir& ir) {
     const int result = node.outputs[0];
     for (const auto& [kind, pattern] : activations) {
       const std::optional<Pattern::Bindings> found = pattern.match(editor, result);
-      if (found && is_float(editor.info(result).type) &&
-          editor.info((*found)[0]) == editor.info(result)) {
+      if (found && is_float(editor.example(result).type) && editor.are_alike((*found)[0], result)) {
         node = {Unary{kind}, {(*found)[0]}, {result}, node.name, std::string(to_string(kind))};
         break;
       }

@@ -57,7 +57,7 @@ class QuantizedFuser {
     int depth = 0;
   };
 
-  TensorInfo info(int value) const { return ir_.values[value].info; }
+  TensorInfo info(int value) const { return ir_.values[value].example; }
   // A copy, since nodes are added meanwhile.
   std::optional<Node> producer(int value) const {
     return producers_.contains(value) ? std::optional(ir_.nodes[producers_.at(value)])
@@ -73,14 +73,25 @@ class QuantizedFuser {
     ir_.nodes.push_back(std::move(node));
   }
 
-  int add(const Op& op, std::vector<int> inputs, const Node& like, const std::string& label) {
+  // The node needs no output. That has the sizes of `original`.
+  int add(Node node, int original) {
     std::vector<Argument> arguments;
-    for (const int input : inputs) arguments.push_back(ir_.argument(input));
-    const int result = ir_.add_value({ops::infer(op, arguments)[0].dense(),
+    for (const int input : node.inputs) arguments.push_back(ir_.argument(input));
+    const int result = ir_.add_value({ops::infer(node.op, arguments)[0].dense(),
+                                      ir_.values[original].sizes,
                                       {},
-                                      fmt::format("{}.{}", like.name, ir_.values.size())});
-    append({op, std::move(inputs), {result}, like.name, label});
+                                      fmt::format("{}.{}", node.name, ir_.values.size())});
+    node.outputs = {result};
+    append(std::move(node));
     return result;
+  }
+  // The same with another operator.
+  int add_as(const Op& op, Node node) {
+    node.op = op;
+    return add(node, node.outputs[0]);
+  }
+  int add_pointwise(const Op& op, int input, const Node& like, const std::string& label) {
+    return add({op, {input}, {}, like.name, label}, input);
   }
 
   // Another value for a node's output, or no_value.
@@ -110,7 +121,7 @@ class QuantizedFuser {
     }
     return info(value).quantization == quantization
                ? value
-               : add(Reinterpret{quantization}, {value}, like, "reinterpret");
+               : add_pointwise(Reinterpret{quantization}, value, like, "reinterpret");
   }
 
   // Whether a node only picks among its first input's elements, or for a concat among all its
@@ -119,9 +130,7 @@ class QuantizedFuser {
     const Op& op = node.op;
     const auto* pooling = op.as<Pooling>();
     const auto* resize = op.as<Resize>();
-    return op.as<Reshape>() != nullptr || op.as<Transpose>() != nullptr ||
-           op.as<Slice>() != nullptr || op.as<Broadcast>() != nullptr ||
-           op.as<Gather>() != nullptr || op.as<Concat>() != nullptr || op.as<Pad>() != nullptr ||
+    return ops::definition_of(op).elements == ops::Elements::moved || op.as<Pad>() != nullptr ||
            (pooling != nullptr && pooling->kind == PoolingKind::max && !pooling->indices) ||
            (resize != nullptr && resize->interpolation == Interpolation::nearest);
   }
@@ -167,11 +176,12 @@ class QuantizedFuser {
       for (size_t i = 0; i < (node->op.as<Concat>() != nullptr ? node->inputs.size() : 1); ++i) {
         node->inputs[i] = as_integers(node->inputs[i], wanted, like, reach + 1);
       }
-      result = add(node->op, node->inputs, *node, node->label);
+      result = add(*node, value);
     } else if (node && has_one_reader(value) && info(value).type == DataType::f32) {
       result = fused(*node, cast);
     }
-    return known.emplace_back(result != no_value ? result : add(cast, {value}, like, "quantize"));
+    return known.emplace_back(result != no_value ? result
+                                                 : add_pointwise(cast, value, like, "quantize"));
   }
 
   template <OpOptions... T>
@@ -210,7 +220,7 @@ class QuantizedFuser {
       absorb(node, side,
              [&, bias = node.inputs[1 - side], activation = sum->activation](Node& earlier) {
                if (earlier.op.as<MatMul>() == nullptr || earlier.inputs[2] != no_value ||
-                   info(earlier.outputs[0]) != info(node.outputs[0])) {
+                   !ir_.values[earlier.outputs[0]].is_like(ir_.values[node.outputs[0]])) {
                  return false;
                }
                earlier.inputs[2] = bias;
@@ -235,10 +245,9 @@ class QuantizedFuser {
                                                      request.inputs[0].type == cast.type) {
       Softmax own = *softmax;
       own.output_quantization = cast.quantization;
-      return add(own, node.inputs, node, node.label);
+      return add_as(own, node);
     }
-    return backend_.choose(request) != nullptr ? add(request.op, node.inputs, node, node.label)
-                                               : no_value;
+    return backend_.choose(request) != nullptr ? add_as(request.op, node) : no_value;
   }
 
   int root_of(int value) const {
@@ -264,7 +273,7 @@ class QuantizedFuser {
                              (ir_.values[input].constant.present() || pointwise_.contains(input));
       if (root == no_value ? !is_scalar
                            : (found.root != no_value && found.root != root) ||
-                                 info(root).shape != result.shape) {
+                                 !ir_.values[root].sizes.is(ir_.values[node.outputs[0]].sizes)) {
         return;
       }
       if (root != no_value) found.root = root;
@@ -302,7 +311,8 @@ class QuantizedFuser {
       step = producer(step->inputs[0]);
     }
     const bool converts = !step || step->op.as<Cast>() != nullptr || value == root;
-    return add(ops::ByteTable{entries}, {root}, like, converts ? "requantize" : step->label);
+    return add_pointwise(ops::ByteTable{entries}, root, like,
+                         converts ? "requantize" : step->label);
   }
 
   Ir& ir_;
@@ -320,7 +330,7 @@ class QuantizedFuser {
 
 void fuse_quantized(Ir& ir, Backend& backend) {
   if (std::any_of(ir.values.begin(), ir.values.end(),
-                  [](const ValueData& value) { return value.info.is_quantized(); })) {
+                  [](const ValueData& value) { return value.example.is_quantized(); })) {
     QuantizedFuser(ir, backend).run();
   }
 }

@@ -26,8 +26,7 @@ bool fuse_residual(const Editor& editor, Node& sum, int side, size_t residual) {
 void fuse_residuals(Ir& ir) {
   const Editor editor(ir);
   for (Node& node : ir.nodes) {
-    if (!is_binary(node, BinaryKind::add) ||
-        editor.info(node.inputs[0]) != editor.info(node.inputs[1])) {
+    if (!is_binary(node, BinaryKind::add) || !editor.are_alike(node.inputs[0], node.inputs[1])) {
       continue;
     }
     // The later operand is tried first, since its inputs are the more likely to be in the cache.

@@ -6,10 +6,16 @@
 
 namespace foveal::graph {
 
+// Runs the passes that hold for all sizes: those below, up to fuse_activations.
+void optimize(Ir& ir, Backend& backend, WeightCache& weights);
+
 // Each pass has a file. They run in this order.
+
 // Replaces composite operators with their parts, unless the back end has kernels for them.
 void expand_composites(Ir& ir, Backend& backend);
 void remove_dead_nodes(Ir& ir);
+// Per value: whether an output depends on it.
+std::vector<bool> needed_values(const Ir& ir);
 // Replaces floats between dequantizing and quantizing with integer kernels and tables.
 void fuse_quantized(Ir& ir, Backend& backend);
 // Dequantizes the weights that are left, and computes what follows from them alone.
@@ -22,19 +28,14 @@ void fold_channel_scales(Ir& ir);
 void fuse_residuals(Ir& ir);
 void fuse_activations(Ir& ir);
 
-inline void fuse(Ir& ir) {
-  for (const auto pass :
-       {fuse_patterns, fold_padding, fold_channel_scales, fuse_residuals, fuse_activations}) {
-    remove_dead_nodes(ir);
-    pass(ir);
-  }
-  remove_dead_nodes(ir);
-}
+// Those below block for the cache, so they add guards on how large the maps are.
 
 struct BatchSplit {
   // For one image. It has the graph's inputs, and its outputs are appended to the graph's inputs.
   Ir head;
-  int64_t images;
+  Size images;
+  // Per input: whether it has a part for each image.
+  std::vector<bool> is_batch;
 };
 
 // Takes the first nodes out of a graph whose batch would push their maps out of the cache.

@@ -92,14 +92,14 @@ Pattern mean_of_last_axis(const Pattern& x) {
   return Pattern([mean = reduce(ReduceKind::mean, x)](const Editor& editor, int value,
                                                       Pattern::Bindings& bindings) {
     return mean.extend(editor, value, bindings) &&
-           only_reduced_axis(editor, value) == editor.info(value).rank() - 1;
+           only_reduced_axis(editor, value) == editor.example(value).rank() - 1;
   });
 }
 
 std::optional<int> only_reduced_axis(const Editor& editor, int value) {
   const Dims& axes = editor.producer<Reduce>(value)->op.as<Reduce>()->axes;
   if (axes.size() != 1) return std::nullopt;
-  return resolve_axis(axes[0], editor.info(value).rank());
+  return resolve_axis(axes[0], editor.example(value).rank());
 }
 
 Pattern product(const Pattern& a, const Pattern& b, const Pattern& c) {

@@ -22,46 +22,54 @@ bool has_inner_axis(const Op& op, int rank) {
   return op.as<T>() != nullptr && resolve_axis(op.as<T>()->axis, rank) != 0;
 }
 
-template <OpOptions T>
-std::optional<Op> with_one_image(const Op& op) {
-  T single = *op.as<T>();
-  single.shape[0] = 1;
-  return single;
-}
-
 // Whether input `index` is either a batch like the output, or the same for every image.
 bool follows_batch(const Ir& ir, const Node& node, size_t index) {
   const ValueData& input = ir.values[node.inputs[index]];
-  const TensorInfo& output = ir.values[node.outputs[0]].info;
+  const Sizes& output = ir.values[node.outputs[0]].sizes;
   const bool is_parameter =
       index > 0 && (is_any_of<Deconvolution, BatchNorm, LayerNorm>(node.op) ||
                     (is_any_of<Convolution>(node.op) && index != ops::convolution_input::residual));
   if (is_parameter) return input.constant.present();
   if (is_any_of<MatMul>(node.op) && index == 1) {
-    return input.constant.present() && input.info.rank() == 2;
+    return input.constant.present() && input.example.rank() == 2;
   }
   if (input.constant.present()) {
-    return input.info.rank() < output.rank() || input.info.shape[0] == 1;
+    return input.example.rank() < output.rank() || input.example.shape[0] == 1;
   }
-  return input.info.rank() > 1 && input.info.shape[0] == output.shape[0] &&
-         (node.inputs.size() == 1 || input.info.rank() == output.rank());
+  return input.example.rank() > 1 && input.sizes[0].is(output[0]) &&
+         (node.inputs.size() == 1 || input.example.rank() == output.rank());
 }
 
-// The node's operator for a single image, if it treats each image by itself.
-std::optional<Op> for_one_image(const Ir& ir, const Node& node, int64_t images) {
+// The same node, whose first size option is the batch.
+Node with_one_image(Node node) {
+  Sizes options = node.size_options.empty() ? ops::definition_of(node.op).size_options.read(node.op)
+                                            : node.size_options;
+  options[0] = 1;
+  node.op = ops::with_sizes(node.op, options.example());
+  node.size_options = options;
+  return node;
+}
+
+// The node for a single image, if it treats each image by itself.
+std::optional<Node> for_one_image(const Ir& ir, const Node& node, Size images) {
   const Op& op = node.op;
-  const TensorInfo& output = ir.values[node.outputs[0]].info;
-  if (output.rank() < 2 || output.shape[0] != images || output.is_quantized()) return std::nullopt;
+  const ValueData& output = ir.values[node.outputs[0]];
+  if (output.sizes.rank() < 2 || !output.sizes[0].is(images) || output.example.is_quantized()) {
+    return std::nullopt;
+  }
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.inputs[i] != no_value && !follows_batch(ir, node, i)) return std::nullopt;
   }
-  const Shape& x = ir.values[node.inputs[0]].info.shape;
+  const Shape& x = ir.values[node.inputs[0]].example.shape;
   const int rank = x.size();
-  if (is_any_of<Reshape>(op)) return with_one_image<Reshape>(op);
+  if (is_any_of<Reshape>(op)) return with_one_image(node);
   if (const auto* resize = op.as<Resize>()) {
-    const bool keeps = resize->region.empty() && (resize->scales.empty() || resize->scales[0] == 1);
-    return keeps ? with_one_image<Resize>(op) : std::nullopt;
+    const bool keeps =
+        resize->region.empty() && (resize->scales.empty() || resize->scales[0] == 1) &&
+        (resize->scales.empty() || node.size_options.empty() || node.size_options[rank].known());
+    return keeps ? std::optional(with_one_image(node)) : std::nullopt;
   }
+  if (is_any_of<Slice, Pad>(op) && !node.size_options.empty()) return std::nullopt;
   const bool separate =
       is_any_of<Convolution, Deconvolution, Pooling, Unary, Binary, Select>(op) ||
       has_inner_axis<Concat>(op, rank) || has_inner_axis<Softmax>(op, rank) ||
@@ -71,40 +79,49 @@ std::optional<Op> for_one_image(const Ir& ir, const Node& node, int64_t images) 
       (is_any_of<Transpose>(op) && ops::transpose_order(*op.as<Transpose>(), rank)[0] == 0) ||
       (is_any_of<Slice>(op) && ops::slice_ranges(*op.as<Slice>(), x)[0].step == 1) ||
       (is_any_of<Pad>(op) && op.as<Pad>()->padding[0] == Padding::value_type());
-  return separate ? std::optional(op) : std::nullopt;
+  return separate ? std::optional(node) : std::nullopt;
 }
 
 // The nodes up to the last large map, as far as they go image by image.
-std::vector<Node> head_nodes(const Ir& ir, int64_t images) {
+std::vector<Node> head_nodes(const Ir& ir, Size images) {
+  const auto image_bytes = [&](int value) {
+    const ValueData& data = ir.values[value];
+    return data.sizes.without(0).product() * size_of(data.example.type);
+  };
   std::vector<Node> nodes;
-  size_t worthwhile = 0;
-  int64_t largest = 0;
+  std::vector<Size> bytes;
+  Size largest = 0;
   for (const Node& node : ir.nodes) {
-    const std::optional<Op> single = for_one_image(ir, node, images);
+    std::optional<Node> single = for_one_image(ir, node, images);
     if (!single) break;
-    nodes.emplace_back(node).op = *single;
-    const int64_t bytes =
-        std::max(ir.values[node.inputs[0]].info.bytes(), ir.values[node.outputs[0]].info.bytes());
-    if (bytes / images >= min_image_bytes) worthwhile = nodes.size();
-    largest = std::max(largest, bytes);
+    nodes.push_back(std::move(*single));
+    const bool has_batch = !ir.values[node.inputs[0]].constant.present();
+    bytes.push_back(
+        greater(has_batch ? image_bytes(node.inputs[0]) : 0, image_bytes(node.outputs[0])));
+    largest = greater(largest, bytes.back());
   }
-  nodes.erase(nodes.begin() + static_cast<int64_t>(largest >= min_batch_bytes ? worthwhile : 0),
-              nodes.end());
+  if (largest * images < min_batch_bytes) return {};
+  while (!nodes.empty() && bytes[nodes.size() - 1] < min_image_bytes) nodes.pop_back();
   return nodes;
+}
+
+int add_permuted(Ir& ir, int value, const Dims& order, const std::string& name) {
+  const ValueData& data = ir.values[value];
+  Sizes sizes;
+  for (const int64_t axis : order) sizes.push_back(data.sizes[axis]);
+  return ir.add_value({permuted(data.example, order).dense(), sizes, {}, name});
 }
 
 // Makes a value of the head an input of the rest. A map crosses with its channels last.
 void hand_over(int value, Ir& head, Ir& rest) {
   const std::string name = rest.values[value].name;
-  const bool is_map = rest.values[value].info.rank() == 4;
+  const bool is_map = rest.values[value].example.rank() == 4;
   const Dims order =
-      is_map ? channels_last_order(4) : identity_order(rest.values[value].info.rank());
-  const int sent =
-      head.add_value({permuted(head.values[value].info, order).dense(), {}, name + " (sent)"});
+      is_map ? channels_last_order(4) : identity_order(rest.values[value].example.rank());
+  const int sent = add_permuted(head, value, order, name + " (sent)");
   head.nodes.push_back({Transpose{order}, {value}, {sent}, name, "transpose"});
   head.outputs.push_back({{name}, sent});
-  const int received = rest.add_value(
-      {permuted(rest.values[value].info, order).dense(), {}, head.values[value].name});
+  const int received = add_permuted(rest, value, order, head.values[value].name);
   rest.nodes.insert(
       rest.nodes.begin(),
       {Transpose{is_map ? Dims{0, 3, 1, 2} : order}, {received}, {value}, name, "transpose"});
@@ -114,18 +131,21 @@ void hand_over(int value, Ir& head, Ir& rest) {
 }  // namespace
 
 std::optional<BatchSplit> split_batch(Ir& ir) {
-  if (ir.nodes.empty() || ir.values[ir.nodes[0].outputs[0]].info.rank() < 2) return std::nullopt;
-  const int64_t images = ir.values[ir.nodes[0].outputs[0]].info.shape[0];
+  if (ir.nodes.empty() || ir.values[ir.nodes[0].outputs[0]].example.rank() < 2) return std::nullopt;
+  const Size images = ir.values[ir.nodes[0].outputs[0]].sizes[0];
   if (images < 2) return std::nullopt;
-  Ir head{ir.values, head_nodes(ir, images), ir.inputs};
+  Ir head{ir.values, head_nodes(ir, images), ir.inputs, {}, ir.symbols};
   if (head.nodes.size() < 2) return std::nullopt;
   ir.nodes.erase(ir.nodes.begin(), ir.nodes.begin() + std::ssize(head.nodes));
 
   const auto keep_one_image = [&](int value) {
-    TensorInfo& info = head.values[value].info;
-    if (info.rank() > 1 && info.shape[0] == images) info.shape[0] = 1;
+    ValueData& data = head.values[value];
+    if (data.sizes.rank() < 2 || !data.sizes[0].is(images)) return false;
+    data.sizes[0] = data.example.shape[0] = 1;
+    return true;
   };
-  for (const Boundary& input : head.inputs) keep_one_image(input.value);
+  std::vector<bool> is_batch;
+  for (const Boundary& input : head.inputs) is_batch.push_back(keep_one_image(input.value));
   std::vector<bool> read_later(ir.values.size());
   for (const Boundary& output : ir.outputs) read_later[output.value] = true;
   for (const Node& node : ir.nodes) {
@@ -140,7 +160,7 @@ std::optional<BatchSplit> split_batch(Ir& ir) {
       if (read_later[output]) hand_over(output, head, ir);
     }
   }
-  return BatchSplit{std::move(head), images};
+  return BatchSplit{std::move(head), images, is_batch};
 }
 
 }  // namespace foveal::graph

@@ -14,7 +14,7 @@ namespace {
 // [batch, heads, sequence, size], from that or from [batch, sequence, heads × size].
 Term by_head(const Call& call, const Term& x, std::string_view heads) {
   if (x.rank() == 4) return x;
-  expect(x.rank() == 3, "input", "3 or 4 axes", x.info());
+  expect(x.rank() == 3, "input", "3 or 4 axes", x.example());
   return x.reshape({x.size(0), x.size(1), call.integer(heads), -1}).transpose({0, 2, 1, 3});
 }
 
@@ -34,7 +34,7 @@ enum : size_t { queries, keys, values, mask, past_keys, past_values, key_counts 
 }
 
 // Whether each query may see each key, by their places alone. Not present() if all may.
-Term visible_keys(Call& call, int64_t queries, int64_t keys) {
+Term visible_keys(Call& call, Size queries, Size keys) {
   using attention_input::key_counts;
   using attention_input::past_keys;
   const auto window = [&](std::string_view name) {
@@ -51,10 +51,10 @@ Term visible_keys(Call& call, int64_t queries, int64_t keys) {
     visible = visible.present() ? visible.apply(BinaryKind::bitwise_and, holds) : holds;
   };
   // The queries come after the cache's keys, or are the last of the keys that count.
-  if (call[past_keys].present()) query = query + static_cast<double>(call[past_keys].size(2));
+  if (call[past_keys].present()) query = query + query.like(call[past_keys].size(2));
   if (call[key_counts].present()) {
     const Term counts = call[key_counts].reshape({-1, 1, 1, 1});
-    if (!call[past_keys].present()) query = query + (counts + static_cast<double>(-queries));
+    if (!call[past_keys].present()) query = query + (counts - counts.like(queries));
     require(key.apply(BinaryKind::less, counts));
   }
   if (before >= 0) {
@@ -74,9 +74,9 @@ Term score_bias(Call& call, const Term& scores) {
   if (bias.present()) {
     bias = bias.type() == DataType::boolean ? hide_unless(bias, {}) : bias.cast(scores.type());
     if (bias.size(-1) < scores.size(3)) {
-      Pad pad{.padding = Padding(bias.rank()), .value = -HUGE_VAL};
-      pad.padding.back().second = scores.size(3) - bias.size(-1);
-      bias = bias.apply(pad);
+      Sizes amounts(2 * size_t(bias.rank()));
+      amounts.back() = scores.size(3) - bias.size(-1);
+      bias = bias.pad(amounts, PadMode::constant, -HUGE_VAL);
     }
   }
   const Term visible = visible_keys(call, scores.size(2), scores.size(3));
@@ -93,7 +93,7 @@ Terms attention(Call& call) {
   const Term keys = with_past(in::keys, in::past_keys);
   const Term values = with_past(in::values, in::past_values);
 
-  const float scale = call.real("scale", 1 / std::sqrt(static_cast<float>(queries.size(3))));
+  const float scale = call.real("scale", 1 / std::sqrt(static_cast<float>(queries.pinned_size(3))));
   const float cap = call.real("softcap", 0);
   const Term raw =
       grouped_product(queries.widened(), keys.widened(), {.transpose_b = true, .alpha = scale});
@@ -125,9 +125,9 @@ Terms attention(Call& call) {
 
 Terms rotary_embedding(Call& call) {
   const Term x = by_head(call, call[0], "num_heads");
-  const int64_t rotary_size = call.integer("rotary_embedding_dim", 0) > 0
-                                  ? call.integer("rotary_embedding_dim")
-                                  : x.size(3);
+  const Size rotary_size = call.integer("rotary_embedding_dim", 0) > 0
+                               ? Size(call.integer("rotary_embedding_dim"))
+                               : x.size(3);
   const auto table = [&](size_t input) {
     return (call[3].present() ? call[input].apply(Gather{}, {call[3]}) : call[input]).unsqueeze(1);
   };

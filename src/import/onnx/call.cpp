@@ -8,10 +8,7 @@
 namespace foveal::onnx {
 
 Call::Call(const NodeSettings& node, graph::Tracer& tracer, const std::vector<Value>& inputs)
-    : GraphComposer(tracer.graph()),
-      node_(node),
-      tracer_(tracer),
-      inputs_(ops::terms_of(*this, inputs)) {}
+    : Builder(tracer.ir()), node_(node), tracer_(tracer), inputs_(ops::terms_of(*this, inputs)) {}
 
 const Converter* find_converter(std::string_view name) {
   const auto& all = computed_once([] {
@@ -43,12 +40,11 @@ Terms Call::convert_widened(Terms (*convert)(Call&)) {
 }
 
 bool Call::is_constant(size_t index) const {
-  return (*this)[index].present() && tracer_.graph().constant_of((*this)[index].value()).present();
+  return (*this)[index].present() && constant_of((*this)[index].value()).present();
 }
 
 std::optional<double> Call::known_scalar(size_t index) const {
-  const Tensor constant =
-      (*this)[index].present() ? tracer_.graph().constant_of((*this)[index].value()) : Tensor();
+  const Tensor constant = (*this)[index].present() ? constant_of((*this)[index].value()) : Tensor();
   if (!constant.present() || constant.elements() != 1) return std::nullopt;
   return read_real(constant.info(), constant.raw_data());
 }
@@ -56,7 +52,7 @@ std::optional<double> Call::known_scalar(size_t index) const {
 template <class T>
 std::vector<T> Call::contents(size_t index) const {
   if (!(*this)[index].present()) return {};
-  const Tensor values = tracer_.contents((*this)[index].value());
+  const Tensor values = tracer_.pinned((*this)[index].value());
   return (values.type() == data_type_of<T> ? values
                                            : graph::evaluate(Cast{data_type_of<T>}, {values})[0])
       .template to_vector<T>();
@@ -65,9 +61,23 @@ std::vector<T> Call::contents(size_t index) const {
 std::vector<int64_t> Call::integers(size_t index) const { return contents<int64_t>(index); }
 std::vector<double> Call::reals(size_t index) const { return contents<double>(index); }
 
+Sizes Call::sizes_in(size_t index) const {
+  return (*this)[index].present() ? tracer_.integers((*this)[index].value()) : Sizes();
+}
+
+Sizes Call::reals_in(size_t index) const {
+  return (*this)[index].present() ? tracer_.reals((*this)[index].value()) : Sizes();
+}
+
+Sizes Call::sizes_in(std::string_view name, size_t index) const {
+  if (!has(name)) return sizes_in(index);
+  const std::vector<int64_t> listed = integers(name);
+  return {listed.begin(), listed.end()};
+}
+
 long double Call::scalar(size_t index) const {
   expect((*this)[index].present(), fmt::format("input {}", index), "one value", "none");
-  return graph::exact_value(tracer_.contents((*this)[index].value()));
+  return graph::exact_value(tracer_.pinned((*this)[index].value()));
 }
 
 const Attribute& Call::attribute(std::string_view name) const {

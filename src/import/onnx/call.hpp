@@ -5,8 +5,7 @@
 
 #include "core/arithmetic.hpp"
 #include "foveal/ops/convolution.hpp"
-#include "graph/blueprint.hpp"
-#include "graph/composer.hpp"
+#include "graph/tracer.hpp"
 
 namespace foveal::onnx {
 
@@ -30,8 +29,8 @@ struct NodeSettings {
   std::vector<bool> outputs;
 };
 
-// One ONNX node while it is traced. The shapes of its inputs are known.
-class Call final : public graph::GraphComposer {
+// One ONNX node while it is traced. The ranks of its inputs are known.
+class Call final : public graph::Builder {
  public:
   Call(const NodeSettings& node, graph::Tracer& tracer, const std::vector<Value>& inputs);
 
@@ -47,7 +46,8 @@ class Call final : public graph::GraphComposer {
   Term operator[](size_t index) const { return index < inputs_.size() ? inputs_[index] : Term(); }
   const Terms& inputs() const { return inputs_; }
   Term term(const Tensor& values) { return {*this, values}; }
-  Term make(const Op& op) { return {*this, add(op, {})[0]}; }
+  Term term(const Sizes& numbers) { return {*this, literal(numbers)}; }
+  Term make(const Op& op) { return {*this, add(op, {}, {})[0]}; }
 
   // What another operator makes of these inputs and of this node's attributes.
   Terms convert_as(std::string_view op_type, const Terms& inputs);
@@ -56,8 +56,11 @@ class Call final : public graph::GraphComposer {
   bool is_constant(size_t index) const;
   // The value of an input that is a constant with one element.
   std::optional<double> known_scalar(size_t index) const;
-  // An input's values, for deciding shapes. Empty if it is left out. Unless the input follows from
-  // constants and shapes, the model is planned anew for each value that it takes.
+  // An input's values, for deciding shapes. Empty if it is left out.
+  Sizes sizes_in(size_t index) const;
+  // As the bits of doubles.
+  Sizes reals_in(size_t index) const;
+  // The same, pinned.
   std::vector<int64_t> integers(size_t index) const;
   std::vector<double> reals(size_t index) const;
   long double scalar(size_t index) const;
@@ -79,6 +82,7 @@ class Call final : public graph::GraphComposer {
   std::vector<int64_t> integers(std::string_view name, size_t index) const {
     return has(name) ? integers(name) : integers(index);
   }
+  Sizes sizes_in(std::string_view name, size_t index) const;
 
   // Looks up a text attribute, whose default is the first choice.
   template <class T>
@@ -125,8 +129,9 @@ Terms in_f32(Call& call) {
 const Converter* find_converter(std::string_view name);
 // For an operator whose result's size depends on the data: along which axis. Its converter gives a
 // result with room to spare, and the size in use.
-std::optional<int> counted_axis(std::string_view op_type);
-Convolution convolution_of(const Call& call);
+std::optional<int> counted_axis(const NodeSettings& node);
+// With its SizeOptions.
+std::pair<Convolution, Sizes> convolution_of(const Call& call);
 
 Converters attention_converters();
 Converters contraction_converters();

@@ -70,15 +70,15 @@ Labelled contract(Labelled a, Labelled b, const std::string& needed) {
   const Term right = b.in_order(batch + depth + columns);
   const auto as_matrices = [&](const Term& x, size_t first_count) {
     const auto split = static_cast<int>(batch.size() + first_count);
-    Shape shape = x.shape().slice(0, static_cast<int>(batch.size()));
-    shape.push_back(x.shape().slice(shape.size(), split).product());
-    shape.push_back(x.shape().slice(split, x.rank()).product());
+    Sizes shape = x.sizes().slice(0, static_cast<int>(batch.size()));
+    shape.push_back(x.sizes().slice(shape.rank(), split).product());
+    shape.push_back(x.sizes().slice(split, x.rank()).product());
     return x.reshape(shape);
   };
   expect_floats(left);
   const Term product =
       as_matrices(left, rows.size()).apply(MatMul{}, {as_matrices(right, depth.size())});
-  Shape shape = product.shape().slice(0, product.rank() - 2);
+  Sizes shape = product.sizes().slice(0, product.rank() - 2);
   for (const char label : rows) {
     shape.push_back(a.term.size(static_cast<int64_t>(a.labels.find(label))));
   }

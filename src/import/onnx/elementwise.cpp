@@ -135,9 +135,9 @@ Terms clip(Call& call) {
 
 // Before opset 7, a list of slopes runs along the channels.
 Terms prelu(Call& call) {
-  Shape shape = call[1].shape();
+  Sizes shape = call[1].sizes();
   if (call.opset() < 7 && shape.size() == 1) {
-    while (shape.size() < call[0].rank() - 1) shape.push_back(1);
+    while (shape.rank() < call[0].rank() - 1) shape.emplace_back(1);
   }
   return {call[0].apply(B::prelu, call[1].reshape(shape))};
 }
@@ -166,8 +166,8 @@ Terms dropout(Call& call) {
   if (training && (call[1].present() ? call.scalar(1) : call.real("ratio", 0.5f)) != 0) {
     unsupported("Dropout in training mode is not supported");
   }
-  return {call[0], call.make(Fill{call[0].shape(), 1,
-                                  call.opset() < 10 ? call[0].type() : DataType::boolean})};
+  return {call[0], call.make(Fill{{}, 1, call.opset() < 10 ? call[0].type() : DataType::boolean})
+                       .broadcast(call[0].sizes())};
 }
 
 }  // namespace

@@ -63,13 +63,13 @@ class Importer {
       // Older models list their weights among the inputs.
       if (scope.slots.contains(input.name)) continue;
       blueprint_.inputs.push_back(port_of(input, true));
-      blueprint_.input_slots.push_back(define(input.name, scope));
+      blueprint_.main.inputs.push_back(define(input.name, scope));
     }
     for (const NodeProto& node : graph.nodes) add_node(node, scope);
     for (const ValueProto& output : graph.outputs) {
       expect(!output.name.empty(), "output", "a name", "none");
       blueprint_.outputs.push_back(port_of(output, false));
-      blueprint_.output_slots.push_back(scope.find(output.name));
+      blueprint_.main.outputs.push_back(scope.find(output.name));
     }
     for (const auto& [key, text] : model_.metadata) blueprint_.metadata.emplace(key, text);
     refuse_what_is_missing();
@@ -154,7 +154,7 @@ class Importer {
         node.name.empty() && !node.outputs.empty() ? node.outputs[0] : node.name;
     count_repeated(scope.prefix.size() * (1 + node.outputs.size()));
     const std::string name = scope.prefix + std::string(own_name);
-    in_context(fmt::format("node \"{}\"", name), [&] {
+    in_node_context(name, [&] {
       std::vector<int> inputs;
       for (const std::string_view input : node.inputs) inputs.push_back(scope.find(input));
       const auto function = functions_.find(identity_of(node));
@@ -174,6 +174,12 @@ class Importer {
       if (node.domain.empty() && node.op_type == "Loop") {
         note_unknown_attributes(node, scope, "body");
         return add_loop(node, name, inputs, scope);
+      }
+      if (node.domain.empty() && node.op_type == "Scan") {
+        note_unknown_attributes(node, scope,
+                                "body directions num_scan_inputs scan_input_axes "
+                                "scan_input_directions scan_output_axes scan_output_directions");
+        return add_scan(node, name, inputs, scope);
       }
       missing_operators_.insert(full_name);
       define_outputs(node, scope);
@@ -210,8 +216,8 @@ class Importer {
       }
     }
     const std::vector<int> outputs = define_outputs(node, scope);
-    const std::optional<int> axis = counted_axis(node.op_type);
-    // PyTorch's exporter searches a mask again for each use, and each search would end a stage.
+    const std::optional<int> axis = counted_axis(*settings);
+    // PyTorch's exporter searches a mask again for each use, and each search would end a trace.
     if (node.op_type == "NonZero" && inputs.size() == 1 && outputs.size() == 1) {
       const auto [earlier, is_first] = scope.searches.emplace(inputs[0], outputs[0]);
       if (!is_first && earlier->second != graph::no_slot) {
@@ -219,13 +225,13 @@ class Importer {
       }
     }
     const std::vector<int> results = axis ? own_slots(name, 2) : outputs;
-    blueprint_.steps.push_back({name, inputs, results,
-                                [convert = converter.convert, settings](
-                                    graph::Tracer& tracer, const std::vector<Value>& values) {
-                                  Call call(*settings, tracer, values);
-                                  return ops::values_of(convert(call));
-                                }});
-    if (axis) blueprint_.steps.push_back({name, results, outputs, graph::trimming(*axis)});
+    steps_->push_back({name, inputs, results,
+                       [convert = converter.convert, settings](graph::Tracer& tracer,
+                                                               const std::vector<Value>& values) {
+                         Call call(*settings, tracer, values);
+                         return ops::values_of(convert(call));
+                       }});
+    if (axis) steps_->push_back({name, results, outputs, graph::trimming(*axis)});
   }
 
   // For values that have no name in the file.
@@ -239,7 +245,7 @@ class Importer {
   }
 
   void add_move(const std::string& name, const std::vector<int>& from, const std::vector<int>& to) {
-    blueprint_.steps.push_back(
+    steps_->push_back(
         {name, from, to,
          [](graph::Tracer& /*tracer*/, const std::vector<Value>& values) { return values; }});
   }
@@ -277,70 +283,135 @@ class Importer {
     return *attribute->graph;
   }
 
-  // Returns its outputs.
-  std::vector<int> add_subgraph(const GraphProto& graph, const std::vector<int>& inputs,
-                                const Scope& scope) {
+  // Appends a graph's nodes and outputs to `body`. `inputs` are the slots of its own.
+  void add_subgraph(const GraphProto& graph, const std::vector<int>& inputs, const Scope& scope,
+                    graph::Subgraph& body) {
     Scope inner{scope.opset, scope.arguments, scope.prefix, scope.depth + 1, &scope};
+    if (inner.depth > max_nesting) unsupported("subgraphs nest more than {} deep", max_nesting);
     for (size_t i = 0; i < inputs.size(); ++i) inner.slots[graph.inputs[i].name] = inputs[i];
     add_initializers(graph, inner);
+    std::vector<graph::Step>* outer = std::exchange(steps_, &body.steps);
     for (const NodeProto& step : graph.nodes) add_node(step, inner);
-    std::vector<int> values;
-    for (const ValueProto& output : graph.outputs) values.push_back(inner.find(output.name));
-    return values;
+    steps_ = outer;
+    for (const ValueProto& output : graph.outputs) {
+      expect(!output.name.empty(), "output", "a name", "none");
+      body.outputs.push_back(inner.find(output.name));
+    }
+  }
+
+  // The last `lists` outputs of `graph` are the lists' entries. Returns the slots of all its
+  // results.
+  std::vector<int> add_loop_step(const std::string& name, const std::vector<int>& inputs,
+                                 graph::Subgraph body, const GraphProto& graph, size_t lists) {
+    graph::Step step{.name = name,
+                     .inputs = inputs,
+                     .outputs = own_slots(name, body.outputs.size() - 1),
+                     .kind = graph::Step::Kind::loop};
+    step.bodies.push_back(std::move(body));
+    for (const ValueProto& entry : std::span(graph.outputs).last(lists)) {
+      Shape shape(entry.dims.value_or(std::vector<int64_t>()));
+      std::replace(shape.begin(), shape.end(), any_size, int64_t{0});
+      shape.insert(0, 0);
+      step.empty_lists.emplace_back(data_type(entry.type).value_or(DataType::f32), shape);
+    }
+    return steps_->emplace_back(std::move(step)).outputs;
   }
 
   void add_loop(const NodeProto& node, const std::string& name, const std::vector<int>& inputs,
                 Scope& scope) {
     const std::vector<AttributeProto> attributes = attributes_of(node, scope);
-    const GraphProto& body = subgraph(attributes, "body");
-    if (inputs.size() < 2 || body.inputs.size() != inputs.size() ||
-        body.outputs.size() + 1 < inputs.size()) {
+    const GraphProto& graph = subgraph(attributes, "body");
+    if (inputs.size() < 2 || graph.inputs.size() != inputs.size() ||
+        graph.outputs.size() + 1 < inputs.size()) {
       invalid("the body's inputs and outputs do not match the loop's");
     }
-    const std::vector<int> state = own_slots(name, body.outputs.size() + 1);
-    std::vector<Tensor> empty_lists;
-    for (const ValueProto& entry : std::span(body.outputs).subspan(inputs.size() - 1)) {
-      Shape shape(entry.dims.value_or(std::vector<int64_t>()));
-      std::replace(shape.begin(), shape.end(), any_size, int64_t{0});
-      shape.insert(0, 0);
-      empty_lists.emplace_back(TensorInfo(data_type(entry.type).value_or(DataType::f32), shape));
-    }
-    graph::add_loop(blueprint_, name, inputs, state, own_slots(name, 1)[0], empty_lists, [&] {
-      return add_subgraph(body, {state.begin(), state.begin() + std::ssize(inputs)}, scope);
-    });
-    add_move(name, {state.begin() + 2, state.end()}, define_outputs(node, scope));
+    graph::Subgraph body{own_slots(name, inputs.size())};
+    add_subgraph(graph, body.inputs, scope, body);
+    const size_t lists = graph.outputs.size() + 1 - inputs.size();
+    const std::vector<int> results = add_loop_step(name, inputs, std::move(body), graph, lists);
+    add_move(name, results, define_outputs(node, scope));
   }
 
-  // Both branches go in line, with jumps around them.
+  static std::vector<graph::ScanAxis> scan_axes(const std::vector<AttributeProto>& attributes,
+                                                std::string_view side, size_t count) {
+    const auto listed = [&](std::string_view what) {
+      const std::string name = fmt::format("scan_{}_{}", side, what);
+      const AttributeProto* given = find_attribute(attributes, name);
+      if (given == nullptr) return std::vector<int64_t>(count);
+      expect(given->integers.size() == count, name, fmt::format("{} values", count),
+             given->integers.size());
+      return given->integers;
+    };
+    const std::vector<int64_t> directions = listed("directions");
+    std::vector<graph::ScanAxis> axes;
+    for (const int64_t axis : listed("axes")) {
+      expect(std::abs(axis / 2) <= max_rank, "axes", "an axis", axis);
+      axes.push_back({static_cast<int>(axis), directions[axes.size()] != 0});
+    }
+    return axes;
+  }
+
+  // A loop whose body begins by taking an entry of each scanned input.
+  void add_scan(const NodeProto& node, const std::string& name, const std::vector<int>& inputs,
+                Scope& scope) {
+    if (scope.opset < 9) unsupported("Scan with a batch axis, as in opset 8, is not supported");
+    const std::vector<AttributeProto> attributes = attributes_of(node, scope);
+    const GraphProto& graph = subgraph(attributes, "body");
+    const AttributeProto* count = find_attribute(attributes, "num_scan_inputs");
+    const int64_t scanned = count != nullptr && !count->integers.empty() ? count->integers[0] : 0;
+    if (scanned < 1 || scanned > std::ssize(inputs) || graph.inputs.size() != inputs.size() ||
+        graph.outputs.size() + scanned < inputs.size()) {
+      invalid("the body's inputs and outputs do not match the scan's");
+    }
+    const size_t states = inputs.size() - scanned;
+    const std::vector<graph::ScanAxis> from = scan_axes(attributes, "input", scanned);
+    const std::vector<graph::ScanAxis> to =
+        scan_axes(attributes, "output", graph.outputs.size() - states);
+
+    std::vector<int> loop_inputs = {own_slots(name, 1)[0], graph::no_slot};
+    loop_inputs.insert(loop_inputs.end(), inputs.begin(), inputs.end() - scanned);
+    steps_->push_back(
+        {name, {inputs.end() - scanned, inputs.end()}, {loop_inputs[0]}, graph::scan_length(from)});
+    graph::Subgraph body{own_slots(name, loop_inputs.size())};
+    body.outputs = {body.inputs[1]};
+    std::vector<int> body_inputs(body.inputs.begin() + 2, body.inputs.end());
+    for (const graph::ScanAxis& along : from) {
+      const int whole = inputs[body_inputs.size()];
+      body_inputs.push_back(own_slots(name, 1)[0]);
+      body.steps.push_back(
+          {name, {whole, body.inputs[0]}, {body_inputs.back()}, graph::scan_entry(along)});
+    }
+    add_subgraph(graph, body_inputs, scope, body);
+    std::vector<int> results = add_loop_step(name, loop_inputs, std::move(body), graph, to.size());
+    for (size_t i = 0; i < to.size(); ++i) {
+      const int list = std::exchange(results[states + i], own_slots(name, 1)[0]);
+      steps_->push_back({name, {list}, {results[states + i]}, graph::scan_result(to[i])});
+    }
+    add_move(name, results, define_outputs(node, scope));
+  }
+
   void add_branches(const NodeProto& node, const std::string& name, const std::vector<int>& inputs,
                     Scope& scope) {
     expect(inputs.size() == 1 && inputs[0] != graph::no_slot, "number of inputs", 1, inputs.size());
     const std::vector<AttributeProto> attributes = attributes_of(node, scope);
+    graph::Step step{.name = name, .inputs = inputs, .kind = graph::Step::Kind::branch};
+    for (const char* which : {"then_branch", "else_branch"}) {
+      graph::Subgraph& body = step.bodies.emplace_back();
+      add_subgraph(subgraph(attributes, which), {}, scope, body);
+      expect(body.outputs.size() == node.outputs.size(), "number of a branch's outputs",
+             node.outputs.size(), body.outputs.size());
+    }
     // A branch may use the names of the node's own outputs, so those are declared afterwards.
-    Scope results{scope.opset, nullptr, scope.prefix};
-    const std::vector<int> outputs = define_outputs(node, results);
-    const auto add_branch = [&](std::string_view which) {
-      const std::vector<int> values = add_subgraph(subgraph(attributes, which), {}, scope);
-      expect(values.size() == outputs.size(), "number of a branch's outputs", outputs.size(),
-             values.size());
-      add_move(name, values, outputs);
-    };
-    std::vector<graph::Step>& steps = blueprint_.steps;
-    const size_t to_else = steps.size();
-    steps.push_back({name, inputs});
-    add_branch("then_branch");
-    const size_t to_end = steps.size();
-    steps.push_back({name});
-    steps[to_else].target = steps.size();
-    add_branch("else_branch");
-    steps[to_end].target = steps.size();
-    scope.slots.merge(results.slots);
+    step.outputs = define_outputs(node, scope);
+    steps_->push_back(std::move(step));
   }
 
   const ModelProto& model_;
   const Source& source_;
   std::map<Identity, const FunctionProto*> functions_;
   graph::Blueprint blueprint_;
+  // Of the subgraph that is being read.
+  std::vector<graph::Step>* steps_ = &blueprint_.main.steps;
   size_t node_count_ = 0;
   size_t repeated_bytes_ = 0;
   std::set<std::string> missing_operators_;

@@ -3,6 +3,7 @@
 #include "core/strides.hpp"
 #include "foveal/ops/movement.hpp"
 #include "foveal/ops/rearrangement.hpp"
+#include "foveal/ops/selection.hpp"
 #include "import/onnx/call.hpp"
 #include "import/onnx/tensors.hpp"
 
@@ -11,16 +12,17 @@ namespace foveal::onnx {
 namespace {
 
 // 0, 1, 2 and so on along one of `rank` axes.
-Term positions(Call& call, int64_t count, int axis = 0, int rank = 1) {
-  Shape shape = Shape::filled(rank, 1);
+Term positions(Call& call, Size count, int axis = 0, int rank = 1) {
+  Sizes shape = Shape::filled(rank, 1);
   shape[axis] = count;
   return ops::positions(call, count).reshape(shape);
 }
 
 // Each index times `stride`. Looking it up checks its range, and counts a negative one from the
 // end.
-Term offsets(Call& call, const Term& indices, int64_t size, int64_t stride) {
-  return (positions(call, size) * static_cast<double>(stride)).apply(Gather{}, {indices});
+Term offsets(Call& call, const Term& indices, Size size, Size stride) {
+  const Term all = positions(call, size);
+  return (all * all.like(stride)).apply(Gather{}, {indices});
 }
 
 // x as a list, and the entries of it that the indices mean.
@@ -30,40 +32,39 @@ struct Flat {
 };
 
 Flat flatten_elements(Call& call) {
-  const TensorInfo x = call[0].info();
+  const Sizes x = call[0].sizes();
+  const auto stride_of = [&](int axis) { return x.slice(axis + 1, x.rank()).product(); };
   const Term indices = call[1];
   const int axis = resolve_axis(call.axis("axis", 0), x.rank());
-  expect(indices.rank() == x.rank(), "indices", "as many axes as the data", indices.info());
-  Term flat = offsets(call, indices, x.shape[axis], x.strides[axis]);
+  expect(indices.rank() == x.rank(), "indices", "as many axes as the data", indices.example());
+  Term flat = offsets(call, indices, x[axis], stride_of(axis));
   for (int other = 0; other < x.rank(); ++other) {
     if (other != axis) {
-      flat = flat + offsets(call, positions(call, indices.size(other), other, x.rank()),
-                            x.shape[other], x.strides[other]);
+      flat = flat + offsets(call, positions(call, indices.size(other), other, x.rank()), x[other],
+                            stride_of(other));
     }
   }
-  return {call[0].reshape({x.elements()}), flat};
+  return {call[0].reshape({x.product()}), flat};
 }
 
 Flat flatten_leading_axes(Call& call) {
-  const Shape shape = call[0].shape();
+  const Sizes shape = call[0].sizes();
   const Term indices = call[1];
   const int batch = call.axis("batch_dims", 0);
   if (batch < 0 || batch >= indices.rank() || indices.size(-1) < 1 ||
-      indices.size(-1) > shape.size() - batch) {
-    invalid("indices: {} does not index {}", indices.info(), call[0].info());
+      indices.size(-1) > shape.rank() - batch) {
+    invalid("indices: {} does not index {}", indices.example(), call[0].example());
   }
-  const auto depth = static_cast<int>(batch + indices.size(-1));
+  const auto depth = static_cast<int>(batch + indices.pinned_size(-1));
   if (depth == 1) return {call[0], indices.squeeze(-1)};
-  const TensorInfo leading(DataType::i64, shape.slice(0, depth));
   Term flat;
   for (int axis = 0; axis < depth; ++axis) {
     const Term index = axis < batch ? positions(call, indices.size(axis), axis, indices.rank() - 1)
                                     : indices.slice(-1, axis - batch, axis - batch + 1).squeeze(-1);
-    const Term offset = offsets(call, index, shape[axis], leading.strides[axis]);
+    const Term offset = offsets(call, index, shape[axis], shape.slice(axis + 1, depth).product());
     flat = flat.present() ? flat + offset : offset;
   }
-  Shape list = shape.slice(depth, shape.size());
-  list.insert(0, leading.elements());
+  const Sizes list = shape.slice(depth, shape.rank()).with(0, shape.slice(0, depth).product());
   return {call[0].reshape(list), flat};
 }
 
@@ -74,7 +75,7 @@ Terms scatter_into(const Flat& flat, const Call& call) {
   const auto kind = call.choice<ScatterKind>(
       "reduction",
       {{"none", replace}, {"add", add}, {"mul", multiply}, {"min", minimum}, {"max", maximum}});
-  return {flat.list.apply(Scatter{0, kind}, {flat.indices, call[2]}).reshape(call[0].shape())};
+  return {flat.list.apply(Scatter{0, kind}, {flat.indices, call[2]}).reshape(call[0].sizes())};
 }
 
 Terms gather(Call& call) { return {call[0].apply(Gather{call.axis("axis", 0)}, {call[1]})}; }
@@ -84,14 +85,11 @@ Terms scatter_elements(Call& call) { return scatter_into(flatten_elements(call),
 Terms scatter_nd(Call& call) { return scatter_into(flatten_leading_axes(call), call); }
 
 Terms compress(Call& call) {
-  const std::vector<int64_t> flags = call.integers(1);
-  std::vector<int64_t> kept;
-  for (int64_t i = 0; i < std::ssize(flags); ++i) {
-    if (flags[i] != 0) kept.push_back(i);
-  }
-  const Term x = call.has("axis") ? call[0] : call[0].reshape({call[0].info().elements()});
-  return {
-      x.apply(Gather{call.axis("axis", 0)}, {call.term(Tensor::from(kept, {std::ssize(kept)}))})};
+  const Term x = call.has("axis") ? call[0] : call[0].reshape({call[0].elements()});
+  const int axis = call.axis("axis", 0);
+  const Terms kept =
+      call[1].reshape({call[1].elements()}).slice(0, 0, x.size(axis)).apply_all(NonZero{});
+  return {x.apply(Gather{axis}, {kept[0].squeeze(1)}), kept[1]};
 }
 
 // Column minus row, for each element of x's matrices.
@@ -134,7 +132,7 @@ Terms hardmax(Call& call) {
   const int axis = flat ? 1 : resolve_axis(call.axis("axis", -1), x.rank());
   const Term hot = x.reduce(ReduceKind::arg_max, {axis})
                        .apply(BinaryKind::equal, positions(call, x.size(axis), axis, x.rank()));
-  return {hot.cast(x.type()).reshape(call[0].shape())};
+  return {hot.cast(x.type()).reshape(call[0].sizes())};
 }
 
 }  // namespace

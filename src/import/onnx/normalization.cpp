@@ -16,10 +16,10 @@ Terms softmax(Call& call) {
   const Term x = call[0];
   const int axis = resolve_axis(call.axis("axis", call.opset() < 13 ? 1 : -1), x.rank());
   // Before opset 13, all axes from `axis` on count as one.
-  if (call.opset() >= 13 || x.shape().slice(axis + 1, x.rank()).product() == 1) {
+  if (call.opset() >= 13 || x.sizes().slice(axis + 1, x.rank()).product() == 1) {
     return {x.apply(Softmax{.axis = axis, .log = Log})};
   }
-  return {x.apply(Flatten{axis}).apply(Softmax{.log = Log}).reshape(x.shape())};
+  return {x.apply(Flatten{axis}).apply(Softmax{.log = Log}).reshape(x.sizes())};
 }
 
 float epsilon_of(const Call& call) { return call.real("epsilon", 1e-5f); }
@@ -33,8 +33,8 @@ Terms batch_norm(Call& call) {
                  : call[1].rank() > 1 ? call[0].apply(Flatten{})
                                       : call[0];
   Terms statistics;
-  for (size_t i = 1; i < 5; ++i) statistics.push_back(call[i].reshape({call[i].info().elements()}));
-  return {x.apply(BatchNorm{epsilon_of(call)}, statistics).reshape(call[0].shape())};
+  for (size_t i = 1; i < 5; ++i) statistics.push_back(call[i].reshape({call[i].elements()}));
+  return {x.apply(BatchNorm{epsilon_of(call)}, statistics).reshape(call[0].sizes())};
 }
 
 Terms instance_norm(Call& call) {
@@ -43,7 +43,7 @@ Terms instance_norm(Call& call) {
 
 Terms group_norm(Call& call) {
   const int64_t groups = call.integer("num_groups");
-  const int64_t channels = call[0].size(1);
+  const Size channels = call[0].size(1);
   expect(groups > 0, "num_groups", "a number above 0", groups);
   // Opset 18 has a scale and a bias per group.
   const auto per_channel = [&](const Term& values) {
@@ -65,12 +65,13 @@ template <bool Rms>
 Terms layer_norm(Call& call) {
   const Term x = call[0];
   const int axis = resolve_axis(call.axis("axis", -1), x.rank());
-  const Shape row = x.shape().slice(axis, x.rank());
+  const Shape row(x.sizes().slice(axis, x.rank()).pinned());
   const LayerNorm op{axis, epsilon_of(call), Rms};
   const Term scale = call[1];
   const Term bias = call[2];
   Terms results;
-  if (broadcasts_to(scale.shape(), row) && (!bias.present() || broadcasts_to(bias.shape(), row))) {
+  if (broadcasts_to(scale.pinned_shape(), row) &&
+      (!bias.present() || broadcasts_to(bias.pinned_shape(), row))) {
     const Term given = x.type() == scale.type() ? x : x.widened();
     results = {given.apply(op, {scale.broadcast(row), bias.present() ? bias.broadcast(row) : bias})
                    .cast(scale.type())};

@@ -52,8 +52,7 @@ class Scaling {
   std::optional<Quantization> fixed(const Term& x) const {
     const bool known =
         call_.is_constant(index_) && (!zero_point().present() || call_.is_constant(index_ + 1));
-    if (!known || block_ != 0 ||
-        (call_[index_].rank() > 1 && call_[index_].info().elements() != 1)) {
+    if (!known || block_ != 0 || (call_[index_].rank() > 1 && call_[index_].elements() != 1)) {
       return std::nullopt;
     }
     const std::vector<double> reals = call_.reals(index_);
@@ -76,10 +75,10 @@ class Scaling {
   // As floats that broadcast to x.
   Term spread(const Term& given, const Term& x) const {
     const Term values = given.cast(DataType::f32);
-    if (values.info().elements() == 1) return values.reshape({});
+    if (values.elements() == 1) return values.reshape({});
     const int axis = resolve_axis(axis_, x.rank());
     if (block_ > 0) {
-      const Term places = call_.make(Range{0, static_cast<double>(x.size(axis)), 1, DataType::i64});
+      const Term places = ops::positions(call_, x.size(axis));
       return values.apply(Gather{axis}, {places / static_cast<double>(block_)});
     }
     Shape shape = Shape::filled(x.rank() - axis, 1);
@@ -131,39 +130,40 @@ Terms dynamic_quantize_linear(Call& call) {
 
 // Σ (x − zx)(w − zw). A zero point that changes from run to run, or from row to row, is taken off
 // afterwards, with the products of ones.
-Term integer_product(Call& call, const Op& op, std::array<size_t, 2> zero_points,
-                     const std::array<Shape, 2>& list_shapes, int weights_axis) {
+Term integer_product(Call& call, const Op& op, const Sizes& options,
+                     std::array<size_t, 2> zero_points, const std::array<Shape, 2>& list_shapes,
+                     int weights_axis) {
   std::array<Term, 2> operands;
   std::array<Term, 2> late;
   for (size_t i = 0; i < 2; ++i) {
     const Term given = call[zero_points[i]];
-    const bool single = given.present() && given.info().elements() == 1;
+    const bool single = given.present() && given.elements() == 1;
     const bool early = given.present() && call.is_constant(zero_points[i]) &&
                        (single || (i == 1 && given.rank() == 1));
     const std::vector<int64_t> known =
         early ? call.integers(zero_points[i]) : std::vector<int64_t>{0};
     operands[i] = call[i].apply(Reinterpret{
-        known.size() == 1
+        !known.empty() && std::equal(known.begin() + 1, known.end(), known.begin())
             ? Quantization(1, static_cast<int32_t>(known[0]))
             : Quantization::per_channel(weights_axis, std::vector<float>(known.size(), 1),
                                         {known.begin(), known.end()})});
     if (given.present() && !early) {
       late[i] = given.cast(DataType::i32)
-                    .reshape(single              ? Shape{}
-                             : given.rank() == 1 ? list_shapes[i]
-                                                 : given.shape());
+                    .reshape(single              ? Sizes()
+                             : given.rank() == 1 ? Sizes(list_shapes[i])
+                                                 : given.sizes());
     }
   }
   const auto product = [&](const Term& x, const Term& w) {
-    return x.apply(Quantized{op, {}, DataType::i32}, {w}).apply(Reinterpret{});
+    return x.apply(Quantized{op, {}, DataType::i32}, {w}, options).apply(Reinterpret{});
   };
   const auto ones = [&](size_t i) {
-    Shape shape = call[i].shape();
+    Sizes shape = call[i].sizes();
     // Every row of a matmul, and every image, would give the same.
     const bool is_matmul = op.as<MatMul>() != nullptr;
     if (i == 0) std::fill(shape.begin(), is_matmul ? shape.end() - 1 : shape.begin() + 1, 1);
     if (i == 1 && is_matmul && shape.size() > 1) shape[shape.size() - 1] = 1;
-    return call.make(Fill{shape, 1, DataType::i8, {1, 0}});
+    return call.make(Fill{{}, 1, DataType::i8, {1, 0}}).broadcast(shape);
   };
   Term sums = product(operands[0], operands[1]);
   if (late[0].present()) sums = sums - late[0] * product(ones(0), operands[1]);
@@ -175,7 +175,7 @@ Term integer_product(Call& call, const Op& op, std::array<size_t, 2> zero_points
 }
 
 Term integer_matmul(Call& call, std::array<size_t, 2> zero_points) {
-  return integer_product(call, MatMul{}, zero_points, {{{-1, 1}, {-1}}}, call[1].rank() - 1);
+  return integer_product(call, MatMul{}, {}, zero_points, {{{-1, 1}, {-1}}}, call[1].rank() - 1);
 }
 
 Terms matmul_integer(Call& call) { return {integer_matmul(call, {2, 3})}; }
@@ -183,7 +183,8 @@ Terms matmul_integer(Call& call) { return {integer_matmul(call, {2, 3})}; }
 Terms conv_integer(Call& call) {
   Shape per_filter = Shape::filled(std::max(call[0].rank() - 1, 1), 1);
   per_filter[0] = -1;
-  return {integer_product(call, convolution_of(call), {2, 3}, {per_filter, per_filter}, 0)};
+  const auto [op, padding] = convolution_of(call);
+  return {integer_product(call, op, padding, {2, 3}, {per_filter, per_filter}, 0)};
 }
 
 Terms matmul_integer_to_float(Call& call) {

@@ -71,7 +71,7 @@ Terms recurrent_layer(Call& call) {
   const auto batch_second = [&](const Term& x) {
     return batch_first && x.present() ? x.transpose({1, 0, 2}) : x;
   };
-  expect(call[0].rank() == 3, "x", "three axes", call[0].shape());
+  expect(call[0].rank() == 3, "x", "three axes", call[0].sizes());
   Terms results = batch_second(call[0]).apply_all(
       op,
       {call[1], call[2], call[3], batch_second(call[5]), call[4], batch_second(call[6]), call[7]});

@@ -36,7 +36,7 @@ Term log_sum_exp(const Term& given, Reduce op) {
                          .apply(BinaryKind::less, x.like(HUGE_VAL))
                          .apply(Select{}, {largest, x.like(0)});
   const Term logarithm = log_sum((x - shift).apply(UnaryKind::exp), op);
-  return (logarithm + shift.reshape(logarithm.shape())).cast(given.type());
+  return (logarithm + shift.reshape(logarithm.sizes())).cast(given.type());
 }
 
 template <Term (*Reduction)(const Term&, Reduce)>

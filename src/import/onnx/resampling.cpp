@@ -4,6 +4,7 @@
 #include "foveal/ops/resize.hpp"
 #include "foveal/ops/roi_align.hpp"
 #include "import/onnx/call.hpp"
+#include "ops/size_options.hpp"
 
 namespace foveal::onnx {
 
@@ -41,10 +42,28 @@ Resize resize_settings(const Call& call) {
   return op;
 }
 
-std::vector<double> given_scales(const Call& call) {
-  if (!call.has("scales")) return call.reals(call.opset() < 11 ? 1 : 2);
-  const std::vector<float>& scales = call.attribute("scales").floats;
-  return {scales.begin(), scales.end()};
+// The sizes of a Resize, and its scales as the bits of doubles, if it has any.
+struct Target {
+  Sizes shape;
+  Sizes scales = {};
+
+  Term of(const Term& x, Resize op) const {
+    op.shape = Shape::filled(shape.rank(), 0);
+    op.scales.resize(scales.size());
+    Sizes options = shape;
+    options.insert(options.end(), scales.begin(), scales.end());
+    return x.apply(op, {}, options);
+  }
+};
+
+constexpr int64_t unit_scale = ops::bits_of(1.0);
+
+Sizes given_scales(const Call& call) {
+  if (!call.has("scales")) return call.reals_in(call.opset() < 11 ? 1 : 2);
+  Sizes scales;
+  for (const float scale : call.attribute("scales").floats)
+    scales.emplace_back(ops::bits_of(scale));
+  return scales;
 }
 
 int64_t to_size(double length) {
@@ -52,59 +71,73 @@ int64_t to_size(double length) {
   return static_cast<int64_t>(length);
 }
 
-void set_sizes(const Call& call, const Dims& axes, const Dims& sizes, Resize& op) {
+// In f32, where a scale such as 0.7 still gives a whole number.
+Size scaled_size(Size size, Size scale) {
+  constexpr int64_t max_exact = 1 << 24;
+  const double factor = ops::real_of(scale.known().value_or(0));
+  if (factor >= 1 && factor <= max_exact && factor == std::floor(factor)) {
+    if (const Size whole = size * static_cast<int64_t>(factor); whole <= max_exact) return whole;
+  }
+  return Size::computed("scaled", {size, scale}, [](std::span<const int64_t> pair) {
+    return to_size(static_cast<float>(pair[0]) * static_cast<float>(ops::real_of(pair[1])));
+  });
+}
+
+Target target_of_sizes(const Call& call, const Dims& axes, const Sizes& sizes, const Resize& op) {
   const int keeps_ratio = call.choice<int>(
       "keep_aspect_ratio_policy", {{"stretch", 0}, {"not_larger", -1}, {"not_smaller", 1}});
-  std::vector<float> ratios;
+  Target target{call[0].sizes()};
+  Sizes ratios;
   for (int i = 0; i < axes.size(); ++i) {
-    ratios.push_back(static_cast<float>(sizes[i]) / static_cast<float>(op.shape[axes[i]]));
+    ratios.push_back(ops::ratio_in_f32(sizes[i], target.shape[axes[i]]));
   }
+  // Positive doubles are in the order of their bits.
+  Size common = ratios[0];
+  for (const Size ratio : ratios)
+    common = keeps_ratio < 0 ? lesser(common, ratio) : greater(common, ratio);
   // ONNX Runtime finds the nearest pixel with the rounded ratio, even where the sizes are given.
   const bool uses_scales =
       keeps_ratio != 0 || (op.interpolation == Interpolation::nearest && sizes.product() > 0);
-  if (uses_scales) op.scales.assign(op.shape.size(), 1);
+  if (uses_scales) target.scales.assign(target.shape.size(), unit_scale);
   for (int i = 0; i < axes.size(); ++i) {
-    const float scale = keeps_ratio < 0   ? *std::min_element(ratios.begin(), ratios.end())
-                        : keeps_ratio > 0 ? *std::max_element(ratios.begin(), ratios.end())
-                                          : ratios[i];
-    int64_t& size = op.shape[axes[i]];
-    if (uses_scales) op.scales[axes[i]] = scale;
-    size = keeps_ratio == 0 ? sizes[i] : to_size(std::round(scale * static_cast<float>(size)));
+    Size& size = target.shape[axes[i]];
+    if (uses_scales) target.scales[axes[i]] = keeps_ratio == 0 ? ratios[i] : common;
+    size = keeps_ratio == 0 ? sizes[i] : Size::computed("rounded", {size, common}, [](auto pair) {
+      return to_size(
+          std::round(static_cast<float>(pair[0]) * static_cast<float>(ops::real_of(pair[1]))));
+    });
   }
+  return target;
 }
 
 // Before opset 11, positions round up along the axes that shrink, and down along the others.
-Term old_nearest(const Term& x, Resize op) {
-  Resize shrinking = op;
-  shrinking.rounding = NearestRounding::ceil;
-  for (size_t axis = 0; axis < op.scales.size(); ++axis) {
-    if (op.scales[axis] >= 1) shrinking.shape[axis] = x.size(axis);
-    (op.scales[axis] >= 1 ? shrinking : op).scales[axis] = 1;
+Term old_nearest(const Term& x, const Resize& op, Target growing) {
+  Target shrinking = growing;
+  for (size_t axis = 0; axis < growing.scales.size(); ++axis) {
+    const bool grows = growing.scales[axis] >= unit_scale;
+    if (grows) shrinking.shape[axis] = x.sizes()[axis];
+    (grows ? shrinking : growing).scales[axis] = unit_scale;
   }
-  return (shrinking.shape == x.shape() ? x : x.apply(shrinking)).apply(op);
+  Resize up = op;
+  up.rounding = NearestRounding::ceil;
+  return growing.of(shrinking.shape == x.sizes() ? x : shrinking.of(x, up), op);
 }
 
 Terms resize(Call& call) {
   Resize op = resize_settings(call);
-  op.shape = call[0].shape();
-  const int rank = op.shape.size();
+  const int rank = call[0].rank();
   Dims axes = call.has("axes") ? call.dims("axes") : identity_order(rank);
   for (int64_t& axis : axes) axis = resolve_axis(axis, rank, "axes");
 
-  const Dims sizes(call.integers(3));
-  const std::vector<double> scales = sizes.empty() ? given_scales(call) : std::vector<double>();
-  const int64_t given = sizes.empty() ? std::ssize(scales) : sizes.size();
+  const Sizes sizes = call.sizes_in(3);
+  const Sizes scales = sizes.empty() ? given_scales(call) : Sizes();
+  const int given = std::max(sizes.rank(), scales.rank());
   expect(given == axes.size(), "number of scales or sizes", axes.size(), given);
-  if (sizes.empty()) {
-    op.scales.assign(rank, 1);
-    for (int i = 0; i < axes.size(); ++i) {
-      op.scales[axes[i]] = scales[i];
-      // In f32, where a scale such as 0.7 still gives a whole number.
-      op.shape[axes[i]] =
-          to_size(static_cast<float>(op.shape[axes[i]]) * static_cast<float>(scales[i]));
-    }
-  } else {
-    set_sizes(call, axes, sizes, op);
+  Target target = sizes.empty() ? Target{call[0].sizes(), Sizes(rank, unit_scale)}
+                                : target_of_sizes(call, axes, sizes, op);
+  for (int i = 0; i < scales.rank(); ++i) {
+    target.scales[axes[i]] = scales[i];
+    target.shape[axes[i]] = scaled_size(target.shape[axes[i]], scales[i]);
   }
   if (op.coordinates == CoordinateMode::crop) {
     const std::vector<double> region = call.reals(1);
@@ -113,10 +146,9 @@ Terms resize(Call& call) {
     op.region.assign(rank, {0, 1});
     for (int i = 0; i < axes.size(); ++i) op.region[axes[i]] = {region[i], region[i + axes.size()]};
   }
-  return {call.opset() < 11 && !call.has("nearest_mode") &&
-                  op.interpolation == Interpolation::nearest
-              ? old_nearest(call[0], op)
-              : call[0].apply(op)};
+  const bool is_old = call.opset() < 11 && !call.has("nearest_mode");
+  return {is_old && op.interpolation == Interpolation::nearest ? old_nearest(call[0], op, target)
+                                                               : target.of(call[0], op)};
 }
 
 Terms roi_align(Call& call) {

@@ -7,9 +7,9 @@ namespace foveal::onnx {
 namespace {
 
 Terms convert_top_k(Call& call) {
-  const std::vector<int64_t> k = call.integers("k", 1);
+  const Sizes k = call.sizes_in("k", 1);
   expect(k.size() == 1, "k", "one number", k.size());
-  return call[0].apply_all(TopK{k[0], call.axis("axis", -1), call.flag("largest", true)});
+  return call[0].apply_all(TopK{0, call.axis("axis", -1), call.flag("largest", true)}, {}, k);
 }
 
 Terms convert_nonzero(Call& call) {
@@ -28,7 +28,7 @@ Terms non_max_suppression(Call& call) {
     return call[index].present() ? static_cast<double>(call.scalar(index)) : fallback;
   };
   const auto limit = static_cast<int64_t>(std::min(setting(2, 0), 0x1p62));
-  expect(call[1].rank() == 3, "scores", "three axes", call[1].shape());
+  expect(call[1].rank() == 3, "scores", "three axes", call[1].sizes());
   const Nms op{static_cast<float>(setting(3, 0)),
                limit <= 0 ? HUGE_VALF : static_cast<float>(setting(4, -HUGE_VAL)),
                std::max<int64_t>(limit, 1)};
@@ -38,10 +38,13 @@ Terms non_max_suppression(Call& call) {
 
 }  // namespace
 
-std::optional<int> counted_axis(std::string_view op_type) {
-  return op_type == "NonZero"             ? std::optional(1)
-         : op_type == "NonMaxSuppression" ? std::optional(0)
-                                          : std::nullopt;
+std::optional<int> counted_axis(const NodeSettings& node) {
+  if (node.op_type == "NonZero") return 1;
+  if (node.op_type == "NonMaxSuppression") return 0;
+  if (node.op_type != "Compress") return std::nullopt;
+  const auto axis = node.attributes.find("axis");
+  const bool is_given = axis != node.attributes.end() && !axis->second.integers.empty();
+  return is_given ? static_cast<int>(axis->second.integers[0]) : 0;
 }
 
 Converters selection_converters() {

@@ -11,10 +11,13 @@ namespace {
 Terms concat(Call& call) {
   // PyTorch exports empty vectors among parts of any rank.
   Terms parts = call.inputs();
-  if (std::any_of(parts.begin(), parts.end(),
-                  [](const Term& part) { return part.shape() != Shape{0}; })) {
-    std::erase_if(parts, [](const Term& part) { return part.shape() == Shape{0}; });
-  }
+  int rank = 0;
+  for (const Term& part : parts) rank = std::max(rank, part.rank());
+  const auto is_empty_vector = [&](const Term& part) {
+    return part.rank() == 1 && (rank > 1 ? part.size(0) == 0 : part.size(0).is(0));
+  };
+  if (!std::all_of(parts.begin(), parts.end(), is_empty_vector))
+    std::erase_if(parts, is_empty_vector);
   return {ops::join_along(call.axis("axis"), parts)};
 }
 
@@ -22,15 +25,24 @@ Terms flatten(Call& call) { return {call[0].apply(Flatten{call.axis("axis", 1)})
 Terms transpose(Call& call) { return {call[0].apply(Transpose{call.dims("perm")})}; }
 Terms tile(Call& call) {
   if (call[2].present()) unsupported("Tile with an axis, as before opset 6, is not supported");
-  return {call[0].apply(Tile{Dims(call.integers(1))})};
+  return {call[0].tile(call.sizes_in(1))};
 }
 Terms expand(Call& call) {
-  return {call[0].broadcast(broadcast_shapes(call[0].shape(), Shape(call.integers(1))))};
+  return {call[0].broadcast(broadcast_sizes(call[0].sizes(), call.sizes_in(1)))};
 }
-Terms size(Call& call) { return {call.term(Tensor::scalar(call[0].info().elements()))}; }
+Terms size(Call& call) { return {call.term(Sizes{call[0].elements()}).reshape({})}; }
 
 Terms range(Call& call) {
-  return {call.make(Range{call.scalar(0), call.scalar(1), call.scalar(2), call[0].type()})};
+  if (call.is_constant(0) && call.is_constant(1) && call.is_constant(2)) {
+    return {call.make(Range{call.scalar(0), call.scalar(1), call.scalar(2), call[0].type()})};
+  }
+  Sizes numbers;
+  for (size_t i = 0; i < 3; ++i) {
+    for (const Size number : is_float(call[0].type()) ? call.reals_in(i) : call.sizes_in(i)) {
+      numbers.push_back(number);
+    }
+  }
+  return {ops::range_of(call, call[0], call[2], numbers)};
 }
 
 template <class T>
@@ -50,18 +62,17 @@ Terms constant(Call& call) {
 
 Terms constant_of_shape(Call& call) {
   const Tensor value = call.has("value") ? call.attribute("value").tensor : Tensor::scalar(0.0f);
-  return {call.term(value).reshape({}).broadcast(Shape(call.integers(0)))};
+  return {call.term(value).reshape({}).broadcast(call.sizes_in(0))};
 }
 
 Terms shape(Call& call) {
-  const Shape sizes = call[0].shape();
-  return {call.term(vector_of<int64_t>({sizes.begin(), sizes.end()}))
-              .slice(0, call.integer("start", 0), call.integer("end", max_rank))};
+  return {
+      call.term(call[0].sizes()).slice(0, call.integer("start", 0), call.integer("end", max_rank))};
 }
 
 Terms reshape(Call& call) {
-  Shape sizes(call.integers("shape", 1));
-  for (int axis = 0; axis < sizes.size() && !call.flag("allowzero"); ++axis) {
+  Sizes sizes = call.sizes_in("shape", 1);
+  for (int axis = 0; axis < sizes.rank() && !call.flag("allowzero"); ++axis) {
     if (sizes[axis] == 0) sizes[axis] = call[0].size(axis);
   }
   return {call[0].reshape(sizes)};
@@ -69,82 +80,90 @@ Terms reshape(Call& call) {
 
 Terms squeeze(Call& call) {
   const Dims axes(call.integers("axes", 1));
-  Shape sizes = call[0].shape();
-  const auto listed = ops::axis_mask(axes, sizes.size());
-  for (int axis = sizes.size() - 1; axis >= 0; --axis) {
+  Sizes sizes = call[0].sizes();
+  const auto listed = ops::axis_mask(axes, sizes.rank());
+  for (int axis = sizes.rank() - 1; axis >= 0; --axis) {
     if (listed[axis] && sizes[axis] != 1 && !axes.empty()) {
-      invalid("cannot remove axis {} of {}, whose size is not 1", axis, call[0].info());
+      invalid("cannot remove axis {} of {}, whose size is not 1", axis, call[0].example());
     }
-    if (listed[axis] && sizes[axis] == 1) sizes.erase(axis);
+    if (listed[axis] && sizes[axis] == 1) sizes = sizes.without(axis);
   }
   return {call[0].reshape(sizes)};
 }
 
 Terms unsqueeze(Call& call) {
   const Dims axes(call.integers("axes", 1));
-  Shape sizes = call[0].shape();
-  const int rank = Shape::filled(sizes.size() + axes.size(), 0).size();
+  Sizes sizes = call[0].sizes();
+  const int rank = Shape::filled(sizes.rank() + axes.size(), 0).size();
   const auto listed = ops::axis_mask(axes, rank);
   for (int axis = 0; axis < rank && !axes.empty(); ++axis) {
-    if (listed[axis]) sizes.insert(axis, 1);
+    if (listed[axis]) sizes = sizes.with(axis, 1);
   }
   return {call[0].reshape(sizes)};
 }
 
 Terms slice(Call& call) {
-  Slice op{Dims(call.integers("starts", 1)), Dims(call.integers("ends", 2)),
-           Dims(call.integers("axes", 3)), Dims(call.integers(4))};
+  Sizes bounds = call.sizes_in("starts", 1);
+  const Sizes ends = call.sizes_in("ends", 2);
+  const Slice op{Dims::filled(bounds.rank(), 0), Dims::filled(ends.rank(), 0),
+                 Dims(call.integers("axes", 3)), Dims(call.integers(4))};
   // Going backwards, a start before the first element is that element. In NumPy it is none.
-  for (int i = 0; i < std::min(op.starts.size(), op.steps.size()); ++i) {
-    const int64_t size = call[0].size(i < op.axes.size() ? op.axes[i] : i);
-    if (op.steps[i] < 0) op.starts[i] = std::max(op.starts[i], -size);
+  for (int i = 0; i < std::min(bounds.rank(), op.steps.size()); ++i) {
+    const Size size = call[0].size(i < op.axes.size() ? op.axes[i] : i);
+    if (op.steps[i] < 0) bounds[i] = std::max(bounds[i], -size);
   }
-  return {call[0].apply(op)};
+  bounds.insert(bounds.end(), ends.begin(), ends.end());
+  return {call[0].apply(op, {}, bounds)};
 }
 
 Terms split(Call& call) {
-  Split op{call.axis("axis", 0), call.integers("split", 1)};
-  if (op.sizes.empty()) op.parts = call.integer("num_outputs", call.output_count());
-  return call[0].apply_all(op);
+  const int axis = call.axis("axis", 0);
+  const Sizes lengths = call.sizes_in("split", 1);
+  if (!lengths.empty()) return call[0].split(axis, lengths);
+  return call[0].apply_all(
+      Split{.axis = axis, .parts = call.integer("num_outputs", call.output_count())});
 }
 
 Terms pad(Call& call) {
-  const std::vector<int64_t> amounts = call.integers("pads", 1);
+  const Sizes listed = call.sizes_in("pads", 1);
   const int rank = call[0].rank();
   const Dims axes = call[3].present() ? Dims(call.integers(3)) : identity_order(rank);
-  expect(std::ssize(amounts) == 2 * int64_t{axes.size()}, "number of pads", 2 * axes.size(),
-         amounts.size());
-  Pad op{
-      Padding(rank),
-      call.choice<PadMode>("mode", {{"constant", PadMode::constant},
-                                    {"reflect", PadMode::reflect},
-                                    {"edge", PadMode::edge},
-                                    {"wrap", PadMode::wrap}}),
-      call[2].present() && call[2].info().elements() > 0 ? call.scalar(2) : call.real("value", 0)};
-  // ONNX crops before it pads.
+  expect(listed.rank() == 2 * axes.size(), "number of pads", 2 * axes.size(), listed.size());
+  const auto mode = call.choice<PadMode>("mode", {{"constant", PadMode::constant},
+                                                  {"reflect", PadMode::reflect},
+                                                  {"edge", PadMode::edge},
+                                                  {"wrap", PadMode::wrap}});
+  const long double value =
+      call[2].present() && call[2].elements() > 0 ? call.scalar(2) : call.real("value", 0);
+  Sizes amounts(2 * size_t(rank));
   Term x = call[0];
   for (int i = 0; i < axes.size(); ++i) {
-    const int axis = resolve_axis(axes[i], rank, "axes");
-    auto& [before, after] = op.padding[axis] = {amounts[i], amounts[i + axes.size()]};
-    if (op.mode == PadMode::constant) continue;
-    const int64_t size = x.size(axis);
-    x = x.slice(axis, -std::clamp<int64_t>(before, -size, 0),
-                size + std::clamp<int64_t>(after, -size, 0));
-    op.padding[axis] = {std::max<int64_t>(before, 0), std::max<int64_t>(after, 0)};
+    const size_t axis = resolve_axis(axes[i], rank, "axes");
+    Size& before = amounts[2 * axis] = listed[i];
+    Size& after = amounts[2 * axis + 1] = listed[i + axes.size()];
+    if (mode == PadMode::constant || (before >= 0 && after >= 0)) continue;
+    // ONNX crops before it pads.
+    const Size size = x.size(axes[i]);
+    x = x.slice(axes[i], -std::clamp<Size>(before, -size, 0),
+                size + std::clamp<Size>(after, -size, 0));
+    before = std::max<Size>(before, 0);
+    after = std::max<Size>(after, 0);
   }
-  return {op.padding == Padding(rank) ? x : x.apply(op)};
+  return {x.pad(amounts, mode, value)};
 }
 
 Terms center_crop_pad(Call& call) {
   const Shape wanted(call.integers(1));
   const Dims axes = call.has("axes") ? call.dims("axes") : identity_order(call[0].rank());
   expect(wanted.size() == axes.size(), "shape", "a size per axis", wanted);
-  Pad op{Padding(call[0].rank())};
+  Sizes amounts(2 * size_t(call[0].rank()));
   for (int i = 0; i < axes.size(); ++i) {
-    const int64_t growth = checked_add(wanted[i], -call[0].size(axes[i]));
-    op.padding[resolve_axis(axes[i], call[0].rank())] = {growth / 2, growth - growth / 2};
+    const size_t axis = resolve_axis(axes[i], call[0].rank());
+    const Size growth = wanted[i] - call[0].size(axes[i]);
+    amounts[2 * axis] = growth / 2;
+    amounts[2 * axis + 1] = growth - growth / 2;
   }
-  return {call[0].apply(op)};
+  return {call[0].pad(amounts)};
 }
 
 template <class Op>

@@ -13,7 +13,12 @@ Terms Call::all_inputs() {
 
 Tensor Call::contents(size_t index) {
   if (!stored(index).present()) invalid("input {} is missing", index);
-  return tracer_.contents(inputs_[index]);
+  return tracer_.pinned(inputs_[index]);
+}
+
+Sizes Call::sizes_in(size_t index) {
+  if (!stored(index).present()) invalid("input {} is missing", index);
+  return tracer_.integers(inputs_[index]);
 }
 
 long double Call::scalar(size_t index) { return graph::exact_value(contents(index)); }
@@ -53,7 +58,7 @@ Term Call::activated(const Term& x) const {
 }
 
 void Call::reinterpret(size_t index, const Quantization& quantization) {
-  if (stored(index).info().quantization == quantization) return;
+  if (stored(index).quantization() == quantization) return;
   inputs_[index] = stored(index).apply(Reinterpret{quantization}).value();
 }
 
@@ -77,7 +82,7 @@ std::vector<Value> Call::finish(const Terms& results) const {
   for (const Port& port : settings_.outputs) {
     const Term& result = results[values.size()];
     const bool as_declared =
-        result.type() == port.type && result.info().quantization == port.quantization;
+        result.type() == port.type && result.quantization() == port.quantization;
     values.push_back(
         (as_declared ? result : result.apply(Cast{port.type, port.quantization})).value());
   }

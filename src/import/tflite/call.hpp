@@ -4,8 +4,7 @@
 #include <string>
 
 #include "core/arithmetic.hpp"
-#include "graph/blueprint.hpp"
-#include "graph/composer.hpp"
+#include "graph/tracer.hpp"
 
 namespace foveal::tflite {
 
@@ -27,13 +26,10 @@ enum class Copies { none, first, second, all };
 
 // One operator while it is traced. Converters see floats in place of quantized tensors, and their
 // results are quantized as declared. The graph then fuses the casts away.
-class Call final : public graph::GraphComposer {
+class Call final : public graph::Builder {
  public:
   Call(const Settings& settings, graph::Tracer& tracer, std::vector<Value> inputs)
-      : GraphComposer(tracer.graph()),
-        settings_(settings),
-        tracer_(tracer),
-        inputs_(std::move(inputs)) {}
+      : Builder(tracer.ir()), settings_(settings), tracer_(tracer), inputs_(std::move(inputs)) {}
 
   size_t input_count() const { return inputs_.size(); }
   // Not present() if it is left out.
@@ -43,9 +39,11 @@ class Call final : public graph::GraphComposer {
   Term operator[](size_t index) { return as_real(stored(index)); }
   Terms all_inputs();
   static Term as_real(const Term& x) {
-    return x.present() && x.info().is_quantized() ? x.cast(DataType::f32) : x;
+    return x.present() && x.example().is_quantized() ? x.cast(DataType::f32) : x;
   }
   // An input's values, for deciding shapes.
+  Sizes sizes_in(size_t index);
+  // The same, pinned.
   long double scalar(size_t index);
   std::vector<int64_t> integers(size_t index);
   int axis(size_t index);
@@ -67,7 +65,7 @@ class Call final : public graph::GraphComposer {
 
   // With the fused activation, if the operator has one.
   Term activated(const Term& x) const;
-  Term make(const Op& op) { return {*this, add(op, {})[0]}; }
+  Term make(const Op& op) { return {*this, add(op, {}, {})[0]}; }
   // Makes the stored integers of an input stand for other numbers.
   void reinterpret(size_t index, const Quantization& quantization);
   // The same bytes as i8, without a quantization.

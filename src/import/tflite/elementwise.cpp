@@ -42,8 +42,8 @@ Terms add_all(Call& call) {
 
 Terms select_first(Call& call) {
   // A vector chooses among whole rows.
-  Shape shape = call[0].shape();
-  while (call[0].rank() == 1 && shape.size() < call.stored(1).rank()) shape.push_back(1);
+  Sizes shape = call[0].sizes();
+  while (call[0].rank() == 1 && shape.rank() < call.stored(1).rank()) shape.emplace_back(1);
   return {call[0].reshape(shape).apply(Select{}, {call[1], call[2]})};
 }
 
@@ -54,7 +54,7 @@ Terms as_declared(Call& call) { return {call[0]}; }
 Terms cast_stored(Call& call) {
   const Term x = call.stored(0);
   const Term result =
-      (x.info().is_quantized() ? x.apply(Reinterpret{}) : x).cast(call.output(0).type);
+      (x.example().is_quantized() ? x.apply(Reinterpret{}) : x).cast(call.output(0).type);
   const Quantization& declared = call.output(0).quantization;
   return {declared.empty() ? result : result.apply(Reinterpret{declared})};
 }

@@ -131,10 +131,10 @@ class Importer {
       if (signature) add_aliases(signature->tables(aliases), slots, ports);
     };
     add_ports(field::graph_inputs, field::signature_inputs, blueprint_.inputs,
-              blueprint_.input_slots);
+              blueprint_.main.inputs);
     add_ports(field::graph_outputs, field::signature_outputs, blueprint_.outputs,
-              blueprint_.output_slots);
-    make_variable(blueprint_.input_slots);
+              blueprint_.main.outputs);
+    make_variable(blueprint_.main.inputs);
     for (const Table& op : graph.tables(field::operators)) add_operator(op);
     for (const Table& entry : model.tables(field::metadata)) add_metadata(entry);
     if (!missing_.empty()) unsupported("unsupported in this TFLite model: {}", join(missing_));
@@ -253,7 +253,7 @@ class Importer {
   }
 
   void add_operator(const Table& op) {
-    graph::check_node_count(blueprint_.steps.size() + 1);
+    graph::check_node_count(blueprint_.main.steps.size() + 1);
     const uint32_t index = op.scalar<uint32_t>(field::code_index).value_or(0);
     Table::check(index < codes_.size());
     const int code = std::max<int>(codes_[index].scalar<uint8_t>(field::old_code).value_or(0),
@@ -270,7 +270,7 @@ class Importer {
     Table::check(!outputs.empty());
     for (const int slot : outputs) settings->outputs.push_back(port_at(slot));
     make_variable(outputs);
-    blueprint_.steps.push_back(
+    blueprint_.main.steps.push_back(
         {settings->outputs[0].name, slots_of(op, field::inputs), outputs,
          [converter, settings](graph::Tracer& tracer, const std::vector<Value>& values) {
            Call call(*settings, tracer, values);

@@ -4,6 +4,7 @@
 #include "foveal/foveal.hpp"
 #include "import/tflite/call.hpp"
 #include "ops/checks.hpp"
+#include "ops/sliding_window.hpp"
 
 namespace foveal::tflite {
 
@@ -11,26 +12,27 @@ namespace {
 
 Dims strides_of(const Call& call) { return {call.integer("stride_h"), call.integer("stride_w")}; }
 
-Padding padding_of(const Call& call, const Shape& image, const Dims& window,
-                   const Dims& dilations = {1, 1}) {
+// Before and after the rows, and then the columns.
+Sizes padding_of(const Call& call, const Sizes& image, const Sizes& window,
+                 const Dims& dilations = {1, 1}) {
   const Dims strides = strides_of(call);
   expect(image.size() == 4, "x", "four axes", image);
   expect(std::min(strides[0], strides[1]) > 0, "strides", "1 or more", strides);
   enum { same, valid };
-  Padding padding(2);
-  for (int i = 0; i < 2 && call.integer("padding") == same; ++i) {
-    const int64_t span = checked_multiply(window[i] - 1, dilations[i]) + 1;
-    const int64_t total = std::max<int64_t>(
-        (ceil_div(image[i + 1], strides[i]) - 1) * strides[i] + span - image[i + 1], 0);
-    padding[i] = {total / 2, total - total / 2};
+  Sizes amounts;
+  for (int i = 0; i < 2; ++i) {
+    const Size span = (window[i] - 1) * dilations[i] + 1;
+    const Size total =
+        call.integer("padding") == same ? ops::same_padding(image[i + 1], strides[i], span) : 0;
+    amounts.insert(amounts.end(), {total / 2, total - total / 2});
   }
-  return padding;
+  return amounts;
 }
 
 // The weights are input 1, and the bias follows both them and x. LiteRT takes no notice of a bias's
 // own scale, nor, beside a float x, of the weights' zero point and of a type that says unsigned.
 void settle_quantization(Call& call, size_t x) {
-  const Quantization weights = call.stored(1).info().quantization;
+  const Quantization weights = call.stored(1).quantization();
   if (weights.empty()) return;
   const auto with_scales = [&](int axis, const std::vector<float>& scales) {
     return weights.is_per_channel() ? Quantization::per_channel(axis, scales)
@@ -44,7 +46,7 @@ void settle_quantization(Call& call, size_t x) {
   if (!call.stored(bias).present() || !is_integer(call.stored(bias).type())) return;
   std::vector<float> units = weights.scales();
   for (float& unit : units) {
-    unit = std::max(unit * call.stored(x).info().quantization.scale(), FLT_MIN);
+    unit = std::max(unit * call.stored(x).quantization().scale(), FLT_MIN);
   }
   call.reinterpret(bias, with_scales(call.stored(bias).rank() - 1, units));
 }
@@ -52,20 +54,20 @@ void settle_quantization(Call& call, size_t x) {
 // The weights move before they are dequantized, so that they stay a quantized constant.
 Term weights_in_order(Call& call, const Dims& order, size_t x = 0) {
   settle_quantization(call, x);
-  ops::expect_rank(call.stored(1).info(), 4, "weights");
+  ops::expect_rank(call.stored(1).example(), 4, "weights");
   return Call::as_real(call.stored(1).transpose(order));
 }
 
 Term convolved(Call& call, const Term& weights) {
   const Term x = call[0];
   const Dims dilations{call.integer("dilation_h_factor", 1), call.integer("dilation_w_factor", 1)};
-  const Convolution op{
-      .strides = strides_of(call),
-      .padding = padding_of(call, x.shape(), weights.shape().slice(2, 4), dilations),
-      .dilations = dilations,
-      .groups = x.size(3) / std::max<int64_t>(weights.size(1), 1),
-      .layout = Layout::nhwc};
-  return call.activated(x.apply(op, {weights, call[2]}));
+  const Convolution op{.strides = strides_of(call),
+                       .padding = Padding(2),
+                       .dilations = dilations,
+                       .groups = x.pinned_size(3) / std::max<int64_t>(weights.pinned_size(1), 1),
+                       .layout = Layout::nhwc};
+  return call.activated(x.apply(
+      op, {weights, call[2]}, padding_of(call, x.sizes(), weights.sizes().slice(2, 4), dilations)));
 }
 
 Terms conv_2d(Call& call) { return {convolved(call, weights_in_order(call, {0, 3, 1, 2}))}; }
@@ -75,18 +77,19 @@ Terms depthwise_conv_2d(Call& call) {
 
 // Its inputs are the result's shape, the weights, x and the bias.
 Terms transpose_conv(Call& call) {
-  const Shape result(call.integers(0));
+  const Sizes result = call.sizes_in(0);
   const Term weights = weights_in_order(call, {3, 0, 1, 2}, 2);
   const Term x = call[2];
   const Dims strides = strides_of(call);
-  Padding cuts = padding_of(call, result, weights.shape().slice(2, 4));
+  Sizes cuts = padding_of(call, result, weights.sizes().slice(2, 4));
   for (int i = 0; i < 2; ++i) {
-    cuts[i].second = checked_multiply(x.size(i + 1) - 1, strides[i]) + weights.size(i + 2) -
-                     cuts[i].first - result[i + 1];
+    const size_t before = 2 * size_t(i);
+    cuts[before + 1] =
+        (x.size(i + 1) - 1) * strides[i] + weights.size(i + 2) - cuts[before] - result[i + 1];
   }
   return {call.activated(
-      x.apply(Deconvolution{.strides = strides, .padding = cuts, .layout = Layout::nhwc},
-              {weights, call[3]}))};
+      x.apply(Deconvolution{.strides = strides, .padding = Padding(2), .layout = Layout::nhwc},
+              {weights, call[3]}, cuts))};
 }
 
 template <PoolingKind Kind>
@@ -97,11 +100,11 @@ Terms pool_2d(Call& call) {
   const Pooling op{.kind = Kind == PoolingKind::l2 ? PoolingKind::average : Kind,
                    .window = window,
                    .strides = strides_of(call),
-                   .padding = padding_of(call, x.shape(), window),
+                   .padding = Padding(2),
                    .layout = Layout::nhwc};
-  return {call.activated(Kind == PoolingKind::l2
-                             ? x.widened().apply(UnaryKind::square).apply(op).apply(UnaryKind::sqrt)
-                             : x.apply(op))};
+  const Term terms = Kind == PoolingKind::l2 ? x.widened().apply(UnaryKind::square) : x;
+  const Term result = terms.apply(op, {}, padding_of(call, x.sizes(), window));
+  return {call.activated(Kind == PoolingKind::l2 ? result.apply(UnaryKind::sqrt) : result)};
 }
 
 Terms fully_connected_layer(Call& call) {
@@ -133,26 +136,28 @@ Terms local_response_normalization(Call& call) {
 template <Interpolation Kind>
 Terms resize_image(Call& call) {
   const Term x = call[0];
-  const std::vector<int64_t> size = call.integers(1);
+  const Sizes size = call.sizes_in(1);
   expect(size.size() == 2, "size", "a height and a width", join(size));
   const bool corners = call.flag("align_corners");
   const bool centres = call.flag("half_pixel_centers");
-  Resize op{.shape = {x.size(0), size[0], size[1], x.size(3)}, .interpolation = Kind};
+  Sizes options = {x.size(0), size[0], size[1], x.size(3)};
+  Resize op{.shape = Shape::filled(4, 0), .interpolation = Kind};
   if (Kind == Interpolation::linear) {
     op.coordinates = corners   ? CoordinateMode::align_corners
                      : centres ? CoordinateMode::half_pixel
                                : CoordinateMode::top_left;
-    return {x.apply(op)};
+    return {x.apply(op, {}, options)};
   }
   op.coordinates = centres ? CoordinateMode::half_pixel_unshifted : CoordinateMode::top_left;
   op.rounding = corners ? NearestRounding::half_up : NearestRounding::floor;
-  op.steps = {1, 1, 1, 1};
-  for (const int axis : {1, 2}) {
-    const int64_t spared = corners && op.shape[axis] > 1 ? 1 : 0;
-    op.steps[axis] = static_cast<float>(x.size(axis) - spared) /
-                     static_cast<float>(std::max<int64_t>(op.shape[axis] - spared, 1));
+  op.steps.resize(4);
+  for (int axis = 0; axis < 4; ++axis) {
+    const Size spared = corners && options[axis] > 1 ? 1 : 0;
+    options.push_back(axis % 3 == 0 ? ops::bits_of(1.0)
+                                    : ops::ratio_in_f32(x.size(axis) - spared,
+                                                        greater(options[axis] - spared, 1)));
   }
-  return {x.apply(op)};
+  return {x.apply(op, {}, options)};
 }
 
 Terms post_process_detections(Call& call) {

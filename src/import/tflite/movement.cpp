@@ -32,19 +32,19 @@ Terms split_evenly(Call& call) {
 }
 
 Terms split_by_sizes(Call& call) {
-  std::vector<int64_t> sizes = call.integers(1);
-  int64_t rest = call.stored(0).size(call.axis(2));
-  for (const int64_t size : sizes) rest = checked_add(rest, -std::max<int64_t>(size, 0));
-  std::replace(sizes.begin(), sizes.end(), int64_t{-1}, rest);
-  return call[0].apply_all(Split{call.axis(2), sizes});
+  Sizes sizes = call.sizes_in(1);
+  Size rest = call.stored(0).size(call.axis(2));
+  for (const Size size : sizes) rest = rest - std::max<Size>(size, 0);
+  std::replace(sizes.begin(), sizes.end(), Size(-1), rest);
+  return call[0].split(call.axis(2), sizes);
 }
 
 Terms reshape_as_given(Call& call) {
   const bool has_input = call.stored(1).present() && call.stored(1).rank() == 1;
   // Old files write a scalar's shape as [0].
-  return {call[0].reshape(has_input                ? Shape(call.integers(1))
-                          : call.list() == Dims{0} ? Shape{}
-                                                   : call.list())};
+  return {call[0].reshape(has_input                ? call.sizes_in(1)
+                          : call.list() == Dims{0} ? Sizes()
+                                                   : Sizes(call.list()))};
 }
 
 Terms squeeze(Call& call) {
@@ -61,38 +61,40 @@ Terms squeeze(Call& call) {
 }
 
 Terms slice_by_sizes(Call& call) {
-  Slice op{Dims(call.integers(1)), Dims(call.integers(2))};
-  for (int i = 0; i < std::min(op.starts.size(), op.ends.size()); ++i) {
-    op.ends[i] = op.ends[i] < 0 ? INT64_MAX : checked_add(op.starts[i], op.ends[i]);
+  Sizes bounds = call.sizes_in(1);
+  const Sizes lengths = call.sizes_in(2);
+  expect(lengths.size() == bounds.size(), "ends", "one per start", lengths);
+  const Dims room = Dims::filled(lengths.rank(), 0);
+  for (int i = 0; i < lengths.rank(); ++i) {
+    bounds.push_back(lengths[i] < 0 ? INT64_MAX : bounds[i] + lengths[i]);
   }
-  return {call[0].apply(op)};
+  return {call[0].apply(Slice{room, room}, {}, bounds)};
 }
 
 Terms strided_slice(Call& call) {
-  const Dims begins(call.integers(1));
-  const Dims ends(call.integers(2));
+  const Sizes begins = call.sizes_in(1);
+  const Sizes ends = call.sizes_in(2);
   const Dims steps(call.integers(3));
-  expect(ends.size() == begins.size() && steps.size() == begins.size(), "ends and strides",
+  expect(ends.size() == begins.size() && steps.size() == begins.rank(), "ends and strides",
          "one per begin", ends);
   const auto has = [&](std::string_view mask, int entry) {
     return (call.integer(mask) >> entry & 1) != 0;
   };
   Term x = call[0];
-  for (int entry = 0, axis = 0; entry < begins.size(); ++entry) {
+  for (int entry = 0, axis = 0; entry < begins.rank(); ++entry) {
     if (has("ellipsis_mask", entry)) {
       axis = x.rank();
-      for (int later = entry + 1; later < begins.size(); ++later) {
+      for (int later = entry + 1; later < begins.rank(); ++later) {
         axis -= has("new_axis_mask", later) ? 0 : 1;
       }
     } else if (has("new_axis_mask", entry)) {
       x = x.unsqueeze(axis++);
     } else if (has("shrink_axis_mask", entry)) {
-      const int64_t index = has("begin_mask", entry) ? 0 : begins[entry];
+      const Size index = has("begin_mask", entry) ? 0 : begins[entry];
       x = x.slice(axis, index, index == -1 ? INT64_MAX : index + 1).squeeze(axis);
     } else {
       const int64_t step = steps[entry];
-      const int64_t end =
-          call.flag("offset") ? checked_add(ends[entry], begins[entry]) : ends[entry];
+      const Size end = call.flag("offset") ? ends[entry] + begins[entry] : ends[entry];
       x = x.slice(axis++, has("begin_mask", entry) ? (step > 0 ? 0 : -1) : begins[entry],
                   has("end_mask", entry) ? (step > 0 ? INT64_MAX : INT64_MIN) : end, step);
     }
@@ -101,12 +103,12 @@ Terms strided_slice(Call& call) {
 }
 
 // The place of each index in the merged first axes of `sizes`. The lookups check their ranges.
-Term merged_index(Call& call, const Terms& indices, const Shape& sizes) {
+Term merged_index(Call& call, const Terms& indices, const Sizes& sizes) {
   Term total;
   for (int axis = 0; axis < std::ssize(indices); ++axis) {
-    const auto stride =
-        static_cast<double>(sizes.slice(axis + 1, static_cast<int>(indices.size())).product());
-    const Term part = (ops::positions(call, sizes[axis]) * stride).apply(Gather{}, {indices[axis]});
+    const Size stride = sizes.slice(axis + 1, static_cast<int>(indices.size())).product();
+    const Term all = ops::positions(call, sizes[axis]);
+    const Term part = (all * all.like(stride)).apply(Gather{}, {indices[axis]});
     total = total.present() ? total + part : part;
   }
   return total;
@@ -116,13 +118,13 @@ Term gathered_by(Call& call, const Terms& indices) {
   const Term x = call[0];
   const auto merged = static_cast<int>(indices.size());
   expect(merged > 0 && merged <= x.rank(), "indices", "one to as many as there are axes", merged);
-  Shape shape = x.shape().slice(merged, x.rank());
-  shape.insert(0, x.shape().slice(0, merged).product());
-  return x.reshape(shape).apply(Gather{}, {merged_index(call, indices, x.shape())});
+  const Sizes shape =
+      x.sizes().slice(merged, x.rank()).with(0, x.sizes().slice(0, merged).product());
+  return x.reshape(shape).apply(Gather{}, {merged_index(call, indices, x.sizes())});
 }
 
 Terms gather_nd(Call& call) {
-  expect(call[1].size(-1) <= max_rank, "indices", "at most one per axis", call[1].info());
+  expect(call[1].size(-1) <= max_rank, "indices", "at most one per axis", call[1].example());
   return {gathered_by(call, call[1].apply_all(Unstack{-1}))};
 }
 
@@ -137,23 +139,26 @@ Terms gather_on_axis(Call& call) {
   }
   Terms all;
   for (int axis = 0; axis < batch_axes; ++axis) {
-    Shape shape = Shape::filled(indices.rank() - axis, 1);
+    Sizes shape = Shape::filled(indices.rank() - axis, 1);
     shape[0] = indices.size(axis);
-    all.push_back(
-        call.make(Range{0, static_cast<double>(shape[0]), 1, DataType::i64}).reshape(shape));
+    all.push_back(ops::positions(call, shape[0]).reshape(shape));
   }
   all.push_back(indices);
   return {gathered_by(call, all)};
 }
 
+Term padded(Call& call, PadMode mode, long double value) {
+  const Sizes amounts = call.sizes_in(1);
+  expect(amounts.size() % 2 == 0, "padding", "pairs", amounts);
+  return call[0].pad(amounts, mode, value);
+}
+
 Terms pad_with_value(Call& call) {
-  return {call[0].apply(
-      Pad{.padding = pairs_of(call, 1), .value = call.stored(2).present() ? call.scalar(2) : 0})};
+  return {padded(call, PadMode::constant, call.stored(2).present() ? call.scalar(2) : 0)};
 }
 
 Terms mirror_pad(Call& call) {
-  return {call[0].apply(
-      Pad{pairs_of(call, 1), call.flag("mode") ? PadMode::symmetric : PadMode::reflect})};
+  return {padded(call, call.flag("mode") ? PadMode::symmetric : PadMode::reflect, 0)};
 }
 
 // A map with one spatial axis is given a second.
@@ -175,6 +180,13 @@ Terms move_depth(Call& call) {
 }
 
 Terms range_of(Call& call) {
+  if (is_integer(call[0].type())) {
+    Sizes numbers;
+    for (size_t i = 0; i < 3; ++i) {
+      for (const Size number : call.sizes_in(i)) numbers.push_back(number);
+    }
+    return {ops::range_of(call, call[0], call[2], numbers)};
+  }
   Range op{call.scalar(0), call.scalar(1), call.scalar(2), call[0].type()};
   if (op.type == DataType::f32) {
     // LiteRT counts in f32, where 1 / 0.02 is 50.
@@ -184,19 +196,15 @@ Terms range_of(Call& call) {
   return {call.make(op)};
 }
 
-Terms shape_of(Call& call) {
-  const Shape shape = call.stored(0).shape();
-  return {
-      Term(call, Tensor::from(std::vector<int64_t>(shape.begin(), shape.end()), {shape.size()}))};
-}
+Terms shape_of(Call& call) { return {Term(call, call.literal(call.stored(0).sizes()))}; }
 
 Terms transpose_axes(Call& call) { return {call[0].transpose(Dims(call.integers(1)))}; }
-Terms tile_axes(Call& call) { return {call[0].apply(Tile{Dims(call.integers(1))})}; }
+Terms tile_axes(Call& call) { return {call[0].tile(call.sizes_in(1))}; }
 Terms reverse_axes(Call& call) { return {call[0].apply(Reverse{Dims(call.integers(1))})}; }
 Terms expand_dims(Call& call) { return {call[0].unsqueeze(call.axis(1))}; }
-Terms zeros_like(Call& call) { return {call.make(Fill{call.stored(0).shape()})}; }
-Terms fill_shape(Call& call) { return {call[1].broadcast(Shape(call.integers(0)))}; }
-Terms broadcast_to(Call& call) { return {call[0].broadcast(Shape(call.integers(1)))}; }
+Terms zeros_like(Call& call) { return {call.make(Fill{}).broadcast(call.stored(0).sizes())}; }
+Terms fill_shape(Call& call) { return {call[1].broadcast(call.sizes_in(0))}; }
+Terms broadcast_to(Call& call) { return {call[0].broadcast(call.sizes_in(1))}; }
 Terms rank_of(Call& call) { return {Term(call, Tensor::scalar(call.stored(0).rank()))}; }
 // Its input was made dense as it was read.
 Terms densify(Call& call) { return {call.stored(0)}; }

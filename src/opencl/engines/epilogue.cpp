@@ -30,17 +30,16 @@ Array integer_biases(Recorder& recorder, const Quantization& unit, int64_t chann
             recorder.table(zero_points_of(bias.quantization, channels, 0)), biases);
     return biases;
   }
+  const std::byte* values = recorder.request().values_of(bias_input).raw_data();
   std::vector<int32_t> biases;
   for (int64_t c = 0; c < channels; ++c) {
-    biases.push_back(static_cast<int32_t>(
-        static_cast<int64_t>(bias_in_units(bias, bias.constant.raw_data(), unit, c))));
+    biases.push_back(
+        static_cast<int32_t>(static_cast<int64_t>(bias_in_units(bias, values, unit, c))));
   }
   return recorder.table(biases);
 }
 
-}  // namespace
-
-Epilogue Epilogue::of_bytes(Recorder& recorder, bool signed_weights) {
+Epilogue byte_epilogue(Recorder& recorder, bool signed_weights) {
   const Request& request = recorder.request();
   const ops::Product product = product_of(request);
   const TensorInfo& weights = request.inputs[1];
@@ -60,6 +59,19 @@ Epilogue Epilogue::of_bytes(Recorder& recorder, bool signed_weights) {
   epilogue.constants.low = nearest_step(out, low);
   epilogue.constants.high = nearest_step(out, high);
   return epilogue;
+}
+
+}  // namespace
+
+Epilogue Epilogue::of_bytes(Recorder& recorder, bool signed_weights) {
+  const Request& request = recorder.request();
+  const auto create = [&] {
+    return std::make_shared<const Epilogue>(byte_epilogue(recorder, signed_weights));
+  };
+  const bool is_constant = std::all_of(
+      request.inputs.begin() + 1, request.inputs.end(),
+      [](const Argument& input) { return !input.present() || input.constant.present(); });
+  return is_constant ? *request.created({"epilogue", {signed_weights}}, create) : *create();
 }
 
 std::string Epilogue::defines(DataType type) const {

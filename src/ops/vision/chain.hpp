@@ -14,9 +14,13 @@ struct ImageChain {
   struct Link {
     Op op;
     std::vector<int> inputs;
+
+    FOVEAL_OPTIONS(op, inputs)
   };
 
   std::vector<Link> links;
+
+  FOVEAL_OPTIONS(links)
 };
 
 // The arguments of a link, from the slots so far.

@@ -36,9 +36,9 @@ Terms decompose_optical_flow(const vision::OpticalFlow& op, Composer& /*composer
                              const Terms& inputs) {
   const vision::GaussianPyramid pyramid{op.levels, op.scale, op.border, op.border_value};
   expect_pyramid(pyramid);
-  expect_one_channel(inputs[0].info(), only_u8, "previous");
-  expect_type_of(inputs[0].info(), inputs[1].info(), "next");
-  expect_shape(inputs[1].info(), inputs[0].shape(), "next");
+  expect_one_channel(inputs[0].pinned_info(), only_u8, "previous");
+  expect_type_of(inputs[0].pinned_info(), inputs[1].pinned_info(), "next");
+  expect_shape(inputs[1].pinned_info(), inputs[0].pinned_shape(), "next");
   Terms previous = {inputs[0]};
   Terms next = {inputs[1]};
   while (std::ssize(next) < op.levels) {
@@ -73,7 +73,7 @@ Definitions flow_ops() {
   const std::vector<std::string_view> inputs = {"previous", "next", "points", "guess?"};
   return {image_op<vision::RefineFlow, infer_refine_flow>(inputs, nullptr),
           composite<vision::OpticalFlow, decompose_optical_flow>(inputs),
-          {vision::Positions::name, {"keypoints"}, typed<infer_positions>}};
+          {described<vision::Positions>, {"keypoints"}, typed<infer_positions>}};
 }
 
 }  // namespace foveal::ops

@@ -70,17 +70,18 @@ Outputs infer_hog_blocks(const vision::HogBlocks& op, Inputs inputs) {
 
 Terms decompose_hog_descriptor(const vision::HogDescriptor& op, Composer& composer,
                                const Terms& inputs) {
-  const ImageShape image = expect_image(inputs[0].info(), only_u8);
+  const ImageShape image = expect_image(inputs[0].pinned_info(), only_u8);
   const BlockWindow window(op.hog, op.window, op.window_stride);
   expect(fits_in(op.window, {image.height, image.width}), "image", "room for a window",
-         inputs[0].info());
+         inputs[0].pinned_info());
   const Term blocks = inputs[0].apply(vision::HogBlocks{op.hog});
-  const Size2D windows = places_in({blocks.size(0), blocks.size(1)}, window.size, window.stride);
+  const Size2D windows =
+      places_in({blocks.pinned_size(0), blocks.pinned_size(1)}, window.size, window.stride);
   // A window lists its blocks column by column.
   const Tensor indices(
       {DataType::i64, {windows.height, windows.width, window.size.width, window.size.height}});
   auto* next = indices.data<int64_t>();
-  const int64_t across = blocks.size(1);
+  const int64_t across = blocks.pinned_size(1);
   for (int64_t place = 0; place < windows.height * windows.width; ++place) {
     const int64_t first = place / windows.width * window.stride.height * across +
                           place % windows.width * window.stride.width;
@@ -88,7 +89,7 @@ Terms decompose_hog_descriptor(const vision::HogDescriptor& op, Composer& compos
       for (int64_t y = 0; y < window.size.height; ++y) *next++ = first + y * across + x;
     }
   }
-  return {blocks.reshape({-1, blocks.size(2)})
+  return {blocks.reshape({-1, blocks.pinned_size(2)})
               .apply(Gather{0}, {Term(composer, indices)})
               .reshape({windows.height, windows.width, -1})};
 }
@@ -121,8 +122,9 @@ std::vector<HogModel> read_models(const vision::HogDetect& op, std::span<const T
     const BlockWindow window(op.hog, pixels, op.window_stride);
     const Shape columns{window.size.width, window.size.height, block_length(op.hog)};
     const int64_t length = columns.product();
-    if (model.type() != DataType::f32 || model.shape() != Shape{length + 1}) {
-      invalid("models: expected f32[{}], the weights and a bias, got {}", length + 1, model.info());
+    if (model.type() != DataType::f32 || model.pinned_shape() != Shape{length + 1}) {
+      invalid("models: expected f32[{}], the weights and a bias, got {}", length + 1,
+              model.pinned_info());
     }
     models.push_back({pixels, window,
                       model.slice(0, 0, length).reshape(columns).transpose({1, 0, 2}),
@@ -132,7 +134,7 @@ std::vector<HogModel> read_models(const vision::HogDetect& op, std::span<const T
 }
 
 Terms decompose_hog_detect(const vision::HogDetect& op, Composer& composer, const Terms& inputs) {
-  const ImageShape image = expect_image(inputs[0].info(), only_u8);
+  const ImageShape image = expect_image(inputs[0].pinned_info(), only_u8);
   expect(!std::isnan(op.threshold), "threshold", "a number", "NaN");
   expect_between(op.levels, 1, 256, "levels");
   expect(op.scale_step > 1, "scale_step", "a number above 1", op.scale_step);
@@ -171,7 +173,7 @@ Terms decompose_hog_detect(const vision::HogDetect& op, Composer& composer, cons
     return {Term(composer, Tensor::zeros({DataType::f32, {op.capacity, 6}})),
             Term(composer, Tensor::scalar<int64_t>(0))};
   }
-  return terms_of(composer, composer.add(collect, values_of(maps)));
+  return terms_of(composer, composer.add(collect, values_of(maps), {}));
 }
 
 }  // namespace

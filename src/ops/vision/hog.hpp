@@ -12,6 +12,8 @@ struct ScoreWindows {
   static constexpr std::string_view name = "vision.score_windows";
   // In blocks.
   Size2D stride;
+
+  FOVEAL_OPTIONS(stride)
 };
 
 // Inputs: maps of scores. Outputs: as HogDetect's.
@@ -23,6 +25,8 @@ struct CollectWindows {
     // In the pixels of the whole image, as height and width.
     std::array<double, 2> window;
     std::array<double, 2> stride;
+
+    FOVEAL_OPTIONS(model, window, stride)
   };
 
   std::vector<Map> maps;
@@ -30,6 +34,8 @@ struct CollectWindows {
   float iou_threshold;
   float min_distance;
   int64_t capacity;
+
+  FOVEAL_OPTIONS(maps, threshold, iou_threshold, min_distance, capacity)
 };
 
 }  // namespace foveal::ops

@@ -14,7 +14,7 @@ constexpr int64_t max_image_side = (1 << 24) - 1;
 
 Terms decompose_add_border(const vision::AddBorder& op, Composer& /*composer*/,
                            const Terms& inputs) {
-  expect_image(inputs[0].info(), result_types);
+  expect_image(inputs[0].pinned_info(), result_types);
   expect_border(op.border, op.border_value);
   expect(op.width.size() == 1 || op.width.size() == 2, "width", "one pair or two", op.width.size());
   Padding padding = {op.width.front(), op.width.back(), {0, 0}};

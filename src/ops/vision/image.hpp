@@ -68,7 +68,7 @@ template <OpOptions Options, Outputs (*Infer)(const Options&, Inputs)>
 Definition image_op(const std::vector<std::string_view>& inputs,
                     Banding (*banding)(const Op&, Inputs) = reads_and_writes_rows,
                     const std::vector<size_t>& in_place = {}) {
-  return {.name = Options::name,
+  return {.options = described<Options>,
           .inputs = inputs,
           .infer = typed<Infer>,
           .in_place = in_place,

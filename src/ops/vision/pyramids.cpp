@@ -26,7 +26,7 @@ Outputs infer_pyramid_up(const vision::PyramidUp& op, Inputs inputs) {
 
 Terms decompose_gaussian_pyramid(const vision::GaussianPyramid& op, Composer& /*composer*/,
                                  const Terms& inputs) {
-  expect_image(inputs[0].info(), u8_or_f32);
+  expect_image(inputs[0].pinned_info(), u8_or_f32);
   expect_pyramid(op);
   Terms levels = {inputs[0]};
   while (std::ssize(levels) < op.levels) levels.push_back(next_level(op, levels.back()));
@@ -34,7 +34,7 @@ Terms decompose_gaussian_pyramid(const vision::GaussianPyramid& op, Composer& /*
 }
 
 Term enlarged_like(const Term& small, const Term& large) {
-  return small.apply(vision::PyramidUp{{large.size(0), large.size(1)}});
+  return small.apply(vision::PyramidUp{{large.pinned_size(0), large.pinned_size(1)}});
 }
 
 Terms decompose_laplacian_pyramid(const vision::LaplacianPyramid& op, Composer& composer,
@@ -53,9 +53,9 @@ Terms decompose_laplacian_pyramid(const vision::LaplacianPyramid& op, Composer& 
 Terms decompose_laplacian_reconstruct(const vision::LaplacianReconstruct& /*op*/,
                                       Composer& /*composer*/, const Terms& levels) {
   Term image = levels.back();
-  expect_image(image.info(), u8_or_f32, "the last level");
+  expect_image(image.pinned_info(), u8_or_f32, "the last level");
   for (auto detail = levels.rbegin() + 1; detail != levels.rend(); ++detail) {
-    expect_image(detail->info(), pixel_types, "levels");
+    expect_image(detail->pinned_info(), pixel_types, "levels");
     image =
         enlarged_like(image, *detail).apply(vision::Arithmetic{.type = image.type()}, {*detail});
   }
@@ -72,7 +72,7 @@ void expect_pyramid(const vision::GaussianPyramid& op) {
 
 Size2D next_level_size(const vision::GaussianPyramid& op, const Term& level) {
   const auto side = [&](int axis) {
-    return static_cast<int64_t>(std::ceil(static_cast<double>(level.size(axis)) * op.scale));
+    return static_cast<int64_t>(std::ceil(static_cast<double>(level.pinned_size(axis)) * op.scale));
   };
   return {side(0), side(1)};
 }

@@ -49,8 +49,8 @@ Outputs infer_min_max_location(const vision::MinMaxLocation& /*op*/, Inputs inpu
 }
 
 Terms decompose_locate(const vision::Locate& op, Composer& /*composer*/, const Terms& inputs) {
-  const ImageShape image = expect_one_channel(inputs[0].info(), pixel_types);
-  expect(inputs[1].info().elements() == 1, "value", "one number", inputs[1].info());
+  const ImageShape image = expect_one_channel(inputs[0].pinned_info(), pixel_types);
+  expect(inputs[1].pinned_info().elements() == 1, "value", "one number", inputs[1].pinned_info());
   // Every pixel is exact in f32, where a value that the image's type lacks matches nothing.
   return inputs[0]
       .reshape({image.height, image.width})
