@@ -21,6 +21,7 @@ std::string_view kernel_source(std::string_view file) {
 ]])
 
 foveal_layer(opencl opencl/*.cpp opencl/engines/*.cpp opencl/operators/*.cpp opencl/vision/*.cpp)
+foveal_families(opencl Implementations opencl/families.hpp)
 foveal_cold_code(foveal_opencl)
 set_source_files_properties(opencl/disabled.cpp PROPERTIES HEADER_FILE_ONLY ON)
 target_sources(foveal_opencl PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/opencl_sources.cpp)

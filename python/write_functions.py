@@ -1,6 +1,7 @@
-"""Writes foveal/_functions.py and foveal/vision.py: a typed and documented function for each entry of
-src/operators.cpp and src/vision.cpp."""
+"""Writes foveal/_functions.py and foveal/vision.py: a typed and documented function for each
+operator, or for each of its entries in src/."""
 
+import re
 import sys
 import textwrap
 from importlib import import_module
@@ -62,6 +63,15 @@ def signature(
     return f"def {function['name'].rpartition('.')[2]}({', '.join(parameters)}) -> {result}:"
 
 
+def header_comment(operator: str) -> str:
+    """What the public headers say above an operator's struct."""
+    pattern = rf'((?:///.*\n)+)struct \w+ {{\n.* name = "{re.escape(operator)}";'
+    for header in (Path(__file__).parents[1] / "include").rglob("*.hpp"):
+        if found := re.search(pattern, header.read_text(encoding="utf-8")):
+            return " ".join(found[1].replace("///", " ").split())
+    raise SystemExit(f"no header has a comment for the operator {operator}")
+
+
 def definition(index: int, function: dict[str, Any]) -> str:
     """The overloads and the body of one function."""
     inputs = [
@@ -81,10 +91,11 @@ def definition(index: int, function: dict[str, Any]) -> str:
                 (first, f"tuple[{result}, int]", "Literal[True]"),
             ]
         ]
+    doc = function["doc"] or header_comment(function["operator"])
     lines = [f"@overload\n{signature(function, *kinds)} ..." for kinds in overloads]
     lines += [
         signature(function, "Operand", "Any"),
-        textwrap.indent(f'"""{textwrap.fill(function["doc"], 88)}"""', "    "),
+        textwrap.indent(f'"""{textwrap.fill(doc, 88)}"""', "    "),
         f"    return {caller}({index}, [{', '.join(inputs)}], [{', '.join(options)}], device, {out})",
     ]
     return "\n".join(lines)

@@ -39,17 +39,31 @@ function(foveal_layer name)
   target_sources(foveal PRIVATE $<TARGET_OBJECTS:foveal_${name}>)
 endfunction()
 
+# Adds to a layer the function all_families(), which `header` declares.
+function(foveal_families layer type header)
+  get_target_property(sources foveal_${layer} SOURCES)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${layer}_families.cpp)
+  set(script ${PROJECT_SOURCE_DIR}/cmake/ListFamilies.cmake)
+  add_custom_command(OUTPUT ${output} DEPENDS ${sources} ${script} VERBATIM COMMENT "Listing the families of ${layer}"
+    COMMAND ${CMAKE_COMMAND} -DLAYER=${layer} -DTYPE=${type} -DHEADER=${header} "-DSOURCES=${sources}"
+            -DOUTPUT=${output} -P ${script})
+  target_sources(foveal_${layer} PRIVATE ${output})
+endfunction()
+
 foveal_layer(ops ops/*.cpp ops/vision/*.cpp)
 foveal_layer(tables tables/*.cpp)
 foveal_layer(reference reference/*.cpp reference/vision/*.cpp)
 foveal_layer(cpu cpu/*.cpp cpu/engines/*.cpp cpu/operators/*.cpp cpu/vision/*.cpp)
 foveal_layer(graph runtime/*.cpp graph/*.cpp graph/passes/*.cpp)
 foveal_layer(import import/*.cpp import/*/*.cpp)
-foveal_batches(foveal_reference foveal_tables foveal_cpu)
+foveal_families(ops Definitions ops/definition.hpp)
+foveal_families(reference Implementations reference/families.hpp)
+foveal_families(cpu Implementations cpu/families.hpp)
+foveal_batches(foveal_ops foveal_graph foveal_reference foveal_tables foveal_cpu)
 target_include_directories(foveal_cpu SYSTEM PRIVATE ${FOVEAL_KISSFFT_INCLUDE_DIR})
 # Otherwise each complex product checks for NaN, and the FFT's loops are not vectorised.
 target_compile_options(foveal_cpu PRIVATE $<$<CXX_COMPILER_ID:GNU>:-fcx-limited-range>)
-foveal_cold_code(foveal_ops foveal_graph foveal_import)
+foveal_cold_code(foveal_import)
 target_compile_definitions(foveal_graph PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 target_include_directories(foveal_import SYSTEM PRIVATE ${FOVEAL_PROTOZERO_INCLUDE_DIR} ${FOVEAL_FLATBUFFERS_INCLUDE_DIR})
 # Otherwise its headers need its library, for parsing numbers in text.

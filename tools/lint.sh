@@ -20,7 +20,7 @@ import json, pathlib
 database = pathlib.Path("build/lint/compile_commands.json")
 commands = {entry["file"]: entry for entry in reversed(json.loads(database.read_text()))}
 database.with_name("ours").mkdir(exist_ok=True)
-ours = [entry for file, entry in commands.items() if "/nanobind/src/" not in file]
+ours = [entry for file, entry in commands.items() if "/nanobind/src/" not in file and not file.endswith("_families.cpp")]
 (database.with_name("ours") / database.name).write_text(json.dumps(ours))
 SCRIPT
 run-clang-tidy -p build/lint/ours -quiet -j "$(nproc)" >build/lint/tidy.log 2>&1 || {

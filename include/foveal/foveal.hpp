@@ -27,4 +27,5 @@
 #include "foveal/ops/roi_align.hpp"
 #include "foveal/ops/selection.hpp"
 #include "foveal/ops/softmax.hpp"
+#include "foveal/reflection.hpp"
 #include "foveal/vision.hpp"

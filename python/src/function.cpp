@@ -6,16 +6,16 @@ namespace foveal::python {
 
 namespace {
 
-constexpr Member result_quantization{"output_quantization", &Quantized::quantization};
-constexpr Member result_type{"output_dtype", &Quantized::type};
+constexpr std::string_view result_quantization = "output_quantization";
+constexpr std::string_view result_type = "output_dtype";
 
 Op make_op(size_t index, const nb::list& options, bool on_quantized) {
   const Function& function = all_functions().at(index);
   try {
     if (!function.quantizable) return function.make(options);
     Quantized wrapped{function.make(options)};
-    result_quantization.read(options[options.size() - 2], wrapped);
-    result_type.read(options[options.size() - 1], wrapped);
+    read_option(result_quantization, options[options.size() - 2], &wrapped.quantization);
+    read_option(result_type, options[options.size() - 1], &wrapped.type);
     const bool asked = !wrapped.quantization.empty() || wrapped.type != DataType::none;
     return on_quantized || asked ? Op(wrapped) : wrapped.op;
   } catch (const Error& error) {
@@ -118,6 +118,7 @@ std::vector<nb::dict> describe_functions() {
     }
     nb::dict& entry = list.emplace_back();
     entry["name"] = function.name;
+    entry["operator"] = function.preset.name();
     entry["doc"] = function.doc;
     entry["inputs"] = function.inputs;
     entry["options"] = options;
@@ -128,10 +129,46 @@ std::vector<nb::dict> describe_functions() {
 
 }  // namespace
 
+Function function(std::string_view name, const Op& preset, std::string doc, const Form& form) {
+  Function made{std::string(name), std::move(doc), form.inputs, {}, preset};
+  if (made.inputs.empty())
+    made.inputs.assign(input_names(preset).begin(), input_names(preset).end());
+  made.options.resize(form.only.size());
+  edit_options(preset, [&](std::string_view option, OptionPointer value) {
+    const auto is_in = [&](const Form::Names& names) {
+      return std::count(names.begin(), names.end(), option) > 0;
+    };
+    if (form.only.empty() ? is_in(form.without) : !is_in(form.only)) {
+      made.places.emplace_back();
+      return;
+    }
+    if (form.only.empty()) made.options.emplace_back();
+    const size_t place = form.only.empty() ? made.options.size() - 1
+                                           : std::find(form.only.begin(), form.only.end(), option) -
+                                                 form.only.begin();
+    made.places.emplace_back(place);
+    const std::string_view shown = form.renamed.contains(option) ? form.renamed.at(option)
+                                   : option == "type"            ? "dtype"
+                                                                 : option;
+    made.options[place] = {std::string(shown), annotation_of(value),
+                           is_in(form.required) ? "" : source_of(value)};
+  });
+  return made;
+}
+
+Op Function::make(const nb::list& values) const {
+  auto place = places.begin();
+  return edit_options(preset, [&](std::string_view /*name*/, OptionPointer option) {
+    if (const std::optional<size_t> index = *place++)
+      read_option(options[*index].name, values[*index], option);
+  });
+}
+
 Function quantizable(Function function) {
   function.quantizable = true;
-  function.options.push_back(result_quantization.parameter({Cast{}}));
-  function.options.push_back(result_type.parameter({Cast{}}));
+  function.options.push_back(
+      {std::string(result_quantization), Option<Quantization>::annotation(), "None"});
+  function.options.push_back({std::string(result_type), Option<DataType>::annotation(), "None"});
   return function;
 }
 

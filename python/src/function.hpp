@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <map>
 
 #include "options.hpp"
 
@@ -16,12 +17,15 @@ struct Function {
   };
 
   std::string name;
+  // Empty for that of the operator's header.
   std::string doc;
   // One that ends in '?' is optional, one in '=' an optional keyword, and one in '*' a sequence.
   std::vector<std::string> inputs;
   std::vector<Parameter> options;
-  // From one value per option.
-  std::function<Op(const nb::list&)> make;
+  // It gives the defaults, and the options that the function does not show.
+  Op preset;
+  // For each option of the operator: its place among `options`, or none.
+  std::vector<std::optional<size_t>> places = {};
   bool returns_several = false;
   // Its last output counts the rows in use. Outside a graph, the others are cut to that.
   bool counted = false;
@@ -29,6 +33,9 @@ struct Function {
   bool quantizable = false;
   // For an operator whose outputs are a list and its length: the rows in use, outside a graph.
   std::function<KeyPoints(const Op&, const std::vector<Tensor>&, const Device&)> find = {};
+
+  // From one value per option.
+  Op make(const nb::list& values) const;
 };
 
 const std::vector<Function>& all_functions();
@@ -36,69 +43,19 @@ std::vector<Function> detection_functions();
 std::vector<Function> signal_functions();
 std::vector<Function> vision_functions();
 
-// One member of an options struct, as a parameter.
-template <class Options, class T>
-struct Member {
-  const char* name;
-  T Options::*pointer;
-  bool required = false;
+// Where a function differs from its operator. Options go by their names in C++.
+struct Form {
+  using Names = std::vector<std::string_view>;
 
-  Function::Parameter parameter(const Options& preset) const {
-    return {name, Option<T>::annotation(), required ? "" : Option<T>::show(preset.*pointer)};
-  }
-
-  void read(nb::handle value, Options& options) const {
-    try {
-      options.*pointer = Option<T>::read(value);
-    } catch (const std::exception&) {
-      refuse(std::string(name) + ": expected " + Option<T>::annotation() + ", got " +
-             nb::repr(value).c_str());
-    }
-  }
+  std::vector<std::string> inputs = {};
+  // In this order.
+  Names only = {};
+  Names without = {};
+  Names required = {};
+  std::map<std::string_view, std::string_view> renamed = {};
 };
 
-template <class Options, class T>
-Member(const char*, T Options::*) -> Member<Options, T>;
-template <class Options, class T>
-Member(const char*, T Options::*, bool) -> Member<Options, T>;
-
-// The same for a member of a member.
-template <class Options, class Inner, class T>
-struct Nested {
-  Inner Options::*outer;
-  Member<Inner, T> member;
-
-  Function::Parameter parameter(const Options& preset) const {
-    return member.parameter(preset.*outer);
-  }
-  void read(nb::handle value, Options& options) const { member.read(value, options.*outer); }
-};
-
-template <class Options, class Inner, class T>
-Nested(Inner Options::*, Member<Inner, T>) -> Nested<Options, Inner, T>;
-
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments name a class and its members.
-#define OPTION(Options, member) \
-  Member { #member, &Options::member }
-#define REQUIRED(Options, member) \
-  Member { #member, &Options::member, true }
-#define NESTED(Options, outer, member) \
-  Nested { &Options::outer, OPTION(decltype(Options::outer), member) }
-// NOLINTEND(bugprone-macro-parentheses)
-
-// `preset` gives the defaults, and the options that the function does not show.
-template <class Options, class... Members>
-Function function(std::string_view name, const Options& preset, std::vector<std::string> inputs,
-                  std::string doc, Members... members) {
-  const auto make = [=]([[maybe_unused]] const nb::list& values) -> Op {
-    Options options = preset;
-    [[maybe_unused]] size_t next = 0;
-    (members.read(values[next++], options), ...);
-    return options;
-  };
-  return {
-      std::string(name), std::move(doc), std::move(inputs), {members.parameter(preset)...}, make};
-}
+Function function(std::string_view name, const Op& preset, std::string doc, const Form& form = {});
 
 inline Function returning_several(Function function) {
   function.returns_several = true;

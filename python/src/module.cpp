@@ -34,8 +34,12 @@ void bind_files(nb::module_& module) {
       "read_image",
       [](const std::filesystem::path& path, nb::handle mode, nb::handle dtype) {
         io::ReadImage options;
-        OPTION(io::ReadImage, mode).read(mode, options);
-        Member{"dtype", &io::ReadImage::type}.read(dtype, options);
+        static constexpr std::array<std::string_view, 4> modes = {"rgb", "gray", "rgba",
+                                                                  "unchanged"};
+        WordOption word{modes};
+        read_option("mode", mode, &word);
+        options.mode = static_cast<io::ImageMode>(word.index.value());
+        read_option("dtype", dtype, &options.type);
         return unlocked([&] { return io::read_image(path, options); });
       },
       "path"_a, "mode"_a.none(), "dtype"_a.none());

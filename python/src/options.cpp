@@ -4,6 +4,59 @@
 
 namespace foveal::python {
 
+namespace {
+
+template <class T>
+std::string annotation_for(const T& /*option*/) {
+  return Option<T>::annotation();
+}
+template <class T>
+void read_into(nb::handle value, T& option) {
+  option = Option<T>::read(value);
+}
+template <class T>
+std::string source_for(const T& option) {
+  return Option<T>::show(option);
+}
+
+std::string annotation_for(const WordOption& option) {
+  std::string list;
+  for (const std::string_view word : option.words)
+    list += (list.empty() ? "'" : ", '") + std::string(word) + "'";
+  return "Literal[" + list + (option.is_optional ? "] | None" : "]");
+}
+
+void read_into(nb::handle value, WordOption& option) {
+  if (option.is_optional && value.is_none()) return option.index.reset();
+  const auto found =
+      std::find(option.words.begin(), option.words.end(), nb::cast<std::string_view>(value));
+  if (found == option.words.end()) throw nb::cast_error();
+  option.index = static_cast<int>(found - option.words.begin());
+}
+
+std::string source_for(const WordOption& option) {
+  return option.index ? "'" + std::string(option.words[*option.index]) + "'" : "None";
+}
+
+}  // namespace
+
+std::string annotation_of(OptionPointer option) {
+  return std::visit([](const auto* value) { return annotation_for(*value); }, option);
+}
+
+void read_option(std::string_view name, nb::handle value, OptionPointer option) {
+  try {
+    std::visit([&](auto* target) { read_into(value, *target); }, option);
+  } catch (const std::exception&) {
+    refuse(std::string(name) + ": expected " + annotation_of(option) + ", got " +
+           nb::repr(value).c_str());
+  }
+}
+
+std::string source_of(OptionPointer option) {
+  return std::visit([](const auto* value) { return source_for(*value); }, option);
+}
+
 vision::Grid Option<vision::Grid>::read(nb::handle value) {
   if (value.is_none()) return {};
   const nb::object array =

@@ -37,86 +37,6 @@ struct Option<T> {
   }
 };
 
-// The words for an enum's values, in order.
-using Words = std::vector<std::string_view>;
-inline Words words_for(Layout) { return {"nchw", "nhwc"}; }
-inline Words words_for(PadMode) { return {"constant", "reflect", "symmetric", "edge", "wrap"}; }
-inline Words words_for(RoiConvention) { return {"half_pixel", "legacy", "clamped_bins"}; }
-inline Words words_for(RoiMode) { return {"average", "max"}; }
-inline Words words_for(ConvolutionAlgorithm) {
-  return {"automatic", "direct", "winograd2", "winograd4"};
-}
-inline Words words_for(PoolingKind) { return {"max", "average", "l2"}; }
-inline Words words_for(ReduceKind) {
-  return {"sum", "mean", "product", "sum_of_squares", "min", "max", "arg_min", "arg_max"};
-}
-inline Words words_for(Interpolation) { return {"nearest", "linear", "cubic"}; }
-inline Words words_for(CoordinateMode) {
-  return {"half_pixel",
-          "half_pixel_symmetric",
-          "pytorch_half_pixel",
-          "align_corners",
-          "top_left",
-          "half_pixel_unshifted",
-          "crop"};
-}
-inline Words words_for(NearestRounding) { return {"half_down", "half_up", "floor", "ceil"}; }
-inline Words words_for(BlockOrder) { return {"pixels_first", "channels_first"}; }
-inline Words words_for(StageKind) {
-  return {"integer", "fixed_point", "fixed_point_twice", "real"};
-}
-inline Words words_for(ScatterKind) {
-  return {"replace", "add", "subtract", "multiply", "minimum", "maximum"};
-}
-inline Words words_for(BoxCoding) { return {"center_size", "corner", "corner_size"}; }
-inline Words words_for(Suppression) { return {"hard", "linear", "gaussian"}; }
-inline Words words_for(Direction) { return {"forward", "backward", "both"}; }
-inline Words words_for(GateOrder) { return {"pytorch", "onnx"}; }
-inline Words words_for(Coupling) { return {"none", "forget_from_input", "input_from_forget"}; }
-inline Words words_for(io::ImageMode) { return {"rgb", "gray", "rgba", "unchanged"}; }
-inline Words words_for(ImageFit) { return {"stretch", "crop", "letterbox"}; }
-inline Words words_for(ChannelOrder) { return {"rgb", "bgr", "gray"}; }
-inline Words words_for(vision::Border) { return {"constant", "replicate", "reflect", "symmetric"}; }
-inline Words words_for(vision::Norm) { return {"l1", "l2"}; }
-inline Words words_for(vision::ThresholdKind) {
-  return {"binary", "binary_inverted", "range", "truncate", "to_zero", "to_zero_inverted"};
-}
-inline Words words_for(vision::Overflow) { return {"saturate", "wrap"}; }
-inline Words words_for(vision::ColorFormat) {
-  return {"rgb", "bgr", "rgba", "bgra", "gray", "yuyv", "uyvy", "nv12", "nv21", "i420", "yuv444"};
-}
-inline Words words_for(vision::ColorStandard) { return {"bt601", "bt709"}; }
-inline Words words_for(vision::ColorRange) { return {"limited", "full"}; }
-inline Words words_for(vision::RankKind) { return {"minimum", "maximum", "median"}; }
-inline Words words_for(vision::MaskShape) { return {"box", "cross", "disk"}; }
-inline Words words_for(vision::MorphologyKind) {
-  return {"open", "close", "gradient", "top_hat", "black_hat"};
-}
-inline Words words_for(vision::Interpolation) { return {"nearest", "bilinear", "bicubic", "area"}; }
-inline Words words_for(vision::Sampling) { return {"center", "top_left", "align_corners"}; }
-inline Words words_for(vision::BlockNorm) { return {"l2_hysteresis", "l2", "l1"}; }
-
-template <class Enum>
-requires std::is_enum_v<Enum>
-struct Option<Enum> {
-  static std::string annotation() {
-    std::string list;
-    for (const std::string_view word : words_for(Enum{})) {
-      list += (list.empty() ? "'" : ", '") + std::string(word) + "'";
-    }
-    return "Literal[" + list + "]";
-  }
-  static Enum read(nb::handle value) {
-    const std::vector<std::string_view> words = words_for(Enum{});
-    const auto found = std::find(words.begin(), words.end(), nb::cast<std::string_view>(value));
-    if (found == words.end()) throw nb::cast_error();
-    return static_cast<Enum>(found - words.begin());
-  }
-  static std::string show(Enum value) {
-    return "'" + std::string(words_for(Enum{})[static_cast<size_t>(value)]) + "'";
-  }
-};
-
 // A single value stands for a sequence of one.
 inline nb::list items_of(nb::handle value) {
   if (value.is_none()) return {};
@@ -230,6 +150,11 @@ struct Option<Activation> {
                : "'" + std::string(to_string(activation.kind)) + "'";
   }
 };
+
+// The same three for any option. A value of the wrong type is refused, with the option's name.
+std::string annotation_of(OptionPointer option);
+void read_option(std::string_view name, nb::handle value, OptionPointer option);
+std::string source_of(OptionPointer option);
 
 // With the customary alpha and beta.
 Unary usual_unary(UnaryKind kind);

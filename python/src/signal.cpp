@@ -14,42 +14,29 @@ std::vector<Function> signal_functions() {
       " x is [steps, batch, inputs], or [batch, inputs] for one step. The weights, the bias and "
       "the state have a first axis for the direction.";
   return {
-      returning_several(function("rnn", Recurrent{Cell::rnn}, inputs,
-                                 "Returns every step's state, and the last." + shapes,
-                                 OPTION(Recurrent, direction), OPTION(Recurrent, activation),
-                                 OPTION(Recurrent, gate_clip))),
-      returning_several(function("gru", Recurrent{Cell::gru}, inputs,
-                                 "Returns every step's state, and the last." + shapes,
-                                 OPTION(Recurrent, direction), OPTION(Recurrent, activation),
-                                 OPTION(Recurrent, gate_activation), OPTION(Recurrent, gate_clip),
-                                 OPTION(Recurrent, reset_first), OPTION(Recurrent, order))),
+      returning_several(function(
+          "rnn", Recurrent{Cell::rnn}, "Returns every step's state, and the last." + shapes,
+          {.inputs = inputs, .only = {"direction", "activation", "gate_clip"}})),
+      returning_several(function(
+          "gru", Recurrent{Cell::gru}, "Returns every step's state, and the last." + shapes,
+          {.inputs = inputs,
+           .without = {"cell", "output_activation", "cell_clip", "projection_clip", "coupling"}})),
       returning_several(
-          function("lstm", Recurrent{Cell::lstm}, lstm_inputs,
+          function("lstm", Recurrent{Cell::lstm},
                    "Returns every step's state, the last, and the last cell." + shapes,
-                   OPTION(Recurrent, direction), OPTION(Recurrent, activation),
-                   OPTION(Recurrent, gate_activation), OPTION(Recurrent, output_activation),
-                   OPTION(Recurrent, gate_clip), OPTION(Recurrent, cell_clip),
-                   OPTION(Recurrent, projection_clip), OPTION(Recurrent, coupling),
-                   OPTION(Recurrent, order))),
+                   {.inputs = lstm_inputs, .without = {"cell", "reset_first"}})),
       returning_several(function("quantized_lstm", QuantizedLstm{},
-                                 {"x", "weights", "recurrent_weights", "bias", "state", "cell"},
                                  "One step of a plain LSTM, with 8-bit tensors, an int32 bias and "
                                  "a 16-bit cell. Returns the next state and cell.")),
-      function("fft", Fft{}, {"x"},
+      function("fft", Fft{},
                "The Fourier transform along an axis. The last axis holds the real and imaginary "
-               "parts, or the real alone.",
-               OPTION(Fft, axis), OPTION(Fft, inverse)),
-      function("fft2", Fft2{}, {"x"}, "The same as fft, along two axes.", OPTION(Fft2, axes),
-               OPTION(Fft2, inverse)),
-      function("complex_multiply", ComplexMultiply{}, {"a", "b"},
+               "parts, or the real alone."),
+      function("fft2", Fft2{}, "The same as fft, along two axes."),
+      function("complex_multiply", ComplexMultiply{},
                "Multiplies arrays whose last axis holds the real and imaginary parts."),
-      function("fft_convolution", FftConvolution{}, {"x", "weights", "bias?"},
+      function("fft_convolution", FftConvolution{},
                "A 2-D convolution by way of the FFT, for large kernels.",
-               NESTED(FftConvolution, convolution, strides),
-               NESTED(FftConvolution, convolution, padding),
-               NESTED(FftConvolution, convolution, groups),
-               NESTED(FftConvolution, convolution, activation),
-               NESTED(FftConvolution, convolution, layout)),
+               {.without = {"dilations", "algorithm"}}),
   };
 }
 

@@ -2,15 +2,6 @@
 
 #include "function.hpp"
 
-// NOLINTBEGIN(bugprone-macro-parentheses): the arguments name a class and its members.
-#define BORDER(Options) OPTION(Options, border), OPTION(Options, border_value)
-#define MASK(Options) OPTION(Options, size), OPTION(Options, shape), OPTION(Options, mask)
-#define HOG(Options)                                                                            \
-  NESTED(Options, hog, cell), NESTED(Options, hog, block), NESTED(Options, hog, block_stride),  \
-      NESTED(Options, hog, bins), NESTED(Options, hog, is_signed), NESTED(Options, hog, gamma), \
-      NESTED(Options, hog, norm), NESTED(Options, hog, clip)
-// NOLINTEND(bugprone-macro-parentheses)
-
 namespace foveal::python {
 
 namespace {
@@ -34,7 +25,7 @@ Function returning_points(Function function,
 }
 
 Function arithmetic_function(std::string_view name, ArithmeticKind kind, const std::string& doc) {
-  return function(name, Arithmetic{kind}, {"a", "b"}, doc, Member{"dtype", &Arithmetic::type});
+  return function(name, Arithmetic{kind}, doc, {.inputs = {"a", "b"}, .only = {"type"}});
 }
 
 std::vector<Function> pixel_functions() {
@@ -45,176 +36,149 @@ std::vector<Function> pixel_functions() {
       arithmetic_function("absolute_difference", Kind::absolute_difference, "|a - b|."),
       arithmetic_function("minimum", Kind::minimum, "The lesser of each two pixels."),
       arithmetic_function("maximum", Kind::maximum, "The greater of each two pixels."),
-      function("multiply", Arithmetic{Kind::multiply}, {"a", "b"},
-               "a * b * scale, rounded and saturated.", OPTION(Arithmetic, scale),
-               Member{"dtype", &Arithmetic::type}),
-      function("bitwise_and", Arithmetic{Kind::bitwise_and}, {"a", "b"}, "a & b."),
-      function("bitwise_or", Arithmetic{Kind::bitwise_or}, {"a", "b"}, "a | b."),
-      function("bitwise_xor", Arithmetic{Kind::bitwise_xor}, {"a", "b"}, "a ^ b."),
-      function("bitwise_not", BitwiseNot{}, {"image"}, "~image."),
-      function("add_weighted", AddWeighted{}, {"a", "b"}, "alpha * a + beta * b + gamma.",
-               OPTION(AddWeighted, alpha), OPTION(AddWeighted, beta), OPTION(AddWeighted, gamma),
-               Member{"dtype", &AddWeighted::type}),
-      function("accumulate", Accumulate{}, {"image", "total"},
-               "total + image. `out=total` updates it in place."),
-      function("accumulate_squared", Accumulate{AccumulateKind::squared}, {"image", "total"},
-               "total + image * image / 2 ** shift.", OPTION(Accumulate, shift)),
-      function("accumulate_weighted", Accumulate{AccumulateKind::weighted}, {"image", "total"},
-               "(1 - alpha) * total + alpha * image.", REQUIRED(Accumulate, alpha)),
+      function("multiply", Arithmetic{Kind::multiply}, "a * b * scale, rounded and saturated.",
+               {.inputs = {"a", "b"}, .without = {"kind"}}),
+      function("bitwise_and", Arithmetic{Kind::bitwise_and}, "a & b.",
+               {.inputs = {"a", "b"}, .without = {"kind", "scale", "type"}}),
+      function("bitwise_or", Arithmetic{Kind::bitwise_or}, "a | b.",
+               {.inputs = {"a", "b"}, .without = {"kind", "scale", "type"}}),
+      function("bitwise_xor", Arithmetic{Kind::bitwise_xor}, "a ^ b.",
+               {.inputs = {"a", "b"}, .without = {"kind", "scale", "type"}}),
+      function("bitwise_not", BitwiseNot{}, "~image.", {.inputs = {"image"}}),
+      function("add_weighted", AddWeighted{}, "alpha * a + beta * b + gamma.",
+               {.inputs = {"a", "b"}}),
+      function("accumulate", Accumulate{}, "total + image. `out=total` updates it in place.",
+               {.inputs = {"image", "total"}, .without = {"kind", "alpha", "shift"}}),
+      function("accumulate_squared", Accumulate{AccumulateKind::squared},
+               "total + image * image / 2 ** shift.",
+               {.inputs = {"image", "total"}, .only = {"shift"}}),
+      function("accumulate_weighted", Accumulate{AccumulateKind::weighted},
+               "(1 - alpha) * total + alpha * image.",
+               {.inputs = {"image", "total"}, .only = {"alpha"}, .required = {"alpha"}}),
       function(
-          "threshold", Threshold{}, {"image"},
+          "threshold", Threshold{},
           "By default `true_value` above the threshold and `false_value` elsewhere. 'range' "
           "is from the threshold to `upper`, both included. Unless it is given, `true_value` is "
           "the greatest value of an integer type, and 255 for floats.",
-          REQUIRED(Threshold, threshold), OPTION(Threshold, true_value), OPTION(Threshold, kind),
-          OPTION(Threshold, false_value), OPTION(Threshold, upper)),
-      function("lookup", Lookup{}, {"image", "table"},
-               "table[pixel + offset], with the index held within the table.",
-               OPTION(Lookup, offset)),
-      function("magnitude", Magnitude{}, {"dx", "dy"}, "The length of each gradient.",
-               OPTION(Magnitude, norm)),
-      function("phase", Phase{}, {"dx", "dy"},
+          {.inputs = {"image"}, .required = {"threshold"}}),
+      function("lookup", Lookup{}, "table[pixel + offset], with the index held within the table.",
+               {.inputs = {"image", "table"}}),
+      function("magnitude", Magnitude{}, "The length of each gradient.", {.inputs = {"dx", "dy"}}),
+      function("phase", Phase{},
                "The direction of each gradient: radians from floats, and from integers 256 steps "
                "to the turn, or "
                "degrees below 180 if not `is_signed`.",
-               OPTION(Phase, is_signed)),
-      function("convert_depth", ConvertDepth{}, {"image"},
+               {.inputs = {"dx", "dy"}}),
+      function("convert_depth", ConvertDepth{},
                "pixel * scale + offset in another type, or between integers shifted left by "
                "`shift` bits.",
-               Member{"dtype", &ConvertDepth::type, true}, OPTION(ConvertDepth, scale),
-               OPTION(ConvertDepth, offset), OPTION(ConvertDepth, shift),
-               OPTION(ConvertDepth, overflow)),
+               {.inputs = {"image"}, .required = {"type"}}),
   };
 }
 
 std::vector<Function> color_functions() {
   const std::vector<std::string> planes = {"image", "chroma=", "second_chroma="};
   return {
-      function("convert_color", ConvertColor{}, planes,
+      function("convert_color", ConvertColor{},
                "Converts among RGB, grey and YUV formats. A planar picture is one array, as in "
                "OpenCV, or its Y "
                "plane with the others as `chroma` and `second_chroma`.",
-               Member{"source", &ConvertColor::from, true},
-               Member{"target", &ConvertColor::to, true}, OPTION(ConvertColor, standard),
-               OPTION(ConvertColor, range), OPTION(ConvertColor, average_chroma)),
-      returning_several(function("extract_channels", ExtractChannels{}, {"image"},
+               {.inputs = planes,
+                .required = {"from", "to"},
+                .renamed = {{"from", "source"}, {"to", "target"}}}),
+      returning_several(function("extract_channels", ExtractChannels{},
                                  "A 2-D image for each of the channels, by default all.",
-                                 OPTION(ExtractChannels, channels))),
-      function("combine_channels", CombineChannels{}, {"planes*"},
-               "An image from two to four 2-D ones."),
-      returning_several(function("extract_yuv", ExtractYuv{}, planes,
-                                 "The Y, U and V planes of a picture.",
-                                 REQUIRED(ExtractYuv, format))),
-      function("combine_yuv", CombineYuv{}, {"y", "u", "v"},
-               "A picture in a YUV format, from its planes.", REQUIRED(CombineYuv, format)),
+                                 {.inputs = {"image"}})),
+      function("combine_channels", CombineChannels{}, "An image from two to four 2-D ones."),
+      returning_several(function("extract_yuv", ExtractYuv{}, "The Y, U and V planes of a picture.",
+                                 {.inputs = planes, .required = {"format"}})),
+      function("combine_yuv", CombineYuv{}, "A picture in a YUV format, from its planes.",
+               {.inputs = {"y", "u", "v"}, .required = {"format"}}),
   };
 }
 
 std::vector<Function> filter_functions() {
   return {
-      function("add_border", AddBorder{}, {"image"},
+      function("add_border", AddBorder{},
                "Surrounds an image. `width` is a number, or [(top, bottom), (left, right)].",
-               REQUIRED(AddBorder, width), BORDER(AddBorder)),
-      function("box_blur", BoxBlur{}, {"image"}, "The mean of a window.", REQUIRED(BoxBlur, size),
-               BORDER(BoxBlur)),
-      function("gaussian_blur", GaussianBlur{}, {"image"},
-               "`size` is odd. It or `sigma` may be left out, to follow from the other.",
-               OPTION(GaussianBlur, size), OPTION(GaussianBlur, sigma), BORDER(GaussianBlur)),
-      function("filter", Filter{}, {"image"},
+               {.required = {"width"}}),
+      function("box_blur", BoxBlur{}, "The mean of a window.", {.required = {"size"}}),
+      function("gaussian_blur", GaussianBlur{},
+               "`size` is odd. It or `sigma` may be left out, to follow from the other."),
+      function("filter", Filter{},
                "sum(taps * window) / divisor + offset. The taps are not flipped.",
-               REQUIRED(Filter, taps), OPTION(Filter, divisor), OPTION(Filter, offset),
-               Member{"dtype", &Filter::type}, BORDER(Filter)),
+               {.required = {"taps"}}),
       returning_several(function(
-          "sobel", Gradient{}, {"image"},
+          "sobel", Gradient{},
           "(dx, dy). From uint8 they are int16 up to size 5, and int32 up to 9. Otherwise they "
           "are float32.",
-          OPTION(Gradient, size), BORDER(Gradient))),
-      returning_several(function("scharr", Gradient{.kind = GradientKind::scharr}, {"image"},
-                                 "(dx, dy), with the taps 3, 10, 3.", BORDER(Gradient))),
-      returning_several(function("derivative", Gradient{1}, {"image"},
-                                 "(dx, dy), as plain central differences.", BORDER(Gradient))),
-      function("median_blur", RankFilter{}, {"image"},
+          {.without = {"kind"}})),
+      returning_several(function("scharr", Gradient{.kind = GradientKind::scharr},
+                                 "(dx, dy), with the taps 3, 10, 3.",
+                                 {.without = {"size", "kind"}})),
+      returning_several(function("derivative", Gradient{1},
+                                 "(dx, dy), as plain central differences.",
+                                 {.without = {"size", "kind"}})),
+      function("median_blur", RankFilter{},
                "The median of a window. By default the border replicates.",
-               REQUIRED(RankFilter, size), BORDER(RankFilter)),
-      function("erode", RankFilter{RankKind::minimum}, {"image"},
+               {.without = {"kind", "shape", "mask"}, .required = {"size"}}),
+      function("erode", RankFilter{RankKind::minimum},
                "The least pixel under a mask. By default it ignores what is outside.",
-               MASK(RankFilter), BORDER(RankFilter)),
-      function("dilate", RankFilter{RankKind::maximum}, {"image"},
+               {.without = {"kind"}}),
+      function("dilate", RankFilter{RankKind::maximum},
                "The greatest pixel under a mask. By default it ignores what is outside.",
-               MASK(RankFilter), BORDER(RankFilter)),
+               {.without = {"kind"}}),
       function(
-          "rank_filter", RankFilter{}, {"image"},
+          "rank_filter", RankFilter{},
           "The minimum, maximum or median under a mask: a `shape` of some `size`, or an array.",
-          REQUIRED(RankFilter, kind), MASK(RankFilter), BORDER(RankFilter)),
-      function("morphology", Morphology{}, {"image"}, "Erosion and dilation combined.",
-               REQUIRED(Morphology, kind), MASK(Morphology)),
-      function("suppress_non_maxima", SuppressNonMaxima{}, {"image"},
-               "Makes each pixel 0 unless it is the greatest of its 3x3 window.",
-               BORDER(SuppressNonMaxima)),
+          {.required = {"kind"}}),
+      function("morphology", Morphology{}, "Erosion and dilation combined.",
+               {.required = {"kind"}}),
+      function("suppress_non_maxima", SuppressNonMaxima{},
+               "Makes each pixel 0 unless it is the greatest of its 3x3 window."),
   };
 }
 
 std::vector<Function> feature_functions() {
   return {
-      function("canny", Canny{}, {"image"},
-               "255 on edges, and 0 elsewhere. `gradient` is the Sobel size.", REQUIRED(Canny, low),
-               REQUIRED(Canny, high), OPTION(Canny, gradient), OPTION(Canny, norm), BORDER(Canny)),
-      function("harris_response", HarrisResponse{}, {"image"},
-               "det - k * trace ** 2, as OpenCV's cornerHarris.", OPTION(HarrisResponse, block),
-               OPTION(HarrisResponse, gradient), OPTION(HarrisResponse, k),
-               OPTION(HarrisResponse, border)),
-      returning_points(function("harris_corners", HarrisCorners{}, {"image"},
-                                "Key points at the peaks of harris_response, strongest first.",
-                                OPTION(HarrisCorners, threshold), OPTION(HarrisCorners, quality),
-                                OPTION(HarrisCorners, min_distance), OPTION(HarrisCorners, block),
-                                OPTION(HarrisCorners, gradient), OPTION(HarrisCorners, k),
-                                OPTION(HarrisCorners, border), OPTION(HarrisCorners, capacity)),
+      function("canny", Canny{}, "255 on edges, and 0 elsewhere. `gradient` is the Sobel size.",
+               {.required = {"low", "high"}}),
+      function("harris_response", HarrisResponse{},
+               "det - k * trace ** 2, as OpenCV's cornerHarris."),
+      returning_points(function("harris_corners", HarrisCorners{},
+                                "Key points at the peaks of harris_response, strongest first."),
                        harris_corners),
       returning_points(
-          function("find_peaks", FindPeaks{}, {"image"},
+          function("find_peaks", FindPeaks{},
                    "Key points at the local maxima above `threshold` and above `quality` times the "
-                   "greatest, strongest first.",
-                   OPTION(FindPeaks, threshold), OPTION(FindPeaks, quality),
-                   OPTION(FindPeaks, min_distance), OPTION(FindPeaks, capacity)),
+                   "greatest, strongest first."),
           find_peaks),
       returning_points(
-          function("fast_corners", FastCorners{}, {"image"},
-                   "FAST-9 key points, in row order. A `capacity` keeps the strongest.",
-                   OPTION(FastCorners, threshold), OPTION(FastCorners, suppress),
-                   OPTION(FastCorners, capacity)),
+          function("fast_corners", FastCorners{},
+                   "FAST-9 key points, in row order. A `capacity` keeps the strongest."),
           fast_corners),
       returning_several(function(
-          "optical_flow", OpticalFlow{}, {"previous", "next", "points", "guess="},
+          "optical_flow", OpticalFlow{},
           "Follows key points, or [N, 2] of x and y, by pyramidal Lucas-Kanade. Returns where they "
           "went, whether each "
           "was found, and its error.",
-          OPTION(OpticalFlow, window), OPTION(OpticalFlow, levels), OPTION(OpticalFlow, iterations),
-          OPTION(OpticalFlow, epsilon), OPTION(OpticalFlow, min_eigenvalue),
-          OPTION(OpticalFlow, scale), BORDER(OpticalFlow))),
-      returning_several(function(
-          "refine_flow", RefineFlow{}, {"previous", "next", "points", "guess="},
-          "One level of optical_flow, whose size over the whole image's is `scale`.",
-          OPTION(RefineFlow, scale), OPTION(RefineFlow, window), OPTION(RefineFlow, iterations),
-          OPTION(RefineFlow, epsilon), OPTION(RefineFlow, min_eigenvalue), BORDER(RefineFlow))),
-      function("positions", Positions{}, {"keypoints"},
-               "The x and y of key points, as float32 [N, 2]."),
-      function("hog_blocks", HogBlocks{}, {"image"},
-               "The normalised histogram of oriented gradients of every block.", HOG(HogBlocks)),
-      function("hog_descriptor", HogDescriptor{}, {"image"},
+          {.inputs = {"previous", "next", "points", "guess="}})),
+      returning_several(
+          function("refine_flow", RefineFlow{},
+                   "One level of optical_flow, whose size over the whole image's is `scale`.",
+                   {.inputs = {"previous", "next", "points", "guess="}})),
+      function("positions", Positions{}, "The x and y of key points, as float32 [N, 2]."),
+      function("hog_blocks", HogBlocks{},
+               "The normalised histogram of oriented gradients of every block."),
+      function("hog_descriptor", HogDescriptor{},
                "[windows down, windows across, length], in OpenCV's order. By default windows are "
-               "a block stride apart.",
-               OPTION(HogDescriptor, window), OPTION(HogDescriptor, window_stride),
-               HOG(HogDescriptor)),
+               "a block stride apart."),
       returning_found(
-          function("hog_detect", HogDetect{}, {"image", "models*"},
+          function("hog_detect", HogDetect{},
                    "Slides linear classifiers, each its weights and then its bias, over an image "
                    "at many scales. Returns "
                    "rows of model, score, xmin, ymin, xmax, ymax, best first." +
-                       capacity_note,
-                   OPTION(HogDetect, windows), OPTION(HogDetect, window_stride),
-                   OPTION(HogDetect, threshold), OPTION(HogDetect, levels),
-                   OPTION(HogDetect, scale_step), OPTION(HogDetect, iou_threshold),
-                   OPTION(HogDetect, min_distance), OPTION(HogDetect, capacity), HOG(HogDetect)),
+                       capacity_note),
           [](const Op& op, const std::vector<Tensor>& inputs, const Device& device) {
             if (op.as<HogDetect>()->capacity == 0) {
               const Tensor all = hog_detect(inputs[0], {inputs.begin() + 1, inputs.end()},
@@ -231,26 +195,23 @@ std::vector<Function> feature_functions() {
 
 std::vector<Function> statistics_functions() {
   return {
-      function("histogram", Histogram{}, {"image"},
-               "Counts each channel's pixels from `low` up to, but without, `high`, in equal bins.",
-               OPTION(Histogram, bins), OPTION(Histogram, low), OPTION(Histogram, high)),
-      function("equalize_histogram", EqualizeHistogram{}, {"image"},
-               "Spreads each channel's values evenly."),
-      function("clahe", Clahe{}, {"image"}, "Contrast-limited equalisation by tiles.",
-               OPTION(Clahe, clip_limit), OPTION(Clahe, tiles)),
       function(
-          "integral", Integral{}, {"image"},
+          "histogram", Histogram{},
+          "Counts each channel's pixels from `low` up to, but without, `high`, in equal bins."),
+      function("equalize_histogram", EqualizeHistogram{}, "Spreads each channel's values evenly."),
+      function("clahe", Clahe{}, "Contrast-limited equalisation by tiles."),
+      function(
+          "integral", Integral{},
           "The sum of the pixels above and to the left, one row and column larger than the image."),
-      returning_several(function("mean_deviation", MeanDeviation{}, {"image"},
+      returning_several(function("mean_deviation", MeanDeviation{},
                                  "Each channel's mean and standard deviation.")),
-      returning_several(function("min_max_location", MinMaxLocation{}, {"image"},
+      returning_several(function("min_max_location", MinMaxLocation{},
                                  "(least, greatest), and the (x, y) where each first stands.")),
       returning_found(
           function(
-              "locate", Locate{}, {"image", "value"},
+              "locate", Locate{},
               "Key points at every place of a value, in row order. A `capacity` keeps the first." +
-                  capacity_note,
-              OPTION(Locate, capacity)),
+                  capacity_note),
           [](const Op& op, const std::vector<Tensor>& inputs, const Device& device) {
             const Tensor value = foveal::cast(inputs[1], {DataType::f64}).reshaped({});
             return locate(inputs[0], *value.data<const double>(), *op.as<Locate>(), device);
@@ -261,36 +222,28 @@ std::vector<Function> statistics_functions() {
 std::vector<Function> geometry_functions() {
   const auto warp = [](std::string_view name, const std::string& shape) {
     return function(
-        name, Warp{}, {"image", "matrix"},
+        name, Warp{},
         "The " + shape +
             " matrix takes the input's (x, y, 1) to the output's, or if `inverse` the other "
             "way. `size` is (height, width).",
-        REQUIRED(Warp, size), OPTION(Warp, interpolation), OPTION(Warp, inverse), BORDER(Warp));
+        {.required = {"size"}});
   };
   return {
-      function("resize", vision::Resize{}, {"image"},
-               "Resamples to `size`, which is (height, width).", REQUIRED(vision::Resize, size),
-               OPTION(vision::Resize, interpolation), OPTION(vision::Resize, sampling)),
+      function("resize", vision::Resize{}, "Resamples to `size`, which is (height, width).",
+               {.required = {"size"}}),
       warp("warp_affine", "2x3"),
       warp("warp_perspective", "3x3"),
-      function("remap", Remap{}, {"image", "map_x", "map_y"},
-               "Reads the image at the places that two float32 maps give.",
-               OPTION(Remap, interpolation), BORDER(Remap)),
-      function("pyramid_down", PyramidDown{}, {"image"},
-               "A 5x5 Gaussian blur, at every second pixel.", BORDER(PyramidDown)),
-      function("pyramid_up", PyramidUp{}, {"image"},
-               "Doubles each side, or with `size` makes it one less than that.",
-               OPTION(PyramidUp, size)),
+      function("remap", Remap{}, "Reads the image at the places that two float32 maps give."),
+      function("pyramid_down", PyramidDown{}, "A 5x5 Gaussian blur, at every second pixel."),
+      function("pyramid_up", PyramidUp{},
+               "Doubles each side, or with `size` makes it one less than that."),
       returning_several(
-          function("gaussian_pyramid", GaussianPyramid{}, {"image"},
-                   "The image and ever smaller versions of it. ORB's scale is 2 ** -0.25.",
-                   OPTION(GaussianPyramid, levels), OPTION(GaussianPyramid, scale),
-                   BORDER(GaussianPyramid))),
+          function("gaussian_pyramid", GaussianPyramid{},
+                   "The image and ever smaller versions of it. ORB's scale is 2 ** -0.25.")),
       returning_several(function(
-          "laplacian_pyramid", LaplacianPyramid{}, {"image"},
-          "The detail that each level of the Gaussian pyramid adds, and then its last level.",
-          OPTION(LaplacianPyramid, levels), BORDER(LaplacianPyramid))),
-      function("laplacian_reconstruct", LaplacianReconstruct{}, {"levels*"},
+          "laplacian_pyramid", LaplacianPyramid{},
+          "The detail that each level of the Gaussian pyramid adds, and then its last level.")),
+      function("laplacian_reconstruct", LaplacianReconstruct{},
                "The image of a Laplacian pyramid."),
   };
 }

@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "core/kernel.hpp"
 
@@ -34,6 +35,10 @@ struct Implementation {
   // Null if it takes every valid request.
   bool (*accepts)(const Request&);
   std::unique_ptr<Kernel> (*configure)(Request&);
+  // Of those that accept a request, the highest is used. One that takes them all comes last.
+  int priority = 0;
+
+  Implementation with_priority(int given) const { return {op, name, accepts, configure, given}; }
 };
 
 // Lists the kernel class K, whose constructor takes a Request&, as an implementation of an
@@ -46,6 +51,17 @@ Implementation implement(std::string_view name, bool (*accepts)(const Request&) 
 
 using Implementations = std::vector<Implementation>;
 
+class ImplementationIndex {
+ public:
+  explicit ImplementationIndex(Implementations all);
+
+  // In the order in which they are asked.
+  std::span<const Implementation> of(std::string_view op) const;
+
+ private:
+  std::unordered_map<std::string_view, Implementations> by_op_;
+};
+
 // What stands behind a Device.
 class Backend {
  public:
@@ -53,22 +69,10 @@ class Backend {
 
   virtual std::string name() const = 0;
   virtual std::string description() const = 0;
-  // For each operator, the first that accepts a request is used.
-  virtual const Implementations& implementations() const = 0;
-  // Null if none does.
-  const Implementation* choose(const Request& request) const {
-    for (const Implementation& listed : implementations()) {
-      if (listed.op == request.op.name() &&
-          (listed.accepts == nullptr || listed.accepts(request))) {
-        return &listed;
-      }
-    }
-    return nullptr;
-  }
-  bool implements(std::string_view op) const {
-    return std::any_of(implementations().begin(), implementations().end(),
-                       [&](const Implementation& listed) { return listed.op == op; });
-  }
+  virtual const ImplementationIndex& implementations() const = 0;
+  // Null if none accepts it.
+  const Implementation* choose(const Request& request) const;
+  bool implements(std::string_view op) const { return !implementations().of(op).empty(); }
   virtual std::unique_ptr<Kernel> configure(const Implementation& chosen, Request& request) {
     return chosen.configure(request);
   }

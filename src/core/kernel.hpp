@@ -94,6 +94,13 @@ class Kernel {
   int64_t scratch_bytes_ = 0;
 };
 
+// What a kernel has created from a constant input, and finds in that input's place in runs.
+struct Substitute {
+  size_t input;
+  Creations::Key key;
+  const std::byte* data;
+};
+
 // A validated operator with the exact views that it will run on. Left-out inputs are not present().
 //
 // A CPU kernel may change the type or strides of an input or output here. The back end then hands
@@ -109,6 +116,9 @@ struct Request {
   bool trims_lists = false;
   // The node's, if it may be resized.
   const Creations* creations = nullptr;
+  // Null unless whoever runs the kernel can put those in. Then it may serve nodes with other
+  // weights.
+  std::vector<Substitute>* substitutes = nullptr;
   // Whether the kernel depends on a constant's values. If not, it serves all nodes that look alike.
   mutable bool reads_constants = false;
 
@@ -134,6 +144,18 @@ struct Request {
   auto created(const Creations::Key& key, const Create& create) const {
     reads_constants = true;
     return creations != nullptr ? creations->get(key, create) : create();
+  }
+  // Asks that runs give the kernel `data`, which it has created for `key`, as that input. Returns
+  // whether they will. `read_others` is whether it depends on any other constant's values.
+  bool substitute(size_t input, const Creations::Key& key, const void* data,
+                  bool read_others) const {
+    const auto is_taken = [&](const Substitute& other) { return other.input == input; };
+    if (substitutes == nullptr || std::any_of(substitutes->begin(), substitutes->end(), is_taken)) {
+      return false;
+    }
+    substitutes->push_back({input, key, static_cast<const std::byte*>(data)});
+    reads_constants = read_others;
+    return true;
   }
 };
 

@@ -28,52 +28,16 @@ CpuBackend::CpuBackend(const DeviceOptions& options)
       isa_(choose_isa(options.isa)),
       f16_arithmetic_(options.f16_arithmetic) {}
 
+CpuBackend::CpuBackend(Isa isa) : isa_(isa) {}
+
 std::string CpuBackend::description() const {
   const int threads = executor().threads();
   return fmt::format("{}, {}, {} thread{}", processor_name(), to_string(isa_), threads,
                      threads == 1 ? "" : "s");
 }
 
-const Implementations& CpuBackend::implementations() const {
-  return computed_once([] {
-    return concatenated({
-        // The order matters: integer kernels come before those that convert, and among the kinds of
-        // convolution the last takes them all.
-        byte_depthwise_implementations(),
-        byte_convolution_implementations(),
-        byte_matmul_implementations(),
-        byte_pooling_implementations(),
-        byte_softmax_implementations(),
-        integer_elementwise_implementations(),
-        half_product_implementations(),
-        depthwise_implementations(),
-        winograd_implementations(),
-        convolution_implementations(),
-        cast_implementations(),
-        convolution_chain_implementations(),
-        deconvolution_implementations(),
-        detection_implementations(),
-        elementwise_implementations(),
-        keypoint_implementations(),
-        matmul_implementations(),
-        movement_implementations(),
-        normalization_implementations(),
-        pad_implementations(),
-        pooling_implementations(),
-        prior_box_implementations(),
-        reduction_implementations(),
-        resize_implementations(),
-        roi_align_implementations(),
-        softmax_implementations(),
-        fourier_implementations(),
-        indexing_implementations(),
-        nms_implementations(),
-        recurrent_implementations(),
-        roi_pool_implementations(),
-        selection_implementations(),
-        vision_implementations(),
-    });
-  });
+const ImplementationIndex& CpuBackend::implementations() const {
+  return computed_once([] { return ImplementationIndex(all_families()); });
 }
 
 std::unique_ptr<Kernel> CpuBackend::configure(const Implementation& chosen, Request& request) {

@@ -12,10 +12,12 @@ namespace foveal::cpu {
 class CpuBackend final : public Backend {
  public:
   explicit CpuBackend(const DeviceOptions& options);
+  // On the caller's thread alone.
+  explicit CpuBackend(Isa isa);
 
   std::string name() const override { return "cpu"; }
   std::string description() const override;
-  const Implementations& implementations() const override;
+  const ImplementationIndex& implementations() const override;
   std::unique_ptr<Kernel> configure(const Implementation& chosen, Request& request) override;
 
   Isa isa() const { return isa_; }
@@ -24,7 +26,7 @@ class CpuBackend final : public Backend {
 
  private:
   Isa isa_;
-  bool f16_arithmetic_;
+  bool f16_arithmetic_ = false;
 };
 
 }  // namespace foveal::cpu

@@ -1,5 +1,7 @@
 #include "cpu/staging.hpp"
 
+#include <memory_resource>
+
 #include "cpu/engines/copy.hpp"
 #include "cpu/families.hpp"
 
@@ -17,20 +19,21 @@ bool is_restated(const TensorInfo& given, const TensorInfo& wanted) {
 
 class StagedKernel final : public Kernel {
  public:
-  StagedKernel(std::unique_ptr<Kernel> kernel, const Request& given, Request& wanted)
+  // `given` has the inputs and then the outputs as they were.
+  StagedKernel(std::unique_ptr<Kernel> kernel, std::span<const TensorInfo> given, Request& wanted)
       : kernel_(std::move(kernel)),
         kernel_scratch_(reserve<std::byte>(kernel_->scratch_bytes())),
-        operands_(reserve<Operand>(std::ssize(given.inputs) + std::ssize(given.outputs))) {
-    for (size_t i = 0; i < given.inputs.size(); ++i) {
-      const Argument& from = given.inputs[i];
+        operands_(reserve<Operand>(std::ssize(given))) {
+    for (size_t i = 0; i < wanted.inputs.size(); ++i) {
+      const TensorInfo& from = given[i];
       const TensorInfo to = wanted.inputs[i];
       if (!is_restated(from, to)) continue;
-      if (from.constant.present()) {
+      if (wanted.inputs[i].constant.present()) {
         const Tensor constant = wanted.consume(i);
         const auto create = [&] {
           const std::string key = fmt::format("as {} {}", to.type, to.strides);
           return std::make_shared<const Tensor>(
-              wanted.weights.get(constant, key, [&] { return restated(given, constant, to); }));
+              wanted.weights.get(constant, key, [&] { return restated(wanted, constant, to); }));
         };
         // The order of up to eight axes fits in one number.
         int64_t order = 0;
@@ -38,14 +41,15 @@ class StagedKernel final : public Kernel {
         constants_.emplace_back(
             i, wanted.created({"restated", {int64_t(i), int64_t(to.type), order}}, create));
       } else {
-        inputs_.push_back({i, {isa_of(given), from, to}, reserve<std::byte>(extent_of(to).end)});
+        inputs_.push_back({i, {isa_of(wanted), from, to}, reserve<std::byte>(extent_of(to).end)});
       }
     }
-    for (size_t i = 0; i < given.outputs.size(); ++i) {
+    const std::span given_outputs = given.subspan(wanted.inputs.size());
+    for (size_t i = 0; i < given_outputs.size(); ++i) {
       const TensorInfo& from = wanted.outputs[i];
-      if (is_restated(given.outputs[i], from)) {
+      if (is_restated(given_outputs[i], from)) {
         outputs_.push_back(
-            {i, {isa_of(given), from, given.outputs[i]}, reserve<std::byte>(extent_of(from).end)});
+            {i, {isa_of(wanted), from, given_outputs[i]}, reserve<std::byte>(extent_of(from).end)});
       }
     }
   }
@@ -118,13 +122,19 @@ Tensor restated(const Request& request, const Tensor& constant, const TensorInfo
 }
 
 std::unique_ptr<Kernel> configure_with_staging(const Implementation& chosen, Request& request) {
-  const Request given = request;
+  // A model comes here for each new size, so the usual few are not allocated.
+  std::array<std::byte, 8 * sizeof(TensorInfo)> room;
+  std::pmr::monotonic_buffer_resource memory(room.data(), room.size());
+  std::pmr::vector<TensorInfo> given(&memory);
+  given.reserve(request.inputs.size() + request.outputs.size());
+  given.insert(given.end(), request.inputs.begin(), request.inputs.end());
+  given.insert(given.end(), request.outputs.begin(), request.outputs.end());
   std::unique_ptr<Kernel> kernel = chosen.configure(request);
-  const auto unchanged = [](const TensorInfo& before, const TensorInfo& after) {
+  const auto unchanged = [](const TensorInfo& after, const TensorInfo& before) {
     return !is_restated(before, after);
   };
-  if (std::equal(given.inputs.begin(), given.inputs.end(), request.inputs.begin(), unchanged) &&
-      std::equal(given.outputs.begin(), given.outputs.end(), request.outputs.begin(), unchanged)) {
+  if (std::equal(request.inputs.begin(), request.inputs.end(), given.begin(), unchanged) &&
+      std::equal(request.outputs.rbegin(), request.outputs.rend(), given.rbegin(), unchanged)) {
     return kernel;
   }
   return std::make_unique<StagedKernel>(std::move(kernel), given, request);

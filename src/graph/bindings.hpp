@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory_resource>
 #include <unordered_map>
 
 #include "graph/blueprint.hpp"
@@ -41,7 +42,10 @@ class Bindings {
   const std::vector<std::string>& names_;
   const std::map<int, Tensor>& constants_;
   const LayerObserver& observer_;
-  std::unordered_map<int, Binding> by_slot_;
+  // Most models have a few inputs and outputs, whose bindings are then not allocated.
+  std::array<std::byte, 4096> room_;
+  std::pmr::monotonic_buffer_resource memory_{room_.data(), room_.size()};
+  std::pmr::unordered_map<int, Binding> by_slot_{&memory_};
 };
 
 }  // namespace foveal::graph

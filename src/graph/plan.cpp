@@ -5,6 +5,7 @@
 #include <chrono>
 
 #include "core/strides.hpp"
+#include "ops/definition.hpp"
 
 namespace foveal::graph {
 
@@ -12,6 +13,18 @@ const ConfiguredKernel* Plan::kernel_of(const Schedule::Step& step) const {
   if (step.is_free) return nullptr;
   const std::vector<ConfiguredKernel>& members = kernels_[step.node_class]->members;
   return &members[members.size() == 1 ? 0 : step.member];
+}
+
+int64_t Plan::flops_of(const Schedule::Step& step) const {
+  const Op& op = layouts_.ops[schedule_->classes[step.node_class].op];
+  const auto flops = ops::definition_of(op).flops;
+  std::vector<Argument> operands;
+  for (const Schedule::Location& operand : schedule_->operands_of(step)) {
+    operands.push_back(operand.layout < 0 ? Argument() : layouts_.infos[operand.layout]);
+  }
+  return flops != nullptr ? flops(op, std::span(operands).first(step.input_count),
+                                  operands[step.input_count].shape)
+                          : 0;
 }
 
 void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs,
@@ -49,6 +62,11 @@ void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs
     const std::span<const Schedule::Location> locations = schedule_->operands_of(step);
     const std::span all(operands,
                         std::transform(locations.begin(), locations.end(), operands, resolve));
+    if (const auto* substitutes =
+            step.is_free ? nullptr : kernels_[step.node_class]->substitutes.get()) {
+      for (const Substitute& own : (*substitutes)[step.member])
+        all[own.input].data = const_cast<std::byte*>(own.data);
+    }
     const RunContext context{all.first(step.input_count),
                              all.last(step.output_count),
                              scratch,
@@ -74,7 +92,7 @@ void Plan::report(size_t step, const RunContext& context, double seconds,
   Layer layer = schedule_->details[step].layer;
   layer.kernel = kernel != nullptr ? kernel->name : "view";
   layer.seconds = kernel != nullptr && kernel->kernel ? seconds : 0;
-  layer.flops = kernel != nullptr ? kernels_[own.node_class]->flops : 0;
+  layer.flops = kernel != nullptr ? flops_of(own) : 0;
   for (const std::string& name : schedule_->details[step].output_names) {
     const size_t index = layer.outputs.size();
     const TensorInfo& info =

@@ -63,7 +63,9 @@ class Plan {
   struct Kernels {
     // One for all its steps, or one each. None if they are free.
     std::vector<ConfiguredKernel> members;
-    int64_t flops = 0;
+    // Per step. Null if there are none.
+    std::shared_ptr<const std::vector<std::vector<Substitute>>> substitutes;
+    bool is_shared = false;
     int64_t scratch_bytes = 0;
     bool logs_faults = false;
   };
@@ -71,12 +73,14 @@ class Plan {
   Plan(const Schedule& schedule, Backend& backend, Layouts::Sized layouts)
       : schedule_(&schedule), backend_(&backend), layouts_(std::move(layouts)) {}
 
-  Request request_for(const Schedule::NodeClass& node_class, const Sizing& sizing) const;
-  Kernels make_kernels(const Schedule::NodeClass& node_class, const Sizing& sizing,
-                       const Consumed& consumed) const;
+  void describe(const Schedule::Step& step, Request& request) const;
+  void validate(const Schedule::Step& step, Request& request) const;
+  Kernels make_kernels(const Schedule::NodeClass& node_class, const Kernels* previous,
+                       Request& request, const Consumed& consumed) const;
   void make_literals(const Sizing& sizing, const Plan* previous);
   void measure_blocks();
 
+  int64_t flops_of(const Schedule::Step& step) const;
   const ConfiguredKernel* kernel_of(const Schedule::Step& step) const;
   int64_t host_arena_bytes() const { return backend_->has_own_memory() ? 0 : arena_.bytes; }
   void report(size_t step, const RunContext& context, double seconds,

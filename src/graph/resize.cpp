@@ -1,17 +1,28 @@
 // Makes a plan for new sizes.
 
+#include "foveal/ops/movement.hpp"
 #include "graph/literals.hpp"
 #include "graph/plan.hpp"
 #include "ops/checks.hpp"
 
 namespace foveal::graph {
 
-// Validated, and without the constants' values.
-Request Plan::request_for(const Schedule::NodeClass& node_class, const Sizing& sizing) const {
-  const Schedule::Step& step = schedule_->steps[node_class.steps[0]];
-  Request request{layouts_.ops[node_class.op], {}, {}, sizing.backend, sizing.weights};
-  request.inputs.reserve(step.input_count);
-  const bool on_host = !sizing.backend.has_own_memory();
+namespace {
+
+bool have_same_keys(const std::vector<Substitute>& a, const std::vector<Substitute>& b) {
+  return std::equal(a.begin(), a.end(), b.begin(), b.end(), [](const auto& one, const auto& other) {
+    return one.input == other.input && one.key == other.key;
+  });
+}
+
+}  // namespace
+
+// Without the constants' values. One request serves the whole plan, which spares its allocations.
+void Plan::describe(const Schedule::Step& step, Request& request) const {
+  request.op = layouts_.ops[schedule_->classes[step.node_class].op];
+  request.inputs.clear();
+  request.outputs.clear();
+  const bool on_host = !backend_->has_own_memory();
   for (const Schedule::Location& operand : schedule_->operands_of(step)) {
     auto& list = std::ssize(request.inputs) < step.input_count ? request.inputs : request.outputs;
     if (operand.layout < 0) {
@@ -20,53 +31,63 @@ Request Plan::request_for(const Schedule::NodeClass& node_class, const Sizing& s
       list.emplace_back(layouts_.infos[operand.layout]).on_host = on_host;
     }
   }
+}
+
+void Plan::validate(const Schedule::Step& step, Request& request) const {
+  describe(step, request);
   const ops::Outputs inferred = ops::infer(request.op, request.inputs);
   for (size_t i = 0; i < inferred.size(); ++i) {
     ops::expect_shape(request.outputs[i], inferred[i].shape, "result");
     // Configuring takes time and memory in proportion, so what could never run is refused first.
-    if (on_host && !step.is_free) expect_room(inferred[i].bytes());
+    if (!backend_->has_own_memory() && !step.is_free) expect_room(inferred[i].bytes());
   }
-  return request;
 }
 
-Plan::Kernels Plan::make_kernels(const Schedule::NodeClass& node_class, const Sizing& sizing,
-                                 const Consumed& consumed) const {
-  const auto in_node = [&](int step, const auto& work) {
-    return in_node_context(schedule_->details[step].layer.name, work);
-  };
-  Request common = in_node(node_class.steps[0], [&] { return request_for(node_class, sizing); });
+Plan::Kernels Plan::make_kernels(const Schedule::NodeClass& node_class, const Kernels* previous,
+                                 Request& request, const Consumed& consumed) const {
   Kernels kernels;
-  if (const auto flops = ops::definition_of(common.op).flops) {
-    kernels.flops = flops(common.op, common.inputs, common.outputs[0].shape);
-  }
-  if (schedule_->steps[node_class.steps[0]].is_free) return kernels;
+  std::vector<std::vector<Substitute>> substitutes;
+  for (const int index : node_class.steps) {
+    const Schedule::Step& step = schedule_->steps[index];
+    const Schedule::Details& details = schedule_->details[index];
+    const bool is_first = step.member == 0;
+    ConfiguredKernel kernel = in_node_context(details.layer.name, [&] {
+      is_first ? validate(step, request) : describe(step, request);
+      if (step.is_free) return ConfiguredKernel();
+      for (const auto& [input, values] : details.constants) {
+        request.inputs[input].constant = values;
+        request.inputs[input].on_host = true;
+      }
+      request.creations = &schedule_->creations[index];
+      request.substitutes = &substitutes.emplace_back();
+      request.reads_constants = false;
+      return configure(request);
+    });
+    if (step.is_free) return kernels;
+    if (is_first) kernels.is_shared = !request.reads_constants;
+    kernels.scratch_bytes = std::max(kernels.scratch_bytes, kernel.scratch_bytes());
+    kernels.logs_faults = kernels.logs_faults || kernel.logs_faults();
+    if (is_first || !kernels.is_shared) kernels.members.push_back(std::move(kernel));
 
-  std::optional<Request> request;
-  for (const int step : node_class.steps) {
-    const auto& constants = schedule_->details[step].constants;
-    if (!request || request->reads_constants) {
-      request.emplace(step == node_class.steps.back() ? std::move(common) : Request(common));
-      request->creations = &schedule_->creations[step];
-      for (const auto& [input, values] : constants) {
-        request->inputs[input].constant = values;
-        request->inputs[input].on_host = true;
-      }
-      // Another node's kernel may have read none, but this one's must then be its own too.
-      request->reads_constants = !kernels.members.empty();
-      const ConfiguredKernel& kernel =
-          kernels.members.emplace_back(in_node(step, [&] { return configure(*request); }));
-      kernels.scratch_bytes = std::max(kernels.scratch_bytes, kernel.scratch_bytes());
-      kernels.logs_faults = kernels.logs_faults || kernel.logs_faults();
-    } else if (!node_class.has_discardable) {
-      break;
+    // The other nodes are configured only to create what they lack, and to keep what they read.
+    if (is_first && kernels.is_shared && previous != nullptr && previous->is_shared &&
+        have_same_keys(substitutes[0], previous->substitutes ? previous->substitutes->front()
+                                                             : std::vector<Substitute>())) {
+      kernels.substitutes = previous->substitutes;
+      return kernels;
     }
-    for (const auto& [input, values] : constants) {
-      if (request->inputs[input].present()) {
-        if (node_class.has_discardable) sizing.weights.keep(values);
+    for (const auto& [input, values] : details.constants) {
+      if (request.inputs[input].present()) {
+        if (node_class.has_discardable) request.weights.keep(values);
       } else if (consumed) {
-        consumed(step, input);
+        consumed(index, input);
       }
     }
+    if (kernels.is_shared && substitutes[0].empty() && !node_class.has_discardable) break;
+  }
+  if (std::any_of(substitutes.begin(), substitutes.end(),
+                  [](const auto& own) { return !own.empty(); })) {
+    kernels.substitutes = std::make_shared<const decltype(substitutes)>(std::move(substitutes));
   }
   return kernels;
 }
@@ -106,14 +127,19 @@ std::optional<Plan> Plan::resize(const Schedule& schedule, const Sizing& sizing,
   const auto is_new = [&](const Schedule::Location& operand) {
     return operand.layout >= 0 && plan.layouts_.is_new[operand.layout];
   };
+  Request request{Reshape(), {}, {}, sizing.backend, sizing.weights};
   plan.kernels_.reserve(schedule.classes.size());
   for (const Schedule::NodeClass& node_class : schedule.classes) {
     const auto operands = schedule.operands_of(schedule.steps[node_class.steps[0]]);
     const bool is_kept = previous != nullptr && !plan.layouts_.is_new_op[node_class.op] &&
                          std::none_of(operands.begin(), operands.end(), is_new);
     const Kernels& kernels = *plan.kernels_.emplace_back(
-        is_kept ? previous->kernels_[plan.kernels_.size()]
-                : std::make_shared<const Kernels>(plan.make_kernels(node_class, sizing, consumed)));
+        is_kept
+            ? previous->kernels_[plan.kernels_.size()]
+            : std::make_shared<const Kernels>(plan.make_kernels(
+                  node_class,
+                  previous != nullptr ? previous->kernels_[plan.kernels_.size()].get() : nullptr,
+                  request, consumed)));
     plan.scratch_bytes_ = std::max(plan.scratch_bytes_, kernels.scratch_bytes);
     plan.logs_faults_ = plan.logs_faults_ || kernels.logs_faults;
   }

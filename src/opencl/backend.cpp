@@ -95,25 +95,8 @@ OpenClBackend::OpenClBackend(cl::CommandQueue queue, std::string name, const Ope
       tuning_(tuning_file_of(device_, options)),
       tuning_observer_(options.tune) {}
 
-const Implementations& OpenClBackend::implementations() const {
-  // The order matters: special kernels come before those that take every request.
-  return computed_once([] {
-    return concatenated({
-        sliding_implementations(),     product_implementations(),
-        elementwise_implementations(), movement_implementations(),
-        indexing_implementations(),    quantized_implementations(),
-        reduction_implementations(),   normalization_implementations(),
-        softmax_implementations(),     pad_implementations(),
-        prior_box_implementations(),   region_implementations(),
-        resize_implementations(),      selection_implementations(),
-        greedy_implementations(),      recurrent_implementations(),
-        fourier_implementations(),     color_implementations(),
-        feature_implementations(),     filter_implementations(),
-        pixel_implementations(),       statistics_implementations(),
-        flow_implementations(),        hog_implementations(),
-        warp_implementations(),
-    });
-  });
+const ImplementationIndex& OpenClBackend::implementations() const {
+  return computed_once([] { return ImplementationIndex(all_families()); });
 }
 
 std::unique_ptr<Kernel> OpenClBackend::configure(const Implementation& chosen, Request& request) {

@@ -19,7 +19,7 @@ class OpenClBackend final : public Backend {
 
   std::string name() const override { return name_; }
   std::string description() const override { return describe(device_); }
-  const Implementations& implementations() const override;
+  const ImplementationIndex& implementations() const override;
   std::unique_ptr<Kernel> configure(const Implementation& chosen, Request& request) override;
   bool has_own_memory() const override { return true; }
   int64_t max_allocation() const override { return limits_.allocation; }

@@ -31,7 +31,7 @@ std::vector<std::vector<Argument>> link_inputs(const ConvolutionChain& op, Input
 }
 
 Definitions convolution_chain_ops() {
-  return {{.options = described<ConvolutionChain>,
+  return {{.options = internal<ConvolutionChain>,
            .inputs = {"x", "parameters?*"},
            .infer = typed<infer_chain>,
            .flops = typed<chain_flops>}};

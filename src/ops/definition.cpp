@@ -93,35 +93,7 @@ std::vector<Sizes> opaque_sizes(const Op& op, const SizedNode& node, const Outpu
 }  // namespace
 
 const Definitions& all_definitions() {
-  return computed_once([] {
-    return concatenated({
-        convolution_chain_ops(),
-        convolution_ops(),
-        detection_ops(),
-        detection_post_process_ops(),
-        elementwise_ops(),
-        fourier_ops(),
-        keypoint_ops(),
-        matmul_ops(),
-        movement_ops(),
-        normalization_ops(),
-        pad_ops(),
-        pooling_ops(),
-        positional_layer_ops(),
-        prepare_image_ops(),
-        prior_box_ops(),
-        quantized_ops(),
-        rearrangement_ops(),
-        recurrent_ops(),
-        reduction_ops(),
-        region_ops(),
-        resize_ops(),
-        roi_align_ops(),
-        selection_ops(),
-        softmax_ops(),
-        vision_ops(),
-    });
-  });
+  return computed_once([] { return all_families(); });
 }
 
 const Definition& definition_of(const Op& op) {
@@ -189,9 +161,11 @@ Outputs infer(const Op& op, std::vector<Argument>& inputs) {
     }
     inputs.resize(std::max(inputs.size(), declared));
     for (size_t i = 0; i < inputs.size(); ++i) {
-      const bool optional =
-          definition.inputs[std::min(i, declared - 1)].find('?') != std::string_view::npos;
-      expect(optional || inputs[i].present(), input_name(definition, i), "a tensor", "nothing");
+      if (inputs[i].present()) continue;
+      const std::string_view declaration = definition.inputs[std::min(i, declared - 1)];
+      if (!declaration.ends_with('?') && !declaration.ends_with("?*")) {
+        invalid("{}: expected a tensor, got nothing", input_name(definition, i));
+      }
     }
     return definition.infer == nullptr ? infer_composite(op, inputs) : definition.infer(op, inputs);
   });

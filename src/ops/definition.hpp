@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "foveal/op.hpp"
-#include "ops/key.hpp"
+#include "ops/description.hpp"
 #include "ops/size_options.hpp"
 #include "ops/term.hpp"
 
@@ -41,16 +41,6 @@ struct SizedNode {
   // Its SizeOptions.
   Sizes options;
 };
-
-// What follows from a struct of options.
-struct Description {
-  std::string_view name;
-  void (*add_to)(Key&, const Op&);
-};
-
-template <OpOptions Options>
-inline constexpr Description described = {
-    Options::name, [](Key& key, const Op& op) { key.add(*op.as<Options>()); }};
 
 // How each element of the first output follows from the inputs' elements.
 enum class Elements {
@@ -121,31 +111,7 @@ Op with_sizes(const Op& op, std::span<const int64_t> options);
 // The name of an input, for messages.
 std::string_view input_name(const Definition& definition, size_t index);
 
-// One list per family.
-Definitions convolution_chain_ops();
-Definitions convolution_ops();
-Definitions detection_ops();
-Definitions detection_post_process_ops();
-Definitions elementwise_ops();
-Definitions fourier_ops();
-Definitions keypoint_ops();
-Definitions matmul_ops();
-Definitions movement_ops();
-Definitions normalization_ops();
-Definitions pad_ops();
-Definitions pooling_ops();
-Definitions positional_layer_ops();
-Definitions prepare_image_ops();
-Definitions prior_box_ops();
-Definitions quantized_ops();
-Definitions rearrangement_ops();
-Definitions recurrent_ops();
-Definitions reduction_ops();
-Definitions region_ops();
-Definitions resize_ops();
-Definitions roi_align_ops();
-Definitions selection_ops();
-Definitions softmax_ops();
-Definitions vision_ops();
+// Written by the build, which finds each function of the layer that gives such a list.
+Definitions all_families();
 
 }  // namespace foveal::ops

@@ -5,45 +5,11 @@
 namespace foveal {
 
 std::string_view to_string(UnaryKind kind) {
-  static constexpr std::array names = {
-      "identity",   "relu",    "clip",         "leaky_relu", "thresholded_relu",
-      "elu",        "sigmoid", "hard_sigmoid", "tanh",       "silu",
-      "hard_swish", "gelu",    "gelu_tanh",    "softplus",   "softsign",
-      "mish",       "linear",  "abs",          "negate",     "sign",
-      "square",     "sqrt",    "rsqrt",        "reciprocal", "exp",
-      "log",        "erf",     "floor",        "ceil",       "round",
-      "sin",        "cos",     "tan",          "asin",       "acos",
-      "atan",       "sinh",    "cosh",         "asinh",      "acosh",
-      "atanh"};
-  static_assert(names.size() == static_cast<size_t>(UnaryKind::atanh) + 1);
-  return names.at(static_cast<size_t>(kind));
+  return ops::words_of<UnaryKind>.at(static_cast<size_t>(kind));
 }
 
 std::string_view to_string(BinaryKind kind) {
-  static constexpr std::array names = {"add",
-                                       "subtract",
-                                       "multiply",
-                                       "divide",
-                                       "minimum",
-                                       "maximum",
-                                       "squared_difference",
-                                       "prelu",
-                                       "power",
-                                       "remainder",
-                                       "fmod",
-                                       "equal",
-                                       "not_equal",
-                                       "less",
-                                       "less_equal",
-                                       "greater",
-                                       "greater_equal",
-                                       "bitwise_and",
-                                       "bitwise_or",
-                                       "bitwise_xor",
-                                       "shift_left",
-                                       "shift_right"};
-  static_assert(names.size() == static_cast<size_t>(BinaryKind::shift_right) + 1);
-  return names.at(static_cast<size_t>(kind));
+  return ops::words_of<BinaryKind>.at(static_cast<size_t>(kind));
 }
 
 namespace ops {

@@ -242,7 +242,7 @@ std::optional<std::pair<float, float>> clamp_of(const Activation& activation) {
 }
 
 Definitions quantized_ops() {
-  return {{.options = described<Quantized>,
+  return {{.options = internal<Quantized>,
            .inputs = {"inputs?*"},
            .infer = typed<infer_quantized>,
            .flops = typed<quantized_flops>,
@@ -254,7 +254,7 @@ Definitions quantized_ops() {
            .infer = typed<infer_reinterpret>,
            .view = typed<view_reinterpret>,
            .sizes = sizes_of_first},
-          {.options = described<ByteTable>,
+          {.options = internal<ByteTable>,
            .inputs = {"x"},
            .infer = typed<infer_byte_table>,
            .in_place = {0},

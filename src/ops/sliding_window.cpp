@@ -67,13 +67,18 @@ Shape spatial_shape(const TensorInfo& x, Layout layout) {
   return layout == Layout::nchw ? x.shape.slice(2, x.rank()) : x.shape.slice(1, x.rank() - 1);
 }
 
-Padding padding_per_axis(Padding padding, const TensorInfo& x) {
+std::pair<int64_t, int64_t> padding_at(const Padding& padding, const TensorInfo& x, int axis) {
   const int count = x.rank() - 2;
   if (padding.size() > 1 && std::ssize(padding) != count) {
     invalid("padding: expected {} pairs for {}, got {}", count, x, padding.size());
   }
-  padding.resize(count, padding.empty() ? Padding::value_type() : Padding::value_type(padding[0]));
-  return padding;
+  return padding.empty() ? Padding::value_type() : padding[padding.size() == 1 ? 0 : axis];
+}
+
+Padding padding_per_axis(const Padding& padding, const TensorInfo& x) {
+  Padding all;
+  for (int axis = 0; axis < x.rank() - 2; ++axis) all.push_back(padding_at(padding, x, axis));
+  return all;
 }
 
 SlidingWindow window_options(const TensorInfo& x, Layout layout, const Dims& window,
@@ -85,7 +90,7 @@ SlidingWindow window_options(const TensorInfo& x, Layout layout, const Dims& win
     if (values.size() != count && values.size() != 1) {
       invalid("{}: expected {} values for {}, got {}", argument, count, x, values);
     }
-    const int64_t value = values[i % values.size()];
+    const int64_t value = values[values.size() == 1 ? 0 : i];
     expect(value > 0 && value <= INT32_MAX, argument, "values from 1 to 2^31 - 1", values);
     return value;
   };
@@ -116,12 +121,13 @@ SlidingWindow sliding_window(const TensorInfo& x, Layout layout, const Dims& win
                              bool ceil_mode) {
   SlidingWindow axes = window_options(x, layout, window, strides, dilations);
   const int count = x.rank() - 2;
-  const Padding amounts = padding_per_axis(padding, x);
   for (int i = 0; i < count; ++i) {
     SlidingAxis& axis = axes[canonical_axis(i, count)];
-    std::tie(axis.before, axis.after) = amounts[i];
-    expect(std::min(axis.before, axis.after) >= 0 && std::max(axis.before, axis.after) <= INT32_MAX,
-           "padding", "amounts from 0 to 2^31 - 1", Dims{axis.before, axis.after});
+    std::tie(axis.before, axis.after) = padding_at(padding, x, i);
+    if (std::min(axis.before, axis.after) < 0 || std::max(axis.before, axis.after) > INT32_MAX) {
+      invalid("padding: expected amounts from 0 to 2^31 - 1, got [{}, {}]", axis.before,
+              axis.after);
+    }
     if (axis.input + axis.before + axis.after + (ceil_mode ? axis.stride - 1 : 0) < axis.span()) {
       invalid("x: a window spanning {} does not fit spatial axis {} of {}", axis.span(), i, x);
     }

@@ -62,7 +62,8 @@ struct SlidingAxis {
 using SlidingWindow = std::array<SlidingAxis, 3>;
 
 // One pair for each spatial axis of `x`, from that many, one or none.
-Padding padding_per_axis(Padding padding, const TensorInfo& x);
+Padding padding_per_axis(const Padding& padding, const TensorInfo& x);
+std::pair<int64_t, int64_t> padding_at(const Padding& padding, const TensorInfo& x, int axis);
 
 // Validates the options, whose lists may have one entry for all axes or none.
 SlidingWindow window_options(const TensorInfo& x, Layout layout, const Dims& window,

@@ -15,18 +15,8 @@ class ReferenceBackend final : public Backend {
   }
   bool optimizes_graphs() const override { return false; }
 
-  const Implementations& implementations() const override {
-    return computed_once([] {
-      return concatenated({
-          convolution_references(), detection_references(),     elementwise_references(),
-          fourier_references(),     keypoint_references(),      matmul_references(),
-          movement_references(),    normalization_references(), pad_references(),
-          pooling_references(),     prior_box_references(),     quantized_references(),
-          recurrent_references(),   reduction_references(),     resize_references(),
-          roi_align_references(),   roi_pool_references(),      selection_references(),
-          softmax_references(),     vision_references(),
-      });
-    });
+  const ImplementationIndex& implementations() const override {
+    return computed_once([] { return ImplementationIndex(all_families()); });
   }
 };
 

@@ -29,25 +29,7 @@ Implementation meaning() {
 double activate(const Activation& activation, double x);
 Exact combine(BinaryKind kind, Exact a, Exact b, DataType type);
 
-Implementations convolution_references();
-Implementations detection_references();
-Implementations elementwise_references();
-Implementations fourier_references();
-Implementations keypoint_references();
-Implementations matmul_references();
-Implementations movement_references();
-Implementations normalization_references();
-Implementations pad_references();
-Implementations pooling_references();
-Implementations prior_box_references();
-Implementations quantized_references();
-Implementations recurrent_references();
-Implementations reduction_references();
-Implementations resize_references();
-Implementations roi_align_references();
-Implementations roi_pool_references();
-Implementations selection_references();
-Implementations softmax_references();
-Implementations vision_references();
+// Written by the build, which finds each function of the layer that gives such a list.
+Implementations all_families();
 
 }  // namespace foveal::reference

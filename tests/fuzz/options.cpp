@@ -22,7 +22,7 @@ class Choices {
     if constexpr (std::is_same_v<T, bool>) {
       return below(2) == 1;
     } else if constexpr (std::is_enum_v<T>) {
-      return static_cast<T>(below(2) == 0 ? below(2) : below(45));
+      return static_cast<T>(word());
     } else if constexpr (std::is_integral_v<T>) {
       constexpr std::array<int64_t, 8> extremes = {-1,        -2,        -3,        1 << 30,
                                                    INT32_MAX, INT32_MIN, INT64_MAX, INT64_MIN};
@@ -47,9 +47,29 @@ class Choices {
       T array;
       for (auto& entry : array) entry = next<typename T::value_type>();
       return array;
+    } else if constexpr (std::is_same_v<T, Size2D>) {
+      return {next<int64_t>(), next<int64_t>()};
     } else {
-      return with_fields<T>();
+      T options;
+      std::apply([&]<class... Members>(Members&... members) { ((members = next<Members>()), ...); },
+                 options.options());
+      return options;
     }
+  }
+
+  Op op() {
+    const auto choose = [&]<class T>(T* option) {
+      if constexpr (std::is_same_v<T, WordOption>) {
+        option->index = word();
+        if (option->is_optional && next<bool>()) option->index.reset();
+      } else {
+        *option = next<T>();
+      }
+    };
+    const std::vector<Op>& all = all_operators();
+    return edit_options(
+        all[below(static_cast<int>(all.size()))],
+        [&](std::string_view /*name*/, OptionPointer option) { std::visit(choose, option); });
   }
 
   Tensor tensor() {
@@ -80,55 +100,19 @@ class Choices {
   }
 
  private:
-  // Converts to any field of a struct.
-  struct Field {
-    Choices& choices;
-
-    template <class T>
-    operator T() const {
-      return choices.next<T>();
-    }
-  };
-
-  template <class T, class... Fields>
-  T with_fields(Fields... fields) {
-    if constexpr (requires { T{fields..., std::declval<Field>()}; }) {
-      return with_fields<T>(fields..., Field{*this});
-    } else {
-      return T{fields...};
-    }
-  }
+  // Some are past the end of any enumeration.
+  int word() { return below(2) == 0 ? below(2) : below(45); }
 
   std::string_view rest_;
   DataType type_ = DataType::f32;
   Shape shape_ = {1, 4, 4, 4};
 };
 
-template <class... Options>
-Op any_of(Choices& choices) {
-  constexpr std::array<Op (*)(Choices&), sizeof...(Options)> makers = {
-      [](Choices& from) { return Op(from.next<Options>()); }...};
-  return makers[choices.below(makers.size())](choices);
-}
-
 }  // namespace
 
 void fuzz_operator(std::string_view bytes) {
-  namespace v = vision;
   Choices choices(bytes);
-  Op op = any_of<Softmax, Pad, RoiAlign, PriorBox, ThresholdKeypoints, Convolution, Deconvolution,
-                 LocallyConnected, MatMul, Pooling, MaxUnpool, Unary, Binary, Cast, Reshape,
-                 Transpose, Slice, Broadcast, Concat, Gather, Scatter, BatchNorm, LayerNorm,
-                 GroupNorm, L2Normalize, LocalResponseNorm, Reduce, CumulativeSum, Resize, TopK,
-                 InTopK, Nms, DetectionOutput, DetectionPostProcess, Anchors, BoxTransform,
-                 Proposals, RoiPool, CropResize, Yolo, Recurrent, Fft, Fft2, OutputStage,
-                 PrepareImage, Range, Flatten, Split, Stack, Unstack, Tile, Reverse, SpaceToDepth,
-                 DepthToSpace, SpaceToBatch, BatchToSpace, ChannelShuffle, v::AddBorder,
-                 v::ConvertColor, v::ExtractChannels, v::Arithmetic, v::Accumulate, v::Threshold,
-                 v::Lookup, v::ConvertDepth, v::BoxBlur, v::GaussianBlur, v::Filter, v::Gradient,
-                 v::RankFilter, v::Morphology, v::Resize, v::Warp, v::Remap, v::Histogram, v::Clahe,
-                 v::Canny, v::HarrisCorners, v::FastCorners, v::OpticalFlow, v::HogDescriptor,
-                 v::HogDetect, v::PyramidUp, v::GaussianPyramid, v::LaplacianPyramid>(choices);
+  Op op = choices.op();
   if (choices.below(8) == 7) op = Quantized{op, choices.next<Quantization>()};
   std::vector<Tensor> inputs;
   for (int count = choices.below(choices.below(4) == 0 ? 9 : 4); count > 0; --count) {

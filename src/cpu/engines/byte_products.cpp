@@ -108,6 +108,7 @@ ByteGemm::ByteGemm(Kernel& kernel, Request& request, Layout layout)
       lanes_(lanes_of(isa_of(request))),
       out_size_(size_of(request.outputs[0].type)),
       weights_flip_(flip_of(request.inputs[weights_input].type) ^ 128) {
+  const bool read_others = request.reads_constants;
   // Panels are of nearly one width, so that none is narrow and slow.
   const int64_t vectors = ceil_div(layout_.group_columns, lanes_);
   panels_ = ceil_div(vectors, kernels_.panel_vectors);
@@ -133,6 +134,13 @@ ByteGemm::ByteGemm(Kernel& kernel, Request& request, Layout layout)
                        pack(weights, packed, reinterpret_cast<uint8_t*>(packed + end));
                      });
   terms_ = ProductTerms(kernel, request, layout_.matrices, weights_, kernels_.input_offset);
+  if (terms_.constant_biases() == nullptr) return;
+  // All else follows from the quantization, which nodes that share a kernel have in common.
+  const Creations::Key key{"packed bytes", form};
+  const auto constants = request.created(key, [&] {
+    return std::make_shared<const Run>(Run{weights_.constant(), terms_.constant_biases()});
+  });
+  is_substituted_ = request.substitute(weights_input, key, constants.get(), read_others);
 }
 
 std::shared_ptr<const ByteGemm::Corrections> ByteGemm::corrections_for(
@@ -205,6 +213,7 @@ void ByteGemm::pack(const std::byte* weights, std::byte* packed, uint8_t* column
 }
 
 ByteGemm::Run ByteGemm::prepare(const RunContext& context) const {
+  if (is_substituted_) return *context.input<Run>(weights_input);
   const std::byte* weights = weights_.get(context);
   return {weights, terms_.biases(context, weights)};
 }

@@ -51,6 +51,10 @@ class ProductTerms {
   ProductTerms(Kernel& kernel, Request& request, int64_t matrices, const Derived& weights,
                uint8_t input_offset);
 
+  // Null unless they were made once.
+  const int32_t* constant_biases() const {
+    return lists_->biases.empty() ? nullptr : lists_->biases.data();
+  }
   // In a run, before the work is shared out.
   const int32_t* biases(const RunContext& context, const std::byte* weights) const;
   ColumnTerms at(const int32_t* biases, int64_t matrix, int64_t channel) const {
@@ -163,6 +167,8 @@ class ByteGemm {
   Scratch<int32_t> row_sums_;
   Derived weights_;
   ProductTerms terms_;
+  // Whether a run finds its Run in the weights' place.
+  bool is_substituted_ = false;
 };
 
 // The zero point of a channel's weights, once they are signed.

@@ -41,6 +41,7 @@ Gemm::Gemm(Isa isa, int64_t columns, const std::vector<GemmSegment>& segments)
   const int64_t deepest = std::clamp<int64_t>(
       l2_cache_floats() / chunks_per_cache / std::max<int64_t>(width_, 1), 1, max_chunk_depth);
   const int64_t chunk_depth = ceil_div(depth_, std::max<int64_t>(ceil_div(depth_, deepest), 1));
+  segments_.reserve(segments.size());
   chunks_.push_back({});
   for (GemmSegment rest : segments) {
     while (rest.length > 0) {
@@ -143,10 +144,9 @@ double WorkSplit::cost(int64_t bands, int64_t parts) const {
 std::vector<int64_t> grid_offsets(int64_t lines, int64_t line_stride, int64_t rows,
                                   int64_t row_stride) {
   std::vector<int64_t> offsets(lines * rows);
-  for (int64_t row = 0; row < rows; ++row) {
-    for (int64_t line = 0; line < lines; ++line) {
-      offsets[line * rows + row] = line * line_stride + row * row_stride;
-    }
+  int64_t* next = offsets.data();
+  for (int64_t line = 0; line < lines; ++line) {
+    for (int64_t row = 0; row < rows; ++row) *next++ = line * line_stride + row * row_stride;
   }
   return offsets;
 }

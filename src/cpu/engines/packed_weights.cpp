@@ -14,10 +14,13 @@ PackedWeights::PackedWeights(Kernel& kernel, Request& request, Packing packing)
     return;
   }
   packing_.key.numbers.back() = static_cast<int64_t>(packing_.weights);
+  const bool read_others = request.reads_constants;
   constant_ = request.created(packing_.key,
                               [&] { return std::make_shared<const Tensor>(create(request)); });
   request.consume(packing_.weights);
   if (has_scale_) request.consume(packing_.scale);
+  is_substituted_ =
+      request.substitute(packing_.weights, packing_.key, constant_->raw_data(), read_others);
 }
 
 Tensor PackedWeights::create(const Request& request) const {
@@ -50,6 +53,7 @@ void PackedWeights::pack(Executor& executor, const float* weights, const float* 
 }
 
 const float* PackedWeights::get(const RunContext& context) const {
+  if (is_substituted_) return context.input<float>(packing_.weights);
   if (constant_) return constant_->data<const float>();
   pack(context.executor, context.input<float>(packing_.weights),
        has_scale_ ? context.input<float>(packing_.scale) : nullptr, scratch_.in(context));

@@ -39,6 +39,7 @@ class PackedWeights {
 
   Packing packing_;
   bool has_scale_ = false;
+  bool is_substituted_ = false;
   std::shared_ptr<const Tensor> constant_;
   Scratch<float> scratch_;
 };

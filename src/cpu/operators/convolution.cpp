@@ -105,6 +105,7 @@ class GemmConvolution final : public Kernel {
 
   std::vector<GemmSegment> segments() const {
     std::vector<GemmSegment> taps;
+    taps.reserve(ops::tap_count(axes_));
     for (int64_t d = 0; d < axes_[0].window; ++d) {
       for (int64_t h = 0; h < axes_[1].window; ++h) {
         for (int64_t w = 0; w < axes_[2].window; ++w) {

@@ -24,10 +24,11 @@ class DepthFirstChain final : public Kernel {
   explicit DepthFirstChain(Request& request)
       : links_(request.options<ops::ConvolutionChain>().links),
         last_(links_.size() - 1),
-        serial_(DeviceOptions{.threads = 1, .isa = std::string(to_string(isa_of(request)))}) {
+        serial_(isa_of(request)) {
     want_even_pixels(request.outputs[0], Layout::nchw);
     want_even_pixels(request.inputs[last_ * inputs_per_link + in::residual], Layout::nchw);
-    Planner planner{request,
+    Request part{request.op, {}, {}, serial_, request.weights};
+    Planner planner{request, part,
                     ops::link_inputs(request.options<ops::ConvolutionChain>(), request.inputs)};
     planner.inputs.back()[0] = request.outputs[0];
     for (const std::vector<Argument>& inputs : planner.inputs) maps_.push_back(inputs[0]);
@@ -85,6 +86,8 @@ class DepthFirstChain final : public Kernel {
 
   struct Planner {
     const Request& request;
+    // One serves all the bands' kernels, which spares its allocations.
+    Request& part;
     std::vector<std::vector<Argument>> inputs;
     std::vector<ops::SlidingWindow> axes = {};
 
@@ -130,9 +133,11 @@ class DepthFirstChain final : public Kernel {
       band.input_row = needed.begin - held[link].begin;
       bands.push_back(band);
     };
-    const int64_t count = ceil_div(strip.size(), height);
-    for (int64_t i = 0; i < count; ++i) {
-      produce(produce, last_, strip.part(i, count), Band{.output_row = strip.part(i, count).begin});
+    // Bands of one height, but for the last, need the fewest kernels.
+    const int64_t even = ceil_div(strip.size(), ceil_div(strip.size(), height));
+    for (int64_t row = strip.begin; row < strip.end; row += even) {
+      produce(produce, last_, Window{row, std::min(row + even, strip.end)},
+              Band{.output_row = row});
     }
     return bands;
   }
@@ -148,7 +153,10 @@ class DepthFirstChain final : public Kernel {
     op.padding = {padding, {planner.axes[link][2].before, planner.axes[link][2].after}};
     // Winograd's rounding would depend on where the bands are cut.
     op.algorithm = ConvolutionAlgorithm::direct;
-    Request part{op, planner.inputs[link], {maps_[link + 1]}, serial_, planner.request.weights};
+    Request& part = planner.part;
+    part.op = std::move(op);
+    part.inputs = planner.inputs[link];
+    part.outputs.assign(1, maps_[link + 1]);
     if (planner.request.creations != nullptr)
       part.creations = &planner.request.creations->part(int64_t(link));
     for (const auto& [map, height] : {std::pair{&part.inputs[in::x], inside.size()},

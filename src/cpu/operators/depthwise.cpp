@@ -66,7 +66,7 @@ class DepthwiseConvolution final : public Kernel {
 }  // namespace
 
 Implementations depthwise_implementations() {
-  return {implement<Convolution, DepthwiseConvolution>("depthwise", is_depthwise)};
+  return {implement<Convolution, DepthwiseConvolution>("depthwise", is_depthwise).with_priority(1)};
 }
 
 }  // namespace foveal::cpu

@@ -198,7 +198,8 @@ class ByteDepthwise final : public Kernel {
 }  // namespace
 
 Implementations byte_depthwise_implementations() {
-  return {implement<Quantized, ByteDepthwise>("8-bit depthwise", ByteDepthwise::accepts)};
+  return {implement<Quantized, ByteDepthwise>("8-bit depthwise", ByteDepthwise::accepts)
+              .with_priority(1)};
 }
 
 }  // namespace foveal::cpu

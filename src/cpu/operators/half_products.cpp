@@ -258,7 +258,8 @@ class HalfMatMul final : public HalfProduct {
 }  // namespace
 
 Implementations half_product_implementations() {
-  return {implement<Convolution, HalfConvolution>("f16 gemm", HalfConvolution::accepts),
+  return {implement<Convolution, HalfConvolution>("f16 gemm", HalfConvolution::accepts)
+              .with_priority(2),
           implement<MatMul, HalfMatMul>("f16 gemm", HalfMatMul::accepts)};
 }
 
@@ -266,6 +267,10 @@ Implementations half_product_implementations() {
 
 #else
 
-foveal::Implementations foveal::cpu::half_product_implementations() { return {}; }
+namespace foveal::cpu {
+
+Implementations half_product_implementations() { return {}; }
+
+}  // namespace foveal::cpu
 
 #endif

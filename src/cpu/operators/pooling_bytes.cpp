@@ -243,7 +243,7 @@ class ByteArgMax final : public Kernel {
 }  // namespace
 
 Implementations byte_pooling_implementations() {
-  return {implement<Pooling, BytePooling>("8-bit", BytePooling::accepts_maximum),
+  return {implement<Pooling, BytePooling>("8-bit", BytePooling::accepts_maximum).with_priority(1),
           implement<Quantized, BytePooling>("8-bit", is_byte_average),
           implement<Quantized, ByteMean>("8-bit", is_byte_mean),
           implement<Reduce, ByteArgMax>("8-bit", ByteArgMax::accepts)};

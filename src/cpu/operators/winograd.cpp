@@ -21,18 +21,18 @@ namespace {
 // The outputs per side of the fastest tile, where 1 is the direct convolution.
 int fastest_tile(const Request& request) {
   const auto& op = request.options<Convolution>();
-  const ops::SlidingWindow axes = ops::sliding_window(op, request.inputs);
-  const auto fits = [](const ops::SlidingAxis& axis) {
-    return axis.window == 3 && axis.stride == 1 && axis.dilation == 1;
-  };
   const Shape& weights = request.inputs[in::weights].shape;
-  if (weights.size() != 4 || op.groups != 1 || !fits(axes[1]) || !fits(axes[2]) ||
-      weights[1] == 0) {
+  if (op.algorithm == ConvolutionAlgorithm::direct || weights.size() != 4 || op.groups != 1 ||
+      weights[1] == 0 || weights[2] != 3 || weights[3] != 3) {
     return 1;
   }
+  const ops::SlidingWindow axes = ops::sliding_window(op, request.inputs);
+  const auto fits = [](const ops::SlidingAxis& axis) {
+    return axis.stride == 1 && axis.dilation == 1;
+  };
+  if (!fits(axes[1]) || !fits(axes[2])) return 1;
   if (op.algorithm == ConvolutionAlgorithm::winograd2) return 2;
   if (op.algorithm == ConvolutionAlgorithm::winograd4) return 4;
-  if (op.algorithm == ConvolutionAlgorithm::direct) return 1;
 
   // Cycles for one image. Neither the batch nor the threads count, since results must not depend on
   // them.

@@ -60,24 +60,4 @@ void RowKernel::run(const RunContext& context) const {
   finish(context);
 }
 
-Implementations vision_implementations() {
-  return concatenated({
-      canny_implementations(),
-      color_implementations(),
-      corner_implementations(),
-      flow_implementations(),
-      histogram_implementations(),
-      hog_implementations(),
-      image_chain_implementations(),
-      image_resize_implementations(),
-      linear_filter_implementations(),
-      pixel_implementations(),
-      prepare_image_implementations(),
-      pyramid_implementations(),
-      rank_filter_implementations(),
-      statistics_implementations(),
-      warp_implementations(),
-  });
-}
-
 }  // namespace foveal::cpu

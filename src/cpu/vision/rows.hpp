@@ -109,20 +109,4 @@ class RowKernel : public Kernel {
   Isa isa_;
 };
 
-Implementations canny_implementations();
-Implementations color_implementations();
-Implementations corner_implementations();
-Implementations flow_implementations();
-Implementations histogram_implementations();
-Implementations hog_implementations();
-Implementations image_chain_implementations();
-Implementations image_resize_implementations();
-Implementations linear_filter_implementations();
-Implementations pixel_implementations();
-Implementations prepare_image_implementations();
-Implementations pyramid_implementations();
-Implementations rank_filter_implementations();
-Implementations statistics_implementations();
-Implementations warp_implementations();
-
 }  // namespace foveal::cpu

@@ -114,7 +114,8 @@ void record_global_pooling(Recorder& recorder, const Pooling& op) {
 
 Implementations sliding_implementations() {
   return {recorded<Convolution, record_depthwise>("depthwise", is_depthwise),
-          recorded_quantized<Convolution, record_depthwise, is_byte_depthwise>("8-bit depthwise"),
+          recorded_quantized<Convolution, record_depthwise, is_byte_depthwise>("8-bit depthwise")
+              .with_priority(1),
           recorded<Pooling, record_global_pooling>("reduction", pools_whole_maps),
           recorded<Pooling, record_pooling>("sliding"),
           recorded_quantized<Pooling, record_byte_average, is_byte_average>("8-bit")};

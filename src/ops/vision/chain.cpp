@@ -27,7 +27,7 @@ std::vector<Argument> link_inputs(const ImageChain::Link& link,
 }
 
 Definitions image_chain_ops() {
-  return {image_op<ImageChain, infer_image_chain>({"inputs*"}, nullptr)};
+  return {{internal<ImageChain>, {"inputs*"}, typed<infer_image_chain>}};
 }
 
 }  // namespace foveal::ops

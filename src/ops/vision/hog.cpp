@@ -182,8 +182,8 @@ Definitions hog_ops() {
   return {
       image_op<vision::HogBlocks, infer_hog_blocks>({"image"}, reads_rows),
       composite<vision::HogDescriptor, decompose_hog_descriptor>({"image"}),
-      image_op<ScoreWindows, infer_score_windows>({"blocks", "weights", "bias"}, nullptr),
-      image_op<CollectWindows, infer_collect_windows>({"scores*"}, nullptr),
+      {internal<ScoreWindows>, {"blocks", "weights", "bias"}, typed<infer_score_windows>},
+      {internal<CollectWindows>, {"scores*"}, typed<infer_collect_windows>},
       composite<vision::HogDetect, decompose_hog_detect>({"image", "models*"}),
   };
 }

@@ -99,20 +99,6 @@ Outputs keypoint_outputs(int64_t capacity) {
   return {{DataType::keypoint, {capacity}}, {DataType::i64, {}}};
 }
 
-Definitions vision_ops() {
-  return concatenated({
-      {composite<vision::AddBorder, decompose_add_border>({"image"})},
-      color_ops(),
-      feature_ops(),
-      filter_ops(),
-      flow_ops(),
-      geometry_ops(),
-      hog_ops(),
-      image_chain_ops(),
-      pixel_ops(),
-      pyramid_ops(),
-      statistics_ops(),
-  });
-}
+Definitions border_ops() { return {composite<vision::AddBorder, decompose_add_border>({"image"})}; }
 
 }  // namespace foveal::ops

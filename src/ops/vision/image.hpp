@@ -75,17 +75,6 @@ Definition image_op(const std::vector<std::string_view>& inputs,
           .banding = banding};
 }
 
-Definitions color_ops();
-Definitions feature_ops();
-Definitions filter_ops();
-Definitions flow_ops();
-Definitions geometry_ops();
-Definitions hog_ops();
-Definitions image_chain_ops();
-Definitions pixel_ops();
-Definitions pyramid_ops();
-Definitions statistics_ops();
-
 }  // namespace foveal::ops
 
 template <>

@@ -71,10 +71,4 @@ double as_pixel(double value, DataType type) {
   });
 }
 
-Implementations vision_references() {
-  return concatenated({color_references(), feature_references(), filter_references(),
-                       flow_references(), geometry_references(), hog_references(),
-                       pixel_references(), statistics_references()});
-}
-
 }  // namespace foveal::reference

@@ -58,13 +58,4 @@ inline double half_up(const Call& call, double value) {
   return is_integer(call.output().type()) ? std::floor(value + 0.5) : value;
 }
 
-Implementations color_references();
-Implementations feature_references();
-Implementations filter_references();
-Implementations flow_references();
-Implementations geometry_references();
-Implementations hog_references();
-Implementations pixel_references();
-Implementations statistics_references();
-
 }  // namespace foveal::reference
