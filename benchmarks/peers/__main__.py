@@ -12,6 +12,7 @@ SUITES = {
     "quantized": "quantized_suite",
     "detection": "detection_suite",
     "footprint": "footprint_suite",
+    "shapes": "shapes_suite",
     "vision": "vision_suite",
     "calls": "calls_suite",
     "threads": "threads_suite",

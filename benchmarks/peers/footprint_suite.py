@@ -6,6 +6,7 @@ import sys
 import timeit
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import foveal as fv
 import numpy as np
@@ -18,10 +19,10 @@ from .runtimes import ORT
 from .timing import OURS, compare
 
 
-def first_results(path: Path, turns: int) -> list[str]:
+def first_results(path: Path, inputs: dict[str, Any], turns: int) -> list[str]:
     """The median time and memory, ours and then the peer's, each in new processes."""
     arrays = EXPORTS / "inputs.npz"
-    np.savez(arrays, **seeded_inputs(path))
+    np.savez(arrays, **inputs)
     samples: dict[str, list[list[float]]] = {OURS: [], ORT: []}
     for _ in range(turns):
         for runtime, measured in samples.items():
@@ -86,7 +87,7 @@ def run(_threads: list[int], turns: int) -> Report:
         rows.append(
             [
                 name,
-                *first_results(path, turns),
+                *first_results(path, seeded_inputs(path), turns),
                 f"{use.arena / use.live_peak:.2f}x",
                 batch_cost(name, turns),
             ]

@@ -11,16 +11,21 @@ namespace {
 // Smaller weights are mostly parts of pages.
 constexpr int64_t min_discarded_bytes = 64 << 10;
 // A model that goes on tracing keeps its weights, since restoring takes as long as packing.
-constexpr int max_restorations = 8;
+constexpr int max_restorations = 4;
+
+// Erases what has expired, each time that the map has doubled.
+template <class Map>
+void sweep(Map& map, size_t& next_at) {
+  if (map.size() < next_at) return;
+  std::erase_if(map, [](const auto& entry) { return entry.second.owner.expired(); });
+  next_at = 2 * map.size() + 64;
+}
 
 }  // namespace
 
 WeightCache::Entry& WeightCache::entry_for(const Tensor& source, const std::string& key) {
   const void* address = source.raw_data();
-  if (entries_.size() >= sweep_at_) {
-    std::erase_if(entries_, [](const auto& entry) { return entry.second.owner.expired(); });
-    sweep_at_ = 2 * entries_.size() + 64;
-  }
+  sweep(entries_, sweep_entries_at_);
   return entries_[fmt::format("{} {} {} ", address, source.info(), source.strides()) + key];
 }
 
@@ -68,13 +73,11 @@ void WeightCache::restore(Source* source) {
   if (source == nullptr || !source->is_discarded) return;
   if (const std::shared_ptr<const void> alive = source->owner.lock()) source->restore();
   source->is_discarded = false;
+  if (++source->restorations == max_restorations) source->is_discardable = false;
 }
 
-void WeightCache::discard(Source* source) const {
-  if (source == nullptr || !source->is_discardable || !source->restore || readers_ > 0 ||
-      restorations_ > max_restorations) {
-    return;
-  }
+void WeightCache::discard(Source* source) {
+  if (source == nullptr || !source->is_discardable || !source->restore || source->loans > 0) return;
   if (const std::shared_ptr<const void> alive = source->owner.lock()) {
     discard_pages(source->data, source->bytes);
   }
@@ -84,6 +87,7 @@ void WeightCache::discard(Source* source) const {
 void WeightCache::add_source(const Tensor& constant, bool discardable) {
   const std::scoped_lock lock(mutex_);
   if (source_of(constant) != nullptr) return;
+  sweep(sources_, sweep_sources_at_);
   const Extent extent = extent_of(constant.info());
   const int64_t bytes = extent.end - extent.begin;
   sources_[constant.owner().get()] = {constant.owner(), constant.raw_data() + extent.begin, bytes,
@@ -103,24 +107,22 @@ void WeightCache::keep(const Tensor& constant) {
   if (source != nullptr) source->is_discardable = false;
 }
 
-void WeightCache::with_sources(FunctionRef<void()> work) {
-  const auto count_reader = [&](int change) {
-    const std::scoped_lock lock(mutex_);
-    readers_ += change;
-    std::erase_if(sources_, [](const auto& source) { return source.second.owner.expired(); });
-    for (auto& [owner, source] : sources_) change > 0 ? restore(&source) : discard(&source);
-  };
-  count_reader(1);
-  try {
-    work();
-  } catch (...) {
-    count_reader(-1);
-    throw;
+void WeightCache::Loan::add(const Tensor& constant) {
+  const std::scoped_lock lock(cache_.mutex_);
+  Source* source = cache_.source_of(constant);
+  if (source == nullptr || !source->is_discardable) return;
+  owners_.push_back(constant.owner());
+  ++source->loans;
+  restore(source);
+}
+
+WeightCache::Loan::~Loan() {
+  const std::scoped_lock lock(cache_.mutex_);
+  for (const std::shared_ptr<const void>& owner : owners_) {
+    Source& source = cache_.sources_[owner.get()];
+    --source.loans;
+    discard(&source);
   }
-  count_reader(-1);
-  const std::scoped_lock lock(mutex_);
-  const auto can_restore = [](const auto& source) { return source.second.restore != nullptr; };
-  if (std::any_of(sources_.begin(), sources_.end(), can_restore)) ++restorations_;
 }
 
 int64_t WeightCache::packed_bytes() {

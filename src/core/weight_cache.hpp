@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <string>
+#include <vector>
 
 #include "core/fork.hpp"
 #include "foveal/executor.hpp"
@@ -35,8 +36,21 @@ class WeightCache {
   bool may_discard(const Tensor& constant);
   // Makes a constant readable for good.
   void keep(const Tensor& constant);
-  // Makes all of them readable while `work` runs.
-  void with_sources(FunctionRef<void()> work);
+
+  // Keeps some constants readable while it lives.
+  class Loan {
+   public:
+    explicit Loan(WeightCache& cache) : cache_(cache) {}
+    Loan(const Loan&) = delete;
+    Loan& operator=(const Loan&) = delete;
+    ~Loan();
+
+    void add(const Tensor& constant);
+
+   private:
+    WeightCache& cache_;
+    std::vector<std::shared_ptr<const void>> owners_;
+  };
 
   int64_t packed_bytes();
   int64_t source_bytes();
@@ -56,6 +70,8 @@ class WeightCache {
     int64_t bytes = 0;
     bool is_discardable = false;
     bool is_discarded = false;
+    int loans = 0;
+    int restorations = 0;
     // Null until it is packed in a way that can be undone.
     std::function<void()> restore = {};
   };
@@ -63,14 +79,13 @@ class WeightCache {
   Entry& entry_for(const Tensor& source, const std::string& key);
   Source* source_of(const Tensor& constant);
   static void restore(Source* source);
-  void discard(Source* source) const;
+  static void discard(Source* source);
 
   ForkSafeMutex mutex_;
   std::map<std::string, Entry> entries_;
   std::map<const void*, Source> sources_;
-  size_t sweep_at_ = 64;
-  int readers_ = 0;
-  int restorations_ = 0;
+  size_t sweep_entries_at_ = 0;
+  size_t sweep_sources_at_ = 0;
 };
 
 }  // namespace foveal

@@ -56,7 +56,7 @@ class Embedder final : public Tracer {
     write(step.outputs, outputs);
   }
 
-  Value import(int /*slot*/) override { return {}; }
+  Value import(int slot) override { return builder().constant(model_.slots[slot].constant); }
   std::optional<Sizes> imported_elements(int /*value*/) override { return std::nullopt; }
   void need_data() override {
     unsupported("a shape or a branch depends on the data, so it must run as a Model of its own");

@@ -47,12 +47,16 @@ void Session::plan_ahead() {
     const Port& port = inputs()[i];
     bindings[main.inputs[i]].tensor = {{port.type, *port.shape, port.quantization}, nullptr, false};
   }
-  std::optional<Traced> traced = tracing_.value().trace(main, 0, bindings);
+  std::optional<WeightCache::Loan> loan(weights_);
+  std::optional<Traced> traced = tracing_.value().trace(main, 0, bindings, *loan);
+  // Nothing is packed yet, so all stays readable.
+  loan.reset();
   if (!traced) return;
   const std::vector<int64_t> variables = traced->example;
   if (traced->links.end == main.steps.size() && variables.empty()) {
     // That frees each weight once the trace has packed it.
     tracing_.reset();
+    for (const Slot& slot : blueprint_.slots) weights_.keep(slot.constant);
     blueprint_.slots = {};
     for (Step& step : main.steps) step = {};
   }
@@ -96,12 +100,12 @@ Session::Prepared Session::prepare(const Subgraph& graph, size_t begin, Bindings
   if (traces.list() != earlier) prepared = prepare_known(traces, bindings, variables, add_flags);
   if (prepared.trace) return prepared;
 
-  std::shared_ptr<Trace> trace;
-  weights_.with_sources([&] {
-    Traced traced = tracing_.value().trace(graph, begin, bindings).value();
-    variables = traced.example;
-    trace = std::make_shared<Trace>(std::move(traced), device_.backend(), weights_);
-  });
+  std::optional<WeightCache::Loan> loan(weights_);
+  Traced traced = tracing_.value().trace(graph, begin, bindings, *loan).value();
+  variables = traced.example;
+  const auto trace = std::make_shared<Trace>(std::move(traced), device_.backend(), weights_);
+  // So that each weight's pages go as soon as it is packed.
+  loan.reset();
   add_flags(*trace, variables);
   prepared = {trace, trace->resize(variables)};
   traces.add(trace);

@@ -88,7 +88,6 @@ Sizes Tracer::reals(Value input) {
 Value Tracer::read(int slot) {
   if (slot == no_slot) return {};
   Value& value = values_[slot];
-  if (!value.present()) value = builder_.constant(blueprint_.slots[slot].constant);
   if (!value.present()) value = import(slot);
   if (!value.present())
     invalid("\"{}\" is read before it is computed", blueprint_.slots[slot].name);

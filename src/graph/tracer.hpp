@@ -33,7 +33,7 @@ class Tracer {
 
   virtual void take_operation(const Step& step) { write(step.outputs, expand(step)); }
   virtual void take_loop(const Step& step) = 0;
-  // A slot that is no constant, and that no step so far has written.
+  // A slot that no step so far has written.
   virtual Value import(int slot) = 0;
   // The elements of an imported value, or none.
   virtual std::optional<Sizes> imported_elements(int value) = 0;

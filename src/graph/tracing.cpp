@@ -16,11 +16,12 @@ struct DataNeeded {
 
 class Tracing::Pass final : public Tracer {
  public:
-  Pass(Tracing& owner, Bindings& bindings, Traced& traced)
+  Pass(Tracing& owner, Bindings& bindings, WeightCache::Loan& loan, Traced& traced)
       : Tracer(owner.blueprint_, traced.ir),
         owner_(owner),
         slots_(owner.blueprint_.slots),
         bindings_(bindings),
+        loan_(loan),
         traced_(traced),
         links_(traced.links) {}
 
@@ -51,6 +52,10 @@ class Tracing::Pass final : public Tracer {
   }
 
   Value import(int slot) override {
+    if (const Tensor& constant = slots_[slot].constant; constant.present()) {
+      loan_.add(constant);
+      return builder().constant(constant);
+    }
     const Tensor& tensor = bindings_[slot].tensor;
     if (!tensor.present()) return {};
     ValueData data{.example = tensor.info().dense(), .name = slots_[slot].name};
@@ -130,6 +135,7 @@ class Tracing::Pass final : public Tracer {
   Tracing& owner_;
   std::vector<Slot>& slots_;
   Bindings& bindings_;
+  WeightCache::Loan& loan_;
   Traced& traced_;
   TraceLinks& links_;
   // Of the graph's inputs.
@@ -174,9 +180,10 @@ std::map<int, Tensor> Tracing::constants_for_runs() const {
   return constants;
 }
 
-std::optional<Traced> Tracing::trace(const Subgraph& graph, size_t begin, Bindings& bindings) {
+std::optional<Traced> Tracing::trace(const Subgraph& graph, size_t begin, Bindings& bindings,
+                                     WeightCache::Loan& loan) {
   Traced traced;
-  if (!Pass(*this, bindings, traced).run(graph, begin)) return std::nullopt;
+  if (!Pass(*this, bindings, loan, traced).run(graph, begin)) return std::nullopt;
   return traced;
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "core/weight_cache.hpp"
 #include "graph/bindings.hpp"
 #include "graph/ir.hpp"
 
@@ -55,8 +56,10 @@ class Tracing {
 
   // The constants among the slots that a run reads by itself, such as outputs and conditions.
   std::map<int, Tensor> constants_for_runs() const;
-  // None if it needs the values of a tensor that has only a description so far.
-  std::optional<Traced> trace(const Subgraph& graph, size_t begin, Bindings& bindings);
+  // None if it needs the values of a tensor that has only a description so far. The constants that
+  // it meets are added to `loan`.
+  std::optional<Traced> trace(const Subgraph& graph, size_t begin, Bindings& bindings,
+                              WeightCache::Loan& loan);
 
  private:
   class Pass;

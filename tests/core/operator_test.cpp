@@ -42,6 +42,25 @@ TEST(Operator, FlushesSubnormalsOnlyWhileItRuns) {
   EXPECT_GT(tiny * 1e30f, 0);
 }
 
+TEST(Reflection, OptionsCanBeReadAndSetByName) {
+  std::vector<std::string_view> names;
+  const Op edited = edit_options(Pad{.value = 2}, [&](std::string_view name, OptionPointer option) {
+    names.push_back(name);
+    if (name != "mode") return;
+    WordOption& mode = *std::get<WordOption*>(option);
+    EXPECT_EQ(std::vector(mode.words.begin(), mode.words.end()),
+              (std::vector<std::string_view>{"constant", "reflect", "symmetric", "edge", "wrap"}));
+    mode.index = 3;
+  });
+  EXPECT_EQ(names, (std::vector<std::string_view>{"padding", "mode", "value"}));
+  EXPECT_EQ(edited.as<Pad>()->mode, PadMode::edge);
+  EXPECT_EQ(edited.as<Pad>()->value, 2);
+  EXPECT_EQ(input_names(MatMul{})[2], "bias?");
+  EXPECT_EQ(std::count_if(all_operators().begin(), all_operators().end(),
+                          [](const Op& op) { return op.as<vision::Canny>() != nullptr; }),
+            1);
+}
+
 }  // namespace
 
 }  // namespace foveal::test

@@ -138,6 +138,32 @@ TEST(ResNet18, MatchesTheReferenceInOneTightArena) {
   EXPECT_LT(allocation_count() - before, 12);
 }
 
+// Tracing and optimising would allocate thousands of times.
+TEST_F(ModelTest, ANewShapeCostsTheSameHoweverManyLayersAreAlike) {
+  const auto allocations_with = [&](int layers) {
+    graph = Graph();
+    inputs = {};
+    Value x = input({2, 5, 24}, {0, 1});
+    for (int layer = 0; layer < layers; ++layer) {
+      const Value wide = apply(UnaryKind::gelu, graph.add(MatMul{}, {x, weights({24, 40})}));
+      const Value sum = apply(BinaryKind::add, x, graph.add(MatMul{}, {wide, weights({40, 24})}));
+      x = graph.add(LayerNorm{}, {sum, weights({24}), weights({24})});
+    }
+    graph.output("y", x);
+    const Model model(graph, Device("cpu", {.threads = 1}));
+    model.run(inputs);
+    const NamedTensors longer = {{"x0", random.floats({3, 7, 24})}};
+    const int64_t before = allocation_count();
+    const Tensor result = model.run(longer)["y"];
+    const int64_t count = allocation_count() - before;
+    EXPECT_TRUE(matches(result, Model(graph, "reference").run(longer)["y"], {1e-4}));
+    return count;
+  };
+  const int64_t few = allocations_with(3);
+  EXPECT_LT(few, 150);
+  EXPECT_EQ(allocations_with(30), few);
+}
+
 }  // namespace
 
 }  // namespace foveal::test

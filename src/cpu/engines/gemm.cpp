@@ -102,13 +102,15 @@ WeightCache::Undo unpacking(int64_t count, FunctionRef<PlacedPanel(int64_t)> pan
   std::vector<PlacedPanel> panels;
   for (int64_t i = 0; i < count; ++i) panels.push_back(panel_at(i));
   return [panels, lanes](const Tensor& packed, const Tensor& weights) {
+    const auto* all = packed.data<const float>();
+    auto* source = weights.data<float>();
     for (const auto& [panel, from, to] : panels) {
       const int64_t channels = panel.depth / panel.taps;
       for (int64_t k = 0; k < panel.depth; ++k) {
         const float* row =
-            packed.data<const float>() + to +
+            all + to +
             (k % panel.taps * channels + k / panel.taps) * round_up(panel.columns, lanes);
-        float* first = weights.data<float>() + from + k * panel.depth_stride;
+        float* first = source + from + k * panel.depth_stride;
         for (int64_t c = 0; c < panel.columns; ++c) first[c * panel.column_stride] = row[c];
       }
     }
