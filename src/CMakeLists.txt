@@ -39,13 +39,15 @@ function(foveal_layer name)
   target_sources(foveal PRIVATE $<TARGET_OBJECTS:foveal_${name}>)
 endfunction()
 
-# Adds to a layer the function all_families(), which `header` declares.
+# Adds to a layer the function all_families() for one of its folders, which `header` there declares.
 function(foveal_families layer type header)
-  get_target_property(sources foveal_${layer} SOURCES)
-  set(output ${CMAKE_CURRENT_BINARY_DIR}/${layer}_families.cpp)
+  cmake_path(GET header PARENT_PATH folder)
+  cmake_path(GET folder FILENAME namespace)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/${namespace}_families.cpp)
   set(script ${PROJECT_SOURCE_DIR}/cmake/ListFamilies.cmake)
-  add_custom_command(OUTPUT ${output} DEPENDS ${sources} ${script} VERBATIM COMMENT "Listing the families of ${layer}"
-    COMMAND ${CMAKE_COMMAND} -DLAYER=${layer} -DTYPE=${type} -DHEADER=${header} "-DSOURCES=${sources}"
+  add_custom_command(OUTPUT ${output} DEPENDS ${sources} ${script} VERBATIM COMMENT "Listing the families of ${folder}"
+    COMMAND ${CMAKE_COMMAND} -DNAMESPACE=${namespace} -DTYPE=${type} -DHEADER=${header} "-DSOURCES=${sources}"
             -DOUTPUT=${output} -P ${script})
   target_sources(foveal_${layer} PRIVATE ${output})
 endfunction()
@@ -59,6 +61,8 @@ foveal_layer(import import/*.cpp import/*/*.cpp)
 foveal_families(ops Definitions ops/definition.hpp)
 foveal_families(reference Implementations reference/families.hpp)
 foveal_families(cpu Implementations cpu/families.hpp)
+foveal_families(import Converters import/onnx/call.hpp)
+foveal_families(import Converters import/tflite/call.hpp)
 foveal_batches(foveal_ops foveal_graph foveal_reference foveal_tables foveal_cpu)
 target_include_directories(foveal_cpu SYSTEM PRIVATE ${FOVEAL_KISSFFT_INCLUDE_DIR})
 # Otherwise each complex product checks for NaN, and the FFT's loops are not vectorised.

@@ -78,6 +78,8 @@ class Backend {
   }
   // Whether a graph should be fused and laid out for speed, or run as it was written.
   virtual bool optimizes_graphs() const { return true; }
+  // Whether its kernels convert whole f16 and bf16 tensors to f32 and back.
+  virtual bool widens_halves() const { return false; }
 
   virtual bool has_own_memory() const { return false; }
   virtual int64_t max_allocation() const { return INT64_MAX; }

@@ -4,7 +4,9 @@ namespace foveal {
 
 namespace {
 
-void mark_atoms(std::span<const int64_t> code, std::vector<bool>& is_needed) {
+void mark_atoms(Symbols& symbols, Size size, std::vector<bool>& is_needed) {
+  if (size.is_number()) return;
+  const std::span code = symbols.code_of(size);
   for (size_t at = 1; at < code.size(); at += 2 + code[at + 1]) {
     for (const int64_t atom : code.subspan(at + 2, code[at + 1])) is_needed[atom] = true;
   }
@@ -13,9 +15,12 @@ void mark_atoms(std::span<const int64_t> code, std::vector<bool>& is_needed) {
 }  // namespace
 
 Formulas::Index Formulas::Builder::add_as_it_is(Size size) {
-  const auto [found, is_new] = indices_.emplace(symbols_.code_of(size), sizes_.size());
-  if (is_new) sizes_.push_back(size);
-  return found->second;
+  const Index next = sizes_.rank();
+  const Index index = size.is_number()
+                          ? of_numbers_.emplace(size.example(), next).first->second
+                          : of_expressions_.emplace(&symbols_.code_of(size), next).first->second;
+  if (index == next) sizes_.push_back(size);
+  return index;
 }
 
 Formulas::Index Formulas::Builder::add(Size size) {
@@ -24,6 +29,7 @@ Formulas::Index Formulas::Builder::add(Size size) {
 
 std::vector<Formulas::Index> Formulas::Builder::add(const Sizes& sizes) {
   std::vector<Index> indices;
+  indices.reserve(sizes.size());
   for (const Size size : sizes) indices.push_back(add(size));
   return indices;
 }
@@ -35,14 +41,18 @@ Formulas Formulas::Builder::finish() {
   }
   const std::deque<Symbols::Atom>& atoms = symbols_.atoms();
   std::vector<bool> is_needed(atoms.size());
-  for (const Size size : sizes_) mark_atoms(symbols_.code_of(size), is_needed);
+  for (const Size size : sizes_) mark_atoms(symbols_, size, is_needed);
   for (size_t i = atoms.size(); i-- > 0;) {
     if (!is_needed[i]) continue;
-    for (const Size operand : atoms[i].operands) mark_atoms(symbols_.code_of(operand), is_needed);
+    for (const Size operand : atoms[i].operands) mark_atoms(symbols_, operand, is_needed);
   }
 
   const auto encode = [&](const Sizes& sizes) {
     for (const Size size : sizes) {
+      if (size.is_number()) {
+        Polynomial(size.example()).encode(formulas.code_);
+        continue;
+      }
       const std::vector<int64_t>& code = symbols_.code_of(size);
       formulas.code_.insert(formulas.code_.end(), code.begin(), code.end());
     }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_map>
+
 #include "core/symbols.hpp"
 
 namespace foveal {
@@ -24,7 +26,9 @@ class Formulas {
     Index add_as_it_is(Size size);
 
     Symbols& symbols_;
-    std::map<std::vector<int64_t>, Index> indices_;
+    std::unordered_map<int64_t, Index> of_numbers_;
+    // By the address of their code, of which the symbols keep one.
+    std::unordered_map<const void*, Index> of_expressions_;
     Sizes sizes_;
   };
 

@@ -53,6 +53,7 @@ Size operator-(Size a, Size b) { return a + b * -1; }
 Size operator/(Size a, Size b) {
   Symbols* symbols = Symbols::of(a, b);
   if (symbols == nullptr) return quotient_of(std::array{a.value_, b.value_});
+  if (b.known() == 1) return a;
   const std::optional<Size> exact = symbols->exact_quotient(a, b);
   return exact && b != 0 ? *exact : Size::computed("/", {a, b}, quotient_of);
 }

@@ -28,6 +28,7 @@ class Size {
   // Any function of other sizes. Those with one name and the same operands are the same.
   static Size computed(std::string_view name, const Sizes& operands, Function function);
 
+  bool is_number() const { return symbols_ == nullptr; }
   int64_t example() const;
   // Its value, if it can have no other.
   std::optional<int64_t> known() const;

@@ -28,7 +28,15 @@ size_t Symbols::entry_for(const Polynomial& polynomial) {
 }
 
 size_t Symbols::entry_of(Size size) {
-  return size.symbols_ != nullptr ? size.value_ : entry_for(size.value_);
+  if (!size.is_number()) return size.value_;
+  const auto [found, is_new] = by_number_.try_emplace(size.value_);
+  if (is_new) found->second = entry_for(size.value_);
+  return found->second;
+}
+
+Size Symbols::simplified(Size size) {
+  if (const std::optional<int64_t> number = size.known()) return *number;
+  return {this, static_cast<int64_t>(entries_[size.value_].simplest)};
 }
 
 Size Symbols::size_for(const Polynomial& polynomial) {
@@ -38,7 +46,9 @@ Size Symbols::size_for(const Polynomial& polynomial) {
 
 const Polynomial& Symbols::polynomial_of(Size size) {
   Entry& entry = entries_[entry_of(size)];
-  if (entry.replacements != replacements_) {
+  if (replacements_ == 0 || size.is_number()) {
+    entry.simplest = entry_of(size);
+  } else if (entry.replacements != replacements_) {
     Polynomial total;
     for (const auto& [monomial, coefficient] : entry.polynomial.terms()) {
       Polynomial term = coefficient;
@@ -90,11 +100,13 @@ int64_t Symbols::example_of(Size size) const {
 }
 
 Size Symbols::sum(Size a, Size b) {
+  if (b.known() == 0) return a;
   const Polynomial total = polynomial_of(a) + polynomial_of(b);
   return is_small(total) ? size_for(total) : computed("+", {a, b}, wrapping<std::plus<uint64_t>>);
 }
 
 Size Symbols::product(Size a, Size b) {
+  if (a.known() == 1 || b.known() == 1) return a.known() == 1 ? b : a;
   const Polynomial total = polynomial_of(a) * polynomial_of(b);
   return is_small(total) ? size_for(total)
                          : computed("*", {a, b}, wrapping<std::multiplies<uint64_t>>);

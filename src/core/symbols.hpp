@@ -49,7 +49,7 @@ class Symbols {
   // Without replacements, which hold only where the guards do.
   const std::vector<int64_t>& code_of(Size size) { return entries_[entry_of(size)].code; }
   // The form with the fewest atoms.
-  Size simplified(Size size) { return size_for(polynomial_of(size)); }
+  Size simplified(Size size);
 
   // What follows is for Size.
 
@@ -85,6 +85,7 @@ class Symbols {
   std::map<std::pair<std::string, std::vector<size_t>>, Size> computed_;
   std::deque<Entry> entries_;
   std::map<std::vector<int64_t>, size_t> by_code_;
+  std::map<int64_t, size_t> by_number_;
   std::vector<Guard> guards_;
   std::set<std::array<size_t, 3>> guarded_;
   bool learns_ = true;

@@ -17,6 +17,7 @@ class CpuBackend final : public Backend {
 
   std::string name() const override { return "cpu"; }
   std::string description() const override;
+  bool widens_halves() const override { return !computes_in_f16(); }
   const ImplementationIndex& implementations() const override;
   std::unique_ptr<Kernel> configure(const Implementation& chosen, Request& request) override;
 

@@ -32,10 +32,12 @@ class Embedder final : public Tracer {
  private:
   // A Graph has no subgraphs, so here alone a loop is unrolled.
   void take_loop(const Step& step) override {
+    // The trip's number, the condition and the carried values, as the body takes them.
     std::vector<Value> carried;
     for (const int slot : step.inputs) carried.push_back(read(slot));
     const int64_t limit = carried[0].present() ? trip_limit_of(pinned(carried[0])) : INT64_MAX;
     const bool has_condition = carried[1].present();
+    if (carried[0].present() && !has_condition) check_trip_count(limit);
     if (!has_condition) carried[1] = builder().constant(Tensor::scalar(true));
     std::vector<ops::Terms> lists(step.empty_lists.size());
     for (int64_t trip = 0; trip < limit && (!has_condition || is_true(pinned(carried[1])));

@@ -112,7 +112,7 @@ void Session::Run::execute_trace(const Prepared& prepared, const Selection& want
   outputs_.resize(results_.size());
   for (size_t i = 0; i < results_.size(); ++i) {
     if (!results_[i].tensor.present()) {
-      results_[i] = {room_for(links.output_slots[i], executable.output_info(i)), true};
+      results_[i] = room_for(links.output_slots[i], executable.output_info(i));
     }
     outputs_[i] = Operand::of(results_[i].tensor);
   }

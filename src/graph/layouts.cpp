@@ -38,6 +38,10 @@ Layouts::Builder::Builder(Layouts& layouts, const Ir& ir, const Placement& place
         add({.kind = Rule::Kind::view, .parent = layout_of(node.inputs[0]), .op = op_of(node)});
   }
   for (const Part& part : placement.parts_in_place) {
+    const std::optional<Part>& moved = placement.places[part.value].within;
+    if (moved && moved->value == part.value && moved->whole == part.whole &&
+        moved->position.is(part.position))
+      continue;
     require_same(layout_of(part.value), add_part(part));
   }
 }
@@ -45,16 +49,25 @@ Layouts::Builder::Builder(Layouts& layouts, const Ir& ir, const Placement& place
 int Layouts::Builder::op_of(const Node& node) {
   SizedOp sized{node.op, formulas_.add(node.size_options)};
   const auto [found, is_new] =
-      ops_.emplace(ops::Key(sized.op, sized.options).bytes(), layouts_.ops_.size());
+      ops_.try_emplace(ops::Key(sized.op, sized.options).bytes(), layouts_.ops_.size());
   if (is_new) layouts_.ops_.push_back(std::move(sized));
   return found->second;
 }
 
 int Layouts::Builder::add(Rule rule) {
-  const ops::Key key(rule.kind, rule.info, rule.sizes, rule.order, rule.parent, rule.op, rule.axis,
-                     rule.position);
-  const auto [found, is_new] = rules_.emplace(key.bytes(), layouts_.rules_.size());
-  if (is_new) layouts_.rules_.push_back(std::move(rule));
+  ops::Key key(rule.kind, rule.sizes, rule.parent, rule.op, rule.axis);
+  if (rule.info.present()) key.add(rule.info, rule.order);
+  const auto next = static_cast<int>(layouts_.rules_.size());
+  int form = next;
+  if (rule.kind == Rule::Kind::part) {
+    form = rules_.try_emplace(key.bytes(), next).first->second;
+    key.add(rule.position);
+  }
+  const auto [found, is_new] = rules_.try_emplace(key.bytes(), next);
+  if (is_new) {
+    layouts_.rules_.push_back(std::move(rule));
+    forms_.push_back(form);
+  }
   return found->second;
 }
 

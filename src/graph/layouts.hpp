@@ -59,6 +59,8 @@ class Layouts {
 
     int op_of(const Node& node);
     int layout_of(int value);
+    // The same for layouts that differ only in where they begin, as the parts of a concat do.
+    int form_of(int layout) const { return layout < 0 ? layout : forms_[layout]; }
     // The placement holds only where these two have the same strides and offset.
     void require_same(int layout, int other);
 
@@ -72,6 +74,7 @@ class Layouts {
     const Placement& placement_;
     Formulas::Builder& formulas_;
     std::vector<int> of_values_;
+    std::vector<int> forms_;
     std::unordered_map<std::string, int> rules_;
     std::unordered_map<std::string, int> ops_;
   };

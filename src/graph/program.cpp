@@ -34,7 +34,6 @@ Program::Program(Ir ir, std::vector<Growth> growing, Backend& backend, WeightCac
   Formulas::Builder formulas(*symbols);
   refresh_example(ir);
   const auto chained = [&](Ir& part) {
-    remove_dead_nodes(part);
     if (backend.implements(ops::ConvolutionChain::name)) chain_convolutions(part);
     remove_dead_nodes(part);
     if (backend.implements(ops::ImageChain::name)) chain_images(part);
@@ -46,6 +45,7 @@ Program::Program(Ir ir, std::vector<Growth> growing, Backend& backend, WeightCac
   if (std::optional<BatchSplit> split = may_split ? split_batch(ir) : std::nullopt) {
     images_ = formulas.add(split->images);
     is_batch_ = split->is_batch;
+    remove_dead_nodes(split->head);
     head_.emplace(chained(split->head), growths_, formulas, backend, weights);
   }
   rest_.emplace(chained(ir), growths_, formulas, backend, weights);

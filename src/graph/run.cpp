@@ -6,10 +6,9 @@ namespace foveal::graph {
 
 namespace {
 
-// Of two tensors of one shape.
 bool is_same_tensor(const Tensor& a, const Tensor& b) {
-  return a.device_memory() == b.device_memory() &&
-         (!a.on_host() || (a.raw_data() == b.raw_data() && a.strides() == b.strides()));
+  return a.device_memory() == b.device_memory() && (!a.on_host() || a.raw_data() == b.raw_data()) &&
+         a.with_quantization({}).info() == b.with_quantization({}).info();
 }
 
 // Nothing writes a device's memory unless it is asked to.
@@ -70,13 +69,15 @@ void Session::Run::compute() {
   session_.give_back(std::move(workspace_));
 }
 
-Tensor Session::Run::room_for(int slot, const TensorInfo& info) {
+Binding Session::Run::room_for(int slot, const TensorInfo& info) {
   for (const ChosenOutput& output : chosen_) {
     if (main_.outputs[output.port] != slot || !output.destination.present()) continue;
     check_destination(session_.outputs()[output.port], output.destination, info);
-    if (can_compute_into(output)) return output.destination.with_quantization(info.quantization);
+    if (can_compute_into(output)) {
+      return {output.destination.with_quantization(info.quantization)};
+    }
   }
-  return {info, session_.device_};
+  return {{info, session_.device_}, true};
 }
 
 // Kernels take an output for dense memory of the device's that nothing else uses.
@@ -113,7 +114,7 @@ NamedTensors Session::Run::finish() {
     const size_t port = port_of(i);
     const auto link = std::find_if(links_.begin(), links_.end(),
                                    [&](const Stream::Link& known) { return known.output == port; });
-    outputs.push_back(link == links_.end() ? own_output(port).contiguous()
+    outputs.push_back(link == links_.end() ? result_at(i)
                                            : read_only(fed_back[link - links_.begin()]));
     if (has_destination(i)) {
       check_destination(session_.outputs()[port], chosen_[i].destination, outputs[i].info());
@@ -126,6 +127,13 @@ NamedTensors Session::Run::finish() {
   }
   for (size_t i = 0; i < links_.size(); ++i) links_[i].value = std::move(fed_back[i]);
   return results;
+}
+
+Tensor Session::Run::result_at(size_t result) {
+  const Tensor& computed = bindings_[main_.outputs[port_of(result)]].tensor;
+  const bool is_delivered = has_destination(result) && computed.present() &&
+                            is_same_tensor(computed, chosen_[result].destination);
+  return is_delivered ? computed : own_output(port_of(result)).contiguous();
 }
 
 // The caller gets tensors of their own, never the model's constants or their inputs back.

@@ -22,9 +22,10 @@ class Session::Run {
   }
   void for_each_wanted(FunctionRef<void(size_t port)> visit) const;
   void bind_input(size_t index, const Tensor& given);
-  Tensor room_for(int slot, const TensorInfo& info);
+  Binding room_for(int slot, const TensorInfo& info);
   bool can_compute_into(const ChosenOutput& output);
   Tensor own_output(size_t port);
+  Tensor result_at(size_t result);
   Tensor deliver(size_t result, const Tensor& output) const;
 
   // Runs at least the steps before `end`.

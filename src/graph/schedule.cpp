@@ -34,6 +34,7 @@ class Scheduler {
                               static_cast<int>(schedule_.output_layouts.size())};
       schedule_.output_layouts.push_back(layouts_.layout_of(output.value));
     }
+    schedule_.details.reserve(ir_.nodes.size());
     for (size_t i = 0; i < ir_.nodes.size(); ++i) add_step(i);
   }
 
@@ -94,8 +95,9 @@ class Scheduler {
     const int op = layouts_.op_of(node);
     ops::Key key(op, step.is_free, step.input_count);
     for (const auto* values : {&node.inputs, &node.outputs}) {
-      for (const int value : *values)
-        key.add(schedule_.operands.emplace_back(locate(value)).layout);
+      for (const int value : *values) {
+        key.add(layouts_.form_of(schedule_.operands.emplace_back(locate(value)).layout));
+      }
     }
     schedule_.most_operands =
         std::max<int64_t>(schedule_.most_operands, step.input_count + step.output_count);
@@ -104,7 +106,7 @@ class Scheduler {
       return;
     }
 
-    const auto [found, is_new] = classes_.emplace(key.bytes(), schedule_.classes.size());
+    const auto [found, is_new] = classes_.try_emplace(key.bytes(), schedule_.classes.size());
     if (is_new) schedule_.classes.push_back({op});
     Schedule::NodeClass& own = schedule_.classes[step.node_class = found->second];
     step.member = static_cast<int>(own.steps.size());

@@ -108,6 +108,7 @@ Session::Prepared Session::prepare(const Subgraph& graph, size_t begin, Bindings
   loan.reset();
   add_flags(*trace, variables);
   prepared = {trace, trace->resize(variables)};
+  if (!prepared.sized) unsupported("the trace does not hold for the sizes that it was made for");
   traces.add(trace);
   return prepared;
 }

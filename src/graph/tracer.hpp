@@ -1,6 +1,6 @@
 #pragma once
 
-#include <map>
+#include <unordered_map>
 
 #include "graph/blueprint.hpp"
 #include "graph/builder.hpp"
@@ -43,7 +43,7 @@ class Tracer {
   Builder& builder() { return builder_; }
   // The slots that steps have written, in order, and what each slot holds.
   std::vector<int>& written() { return written_; }
-  std::map<int, Value>& values() { return values_; }
+  std::unordered_map<int, Value>& values() { return values_; }
 
  private:
   Sizes elements(Value input);
@@ -54,7 +54,7 @@ class Tracer {
   const Blueprint& blueprint_;
   Ir& ir_;
   Builder builder_;
-  std::map<int, Value> values_;
+  std::unordered_map<int, Value> values_;
   std::vector<int> written_;
 };
 

@@ -35,7 +35,11 @@ class Tracing::Pass final : public Tracer {
     } catch (const DataNeeded& need) {
       if (!need.is_at_hand_in_runs) return false;
     }
-    for (const int slot : std::set(written().begin(), written().begin() + ptrdiff_t(complete))) {
+    std::vector<int>& slots = written();
+    slots.resize(complete);
+    std::sort(slots.begin(), slots.end());
+    slots.erase(std::unique(slots.begin(), slots.end()), slots.end());
+    for (const int slot : slots) {
       if (owner_.uses_[slot].last_reader >=
           owner_.numbers_after_.at(&graph.steps[links_.end - 1])) {
         export_value(slot, values().at(slot).id);

@@ -24,6 +24,8 @@ void expect_plain_number(const TensorInfo& info, std::string_view argument);
 void expect_per_tensor(const TensorInfo& info, std::string_view argument);
 // The same type and quantization, if `info` is present.
 void expect_type_of(const TensorInfo& like, const TensorInfo& info, std::string_view argument);
+// The same for a product's weights, which beside f32 may also be f16 or bf16.
+void expect_weights_for(const TensorInfo& x, const TensorInfo& weights, std::string_view argument);
 // If `info` is present.
 void expect_shape(const TensorInfo& info, const Shape& shape, std::string_view argument);
 void expect_rank(const TensorInfo& info, int rank, std::string_view argument);

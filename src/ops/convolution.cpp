@@ -13,7 +13,7 @@ void check_operands(Inputs inputs, Layout layout, const Activation& activation) 
   const TensorInfo& x = inputs[in::x];
   expect_float(x, "x");
   spatial_shape(x, layout);
-  expect_type_of(x, inputs[in::weights], "weights");
+  expect_weights_for(x, inputs[in::weights], "weights");
   expect_rank(inputs[in::weights], x.rank(), "weights");
   expect_activation(activation);
 }
@@ -133,13 +133,15 @@ Definitions convolution_ops() {
            .in_place = {in::residual},
            .flops = typed<convolution_flops>,
            .sizes = typed<convolution_sizes>,
-           .size_options = size_options<Convolution, &Convolution::padding>()},
+           .size_options = size_options<Convolution, &Convolution::padding>(),
+           .computes_in_f32 = true},
           {.options = described<Deconvolution>,
            .inputs = {"x", "weights", "bias?"},
            .infer = typed<infer_deconvolution>,
            .flops = typed<deconvolution_flops>,
            .sizes = typed<deconvolution_sizes>,
-           .size_options = size_options<Deconvolution, &Deconvolution::padding>()}};
+           .size_options = size_options<Deconvolution, &Deconvolution::padding>(),
+           .computes_in_f32 = true}};
 }
 
 }  // namespace foveal::ops

@@ -71,6 +71,8 @@ struct Definition {
   std::vector<Sizes> (*sizes)(const Op&, const SizedNode&) = nullptr;
   SizeOptions size_options = {};
   Elements elements = Elements::mixed;
+  // Whether it takes f16 and bf16 by converting them, so that a graph may as well give it f32.
+  bool computes_in_f32 = false;
 
   std::string_view name() const { return options.name; }
 };

@@ -74,6 +74,8 @@ Definitions elementwise_ops() {
   const auto pointwise = [](Definition definition) {
     definition.sizes = sizes_of_broadcast;
     definition.elements = Elements::pointwise;
+    definition.computes_in_f32 =
+        definition.name() == Unary::name || definition.name() == Binary::name;
     return definition;
   };
   return {

@@ -25,6 +25,7 @@ class Key {
  public:
   template <class... Values>
   explicit Key(const Values&... values) {
+    bytes_.reserve(usual_size);
     add(values...);
   }
 
@@ -35,6 +36,8 @@ class Key {
   const std::string& bytes() const { return bytes_; }
 
  private:
+  static constexpr size_t usual_size = 120;
+
   void append(const Op& op);
   void append(const Quantization& quantization);
   void append(const TensorInfo& info);

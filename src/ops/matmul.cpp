@@ -29,7 +29,7 @@ TensorInfo as_matrix(TensorInfo info, bool transpose, int vector_axis) {
 
 Outputs infer_matmul(const MatMul& op, Inputs inputs) {
   expect_float(inputs[matmul_input::a], "a");
-  expect_type_of(inputs[matmul_input::a], inputs[matmul_input::b], "b");
+  expect_weights_for(inputs[matmul_input::a], inputs[matmul_input::b], "b");
   expect(inputs[matmul_input::a].rank() > 0, "a", "a vector or matrices", inputs[matmul_input::a]);
   expect(inputs[matmul_input::b].rank() > 0, "b", "a vector or matrices", inputs[matmul_input::b]);
   expect_activation(op.activation);
@@ -112,7 +112,8 @@ Definitions matmul_ops() {
            .inputs = {"a", "b", "bias?", "residual?"},
            .infer = typed<infer_matmul>,
            .flops = typed<matmul_flops>,
-           .sizes = typed<matmul_sizes>}};
+           .sizes = typed<matmul_sizes>,
+           .computes_in_f32 = true}};
 }
 
 }  // namespace foveal::ops

@@ -44,7 +44,8 @@ Definitions pooling_ops() {
            .inputs = {"x"},
            .infer = typed<infer_pooling>,
            .sizes = typed<pooling_sizes>,
-           .size_options = size_options<Pooling, &Pooling::padding>()}};
+           .size_options = size_options<Pooling, &Pooling::padding>(),
+           .computes_in_f32 = true}};
 }
 
 }  // namespace foveal::ops

@@ -51,12 +51,12 @@ std::vector<Sizes> resize_sizes(const Resize& op, const SizedNode& node) {
 }  // namespace
 
 Definitions resize_ops() {
-  return {
-      {.options = described<Resize>,
-       .inputs = {"x"},
-       .infer = typed<infer_resize>,
-       .sizes = typed<resize_sizes>,
-       .size_options = size_options<Resize, &Resize::shape, &Resize::scales, &Resize::steps>()}};
+  return {{.options = described<Resize>,
+           .inputs = {"x"},
+           .infer = typed<infer_resize>,
+           .sizes = typed<resize_sizes>,
+           .size_options = size_options<Resize, &Resize::shape, &Resize::scales, &Resize::steps>(),
+           .computes_in_f32 = true}};
 }
 
 }  // namespace foveal::ops

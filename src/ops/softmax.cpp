@@ -30,7 +30,8 @@ Definitions softmax_ops() {
            .inputs = {"x"},
            .infer = typed<infer_softmax>,
            .in_place = {0},
-           .sizes = sizes_of_first}};
+           .sizes = sizes_of_first,
+           .computes_in_f32 = true}};
 }
 
 }  // namespace foveal::ops

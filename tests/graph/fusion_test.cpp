@@ -123,6 +123,23 @@ TEST_F(Fusion, AMatMulTakesItsBiasResidualAndActivation) {
   EXPECT_EQ(run({apply(UnaryKind::gelu, apply(BinaryKind::add, y, x))}), "matmul+add+add+gelu");
 }
 
+TEST_F(Fusion, HalvesAreRoundedOnlyWhereTheyAreRead) {
+  const auto halves = [&](const Shape& shape) {
+    return cast(random.floats(shape), {DataType::f16});
+  };
+  inputs.add("x", halves({1, 8, 6, 6}));
+  const Value x = graph.input("x", inputs[0].info());
+  const Value map = graph.add(Convolution{}, {x, graph.constant(halves({5, 8, 1, 1}))});
+  const Value rows = graph.add(Reshape{{5, 36}}, {graph.add(Softmax{}, {map})});
+  graph.output("y", graph.add(MatMul{}, {rows, graph.constant(halves({36, 3}))}));
+  std::string work;
+  const Tensor y = Model(graph).run(inputs, [&](const Layer& layer) {
+    if (layer.op == "widen" || layer.op == "narrow") work += layer.op + " ";
+  })["y"];
+  EXPECT_EQ(work, "widen narrow ");
+  EXPECT_TRUE(matches(y, Model(graph, "reference").run(inputs)["y"], {.of_largest = 2e-3}));
+}
+
 }  // namespace
 
 }  // namespace foveal::test

@@ -192,6 +192,14 @@ TEST(ConvolutionErrors, NameTheArgument) {
   EXPECT_INVALID("strides", convolution(x, counting({2, 4, 3, 3}), {}, {.strides = {0, 1}}));
 }
 
+TEST_P(ConvolutionTest, WeightsOf16BitsBesideF32) {
+  const Tensor x = random.floats({1, 6, 7, 5});
+  const auto weights = [&](const Shape& shape) { return random.tensor({DataType::f16, shape}); };
+  check(Convolution{}, {x, weights({4, 6, 3, 3})}, convolution_tolerance);
+  check(Convolution{.groups = 6}, {x, weights({6, 1, 3, 3})}, convolution_tolerance);
+  check(Deconvolution{.strides = {2}}, {x, weights({6, 4, 3, 3})}, convolution_tolerance);
+}
+
 }  // namespace
 
 }  // namespace foveal::test

@@ -27,6 +27,15 @@ TEST_P(MatMulTest, EverySize) {
   }
 }
 
+TEST_P(MatMulTest, WeightsOf16BitsBesideF32) {
+  for (const DataType type : {DataType::f16, DataType::bf16}) {
+    for (const int64_t rows : {1, 9}) {
+      check(MatMul{}, {random.floats({rows, 21}), random.tensor({type, {21, 35}})},
+            matmul_tolerance);
+    }
+  }
+}
+
 TEST_P(MatMulTest, RandomBatchesTransposesAndAddends) {
   for (int round = 0; round < 150; ++round) {
     const MatMul op{random.flip(), random.flip(), random.pick({1.0f, -0.5f}),

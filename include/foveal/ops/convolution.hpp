@@ -17,6 +17,7 @@ enum class ConvolutionAlgorithm {
 ///
 /// Inputs: x; weights [outputs, inputs / groups, kernel...] in either layout; then, each optional,
 /// bias [outputs], a residual shaped like the result, and scale [outputs]. f32, f16 or bf16.
+/// Beside f32, the weights may have 16 bits.
 struct Convolution {
   static constexpr std::string_view name = "convolution";
   /// Per spatial axis, or one for all. Empty means 1.

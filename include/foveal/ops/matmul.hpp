@@ -8,7 +8,7 @@ namespace foveal {
 /// activation(α·a·b + β·bias + residual), with leading axes broadcast as in NumPy.
 ///
 /// Inputs: a [..., M, K]; b [..., K, N]; then, each optional, a bias and a residual that broadcast
-/// to the result. f32, f16 or bf16.
+/// to the result. f32, f16 or bf16, all of one type, but that b may have 16 bits beside f32.
 struct MatMul {
   static constexpr std::string_view name = "matmul";
   bool transpose_a = false;

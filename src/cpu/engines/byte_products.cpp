@@ -73,8 +73,9 @@ ProductTerms::Lists ProductTerms::make_lists(const Request& request,
     lists.multipliers.resize(channels_ + column_slack);
     const auto [low, high] = ops::clamp_of(product.activation).value();
     const uint8_t flip = flip_of(out.type);
-    lists.stage = {unsigned_zero_point(out), static_cast<uint8_t>(nearest_step(out, low) + flip),
-                   static_cast<uint8_t>(nearest_step(out, high) + flip), flip};
+    lists.requantization = {unsigned_zero_point(out),
+                            static_cast<uint8_t>(nearest_step(out, low) + flip),
+                            static_cast<uint8_t>(nearest_step(out, high) + flip), flip};
   }
   if (weights != nullptr && (!bias_.present() || request.inputs[bias_input].constant.present())) {
     lists.biases.resize(matrices_ * channels_ + column_slack);

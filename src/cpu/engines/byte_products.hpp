@@ -60,14 +60,14 @@ class ProductTerms {
   ColumnTerms at(const int32_t* biases, int64_t matrix, int64_t channel) const {
     const std::vector<float>& multipliers = lists_->multipliers;
     return {biases + matrix * channels_ + channel,
-            multipliers.empty() ? nullptr : multipliers.data() + channel, lists_->stage};
+            multipliers.empty() ? nullptr : multipliers.data() + channel, lists_->requantization};
   }
 
  private:
   struct Lists {
     Quantization unit;
     std::vector<float> multipliers = {};
-    ByteStage stage = {};
+    Requantization requantization = {};
     // Empty unless the weights and the bias are constants.
     std::vector<int32_t> biases = {};
   };

@@ -53,17 +53,17 @@ SlidingRows::Item SlidingRows::item(const RunContext& context, const float* x, i
   item.first_taps = offsets + count;
   item.first_pixels = offsets + 2 * count;
   const ops::SlidingAxis& along = axes_[2];
-  item.row = {x + item.image * x_.batch_stride + item.channel,
-              offsets,
-              count,
-              x_.stride[2],
-              std::min(channel_block_, x_.channels - item.channel),
-              along.input,
-              along.output,
-              along.window,
-              along.stride,
-              along.dilation,
-              along.before};
+  item.row = {.x = x + item.image * x_.batch_stride + item.channel,
+              .rows = offsets,
+              .row_count = count,
+              .pixel_stride = x_.stride[2],
+              .channels = std::min(channel_block_, x_.channels - item.channel),
+              .input_width = along.input,
+              .output_width = along.output,
+              .window = along.window,
+              .stride = along.stride,
+              .dilation = along.dilation,
+              .before = along.before};
   return item;
 }
 

@@ -179,8 +179,15 @@ class PhaseDeconvolution final : public Kernel {
           weights + unit / phase.gemm.panels() * group_inputs_ * per_input + columns.begin;
       float* to = packed + packed_offset(phase, unit);
       for (const int64_t tap : phase.taps) {
-        phase.gemm.pack({from + tap * group_outputs_, 1, per_input, columns.size(), group_inputs_,
-                         1, nullptr, 1, to});
+        phase.gemm.pack({.from = from + tap * group_outputs_,
+                         .column_stride = 1,
+                         .depth_stride = per_input,
+                         .columns = columns.size(),
+                         .depth = group_inputs_,
+                         .taps = 1,
+                         .scale = nullptr,
+                         .factor = 1,
+                         .to = to});
         to += group_inputs_ * phase.gemm.packed_width(panel);
       }
     }

@@ -29,8 +29,15 @@ class DepthwiseConvolution final : public Kernel {
     const auto pack = [this, panel = kernels_for<GemmKernels>(request).pack](
                           int64_t vector, const float* weights, const float* scale, float* packed) {
       const int64_t channel = vector * lanes_;
-      panel({weights + channel * taps_, taps_, 1, std::min(lanes_, setup_.out.channels - channel),
-             taps_, 1, scale != nullptr ? scale + channel : nullptr, 1, packed + channel * taps_});
+      panel({.from = weights + channel * taps_,
+             .column_stride = taps_,
+             .depth_stride = 1,
+             .columns = std::min(lanes_, setup_.out.channels - channel),
+             .depth = taps_,
+             .taps = 1,
+             .scale = scale != nullptr ? scale + channel : nullptr,
+             .factor = 1,
+             .to = packed + channel * taps_});
     };
     const int64_t vectors = ceil_div(setup_.out.channels, lanes_);
     weights_ = PackedWeights(

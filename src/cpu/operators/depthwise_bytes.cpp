@@ -90,14 +90,19 @@ class ByteDepthwise final : public Kernel {
               const Window pixels{x, std::min(x + piece_pixels_, axes_[2].output)};
               fill_line(context.input<uint8_t>(0) + image * x_.batch_stride + channel, y, pixels,
                         channels, line_.in(context, worker));
-              kernels_.depthwise({line_.in(context, worker), tap_offsets_.data(),
-                                  std::ssize(tap_offsets_), axes_[2].stride * piece_channels_,
-                                  reinterpret_cast<const int32_t*>(weights) + sums_size() +
-                                      channel * std::ssize(tap_offsets_),
-                                  in_pairs_, terms_.at(biases, 0, channel), channels, pixels.size(),
-                                  context.output() + image * out_.batch_stride +
-                                      (y * axes_[2].output + x) * out_.pixel_stride() + channel,
-                                  out_.pixel_stride()});
+              kernels_.depthwise({.line = line_.in(context, worker),
+                                  .tap_offsets = tap_offsets_.data(),
+                                  .taps = std::ssize(tap_offsets_),
+                                  .step = axes_[2].stride * piece_channels_,
+                                  .weights = reinterpret_cast<const int32_t*>(weights) +
+                                             sums_size() + channel * std::ssize(tap_offsets_),
+                                  .in_pairs = in_pairs_,
+                                  .terms = terms_.at(biases, 0, channel),
+                                  .channels = channels,
+                                  .pixels = pixels.size(),
+                                  .out = context.output() + image * out_.batch_stride +
+                                         (y * axes_[2].output + x) * out_.pixel_stride() + channel,
+                                  .out_stride = out_.pixel_stride()});
             }
           }
         });

@@ -105,17 +105,22 @@ class HalfProduct : public Kernel {
                        unit / panels_ * form_.group_outputs + column;
               };
               multiply_halves(
-                  {x + task.image * image_stride + unit / panels_ * form_.group_inputs,
-                   form_.row_offsets.data() + task.lines.begin, task.lines.size(),
-                   form_.segments.data(), std::ssize(form_.segments),
-                   reinterpret_cast<const uint16_t*>(weights_.raw_data()) +
-                       unit * weights_.strides()[0],
-                   std::min(half_panel_width, form_.group_outputs - column),
-                   has_residual_
-                       ? context.input<uint16_t>(in::residual) + place(form_.residual_strides)
-                       : nullptr,
-                   form_.residual_strides[1], context.output<uint16_t>() + place(form_.out_strides),
-                   form_.out_strides[1], low_, high_});
+                  {.a = x + task.image * image_stride + unit / panels_ * form_.group_inputs,
+                   .row_offsets = form_.row_offsets.data() + task.lines.begin,
+                   .rows = task.lines.size(),
+                   .segments = form_.segments.data(),
+                   .segment_count = std::ssize(form_.segments),
+                   .b = reinterpret_cast<const uint16_t*>(weights_.raw_data()) +
+                        unit * weights_.strides()[0],
+                   .columns = std::min(half_panel_width, form_.group_outputs - column),
+                   .addend = has_residual_ ? context.input<uint16_t>(in::residual) +
+                                                 place(form_.residual_strides)
+                                           : nullptr,
+                   .addend_stride = form_.residual_strides[1],
+                   .out = context.output<uint16_t>() + place(form_.out_strides),
+                   .out_stride = form_.out_strides[1],
+                   .low = low_,
+                   .high = high_});
             }
           }
         });

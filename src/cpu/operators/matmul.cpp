@@ -144,8 +144,15 @@ class MatMulKernel final : public Kernel {
     const std::byte* b =
         context.input(operand::b) +
         (matrices_.offsets(at[Lines::matrix])[1] + column * column_stride_) * size_of(b_type_);
-    multiply_row_({context.input<float>(operand::a) + at[Lines::left], b, b_type_, column_stride_,
-                   depth_stride_, block.columns, gemm_.depth(), op_.alpha, block.out});
+    multiply_row_({.a = context.input<float>(operand::a) + at[Lines::left],
+                   .b = b,
+                   .type = b_type_,
+                   .column_stride = column_stride_,
+                   .depth_stride = depth_stride_,
+                   .columns = block.columns,
+                   .depth = gemm_.depth(),
+                   .factor = op_.alpha,
+                   .out = block.out});
     epilogue_.apply(block.out, 1, block.columns, 0);
   }
 

@@ -80,12 +80,19 @@ class LayerNormKernel final : public Kernel {
 
   void run(const RunContext& context) const override {
     const Nest::Offsets& strides = tiling_.columns().strides;
-    tiling_.run(
-        context.executor, 0.2 * static_cast<double>(length_), [&](const Tiling::Tile& tile) {
-          kernel_({context.input<float>(0) + tile.at[1], strides[1],
-                   context.output<float>() + tile.at[0], strides[0], length_, tile.columns,
-                   context.input<float>(1), context.input<float>(2), op_.epsilon, !op_.rms});
-        });
+    tiling_.run(context.executor, 0.2 * static_cast<double>(length_),
+                [&](const Tiling::Tile& tile) {
+                  kernel_({.x = context.input<float>(0) + tile.at[1],
+                           .x_stride = strides[1],
+                           .out = context.output<float>() + tile.at[0],
+                           .out_stride = strides[0],
+                           .length = length_,
+                           .count = tile.columns,
+                           .scale = context.input<float>(1),
+                           .bias = context.input<float>(2),
+                           .epsilon = op_.epsilon,
+                           .centres = !op_.rms});
+                });
   }
 
  private:

@@ -141,11 +141,17 @@ class PadKernel final : public Kernel {
       if (outside) down.source = filled;
       std::byte* out_row = out + row * rows_.out_stride * size;
       if (row_kernel_ != nullptr && down.source != filled) {
-        row_kernel_({down.length, columns_.input, x + down.source * rows_.x_stride * size,
-                     down.step * rows_.x_stride, out_row, rows_.out_stride, columns_.before,
-                     columns_.output - columns_.input - columns_.before,
-                     mode_ == PadMode::constant ? nullptr : border_sources_.data(), value_,
-                     streams_ && down.length >= 8},
+        row_kernel_({.rows = down.length,
+                     .width = columns_.input,
+                     .x = x + down.source * rows_.x_stride * size,
+                     .x_stride = down.step * rows_.x_stride,
+                     .out = out_row,
+                     .out_stride = rows_.out_stride,
+                     .before = columns_.before,
+                     .after = columns_.output - columns_.input - columns_.before,
+                     .sources = mode_ == PadMode::constant ? nullptr : border_sources_.data(),
+                     .value = value_,
+                     .streams = streams_ && down.length >= 8},
                     size);
       } else {
         copy_rectangles(down, columns, x, out_row);

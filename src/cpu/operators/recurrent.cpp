@@ -39,9 +39,15 @@ class LayerMatrix {
                                           float* packed) {
       const int64_t direction = part / gemm_.panels();
       const Window columns = gemm_.columns_of(part % gemm_.panels());
-      gemm_.pack({from + (direction * shape[1] + rows.begin + columns.begin) * depth_, depth_, 1,
-                  columns.size(), depth_, 1, nullptr, 1,
-                  packed + direction * size_ + columns.begin * depth_});
+      gemm_.pack({.from = from + (direction * shape[1] + rows.begin + columns.begin) * depth_,
+                  .column_stride = depth_,
+                  .depth_stride = 1,
+                  .columns = columns.size(),
+                  .depth = depth_,
+                  .taps = 1,
+                  .scale = nullptr,
+                  .factor = 1,
+                  .to = packed + direction * size_ + columns.begin * depth_});
     };
     // Weights that nearly fill the cache stay there only if they lie on one huge page, since small
     // pages compete for the same sets.

@@ -123,8 +123,15 @@ class WinogradConvolution final : public Kernel {
     const int64_t depth = 9 * x_.channels;
     float* signs = packed + signs_offset(panel);
     packed += packed_offset(panel);
-    gemm_.pack({weights + filters.begin * depth, depth, 1, filters.size(), depth, 9,
-                scale != nullptr ? scale + filters.begin : nullptr, 1, packed});
+    gemm_.pack({.from = weights + filters.begin * depth,
+                .column_stride = depth,
+                .depth_stride = 1,
+                .columns = filters.size(),
+                .depth = depth,
+                .taps = 9,
+                .scale = scale != nullptr ? scale + filters.begin : nullptr,
+                .factor = 1,
+                .to = packed});
     transforms_.weights(packed, x_.channels * gemm_.packed_width(panel), packed, signs);
   }
 

@@ -13,6 +13,8 @@ void optimize(Ir& ir, Backend& backend, WeightCache& weights) {
       remove_dead_nodes(ir);
       pass(ir);
     }
+    remove_dead_nodes(ir);
+    if (backend.widens_halves()) widen_halves(ir);
   }
   remove_dead_nodes(ir);
 }

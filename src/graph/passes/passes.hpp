@@ -6,7 +6,7 @@
 
 namespace foveal::graph {
 
-// Runs the passes that hold for all sizes: those below, up to fuse_activations.
+// Runs the passes that hold for all sizes: those below, up to widen_halves.
 void optimize(Ir& ir, Backend& backend, WeightCache& weights);
 
 // Each pass has a file. They run in this order.
@@ -27,6 +27,8 @@ void fold_padding(Ir& ir);
 void fold_channel_scales(Ir& ir);
 void fuse_residuals(Ir& ir);
 void fuse_activations(Ir& ir);
+// Keeps f16 and bf16 values in f32 from one node to the next.
+void widen_halves(Ir& ir);
 
 // Those below block for the cache, so they add guards on how large the maps are.
 

@@ -116,11 +116,11 @@ Terms attention(Call& call) {
       unless_blind(grouped_product(weights.cast(wide_values.type()), wide_values, {}))
           .cast(queries.type());
 
-  const Terms stages = {raw, capped, scores, unless_blind(weights)};
+  const Terms by_mode = {raw, capped, scores, unless_blind(weights)};
   const int64_t shown = call.integer("qk_matmul_output_mode", 0);
   expect(shown >= 0 && shown < 4, "qk_matmul_output_mode", "0 to 3", shown);
   return {call[in::queries].rank() == 3 ? merge_heads(result) : result, keys, values,
-          stages[shown].cast(queries.type())};
+          by_mode[shown].cast(queries.type())};
 }
 
 Terms rotary_embedding(Call& call) {

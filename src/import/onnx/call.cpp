@@ -1,6 +1,5 @@
 #include "import/onnx/call.hpp"
 
-#include "core/backend.hpp"
 #include "core/elements.hpp"
 #include "core/fork.hpp"
 #include "graph/folding.hpp"
@@ -12,13 +11,8 @@ Call::Call(const NodeSettings& node, graph::Tracer& tracer, const std::vector<Va
 
 const Converter* find_converter(std::string_view name) {
   const auto& all = computed_once([] {
-    const Converters list =
-        concatenated({attention_converters(), contraction_converters(), elementwise_converters(),
-                      indexing_converters(), normalization_converters(), quantization_converters(),
-                      recurrent_converters(), reduction_converters(), selection_converters(),
-                      resampling_converters(), shape_converters(), window_converters()});
     std::map<std::string_view, Converter> by_name;
-    for (const Converter& converter : list) by_name.emplace(converter.name, converter);
+    for (const Converter& converter : all_families()) by_name.emplace(converter.name, converter);
     return by_name;
   });
   return all.contains(name) ? &all.at(name) : nullptr;

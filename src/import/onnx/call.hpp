@@ -133,17 +133,7 @@ std::optional<int> counted_axis(const NodeSettings& node);
 // With its SizeOptions.
 std::pair<Convolution, Sizes> convolution_of(const Call& call);
 
-Converters attention_converters();
-Converters contraction_converters();
-Converters elementwise_converters();
-Converters indexing_converters();
-Converters normalization_converters();
-Converters quantization_converters();
-Converters recurrent_converters();
-Converters reduction_converters();
-Converters resampling_converters();
-Converters selection_converters();
-Converters shape_converters();
-Converters window_converters();
+// Written by the build, which finds each function of this folder that gives such a list.
+Converters all_families();
 
 }  // namespace foveal::onnx

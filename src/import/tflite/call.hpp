@@ -103,8 +103,7 @@ struct Converter {
 
 using Converters = std::vector<Converter>;
 
-Converters elementwise_converters();
-Converters layer_converters();
-Converters movement_converters();
+// Written by the build, which finds each function of this folder that gives such a list.
+Converters all_families();
 
 }  // namespace foveal::tflite

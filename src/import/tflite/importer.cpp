@@ -5,7 +5,6 @@
 #include <cmath>
 #include <set>
 
-#include "core/backend.hpp"
 #include "core/bools.hpp"
 #include "core/fork.hpp"
 #include "import/tflite/builtins.hpp"
@@ -42,9 +41,7 @@ enum { data, data_offset, data_size };
 }  // namespace field
 
 const Converter* find_converter(std::string_view name) {
-  const Converters& all = computed_once([] {
-    return concatenated({elementwise_converters(), layer_converters(), movement_converters()});
-  });
+  const Converters& all = computed_once([] { return all_families(); });
   const auto found = std::find_if(
       all.begin(), all.end(), [&](const Converter& converter) { return converter.name == name; });
   return found == all.end() ? nullptr : &*found;

@@ -190,18 +190,18 @@ class Contractor {
   void launch(const Contraction& work, const Tiling& tiling, const Array& partials) const {
     const int64_t split_steps =
         round_up(std::max<int64_t>(ceil_div(size_.steps, tiling.splits), 1), tiling.slices);
-    const ProductLayout product{ceil_div(size_.columns, tiling.columns),
-                                ceil_div(size_.rows, tiling.rows),
-                                ceil_div(size_.steps, split_steps),
-                                ceil_div(work.x.shape[1], format_.chunk),
-                                size_.rows,
-                                size_.columns,
-                                round_up(size_.columns, 4),
-                                size_.steps,
-                                split_steps,
-                                size_.batches,
-                                is_flat_ ? 1 : 0,
-                                has_whole_chunks(work, format_.chunk) ? 1 : 0};
+    const ProductLayout product{.column_tiles = ceil_div(size_.columns, tiling.columns),
+                                .row_tiles = ceil_div(size_.rows, tiling.rows),
+                                .splits = ceil_div(size_.steps, split_steps),
+                                .tap_chunks = ceil_div(work.x.shape[1], format_.chunk),
+                                .rows = size_.rows,
+                                .columns = size_.columns,
+                                .padded_columns = round_up(size_.columns, 4),
+                                .steps = size_.steps,
+                                .split_steps = split_steps,
+                                .batch_count = size_.batches,
+                                .is_flat = is_flat_ ? 1 : 0,
+                                .has_whole_chunks = has_whole_chunks(work, format_.chunk) ? 1 : 0};
     const WindowAxes window(work.window);
     const Epilogue& epilogue = work.epilogue;
     const std::string defines = epilogue.defines(work.x.type);

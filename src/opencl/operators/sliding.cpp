@@ -43,7 +43,7 @@ void record_depthwise(Recorder& recorder, const Convolution& op) {
   const ops::SlidingWindow window = ops::sliding_window(op, request.inputs);
   const Array x = recorder.input(in::x).stored().as_maps(op.layout);
   const Array out = recorder.output().stored().as_maps(op.layout);
-  const TensorInfo by_tap(request.inputs[in::weights].type,
+  const TensorInfo by_tap(is_float(x.type) ? x.type : request.inputs[in::weights].type,
                           {window[0].window, window[1].window, window[2].window, out.shape[1]});
   const Array weights =
       recorder.derived(in::weights, "by tap", by_tap, [&](const Array& from, const Array& to) {

@@ -66,11 +66,11 @@ HWY_INLINE void add_fours(Ints& sum, const Fours<false>& a, const Fours<true>& b
 
 class Requantizer {
  public:
-  explicit Requantizer(const ByteStage& stage)
-      : zero_point_(hn::Set(shorts, stage.zero_point)),
-        low_(hn::Set(bytes, stage.low)),
-        high_(hn::Set(bytes, stage.high)),
-        flip_(hn::Set(bytes, stage.flip)) {}
+  explicit Requantizer(const Requantization& to)
+      : zero_point_(hn::Set(shorts, to.zero_point)),
+        low_(hn::Set(bytes, to.low)),
+        high_(hn::Set(bytes, to.high)),
+        flip_(hn::Set(bytes, to.flip)) {}
 
   static HWY_INLINE Ints scaled(Ints sum, Floats multiplier) {
     return nearest(hn::Min(hn::ConvertTo(floats, sum) * multiplier, splat(512)));
@@ -129,7 +129,7 @@ HWY_INLINE void finish_tile(const ByteBlock& block, int64_t first, Ints (&sums)[
   }
   // A vector of bytes holds a row, or several narrow ones.
   constexpr int parts = Vectors > 2 ? 1 : 4 / Vectors;
-  const Requantizer requantize(block.terms.stage);
+  const Requantizer requantize(block.terms.requantization);
   const auto multipliers = quad_of(
       [&](int v) FOVEAL_INLINE { return load(block.terms.multipliers + v % Vectors * lanes); });
   uint8_t* out = static_cast<uint8_t*>(block.out) + first * stride;
@@ -309,7 +309,7 @@ template <bool InPairs, int Taps>
 void depthwise_with(const DepthwiseLine& given) {
   const DepthwiseLine row = given;
   const int64_t taps = Taps > 0 ? Taps : row.taps;
-  const Requantizer requantize(row.terms.stage);
+  const Requantizer requantize(row.terms.requantization);
   for (int64_t c = 0; c < row.channels; c += lanes) {
     const Ints bias = get(ints, row.terms.bias + c);
     const Floats multiplier = load(row.terms.multipliers + c);

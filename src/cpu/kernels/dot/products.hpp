@@ -9,7 +9,7 @@ namespace foveal::cpu {
 
 // A sum becomes a byte by one multiply in f32, rounding half to even, and then this. Signed results
 // are made as unsigned ones, and their top bit is flipped.
-struct ByteStage {
+struct Requantization {
   int16_t zero_point = 0;
   uint8_t low = 0;
   uint8_t high = 255;
@@ -21,7 +21,7 @@ struct ColumnTerms {
   const int32_t* bias;
   // Null to store the sums themselves.
   const float* multipliers;
-  ByteStage stage;
+  Requantization requantization;
 };
 
 // A run of a row of A, in fours of bytes.
