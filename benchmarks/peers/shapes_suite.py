@@ -115,7 +115,8 @@ def decoding(random: np.random.Generator, prompt: int = 16, tokens: int = 112) -
 
 LOOP = """<ir_version: 9, opset_import: ["": 18]>
 g (float[16] x, float[16] step, float limit, bool begin) => (float[16] last, float[N] peaks) {
-    last, peaks = Loop("", begin, x) <body = b (int64 i, bool go, float[16] v) => (bool on, float[16] w, float m) {
+    last, peaks = Loop("", begin, x) <body =
+    b (int64 i, bool go, float[16] v) => (bool on, float[16] w, float m) {
         w = Add(v, step)
         m = ReduceMax <keepdims = 0> (w)
         on = Less(m, limit)

@@ -206,7 +206,8 @@ def test_a_cancelled_run_leaves_a_growing_cache_as_it_was():
 def test_loops_and_branches_nest_and_change_their_shapes(model_device):
     content = parsed(
         """g (float[N] x, int64 trips) => (grown, sums) {
-            grown, sums = Loop(trips, "", x) <body = b (int64 i, bool go, float[M] v) => (bool on, w, float s) {
+            grown, sums = Loop(trips, "", x) <body =
+            b (int64 i, bool go, float[M] v) => (bool on, w, float s) {
                 on = Identity(go)
                 s = ReduceSum <keepdims = 0> (v)
                 positive = Greater(s, zero)
@@ -268,7 +269,8 @@ def test_a_scan_goes_along_any_axis_either_way(model_device):
 def test_a_list_of_unlike_entries_is_refused():
     content = parsed(
         """g (float[N] x, int64 trips) => (last, all) {
-            [doubling] last, all = Loop(trips, "", x) <body = b (int64 i, bool go, float[M] v) => (bool on, w, e) {
+            [doubling] last, all = Loop(trips, "", x) <body =
+            b (int64 i, bool go, float[M] v) => (bool on, w, e) {
                 on = Identity(go)
                 w = Concat <axis = 0> (v, v)
                 e = Identity(v)

@@ -37,8 +37,9 @@ class OpenClBackend final : public Backend {
   int64_t compute_units() const { return compute_units_; }
   Backend& host() const { return *host_; }
   Memory& memory() const { return *memory_; }
-  cl::Program program(std::string_view file, const std::string& defines) {
-    return programs_.get(file, build_options_ + defines);
+  std::shared_ptr<KernelObject> kernel(std::string_view file, const std::string& defines,
+                                       const char* function) {
+    return programs_.lend(file, build_options_ + defines, function);
   }
   TuningFile& tuning() { return tuning_; }
   // Empty unless the tuner is on.

@@ -77,6 +77,7 @@ struct Lazy<Name, Result(Args...)> {
 #define clRetainMemObject FOVEAL_LAZY(clRetainMemObject)
 #define clRetainProgram FOVEAL_LAZY(clRetainProgram)
 #define clSetKernelArg FOVEAL_LAZY(clSetKernelArg)
+#define clWaitForEvents FOVEAL_LAZY(clWaitForEvents)
 #define cl foveal_cl
 // NOLINTEND(readability-identifier-naming)
 

@@ -1,5 +1,7 @@
 #include "opencl/memory.hpp"
 
+#include <bit>
+
 #include "opencl/backend.hpp"
 
 namespace foveal::opencl {
@@ -20,6 +22,7 @@ class Memory::Buffer final : public DeviceMemory {
   Buffer(const Buffer&) = delete;
   Buffer& operator=(const Buffer&) = delete;
   ~Buffer() override {
+    if (written_() != nullptr) clWaitForEvents(1, &written_());
     if (bytes_ > 0) owner_->take_back(std::move(buffer_), bytes_);
   }
 
@@ -39,7 +42,18 @@ class Memory::Buffer final : public DeviceMemory {
     checked([&] { owner_->queue_.enqueueWriteBuffer(buffer_, CL_TRUE, offset, bytes, source); });
   }
 
+  void write_later(std::span<const std::byte> bytes) {
+    pending_.assign(bytes.begin(), bytes.end());
+    checked([&] {
+      owner_->queue_.enqueueWriteBuffer(buffer_, CL_FALSE, 0, pending_.size(), pending_.data(),
+                                        nullptr, &written_);
+    });
+  }
+
  private:
+  // The driver may read these until the event.
+  std::vector<std::byte> pending_;
+  cl::Event written_;
   std::shared_ptr<Memory> owner_;
   cl::Buffer buffer_;
   int64_t bytes_;
@@ -76,6 +90,15 @@ std::shared_ptr<DeviceMemory> Memory::allocate(int64_t bytes) {
   auto lent = std::make_shared<Buffer>(shared_from_this(), std::move(buffer), bytes);
   used_bytes_ += bytes;
   return lent;
+}
+
+std::shared_ptr<DeviceMemory> Memory::upload_table(std::span<const std::byte> bytes) {
+  // Few sizes, so that a new shape finds idle buffers.
+  std::shared_ptr<DeviceMemory> memory =
+      allocate(std::min(static_cast<int64_t>(std::bit_ceil(bytes.size())),
+                        std::max(limits_.allocation, std::ssize(bytes))));
+  if (!bytes.empty()) static_cast<Buffer&>(*memory).write_later(bytes);
+  return memory;
 }
 
 std::shared_ptr<DeviceMemory> Memory::adopt(const cl::Buffer& buffer) {

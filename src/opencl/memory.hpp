@@ -9,6 +9,8 @@
 
 namespace foveal::opencl {
 
+inline constexpr int64_t max_table_bytes = 64 << 10;
+
 // A device's buffers. Drivers are slow to create and free them, so those that fall idle are kept
 // for a while. The queue is in order, so one may be lent again while commands still use it.
 class Memory : public std::enable_shared_from_this<Memory> {
@@ -16,6 +18,8 @@ class Memory : public std::enable_shared_from_this<Memory> {
   Memory(cl::CommandQueue queue, const OpenClLimits& limits);
 
   std::shared_ptr<DeviceMemory> allocate(int64_t bytes);
+  // A copy of a few bytes, made without waiting for the queue.
+  std::shared_ptr<DeviceMemory> upload_table(std::span<const std::byte> bytes);
   std::shared_ptr<DeviceMemory> adopt(const cl::Buffer& buffer);
   // For use within one operator's commands. All operators share the buffer of each slot.
   std::shared_ptr<DeviceMemory> scratch(size_t slot, int64_t bytes);

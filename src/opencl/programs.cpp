@@ -29,11 +29,31 @@ Programs::Programs(const cl::CommandQueue& queue, std::string identity,
       identity_(std::move(identity)),
       cache_(std::move(cache_folder)) {}
 
-cl::Program Programs::get(std::string_view file, const std::string& options) {
+std::shared_ptr<KernelObject> Programs::lend(std::string_view file, const std::string& options,
+                                             const char* function) {
   const std::scoped_lock lock(mutex_);
-  cl::Program& program = built_[fmt::format("{} {}", file, options)];
-  if (program() == nullptr) program = build(file, options);
-  return program;
+  Built& built = built_[std::string(file) + options];
+  if (built.program() == nullptr) built.program = build(file, options);
+  std::shared_ptr<Idle>& idle = built.by_function[function];
+  if (!idle) idle = std::make_shared<Idle>();
+  const auto take_back = [idle](KernelObject* lent) {
+    const std::unique_ptr<KernelObject> owned(lent);
+    const std::scoped_lock idle_lock(idle->mutex);
+    idle->kernels.push_back(std::move(*owned));
+  };
+  std::unique_ptr<KernelObject> object;
+  if (const std::scoped_lock idle_lock(idle->mutex); !idle->kernels.empty()) {
+    object = std::make_unique<KernelObject>(std::move(idle->kernels.back()));
+    idle->kernels.pop_back();
+  }
+  if (!object) {
+    const cl::Kernel kernel(built.program, function);
+    object = std::make_unique<KernelObject>(KernelObject{
+        kernel,
+        static_cast<int64_t>(kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(devices_[0])),
+        static_cast<int64_t>(kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(devices_[0]))});
+  }
+  return {object.release(), take_back};
 }
 
 cl::Program Programs::build(std::string_view file, const std::string& options) const {

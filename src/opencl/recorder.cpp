@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "core/host_copy.hpp"
+#include "ops/key.hpp"
 
 namespace foveal::opencl {
 
@@ -111,6 +112,10 @@ Array Recorder::constant(const Tensor& values) {
   const TensorInfo packed = packed_in_order(values.info(), memory_order(values.info()));
   Tensor source = values;
   if (values.info() != packed) (source = Tensor(packed)).copy_from(values);
+  if (packed.bytes() <= max_table_bytes) {
+    return {packed, backend_.memory().upload_table(
+                        {source.raw_data(), static_cast<size_t>(packed.bytes())})};
+  }
   Array array = own_array(packed);
   array.memory->write(source.raw_data(), packed.bytes(), 0);
   return array;
@@ -172,8 +177,8 @@ Array Recorder::derived(size_t index, const std::string& key, const TensorInfo& 
     now([&] { make(constant(source), result); });
     return result.memory;
   };
-  return {info, created_on_device(index, fmt::format("{} {} {}", info, info.strides, key),
-                                  extent_of(info).end, make_now)};
+  return {info,
+          created_on_device(index, ops::Key(info, key).bytes(), extent_of(info).end, make_now)};
 }
 
 std::shared_ptr<DeviceMemory> Recorder::created_on_device(
@@ -231,16 +236,13 @@ void Recorder::Launch::add(LogFaults /*tag*/) {
 void Recorder::add_launch(const Function& function, int64_t work_items, Launch launch) {
   if (work_items == 0) return;
   const int64_t group = function.group_size > 0 ? function.group_size : group_size_;
-  cl::Kernel kernel(
-      backend_.program(
-          function.file,
-          fmt::format(" -DGROUP_SIZE={}{}{}", group,
-                      launch.reach > max_short_reach ? " -DLONG_INDEX" : "", function.defines)),
+  const std::shared_ptr<KernelObject> object = backend_.kernel(
+      function.file,
+      fmt::format(" -DGROUP_SIZE={}{}{}", group,
+                  launch.reach > max_short_reach ? " -DLONG_INDEX" : "", function.defines),
       function.name);
-  if (std::cmp_greater(group,
-                       kernel.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(backend_.device())) ||
-      std::cmp_greater(kernel.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(backend_.device()),
-                       backend_.limits().local_memory)) {
+  cl::Kernel& kernel = object->kernel;
+  if (group > object->max_group_size || object->local_memory > backend_.limits().local_memory) {
     throw GroupTooLarge{function.name};
   }
   for (const auto& [position, bytes] : launch.values) {
@@ -261,9 +263,9 @@ void Recorder::add_launch(const Function& function, int64_t work_items, Launch l
     }
   }
   logs_faults_ = logs_faults_ || launch.fault_log;
-  steps_.emplace_back([&queue = backend_.queue(), kernel, bound, held = std::move(launch.held),
-                       log = launch.fault_log, range = round_up(work_items, group),
-                       group](const RunContext& context) mutable {
+  steps_.emplace_back([&queue = backend_.queue(), object, &kernel, bound,
+                       held = std::move(launch.held), log = launch.fault_log,
+                       range = round_up(work_items, group), group](const RunContext& context) {
     for (const Bound& array : bound) {
       bind(kernel, array.position, operand_of(context, array.operand).advanced(array.view.offset),
            array.view);
