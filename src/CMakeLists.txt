@@ -50,6 +50,8 @@ function(foveal_families layer type header)
     COMMAND ${CMAKE_COMMAND} -DNAMESPACE=${namespace} -DTYPE=${type} -DHEADER=${header} "-DSOURCES=${sources}"
             -DOUTPUT=${output} -P ${script})
   target_sources(foveal_${layer} PRIVATE ${output})
+  # The linter reads the batches without building anything.
+  set_source_files_properties(${output} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()
 
 foveal_layer(ops ops/*.cpp ops/vision/*.cpp)

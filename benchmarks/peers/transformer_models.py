@@ -72,7 +72,7 @@ def segformer(folder: Path) -> Path:
     )
 
 
-class WithCache(torch.nn.Module):
+class WithCache(torch.nn.Module):  # type: ignore[misc]
     """A language model whose cache is a flat list of each layer's keys and values."""
 
     def __init__(self, network: Any) -> None:

@@ -131,8 +131,9 @@ std::vector<nb::dict> describe_functions() {
 
 Function function(std::string_view name, const Op& preset, std::string doc, const Form& form) {
   Function made{std::string(name), std::move(doc), form.inputs, {}, preset};
-  if (made.inputs.empty())
+  if (made.inputs.empty()) {
     made.inputs.assign(input_names(preset).begin(), input_names(preset).end());
+  }
   made.options.resize(form.only.size());
   edit_options(preset, [&](std::string_view option, OptionPointer value) {
     const auto is_in = [&](const Form::Names& names) {
@@ -159,8 +160,9 @@ Function function(std::string_view name, const Op& preset, std::string doc, cons
 Op Function::make(const nb::list& values) const {
   auto place = places.begin();
   return edit_options(preset, [&](std::string_view /*name*/, OptionPointer option) {
-    if (const std::optional<size_t> index = *place++)
+    if (const std::optional<size_t> index = *place++) {
       read_option(options[*index].name, values[*index], option);
+    }
   });
 }
 

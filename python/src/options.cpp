@@ -21,8 +21,9 @@ std::string source_for(const T& option) {
 
 std::string annotation_for(const WordOption& option) {
   std::string list;
-  for (const std::string_view word : option.words)
+  for (const std::string_view word : option.words) {
     list += (list.empty() ? "'" : ", '") + std::string(word) + "'";
+  }
   return "Literal[" + list + (option.is_optional ? "] | None" : "]");
 }
 

@@ -89,8 +89,9 @@ std::optional<std::vector<int64_t>> Formulas::evaluate(std::span<const int64_t> 
   evaluate_next(value_count_);
   for (const auto& [relation, a, b, holds] : guards_) {
     const bool is_equality = relation == Symbols::Guard::equal;
-    if ((is_equality ? values[a] == values[b] : values[a] < values[b]) != holds)
+    if ((is_equality ? values[a] == values[b] : values[a] < values[b]) != holds) {
       return std::nullopt;
+    }
   }
   return values;
 }

@@ -35,8 +35,9 @@ std::vector<Life> find_lives(const Ir& ir, const Placement& placement) {
         const int root = placement.places[value].root;
         const ValueData& data = ir.values[root];
         if (external[root] || data.constant.present() || data.is_literal()) continue;
-        if (lives[root].last < 0)
+        if (lives[root].last < 0) {
           lives[root] = {data.sizes.product() * size_of(data.example.type), i};
+        }
         lives[root].last = i;
       }
     }
@@ -88,8 +89,9 @@ Arena::Arena(const Ir& ir, const Placement& placement, Layouts::Builder& layouts
     buffer_of_.push_back(last < 0 ? -1 : static_cast<int>(buffers_.size()));
     if (last >= 0) buffers_.push_back({formulas.add(bytes), first, last});
   }
-  for (size_t value = 0; value < owners.size(); ++value)
+  for (size_t value = 0; value < owners.size(); ++value) {
     buffer_of_[value] = buffer_of_[owners[value]];
+  }
 }
 
 int64_t Arena::first_fit(int64_t offset, int64_t bytes) const {

@@ -20,9 +20,9 @@ using Expansion = std::function<std::vector<Value>(Tracer&, const std::vector<Va
 
 // Its steps may also read the slots of the subgraphs around it.
 struct Subgraph {
-  std::vector<int> inputs = {};
-  std::vector<Step> steps = {};
-  std::vector<int> outputs = {};
+  std::vector<int> inputs;
+  std::vector<Step> steps;
+  std::vector<int> outputs;
 };
 
 struct Step {

@@ -106,8 +106,9 @@ void Session::Run::execute_trace(const Prepared& prepared, const Selection& want
     results_[growth.output] = {grown, true};
   }
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    if (inputs_[i].data == nullptr)
+    if (inputs_[i].data == nullptr) {
       inputs_[i] = Operand::of(bindings_.as_operand(links.input_slots[i]));
+    }
   }
   outputs_.resize(results_.size());
   for (size_t i = 0; i < results_.size(); ++i) {

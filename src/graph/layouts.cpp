@@ -40,8 +40,9 @@ Layouts::Builder::Builder(Layouts& layouts, const Ir& ir, const Placement& place
   for (const Part& part : placement.parts_in_place) {
     const std::optional<Part>& moved = placement.places[part.value].within;
     if (moved && moved->value == part.value && moved->whole == part.whole &&
-        moved->position.is(part.position))
+        moved->position.is(part.position)) {
       continue;
+    }
     require_same(layout_of(part.value), add_part(part));
   }
 }
@@ -155,8 +156,9 @@ std::optional<Layouts::Sized> Layouts::resize(std::span<const int64_t> values,
     }
   }
   for (const auto& [a, b] : same_) {
-    if (sized.offsets[a] != sized.offsets[b] || sized.infos[a] != sized.infos[b])
+    if (sized.offsets[a] != sized.offsets[b] || sized.infos[a] != sized.infos[b]) {
       return std::nullopt;
+    }
   }
   return sized;
 }

@@ -64,8 +64,9 @@ void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs
                         std::transform(locations.begin(), locations.end(), operands, resolve));
     if (const auto* substitutes =
             step.is_free ? nullptr : kernels_[step.node_class]->substitutes.get()) {
-      for (const Substitute& own : (*substitutes)[step.member])
+      for (const Substitute& own : (*substitutes)[step.member]) {
         all[own.input].data = const_cast<std::byte*>(own.data);
+      }
     }
     const RunContext context{all.first(step.input_count),
                              all.last(step.output_count),

@@ -89,8 +89,9 @@ Value Tracer::read(int slot) {
   if (slot == no_slot) return {};
   Value& value = values_[slot];
   if (!value.present()) value = import(slot);
-  if (!value.present())
+  if (!value.present()) {
     invalid("\"{}\" is read before it is computed", blueprint_.slots[slot].name);
+  }
   return value;
 }
 

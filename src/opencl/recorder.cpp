@@ -254,6 +254,7 @@ void Recorder::add_launch(const Function& function, int64_t work_items, Launch l
     View view;
   };
   std::vector<Bound> bound;
+  bound.reserve(launch.arrays.size());
   for (const auto& [position, array] : launch.arrays) {
     if (array.operand >= 0) {
       bound.push_back({position, array.operand, View(array)});
@@ -263,7 +264,7 @@ void Recorder::add_launch(const Function& function, int64_t work_items, Launch l
     }
   }
   logs_faults_ = logs_faults_ || launch.fault_log;
-  steps_.emplace_back([&queue = backend_.queue(), object, &kernel, bound,
+  steps_.emplace_back([&queue = backend_.queue(), object, &kernel, bound = std::move(bound),
                        held = std::move(launch.held), log = launch.fault_log,
                        range = round_up(work_items, group), group](const RunContext& context) {
     for (const Bound& array : bound) {

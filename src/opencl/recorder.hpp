@@ -74,6 +74,9 @@ class Recorder {
   template <class... Args>
   void launch(const Function& function, int64_t work_items, const Args&... arguments) {
     Launch launch{.reach = std::max(function.reach, work_items)};
+    launch.values.reserve((size_t{!std::is_same_v<Args, Array>} + ... + 0));
+    launch.arrays.reserve((size_t{std::is_same_v<Args, Array>} + ... + 0));
+    launch.held.reserve(sizeof...(Args));
     (launch.add(arguments), ...);
     add_launch(function, work_items, std::move(launch));
   }

@@ -52,8 +52,9 @@ void expect_type_of(const TensorInfo& like, const TensorInfo& info, std::string_
 }
 
 void expect_weights_for(const TensorInfo& x, const TensorInfo& weights, std::string_view argument) {
-  if (x.type != DataType::f32 || !is_compute_float(weights.type))
+  if (x.type != DataType::f32 || !is_compute_float(weights.type)) {
     expect_type_of(x, weights, argument);
+  }
 }
 
 void expect_shape(const TensorInfo& info, const Shape& shape, std::string_view argument) {

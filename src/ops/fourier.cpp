@@ -51,8 +51,9 @@ Terms decompose_fft_convolution(const FftConvolution& options, Composer& /*compo
                                 const Terms& inputs) {
   const Convolution& op = options.convolution;
   std::vector<Argument> arguments;
-  for (const Term& input : inputs)
+  for (const Term& input : inputs) {
     arguments.push_back(input.present() ? input.pinned_info() : Argument());
+  }
   expect_rank(arguments[0], 4, "x");
   infer(op, arguments);
   const SlidingWindow window = sliding_window(op, arguments);

@@ -30,8 +30,9 @@ Terms decompose_locally_connected(const LocallyConnected& op, Composer& /*compos
          weights.pinned_shape());
   const int64_t places = down.output * across.output;
   const int64_t filters = weights.pinned_size(2);
-  if (inputs[2].present())
+  if (inputs[2].present()) {
     expect_shape(inputs[2].pinned_info(), weights.pinned_shape().slice(0, 3), "bias");
+  }
 
   const auto margins = [](const SlidingAxis& axis) {
     return std::pair(axis.before, axis.reach(axis.output) - axis.before - axis.input);

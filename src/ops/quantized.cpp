@@ -78,8 +78,9 @@ Op without_activation(const Op& op) {
 
 Terms decompose_quantized(const Quantized& op, Composer& composer, const Terms& inputs) {
   std::vector<Argument> arguments;
-  for (const Term& input : inputs)
+  for (const Term& input : inputs) {
     arguments.push_back(input.present() ? input.example() : Argument());
+  }
   const Outputs outputs = infer_quantized(op, arguments);
   const std::optional<Product> product = Product::of(op.op, arguments, outputs[0].shape);
   const bool has_bias = inputs.size() > bias_input && inputs[bias_input].present();

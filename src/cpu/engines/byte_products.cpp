@@ -58,8 +58,9 @@ ProductTerms::ProductTerms(Kernel& kernel, Request& request, int64_t matrices,
   };
   lists_ =
       weights.constant() != nullptr ? request.created({"terms", {input_offset}}, create) : create();
-  if (lists_->biases.empty())
+  if (lists_->biases.empty()) {
     biases_ = kernel.reserve<int32_t>(matrices * channels_ + column_slack);
+  }
   if (weights.constant() != nullptr) request.consume(weights_input);
 }
 

@@ -157,8 +157,9 @@ class DepthFirstChain final : public Kernel {
     part.op = std::move(op);
     part.inputs = planner.inputs[link];
     part.outputs.assign(1, maps_[link + 1]);
-    if (planner.request.creations != nullptr)
+    if (planner.request.creations != nullptr) {
       part.creations = &planner.request.creations->part(int64_t(link));
+    }
     for (const auto& [map, height] : {std::pair{&part.inputs[in::x], inside.size()},
                                       {&part.inputs[in::residual], rows.size()},
                                       {part.outputs.data(), rows.size()}}) {

@@ -61,8 +61,9 @@ constexpr int64_t unit_scale = ops::bits_of(1.0);
 Sizes given_scales(const Call& call) {
   if (!call.has("scales")) return call.reals_in(call.opset() < 11 ? 1 : 2);
   Sizes scales;
-  for (const float scale : call.attribute("scales").floats)
+  for (const float scale : call.attribute("scales").floats) {
     scales.emplace_back(ops::bits_of(scale));
+  }
   return scales;
 }
 
@@ -93,8 +94,9 @@ Target target_of_sizes(const Call& call, const Dims& axes, const Sizes& sizes, c
   }
   // Positive doubles are in the order of their bits.
   Size common = ratios[0];
-  for (const Size ratio : ratios)
+  for (const Size ratio : ratios) {
     common = keeps_ratio < 0 ? lesser(common, ratio) : greater(common, ratio);
+  }
   // ONNX Runtime finds the nearest pixel with the rounded ratio, even where the sizes are given.
   const bool uses_scales =
       keeps_ratio != 0 || (op.interpolation == Interpolation::nearest && sizes.product() > 0);

@@ -16,8 +16,9 @@ Terms concat(Call& call) {
   const auto is_empty_vector = [&](const Term& part) {
     return part.rank() == 1 && (rank > 1 ? part.size(0) == 0 : part.size(0).is(0));
   };
-  if (!std::all_of(parts.begin(), parts.end(), is_empty_vector))
+  if (!std::all_of(parts.begin(), parts.end(), is_empty_vector)) {
     std::erase_if(parts, is_empty_vector);
+  }
   return {ops::join_along(call.axis("axis"), parts)};
 }
 

@@ -152,8 +152,9 @@ class Contractor {
     OpenClBackend& backend = recorder_.backend();
     const std::vector<Tiling> tilings = tilings_for(size_, backend, recorder_.group_size());
     const std::optional<std::string> saved = backend.tuning().find(description());
-    const auto found = std::find_if(tilings.begin(), tilings.end(),
-                                    [&](const Tiling& tiling) { return saved == tiling.name(); });
+    const auto found = std::find_if(tilings.begin(), tilings.end(), [&](const Tiling& tiling) {
+      return saved && saved == tiling.name();
+    });
     if (found != tilings.end()) return *found;
     return backend.tuning_observer() ? tune(tilings) : tilings[0];
   }
