@@ -7,7 +7,8 @@ seconds=$1
 shift
 (($# > 0)) || set -- onnx tflite options npy safetensors picture settings cache
 mkdir -p build/fuzz/failed
-[[ -d build/fuzz/corpus ]] || build/venv/bin/python python/tests/fuzz_seeds.py build/fuzz/corpus
+[[ -d build/fuzz/corpus ]] ||
+  PYTHONPATH=benchmarks build/venv/bin/python python/tests/fuzz_seeds.py build/fuzz/corpus
 
 # With little memory, most inputs that would be slow are refused.
 export FOVEAL_MEMORY_LIMIT_MB=8

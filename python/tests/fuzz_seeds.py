@@ -3,6 +3,7 @@
 python python/tests/fuzz_seeds.py FOLDER
 """
 
+import copy
 import hashlib
 import io
 import json
@@ -14,7 +15,7 @@ import numpy as np
 import onnx
 import pytest
 from PIL import Image
-from test_onnx_nodes import CASES
+from test_onnx_nodes import all_cases, as_array
 
 TESTS = Path(__file__).parent
 MOST_BYTES = 6000
@@ -28,18 +29,21 @@ def save(target, content):
 
 
 def save_node_tests():
-    """With all inputs but the first as constants, so that their values are mutated too."""
-    for case in CASES:
-        model = onnx.load(case / "model.onnx")
+    """With all inputs but the first as constants, so that their values are mutated too. The first
+    is also given a free axis."""
+    for case in all_cases():
+        model = copy.deepcopy(case.model)
         ports = model.graph.input
         if "expanded" in case.name or not all(port.type.HasField("tensor_type") for port in ports):
             continue
-        for i, port in list(enumerate(ports))[1:]:
-            tensor = onnx.load_tensor(case / "test_data_set_0" / f"input_{i}.pb")
-            tensor.name = port.name
+        for port, value in zip(ports[1:], case.data_sets[0][0][1:], strict=True):
+            tensor = onnx.numpy_helper.from_array(as_array(value), port.name)
             if tensor.ByteSize() < 400:
                 model.graph.initializer.append(tensor)
         save("onnx", model.SerializeToString())
+        for axis in ports[0].type.tensor_type.shape.dim[:1] if ports else []:
+            axis.dim_param = "batch"
+            save("onnx", model.SerializeToString())
 
 
 def save_models_of_other_tests():
@@ -51,7 +55,7 @@ def save_models_of_other_tests():
         return load(source, *arguments, **options)
 
     fv.Model = record
-    names = ["tflite", "onnx_import", "quantized", "sequences"]
+    names = ["tflite", "onnx_import", "quantized", "sequences", "free_axes"]
     pytest.main(["-q", "-k", "not opencl", *(str(TESTS / f"test_{name}.py") for name in names)])
 
 

@@ -30,17 +30,16 @@ std::string as_file(std::string_view bytes) {
 }
 
 // Inputs of 0, 1 and 2, which are valid as most indices and sizes.
-void load_and_run(std::string_view bytes) {
-  const Model model(std::as_bytes(std::span(bytes)), fuzz_device(bytes));
+void run_model(const Model& model, int64_t free_size, size_t seed) {
   NamedTensors inputs;
   for (const Port& port : model.inputs()) {
     Shape shape = port.shape.value_or(Shape{2, 3});
-    std::replace(shape.begin(), shape.end(), any_size, int64_t{2});
+    std::replace(shape.begin(), shape.end(), any_size, free_size);
     const Tensor values({DataType::u8, shape});
     // A huge input is valid, and one layer can spend hours on it.
     if (values.elements() > 1 << 20) return;
     for (int64_t i = 0, count = values.elements(); i < count; ++i) {
-      values.data<uint8_t>()[i] = (i + bytes.size()) % 3;
+      values.data<uint8_t>()[i] = (i + seed) % 3;
     }
     inputs.add(port.name, cast(values, {port.type}));
   }
@@ -51,6 +50,11 @@ void load_and_run(std::string_view bytes) {
       throw Error(ErrorKind::unsupported, "too slow");
     }
   });
+}
+
+void load_and_run(std::string_view bytes) {
+  const Model model(std::as_bytes(std::span(bytes)), fuzz_device(bytes));
+  for (const int64_t free_size : {2, 3, 1}) run_model(model, free_size, bytes.size());
 }
 
 #if FOVEAL_HAS_OPENCL && !FOVEAL_IS_SHARED
