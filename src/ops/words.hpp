@@ -33,7 +33,9 @@ constexpr auto words_from(std::integer_sequence<int, Known...> /*known*/) {
   }
 }
 
+// GCC would export these from the shared library, in spite of -fvisibility=hidden.
 template <class Enum>
-inline constexpr auto words_of = words_from<Enum>(std::integer_sequence<int>());
+[[gnu::visibility("hidden")]] inline constexpr auto words_of =
+    words_from<Enum>(std::integer_sequence<int>());
 
 }  // namespace foveal::ops
