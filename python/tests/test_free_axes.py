@@ -1,5 +1,7 @@
 """Models whose sizes change from run to run: they are traced once, and give what ONNX Runtime gives."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import foveal as fv
 import numpy as np
 import pytest
@@ -98,6 +100,16 @@ def test_a_result_does_not_depend_on_the_earlier_runs(tmp_path):
     for _ in range(40):
         feed = {"x": floats(RANDOM.integers(1, 4), 4, *RANDOM.integers(1, 9, 2))}
         np.testing.assert_equal(model.run(feed), fv.Model(content).run(feed))
+
+
+def test_threads_with_different_shapes_share_a_model(tmp_path):
+    content = exported(lambda x: attention(windows(x)), tmp_path, 0, 2, 3)
+    feeds = [
+        {"x": floats(RANDOM.integers(1, 4), 4, *RANDOM.integers(1, 12, 2))} for _ in range(200)
+    ]
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(fv.Model(content).run, feeds))
+    np.testing.assert_equal(results, list(map(fv.Model(content).run, feeds)))
 
 
 def test_padding_that_keeps_the_size_follows_it(model_device):

@@ -17,7 +17,7 @@ class PackedWeights {
     Creations::Key key;
     // The positions of the weights and of their optional scale among the inputs.
     size_t weights;
-    size_t scale;
+    size_t scale = no_scale;
     // In floats.
     int64_t size;
     // `pack(part, weights, scale or null, packed)` fills one of `parts`. The weights have the f32

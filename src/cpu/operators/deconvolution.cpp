@@ -93,12 +93,14 @@ class PhaseDeconvolution final : public Kernel {
     want_dense(request.inputs[in::bias]);
     Creations::Key key{"deconvolution", {op_.groups}};
     for (const Phase& phase : phases_) key.detail += join(phase.taps) + ";";
-    weights_ = PackedWeights(
-        *this, request,
-        {key, in::weights, PackedWeights::no_scale, packed, op_.groups * gemm.panels(),
-         [this](int64_t unit, const float* from, const float* /*scale*/, float* to) {
-           pack(unit, from, to);
-         }});
+    weights_ =
+        PackedWeights(*this, request,
+                      {.key = key,
+                       .weights = in::weights,
+                       .size = packed,
+                       .parts = op_.groups * gemm.panels(),
+                       .pack = [this](int64_t unit, const float* from, const float* /*scale*/,
+                                      float* to) { pack(unit, from, to); }});
   }
 
   void run(const RunContext& context) const override {

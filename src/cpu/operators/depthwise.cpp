@@ -40,9 +40,13 @@ class DepthwiseConvolution final : public Kernel {
              .to = packed + channel * taps_});
     };
     const int64_t vectors = ceil_div(setup_.out.channels, lanes_);
-    weights_ = PackedWeights(
-        *this, request,
-        {{"depthwise"}, in::weights, in::scale, vectors * lanes_ * taps_, vectors, pack});
+    weights_ = PackedWeights(*this, request,
+                             {.key = {"depthwise"},
+                              .weights = in::weights,
+                              .scale = in::scale,
+                              .size = vectors * lanes_ * taps_,
+                              .parts = vectors,
+                              .pack = pack});
   }
 
   void run(const RunContext& context) const override {

@@ -120,7 +120,6 @@ class MatMulKernel final : public Kernel {
     PackedWeights::Packing packing{
         .key = {"matmul", {op_.transpose_b, std::bit_cast<int32_t>(op_.alpha)}},
         .weights = operand::b,
-        .scale = PackedWeights::no_scale,
         .size = packed_offset(matrices_.iterations(), 0),
         .parts = matrices_.iterations() * gemm_.panels(),
         .pack = [this](int64_t part, const float* from, const float* /*scale*/, float* packed) {

@@ -56,12 +56,11 @@ class LayerMatrix {
                              ? std::max(all, huge_page / 4)
                              : all;
     weights_ = PackedWeights(kernel, request,
-                             {{"rows", {rows.begin, rows.end}},
-                              input,
-                              PackedWeights::no_scale,
-                              room,
-                              shape[0] * gemm_.panels(),
-                              pack});
+                             {.key = {"rows", {rows.begin, rows.end}},
+                              .weights = input,
+                              .size = room,
+                              .parts = shape[0] * gemm_.panels(),
+                              .pack = pack});
     for (size_t row = 0; row < offsets_.size(); ++row) {
       offsets_[row] = static_cast<int64_t>(row) * depth_;
     }

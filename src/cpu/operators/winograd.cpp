@@ -88,12 +88,12 @@ class WinogradConvolution final : public Kernel {
     inputs_ = reserve<float>(points * input_stride_, workers);
     products_ = reserve<float>(points * product_stride_, workers);
     weights_ = PackedWeights(*this, request,
-                             {{"winograd", {Tile}},
-                              in::weights,
-                              in::scale,
-                              weights + weights / points,
-                              gemm_.panels(),
-                              [this](auto... arguments) { pack(arguments...); }});
+                             {.key = {"winograd", {Tile}},
+                              .weights = in::weights,
+                              .scale = in::scale,
+                              .size = weights + weights / points,
+                              .parts = gemm_.panels(),
+                              .pack = [this](auto... arguments) { pack(arguments...); }});
   }
 
   void run(const RunContext& context) const override {
