@@ -13,6 +13,7 @@ struct Arguments {
   std::string model;
   std::string device = "cpu";
   int threads = 0;
+  std::string precision = "full";
   bool json = false;
 
   // Files, each of which may begin with "NAME=".
@@ -42,7 +43,9 @@ struct Arguments {
   std::string graphviz;
   double tolerance = 1e-4;
 
-  Device open_device() const { return {device, {.threads = threads}}; }
+  Device open_device() const {
+    return {device, {.threads = threads, .precision = precision_named(precision)}};
+  }
   Model load_model() const { return Model(model, open_device()); }
 };
 

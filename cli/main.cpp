@@ -117,6 +117,10 @@ class Grammar {
     command
         .add_option("--threads", arguments_.threads, "For the CPU [all that this process may use]")
         ->check(CLI::Range(0, 1024));
+    command
+        .add_option("--precision", arguments_.precision,
+                    "strict, full, or fast, which allows bf16 [full]")
+        ->check(CLI::IsMember({"strict", "full", "fast"}));
   }
 
   void add_picture_options(CLI::App& command) {

@@ -53,6 +53,22 @@ struct OpenClOptions {
   OpenClLimits limits = {};
 };
 
+/// What a product of f32 may use. Integers are the same under all three.
+enum class Precision {
+  /// f32 multiply-adds alone.
+  strict,
+  /// Also Winograd and split bf16, in large layers: within 1e-5 of the largest result, with ∞ and
+  /// NaN where `strict` has them.
+  full,
+  /// Also bf16 operands, summed in f32, where that is faster on this device. A model then keeps the
+  /// maps between such layers in bf16.
+  fast,
+};
+
+/// "strict", "full" or "fast", and back.
+FOVEAL_API std::string_view to_string(Precision precision);
+FOVEAL_API Precision precision_named(std::string_view name);
+
 struct DeviceOptions {
   /// For the CPU. 0 means default_thread_count().
   int threads = 0;
@@ -64,6 +80,7 @@ struct DeviceOptions {
   /// layers. That halves their instructions, but each addition rounds to 11 bits, and may overflow.
   bool f16_arithmetic = false;
   OpenClOptions opencl = {};
+  Precision precision = Precision::full;
 };
 
 /// Where operators run. A cheap handle, which threads may share.
@@ -82,10 +99,12 @@ class FOVEAL_API Device {
   /// Empty unless this is the CPU.
   std::string isa() const;
   int threads() const;
+  Precision precision() const { return precision_; }
   /// Waits for operators whose outputs are in the device's memory; others have ended on return.
   void finish() const;
   /// Measures one core's f32 multiply-add peak in GFLOP/s, in about 20 ms. For the CPU only.
-  /// For an 8-bit type it counts the operations of integer products.
+  /// For an 8-bit type it counts the operations of integer products, and for bf16 those of bf16
+  /// products if there are any.
   double measure_peak_gflops(DataType type = DataType::f32) const;
 
   /// For the library's own use.
@@ -94,6 +113,7 @@ class FOVEAL_API Device {
 
  private:
   std::shared_ptr<Backend> backend_;
+  Precision precision_ = Precision::full;
 };
 
 struct DeviceInfo {
@@ -104,8 +124,8 @@ struct DeviceInfo {
 /// The CPU, each OpenCL device of each platform, and the reference.
 FOVEAL_API std::vector<DeviceInfo> list_devices();
 
-/// Those that this CPU has, best first: of "avx512_vnni", "avx512", "avx2_vnni", "avx2" and "sse4",
-/// or of "sve", "neon_i8mm", "neon_dot" and "neon".
+/// Those that this CPU has, best first: of "amx", "avx512_bf16", "avx512_vnni", "avx512",
+/// "avx2_vnni", "avx2" and "sse4", or of "sve", "neon_bf16", "neon_i8mm", "neon_dot" and "neon".
 FOVEAL_API std::vector<std::string> instruction_sets();
 
 /// As in "0.1.0".

@@ -70,15 +70,22 @@ Device device_of(nb::handle device) {
 
 void bind_devices(nb::module_& module) {
   const auto open = [](PythonDevice* self, const std::string& name, std::optional<int> threads,
-                       const std::optional<std::string>& isa) {
-    const DeviceOptions options{threads.value_or(0), isa.value_or("")};
+                       const std::optional<std::string>& isa, std::string_view precision) {
+    const DeviceOptions options{.threads = threads.value_or(0),
+                                .isa = isa.value_or(""),
+                                .precision = precision_named(precision)};
     new (self) PythonDevice{{name, options}, name, options.threads, options.isa};
   };
-  using State = std::pair<std::string, std::pair<int, std::string>>;
   nb::class_<PythonDevice>(module, "Device", "Where operators run. Threads may share one.")
       .def("__init__", open, "name"_a = "cpu", "threads"_a = nb::none(), "isa"_a = nb::none(),
+           "precision"_a = "full",
            "`name` is 'cpu', 'opencl', 'opencl:N' or 'reference'. By default the CPU uses every "
-           "core that the process may, within its quota, and its best instruction set.")
+           "core that the process may, within its quota, and its best instruction set. `precision` "
+           "is what products of float32 may use: 'strict' multiply-adds alone, 'full' also what "
+           "stays within 1e-5 of the largest result, and 'fast' also bfloat16 operands.")
+      .def_prop_ro(
+          "precision", [](const PythonDevice& self) { return to_string(self.device.precision()); },
+          "'strict', 'full' or 'fast'.")
       .def_prop_ro(
           "name", [](const PythonDevice& self) { return self.device.name(); },
           "A name that opens this device again.")
@@ -101,17 +108,21 @@ void bind_devices(nb::module_& module) {
                 [&] { return self.device.measure_peak_gflops(data_type_named(dtype)); });
           },
           "dtype"_a = "float32",
-          "Measures one CPU core's multiply-add peak, for 'float32' or 'int8'.")
+          "Measures one CPU core's multiply-add peak, for 'float32', 'bfloat16' or 'int8'.")
       .def("__repr__",
            [](const PythonDevice& self) {
              return "<foveal.Device " + self.device.name() + ": " + self.device.description() + ">";
            })
       .def("__getstate__",
            [](const PythonDevice& self) {
-             return State{self.name, {self.threads, self.isa}};
+             return nb::make_tuple(self.name, std::pair(self.threads, self.isa),
+                                   to_string(self.device.precision()));
            })
-      .def("__setstate__", [open](PythonDevice* self, const State& state) {
-        open(self, state.first, state.second.first, state.second.second);
+      .def("__setstate__", [open](PythonDevice* self, const nb::tuple& state) {
+        const auto [threads, isa] = nb::cast<std::pair<int, std::string>>(state[1]);
+        // Pickles of 0.1.0 have no precision.
+        open(self, nb::cast<std::string>(state[0]), threads, isa,
+             state.size() > 2 ? nb::cast<std::string>(state[2]) : "full");
       });
 
   module.def(
@@ -125,8 +136,7 @@ void bind_devices(nb::module_& module) {
       },
       "The name and description of each device.");
   module.def("instruction_sets", instruction_sets,
-             "Those of 'avx512_vnni', 'avx512', 'avx2_vnni', 'avx2', 'sse4' and 'neon' that this "
-             "CPU has, best first.");
+             "Those that this CPU has, best first, as in 'amx', 'avx512_bf16' or 'neon_dot'.");
 }
 
 }  // namespace foveal::python

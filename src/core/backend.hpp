@@ -80,6 +80,8 @@ class Backend {
   virtual bool optimizes_graphs() const { return true; }
   // Whether its kernels convert whole f16 and bf16 tensors to f32 and back.
   virtual bool widens_halves() const { return false; }
+  // Whether f32 values may be stored as bf16 between the kernels that take those.
+  virtual bool narrows_maps() const { return false; }
 
   virtual bool has_own_memory() const { return false; }
   virtual int64_t max_allocation() const { return INT64_MAX; }

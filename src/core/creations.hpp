@@ -20,7 +20,7 @@ class Creations {
   // Tells apart what a node's kernels create. The name is a literal. A node may have only a few.
   struct Key {
     std::string_view name;
-    std::array<int64_t, 3> numbers = {};
+    std::array<int64_t, 4> numbers = {};
     std::string detail = {};
 
     bool operator==(const Key&) const = default;

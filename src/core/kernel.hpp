@@ -127,6 +127,9 @@ struct Request {
     return *op.as<T>();
   }
 
+  // Whether the operator has such an input, and it is not left out.
+  bool has(size_t input) const { return input < inputs.size() && inputs[input].present(); }
+
   // A constant's values.
   const Tensor& values_of(size_t input) const {
     reads_constants = true;

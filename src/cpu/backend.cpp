@@ -3,14 +3,19 @@
 #include <chrono>
 
 #include "core/fork.hpp"
+#include "cpu/engines/tile_choice.hpp"
 #include "cpu/families.hpp"
 #include "cpu/hardware.hpp"
-#include "cpu/kernels/dot/products.hpp"
-#include "cpu/kernels/gemm.hpp"
+#include "cpu/kernels/panels.hpp"
 
 namespace foveal::cpu {
 
 namespace {
+
+// Vector bf16 has from half to four times the speed of f32, and no flag tells which. Known cores
+// are all far from this ratio.
+constexpr double min_bf16_gain = 1.3;
+constexpr int attempts = 30;
 
 std::shared_ptr<Executor> executor_for(const DeviceOptions& options) {
   if (options.executor) return options.executor;
@@ -25,14 +30,12 @@ std::shared_ptr<Executor> executor_for(const DeviceOptions& options) {
 
 CpuBackend::CpuBackend(const DeviceOptions& options)
     : Backend(executor_for(options)),
-      isa_(choose_isa(options.isa)),
-      f16_arithmetic_(options.f16_arithmetic) {}
-
-CpuBackend::CpuBackend(Isa isa) : isa_(isa) {}
+      arithmetic_{choose_isa(options.isa), !requested_isa(options.isa).empty(), options.precision,
+                  options.f16_arithmetic} {}
 
 std::string CpuBackend::description() const {
   const int threads = executor().threads();
-  return fmt::format("{}, {}, {} thread{}", processor_name(), to_string(isa_), threads,
+  return fmt::format("{}, {}, {} thread{}", processor_name(), to_string(isa()), threads,
                      threads == 1 ? "" : "s");
 }
 
@@ -44,11 +47,24 @@ std::unique_ptr<Kernel> CpuBackend::configure(const Implementation& chosen, Requ
   return configure_with_staging(chosen, request);
 }
 
+bool CpuBackend::has_fast_bf16() const {
+  const TileKernel* tiles = find_tiles(Arithmetic::bf16, isa());
+  if (tiles == nullptr || tiles->is_matrix_unit() || arithmetic_.is_isa_named)
+    return tiles != nullptr;
+  return computed_once([&] {
+    return measure_speed(*tiles, attempts) >
+           min_bf16_gain * measure_speed(f32_tiles(isa()), attempts);
+  });
+}
+
 double CpuBackend::measure_peak(DataType type) const {
-  const auto spin = size_of(type) == 1 ? product_kernels(isa_).spin
-                                       : kernels_for<GemmKernels>(base_of(isa_)).spin;
+  const TileKernel* tiles = size_of(type) == 1       ? find_tiles(Arithmetic::int8, isa())
+                            : type == DataType::bf16 ? find_tiles(Arithmetic::bf16, isa())
+                                                     : nullptr;
+  if (tiles != nullptr) return measure_speed(*tiles, 30 * attempts);
+  const auto spin = kernels_for<PanelKernels>(isa()).spin;
   double best = 0;
-  for (int attempt = 0; attempt < 30; ++attempt) {
+  for (int attempt = 0; attempt < attempts; ++attempt) {
     const auto start = std::chrono::steady_clock::now();
     const double operations = spin(200'000);
     best = std::max(best, operations / std::chrono::duration<double, std::nano>(

@@ -6,9 +6,10 @@
 
 namespace foveal::cpu {
 
-inline Isa full_isa_of(const Request& request) {
-  return static_cast<const CpuBackend&>(request.backend).isa();
+inline const CpuBackend& backend_of(const Request& request) {
+  return static_cast<const CpuBackend&>(request.backend);
 }
+inline Isa full_isa_of(const Request& request) { return backend_of(request).isa(); }
 inline Isa isa_of(const Request& request) { return base_of(full_isa_of(request)); }
 inline int shares_of(const Request& request) { return share_count(request.backend.executor()); }
 inline int workers_of(const Request& request) { return worker_count(request.backend.executor()); }

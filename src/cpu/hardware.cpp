@@ -2,6 +2,7 @@
 
 #if defined(__x86_64__)
 #include <cpuid.h>
+#include <sys/syscall.h>
 #else
 #include <sys/auxv.h>
 #include <sys/prctl.h>
@@ -15,6 +16,37 @@
 
 namespace foveal::cpu {
 
+#if defined(__x86_64__)
+namespace {
+
+// Of leaf 7. The query traps in a virtual machine, so it is made once.
+struct Extensions {
+  bool avx_vnni;
+  bool avx512_bf16;
+  bool amx;
+};
+
+Extensions query_extensions() {
+  // Compilers name these bits differently.
+  constexpr unsigned amx_bf16_tile_int8 = 1U << 22 | 1U << 24 | 1U << 25;
+  std::array<std::array<unsigned, 4>, 2> leaves{};
+  for (unsigned i = 0; i < leaves.size(); ++i) {
+    __get_cpuid_count(7, i, leaves[i].data(), &leaves[i][1], &leaves[i][2], &leaves[i][3]);
+  }
+  return {(leaves[1][0] & bit_AVXVNNI) != 0, (leaves[1][0] & bit_AVX512BF16) != 0,
+          (leaves[0][3] & amx_bf16_tile_int8) == amx_bf16_tile_int8};
+}
+
+// Linux saves the tile registers only for a process that has asked, and it may refuse.
+bool obtain_amx() {
+  constexpr int request_permission = 0x1023;
+  constexpr int tile_data = 18;
+  return syscall(SYS_arch_prctl, request_permission, tile_data) == 0;
+}
+
+}  // namespace
+#endif
+
 std::vector<Isa> supported_isas() {
 #if defined(__x86_64__)
   // These also check that the operating system saves the wide registers.
@@ -24,15 +56,15 @@ std::vector<Isa> supported_isas() {
   const bool avx512 = avx2 && __builtin_cpu_supports("avx512bw") &&
                       __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
   std::vector<Isa> isas;
-  // Once, since the query traps in a virtual machine.
-  const bool avx_vnni = computed_once([] {
-    std::array<unsigned, 4> registers{};
-    __get_cpuid_count(7, 1, registers.data(), &registers[1], &registers[2], &registers[3]);
-    return (registers[0] & bit_AVXVNNI) != 0;
-  });
-  if (avx512 && __builtin_cpu_supports("avx512vnni")) isas.push_back(Isa::avx512_vnni);
+  const Extensions& extensions = computed_once([] { return query_extensions(); });
+  const bool vnni = avx512 && __builtin_cpu_supports("avx512vnni");
+  const bool bf16 = vnni && extensions.avx512_bf16;
+  if (bf16 && extensions.amx && computed_once([] { return obtain_amx(); }))
+    isas.push_back(Isa::amx);
+  if (bf16) isas.push_back(Isa::avx512_bf16);
+  if (vnni) isas.push_back(Isa::avx512_vnni);
   if (avx512) isas.push_back(Isa::avx512);
-  if (avx2 && avx_vnni) isas.push_back(Isa::avx2_vnni);
+  if (avx2 && extensions.avx_vnni) isas.push_back(Isa::avx2_vnni);
   if (avx2) isas.push_back(Isa::avx2);
   if (sse4) isas.push_back(Isa::sse4);
   return isas;
@@ -40,11 +72,13 @@ std::vector<Isa> supported_isas() {
   const auto has = [](int word, uint64_t bits) { return (getauxval(word) & bits) == bits; };
   const bool dot = has(AT_HWCAP, HWCAP_ASIMDDP | HWCAP_ASIMDHP);
   const bool i8mm = dot && has(AT_HWCAP2, HWCAP2_I8MM);
+  const bool bf16 = i8mm && has(AT_HWCAP2, HWCAP2_BF16);
   std::vector<Isa> isas;
   // With vectors as short as NEON's, SVE gains nothing.
-  if (i8mm && has(AT_HWCAP, HWCAP_SVE) && (prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK) > 16) {
+  if (bf16 && has(AT_HWCAP, HWCAP_SVE) && (prctl(PR_SVE_GET_VL) & PR_SVE_VL_LEN_MASK) > 16) {
     isas.push_back(Isa::sve);
   }
+  if (bf16) isas.push_back(Isa::neon_bf16);
   if (i8mm) isas.push_back(Isa::neon_i8mm);
   if (dot) isas.push_back(Isa::neon_dot);
   isas.push_back(Isa::neon);
@@ -53,23 +87,29 @@ std::vector<Isa> supported_isas() {
 }
 
 std::string_view to_string(Isa isa) {
-  static constexpr std::array names = {"sse4",        "avx2",     "avx512",    "neon", "avx2_vnni",
-                                       "avx512_vnni", "neon_dot", "neon_i8mm", "sve"};
+  static constexpr std::array names = {
+      "sse4",        "avx2", "avx512",   "neon",      "avx2_vnni", "amx_model", "avx512_vnni",
+      "avx512_bf16", "amx",  "neon_dot", "neon_i8mm", "neon_bf16", "sve"};
   return names.at(static_cast<size_t>(isa));
 }
 
-Isa choose_isa(std::string_view requested) {
+std::string_view requested_isa(std::string_view given) {
   const char* forced = std::getenv("FOVEAL_ISA");
-  const bool from_environment = requested.empty() && forced != nullptr;
-  if (from_environment) requested = forced;
+  return given.empty() && forced != nullptr ? forced : given;
+}
+
+Isa choose_isa(std::string_view given) {
+  const std::string_view requested = requested_isa(given);
   std::vector<std::string_view> names;
   for (const Isa isa : supported_isas()) {
     if (requested.empty() || requested == to_string(isa)) return isa;
+    if (isa == base_of(Isa::amx_model) && requested == to_string(Isa::amx_model))
+      return Isa::amx_model;
     names.push_back(to_string(isa));
   }
   if (names.empty()) unsupported("this CPU lacks SSE4.2, which is the least that Foveal needs");
   unsupported("{}: expected an instruction set of this CPU ({}), got \"{}\"",
-              from_environment ? "FOVEAL_ISA" : "isa", join(names), requested);
+              given.empty() ? "FOVEAL_ISA" : "isa", join(names), requested);
 }
 
 std::string processor_name() {

@@ -11,8 +11,11 @@ namespace foveal::cpu {
 // Best first.
 std::vector<Isa> supported_isas();
 std::string_view to_string(Isa isa);
-// `requested`, or else FOVEAL_ISA, or else the best. Throws if the CPU lacks it.
-Isa choose_isa(std::string_view requested);
+// `given`, or else FOVEAL_ISA. It may be empty.
+std::string_view requested_isa(std::string_view given);
+// That one, or else the best. Throws if the CPU lacks it. amx_model, which runs the AMX kernels on
+// plain loops, is for tests and only had by name.
+Isa choose_isa(std::string_view given);
 
 std::string processor_name();
 // Per core.

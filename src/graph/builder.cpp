@@ -1,16 +1,16 @@
 #include "graph/builder.hpp"
 
-#include "foveal/ops/quantized.hpp"
 #include "graph/folding.hpp"
 #include "graph/literals.hpp"
-#include "ops/definition.hpp"
+#include "ops/block_weights.hpp"
+#include "ops/wrappers.hpp"
 
 namespace foveal::graph {
 
 namespace {
 
 std::string label_of(const Op& op) {
-  if (const auto* quantized = op.as<Quantized>()) return label_of(quantized->op);
+  if (&ops::wrapped(op) != &op) return label_of(ops::wrapped(op));
   if (const auto* unary = op.as<Unary>()) return std::string(to_string(unary->kind));
   if (const auto* binary = op.as<Binary>()) return std::string(to_string(binary->kind));
   return std::string(op.name());
@@ -83,7 +83,9 @@ std::vector<Value> Builder::add(Node node, const std::vector<Value>& inputs) {
     is_constant = is_constant && arguments.back().constant.present() == input.present();
     follows_sizes = follows_sizes && is_small_and_known(node.inputs.back());
   }
-  if (is_constant && (arguments.empty() || !dequantizes(node.op, arguments[0]))) return fold(node);
+  const bool keeps_weights = node.op.as<ops::DequantizeBlocks>() != nullptr ||
+                             (!arguments.empty() && dequantizes(node.op, arguments[0]));
+  if (is_constant && !keeps_weights) return fold(node);
 
   const ops::Outputs outputs = ops::infer(node.op, arguments);
   if (const ops::Definition& definition = ops::definition_of(node.op);

@@ -74,7 +74,8 @@ class Placer {
     for (const int input : node.inputs) {
       inputs.push_back(input == no_value ? Argument() : places_[input].info);
     }
-    const ops::Outputs outputs = ops::infer(node.op, inputs);
+    const ops::Outputs outputs =
+        ops::infer_stored(node.op, inputs, ir_.values[node.outputs[0]].example.type);
     for (size_t i = 0; i < outputs.size(); ++i) {
       places_[node.outputs[i]] = {outputs[i], node.outputs[i]};
     }

@@ -35,7 +35,8 @@ void Plan::describe(const Schedule::Step& step, Request& request) const {
 
 void Plan::validate(const Schedule::Step& step, Request& request) const {
   describe(step, request);
-  const ops::Outputs inferred = ops::infer(request.op, request.inputs);
+  const ops::Outputs inferred =
+      ops::infer_stored(request.op, request.inputs, request.outputs[0].type);
   for (size_t i = 0; i < inferred.size(); ++i) {
     ops::expect_shape(request.outputs[i], inferred[i].shape, "result");
     // Configuring takes time and memory in proportion, so what could never run is refused first.

@@ -12,7 +12,7 @@ int64_t chain_flops(const ConvolutionChain& op, Inputs inputs, const Shape& /*ou
   const std::vector<std::vector<Argument>> each = link_inputs(op, inputs);
   int64_t flops = 0;
   for (size_t i = 0; i < op.links.size(); ++i) {
-    flops += definition_of(op.links[i]).flops(op.links[i], each[i], each[i + 1][0].shape);
+    flops += definition_of(op.links[i].op).flops(op.links[i].op, each[i], each[i + 1][0].shape);
   }
   return flops;
 }
@@ -21,11 +21,12 @@ int64_t chain_flops(const ConvolutionChain& op, Inputs inputs, const Shape& /*ou
 
 std::vector<std::vector<Argument>> link_inputs(const ConvolutionChain& op, Inputs inputs) {
   std::vector<std::vector<Argument>> each = {{inputs[0]}};
-  for (const Convolution& link : op.links) {
+  for (const auto& [link, type] : op.links) {
     each.back().insert(each.back().end(), inputs.begin() + 1,
                        inputs.begin() + ConvolutionChain::inputs_per_link);
     inputs = inputs.subspan(ConvolutionChain::inputs_per_link);
-    each.push_back({infer(link, each.back())[0]});
+    while (!each.back().back().present()) each.back().pop_back();
+    each.push_back({infer_stored(link, each.back(), type)[0]});
   }
   return each;
 }

@@ -6,14 +6,24 @@
 
 namespace foveal::ops {
 
-// 2-D f32 convolutions in NCHW, each reading the one before. Only graph passes make these.
+// 2-D convolutions in one layout, of floats or of bytes, each reading the one before. Only graph
+// passes make these.
 //
 // Its inputs are those of each link in turn. Only the first has x, and only the last may have a
 // residual. Weights, biases and scales are constants.
 struct ConvolutionChain {
   static constexpr std::string_view name = "convolution_chain";
   static constexpr size_t inputs_per_link = convolution_input::scale + 1;
-  std::vector<Convolution> links;
+
+  struct Link {
+    // A convolution, which may be wrapped.
+    Op op;
+    // How its result is stored.
+    DataType type;
+
+    FOVEAL_OPTIONS(op, type)
+  };
+  std::vector<Link> links;
 
   FOVEAL_OPTIONS(links)
 };

@@ -171,4 +171,20 @@ Outputs infer(const Op& op, std::vector<Argument>& inputs) {
   });
 }
 
+Outputs infer_stored(const Op& op, std::vector<Argument>& inputs, DataType stored) {
+  const auto is_narrow = [](const TensorInfo& info) { return info.type == DataType::bf16; };
+  if ((stored != DataType::bf16 && std::none_of(inputs.begin(), inputs.end(), is_narrow)) ||
+      !definition_of(op).computes_in_f32) {
+    return infer(op, inputs);
+  }
+  std::vector<Argument> wide = inputs;
+  for (Argument& input : wide) {
+    if (is_narrow(input)) input.type = DataType::f32;
+  }
+  Outputs outputs = infer(op, wide);
+  inputs.resize(wide.size());
+  outputs[0].type = stored;
+  return outputs;
+}
+
 }  // namespace foveal::ops

@@ -101,6 +101,10 @@ const Definitions& all_definitions();
 // outputs. Errors begin with the operator's name.
 Outputs infer(const Op& op, std::vector<Argument>& inputs);
 
+// The same for a node of a graph. If it computes in f32, its floats may be stored in any width, and
+// its first output has the type `stored`.
+Outputs infer_stored(const Op& op, std::vector<Argument>& inputs, DataType stored);
+
 // The sizes of a valid node's `outputs`.
 std::vector<Sizes> infer_sizes(const Op& op, SizedNode node, const Outputs& outputs);
 // Two such rules.

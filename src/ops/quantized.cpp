@@ -67,15 +67,6 @@ Outputs infer_quantized(const Quantized& op, Inputs inputs) {
   return outputs;
 }
 
-Op without_activation(const Op& op) {
-  const auto cleared = [](auto options) -> Op {
-    options.activation = {};
-    return options;
-  };
-  if (const auto* convolution = op.as<Convolution>()) return cleared(*convolution);
-  return op.as<MatMul>() != nullptr ? cleared(*op.as<MatMul>()) : cleared(*op.as<Deconvolution>());
-}
-
 Terms decompose_quantized(const Quantized& op, Composer& composer, const Terms& inputs) {
   std::vector<Argument> arguments;
   for (const Term& input : inputs) {
@@ -87,7 +78,7 @@ Terms decompose_quantized(const Quantized& op, Composer& composer, const Terms& 
   Terms results;
   if (product && outputs[0].type != DataType::i32 &&
       (!has_bias || is_plain_bias(op.op, bias_input, arguments[bias_input]))) {
-    const Term sums{composer, composer.add(Quantized{without_activation(op.op), {}, DataType::i32},
+    const Term sums{composer, composer.add(Quantized{with_activation(op.op, {}), {}, DataType::i32},
                                            values_of(inputs), {})[0]};
     results = {sums.cast(DataType::f32).apply(product->activation)};
   } else {
@@ -106,9 +97,10 @@ Terms decompose_quantized(const Quantized& op, Composer& composer, const Terms& 
   return results;
 }
 
-int64_t quantized_flops(const Quantized& op, Inputs inputs, const Shape& output) {
-  const auto flops = definition_of(op.op).flops;
-  return flops != nullptr ? flops(op.op, inputs, output) : 0;
+Outputs infer_residual(const Op& op, Inputs inputs) {
+  const TensorInfo result = wrapped_result(op, inputs);
+  return {TensorInfo(inputs.back().type, result.shape, op.as<QuantizedResidual>()->quantization)
+              .with_strides(result.strides)};
 }
 
 Outputs infer_reinterpret(const Reinterpret& op, Inputs inputs) {
@@ -167,20 +159,13 @@ std::vector<Sizes> quantized_sizes(const Quantized& op, const SizedNode& node) {
   return infer_sizes(op.op, {floats, inputs, node.options}, outputs);
 }
 
-Sizes read_wrapped_sizes(const Quantized& op) {
-  const auto read = definition_of(op.op).size_options.read;
-  return read != nullptr ? read(op.op) : Sizes();
-}
-
-Op write_wrapped_sizes(const Quantized& op, std::span<const int64_t> sizes) {
-  return Quantized{with_sizes(op.op, sizes), op.quantization, op.type};
-}
-
 }  // namespace
 
-bool is_product(const Op& op) {
-  return op.as<Convolution>() != nullptr || op.as<Deconvolution>() != nullptr ||
-         op.as<MatMul>() != nullptr;
+float product_unit(const TensorInfo& x, const TensorInfo& weights, int64_t channel) {
+  const std::vector<float>& scales = weights.quantization.scales();
+  return std::clamp(
+      (x.is_quantized() ? x.quantization.scale() : 1) * scales[channel % std::ssize(scales)],
+      FLT_MIN, FLT_MAX);
 }
 
 std::optional<Product> Product::of(const Op& op, Inputs inputs, const Shape& result) {
@@ -215,14 +200,10 @@ std::optional<Product> Product::of(const Op& op, Inputs inputs, const Shape& res
 }
 
 Quantization Product::unit(Inputs inputs, const Shape& result) const {
-  const std::vector<float>& weights = inputs[1].quantization.scales();
-  const auto unit_of = [&](size_t channel) {
-    return std::clamp(inputs[0].quantization.scale() * weights[channel % weights.size()], FLT_MIN,
-                      FLT_MAX);
-  };
+  const auto unit_of = [&](int64_t channel) { return product_unit(inputs[0], inputs[1], channel); };
   if (!inputs[1].quantization.is_per_channel()) return {unit_of(0), 0};
   std::vector<float> scales;
-  while (std::ssize(scales) < result[result_axis]) scales.push_back(unit_of(scales.size()));
+  while (std::ssize(scales) < result[result_axis]) scales.push_back(unit_of(std::ssize(scales)));
   return Quantization::per_channel(result_axis, scales);
 }
 
@@ -246,10 +227,17 @@ Definitions quantized_ops() {
   return {{.options = internal<Quantized>,
            .inputs = {"inputs?*"},
            .infer = typed<infer_quantized>,
-           .flops = typed<quantized_flops>,
+           .flops = wrapped_flops,
            .decompose = typed<decompose_quantized>,
            .sizes = typed<quantized_sizes>,
-           .size_options = {typed<read_wrapped_sizes>, typed<write_wrapped_sizes>}},
+           .size_options = wrapped_size_options()},
+          {.options = internal<QuantizedResidual>,
+           .inputs = {"x", "weights", "bias?", "residual?"},
+           .infer = infer_residual,
+           .in_place = {3},
+           .flops = wrapped_flops,
+           .sizes = wrapped_sizes,
+           .size_options = wrapped_size_options()},
           {.options = described<Reinterpret>,
            .inputs = {"x"},
            .infer = typed<infer_reinterpret>,

@@ -4,7 +4,7 @@
 
 #include "foveal/ops/elementwise.hpp"
 #include "foveal/ops/quantized.hpp"
-#include "ops/definition.hpp"
+#include "ops/wrappers.hpp"
 
 namespace foveal::ops {
 
@@ -17,7 +17,22 @@ struct ByteTable {
   FOVEAL_OPTIONS(entries)
 };
 
-bool is_product(const Op& op);
+// An 8-bit convolution or matmul, and then the sum of that and a residual, with the same bits as
+// the two operators. Inputs: x, weights, a bias and the residual. The residual and both results
+// have one type.
+struct QuantizedResidual {
+  static constexpr std::string_view name = "quantized_residual";
+  Op op;
+  // What the product is rounded to.
+  Quantization steps;
+  Binary sum;
+  Quantization quantization;
+
+  FOVEAL_OPTIONS(op, steps, sum, quantization)
+};
+
+// What one step of a channel's sums is worth. An x of floats has the scale 1.
+float product_unit(const TensorInfo& x, const TensorInfo& weights, int64_t channel);
 
 // What convolution, deconvolution and matmul have in common. Their first inputs are x, the weights
 // and the bias.

@@ -5,11 +5,14 @@
 #include "cpu/backend.hpp"
 #include "cpu/hardware.hpp"
 #include "opencl/devices.hpp"
+#include "ops/checks.hpp"
 #include "reference/backend.hpp"
 
 namespace foveal {
 
 namespace {
+
+constexpr std::array<std::string_view, 3> precision_names = {"strict", "full", "fast"};
 
 std::shared_ptr<Backend> one_core() {
   return std::make_shared<cpu::CpuBackend>(DeviceOptions{.threads = 1});
@@ -17,6 +20,7 @@ std::shared_ptr<Backend> one_core() {
 
 std::shared_ptr<Backend> open(std::string_view name, const DeviceOptions& options) {
   expect(options.threads >= 0, "threads", "0 for the default, or more", options.threads);
+  ops::expect_enum(options.precision, Precision::fast, "precision");
   if (name == "cpu") return std::make_shared<cpu::CpuBackend>(options);
   if (name == "reference") return reference::make_backend();
   if (name == "opencl") return opencl::open_device({}, options.opencl, one_core());
@@ -37,8 +41,19 @@ const cpu::CpuBackend* as_cpu(const Backend& backend) {
 
 }  // namespace
 
+std::string_view to_string(Precision precision) {
+  return precision_names.at(static_cast<size_t>(precision));
+}
+
+Precision precision_named(std::string_view name) {
+  const auto* found = std::find(precision_names.begin(), precision_names.end(), name);
+  if (found == precision_names.end())
+    invalid("precision: expected strict, full or fast, got \"{}\"", name);
+  return static_cast<Precision>(found - precision_names.begin());
+}
+
 Device::Device(std::string_view name, const DeviceOptions& options)
-    : backend_(open(name, options)) {}
+    : backend_(open(name, options)), precision_(options.precision) {}
 
 std::string Device::name() const { return backend_->name(); }
 std::string Device::description() const { return backend_->description(); }

@@ -57,9 +57,12 @@ bool is_byte_product(const Request& request) {
   }
   return bias.constant.present() && *request.created({"bias fits"}, [&] {
     const std::byte* values = request.values_of(bias_input).raw_data();
+    const int64_t depth = request.inputs[1].elements() / std::max<int64_t>(bias.elements(), 1);
+    const double room = std::max(INT32_MAX - 255.0 * 255 * static_cast<double>(depth), 0x1p30);
     bool fits = true;
     for (int64_t channel = 0; channel < bias.elements(); ++channel) {
-      fits = fits && std::abs(bias_in_units(bias, values, unit, channel)) < 0x1p30;
+      const float own = ops::product_unit(request.inputs[0], request.inputs[1], channel);
+      fits = fits && std::abs(bias_in_units(bias, values, own, channel)) <= room;
     }
     return std::make_shared<const bool>(fits);
   });
@@ -70,29 +73,21 @@ ops::Product product_of(const Request& request) {
       .value();
 }
 
-double bias_in_units(const TensorInfo& bias, const std::byte* values, const Quantization& unit,
-                     int64_t channel) {
+double bias_in_units(const TensorInfo& bias, const std::byte* values, float unit, int64_t channel) {
   const auto own = [&](const Quantization& q) { return q.is_per_channel() ? channel : 0; };
   const std::byte* place = values + channel * bias.strides[0] * size_of(bias.type);
   const double stored =
       read_real({bias.type, {}}, place) - bias.quantization.zero_point(own(bias.quantization));
   if (bias.type == DataType::i32 && !bias.is_quantized()) return stored;
-  const double ratio =
-      double{bias.quantization.scale(own(bias.quantization))} / unit.scale(own(unit));
+  const double ratio = double{bias.quantization.scale(own(bias.quantization))} / unit;
   // Converters round the product of the scales in their own ways.
   return bias.type == DataType::i32 && std::abs(ratio - 1) < 1e-6 ? stored
                                                                   : std::nearbyint(stored * ratio);
 }
 
-std::vector<float> product_multipliers(const Quantization& unit, const TensorInfo& out,
-                                       int64_t channels) {
-  std::vector<float> multipliers;
-  for (int64_t c = 0; c < channels; ++c) {
-    // A sum of 1 saturates long before this bound, which keeps ∞ away.
-    multipliers.push_back(
-        std::min(unit.scale(unit.is_per_channel() ? c : 0) / out.quantization.scale(), 65536.0f));
-  }
-  return multipliers;
+float product_multiplier(float unit, const TensorInfo& out) {
+  // A sum of 1 saturates long before this bound, which keeps ∞ away.
+  return std::min(unit / out.quantization.scale(), 65536.0f);
 }
 
 bool is_tabulated(const Request& request) {
@@ -107,10 +102,12 @@ bool is_blend(const Request& request) {
 }
 
 IntegerBlend blend_of(const Request& request) {
-  const Binary& op = *inner_options<Binary>(request);
-  const Quantization& a = request.inputs[0].quantization;
-  const Quantization& b = request.inputs[1].quantization;
-  const TensorInfo& out = request.outputs[0];
+  return blend_of(*inner_options<Binary>(request), request.inputs[0].quantization,
+                  request.inputs[1].quantization, request.outputs[0]);
+}
+
+IntegerBlend blend_of(const Binary& op, const Quantization& a, const Quantization& b,
+                      const TensorInfo& out) {
   const auto [low, high] = ops::clamp_of(op.activation).value();
   IntegerBlend blend{op.kind == BinaryKind::multiply,
                      {},

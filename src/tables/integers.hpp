@@ -23,16 +23,16 @@ bool is_byte_product(const Request& request);
 
 ops::Product product_of(const Request& request);
 // A channel's bias, as a whole number of the products' units.
-double bias_in_units(const TensorInfo& bias, const std::byte* values, const Quantization& unit,
-                     int64_t channel);
-// What takes each channel's sums to the output's steps.
-std::vector<float> product_multipliers(const Quantization& unit, const TensorInfo& out,
-                                       int64_t channels);
+double bias_in_units(const TensorInfo& bias, const std::byte* values, float unit, int64_t channel);
+// What takes a channel's sums to the output's steps.
+float product_multiplier(float unit, const TensorInfo& out);
 
 // A function of one tensor of 8 or 16 bits, whose every result is worked out beforehand.
 bool is_tabulated(const Request& request);
 
 bool is_blend(const Request& request);
+IntegerBlend blend_of(const Binary& op, const Quantization& a, const Quantization& b,
+                      const TensorInfo& out);
 IntegerBlend blend_of(const Request& request);
 
 // An average pooling, and a reduction to the mean.

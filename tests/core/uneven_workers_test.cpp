@@ -6,7 +6,7 @@
 #include <thread>
 
 #include "core/window.hpp"
-#include "cpu/engines/gemm.hpp"
+#include "cpu/engines/work_split.hpp"
 #include "harness/graph_test.hpp"
 
 namespace foveal::test {

@@ -121,7 +121,15 @@ testing::AssertionResult matches(const Tensor& actual, const Tensor& expected,
 
 std::vector<std::string> vector_sets() {
   std::vector<std::string> names = instruction_sets();
-  std::erase_if(names, [](const std::string& name) { return name.find('_') != std::string::npos; });
+  std::erase_if(names, [](const std::string& name) {
+    return name == "amx" || name.find('_') != std::string::npos;
+  });
+  return names;
+}
+
+std::vector<std::string> product_sets() {
+  std::vector<std::string> names = instruction_sets();
+  if (std::count(names.begin(), names.end(), "avx2") > 0) names.emplace_back("amx_model");
   return names;
 }
 
@@ -135,8 +143,9 @@ void KernelTest::SetUp() {
     SKIP_UNLESS(has_opencl(), "an OpenCL device");
     devices_ = {Device("opencl")};
   } else {
-    devices_ = {Device("cpu", {.threads = 1, .isa = GetParam()}),
-                Device("cpu", {.isa = GetParam(), .executor = eager_executor()})};
+    devices_ = {
+        Device("cpu", {.threads = 1, .isa = GetParam(), .precision = precision()}),
+        Device("cpu", {.isa = GetParam(), .executor = eager_executor(), .precision = precision()})};
   }
 }
 

@@ -26,6 +26,7 @@ std::shared_ptr<Executor> eager_executor();
 class KernelTest : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override;
+  virtual Precision precision() const { return Precision::full; }
 
   // Runs an operator on dense tensors and on strided views, all against guard pages, with its
   // inputs as variables and as constants, on one thread and on three. Each result must match the
@@ -53,8 +54,10 @@ class KernelTest : public testing::TestWithParam<std::string> {
   unsigned small_cases_ = 0;
 };
 
-// The instruction sets, without those that differ only in 8-bit products.
+// The instruction sets, without those that differ only in their products.
 std::vector<std::string> vector_sets();
+// All of them, and the software model of AMX where it can run.
+std::vector<std::string> product_sets();
 std::vector<std::string> with_opencl(std::vector<std::string> names);
 inline std::vector<std::string> cpu_and_opencl() { return with_opencl(vector_sets()); }
 

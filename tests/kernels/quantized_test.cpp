@@ -111,7 +111,7 @@ class QuantizedCases : public KernelTest {
   INSTANTIATE_TEST_SUITE_P(, Suite, testing::ValuesIn(targets), \
                            [](const auto& test) { return test.param; })
 // NOLINTEND(bugprone-macro-parentheses)
-QUANTIZED_SUITE(ByteProductTest, with_opencl(instruction_sets()));
+QUANTIZED_SUITE(ByteProductTest, with_opencl(product_sets()));
 QUANTIZED_SUITE(QuantizedTest, cpu_and_opencl());
 
 TEST_P(ByteProductTest, MatMulOfEverySize) {
@@ -143,6 +143,49 @@ TEST_P(ByteProductTest, ExtremeValuesAreExact) {
   }
   check_steps(Quantized{MatMul{}, {1e-30f, 3}}, {bytes({5, 9}), weights({9, 20}, 1)});
   check_steps(Quantized{MatMul{}, {1e30f, 3}}, {bytes({5, 9}), weights({9, 20}, 1)});
+}
+
+TEST_P(ByteProductTest, WideAndDeepLayers) {
+  for (int round = 0; round < 12; ++round) {
+    check_convolution(1, random.pick({16, 32, 64, 72, 130}), random.integer(15, 70), 2);
+  }
+  check_product(MatMul{}, {bytes({35, 30000}), weights({30000, 33}, 1), bias(33)}, -1);
+  check_product(MatMul{}, {bytes({1200, 64}), weights({64, 20}, 1), bias(20)}, -1);
+}
+
+TEST_P(ByteProductTest, WinogradGivesTheDirectSums) {
+  const auto run = [&](Convolution op, DataType type, const std::vector<Tensor>& inputs) {
+    const Quantization steps = type == DataType::i32 ? Quantization() : around(0.2, type);
+    Operator configured(Quantized{op, steps, type}, {inputs[0], constant(inputs[1]), inputs[2]},
+                        device());
+    const std::vector<Tensor> outputs = configured.make_outputs();
+    configured.run(inputs, outputs);
+    op.algorithm = ConvolutionAlgorithm::direct;
+    EXPECT_TRUE(matches(outputs[0], quantized({op, steps, type}, inputs)));
+    return configured.kernel_name().starts_with("8-bit winograd");
+  };
+  const bool has_winograd =
+      GetParam() != "opencl" && GetParam() != "sve" && !GetParam().starts_with("neon_");
+  for (int64_t channels = 1; channels <= 70; channels += 3) {
+    const Convolution op{.padding = {{random.integer(0, 2), 1}, {1, random.integer(0, 2)}},
+                         .layout = random.pick({Layout::nchw, Layout::nhwc}),
+                         .algorithm = random.pick(
+                             {ConvolutionAlgorithm::winograd2, ConvolutionAlgorithm::winograd4})};
+    const int64_t filters = 71 - channels;
+    const Tensor filter = weights({filters, channels, 3, 3}, 0);
+    const std::vector<Tensor> inputs = {
+        bytes(map_shape(op.layout, 2, channels, random.dims(2, 2, 19))), filter, bias(filters)};
+    EXPECT_TRUE(run(op, random.pick({DataType::u8, DataType::i8, DataType::i32}), inputs) ==
+                    has_winograd ||
+                op.algorithm == ConvolutionAlgorithm::winograd4);
+  }
+  // At the bound on the sum of a filter's weights, and past it.
+  for (const int64_t channels : {227, 228}) {
+    const Tensor x = fill({{1, channels, 6, 6}, 0, DataType::u8, {1, 255}});
+    const Tensor filter = fill({{3, channels, 3, 3}, -128, DataType::i8, {1, 0}});
+    EXPECT_EQ(run({.algorithm = ConvolutionAlgorithm::winograd4}, DataType::i32, {x, filter, {}}),
+              has_winograd && channels == 227);
+  }
 }
 
 TEST_P(ByteProductTest, Convolution) {

@@ -19,35 +19,23 @@ ops::MapView want_even_pixels(Argument& map, Layout layout, DataType type) {
   return {map, layout};
 }
 
-bool flatten_if_pointwise(ops::MapView& x, ops::SlidingWindow& axes,
-                          std::initializer_list<ops::MapView> results) {
-  const auto moves_by_one = [](const ops::SlidingAxis& axis) {
-    return axis.window == 1 && axis.input == axis.output && !axis.is_padded();
-  };
-  if (!std::all_of(axes.begin(), axes.end(), moves_by_one) || !x.has_even_pixels()) return false;
-  int64_t pixels = x.pixels();
-  const auto runs_on = [&](const ops::MapView& map) {
-    return map.batch_stride == pixels * map.pixel_stride();
-  };
-  x.stride[1] = x.pixel_stride();
-  if (runs_on(x) && std::all_of(results.begin(), results.end(), runs_on)) {
-    pixels *= std::exchange(x.batch, 1);
-  }
-  axes = {{{}, {pixels, pixels}, {}}};
-  return true;
+DataType map_type(const Request& request, const TensorInfo& map) {
+  return map.type == DataType::bf16 && has_bf16_products(full_isa_of(request)) ? map.type
+                                                                               : DataType::f32;
 }
 
 ConvolutionSetup::ConvolutionSetup(Request& request)
     : op(request.options<Convolution>()),
       axes(ops::sliding_window(op, request.inputs)),
-      epilogue(isa_of(request), op.activation),
+      activation(isa_of(request), op.activation),
       has_bias(request.inputs[in::bias].present()),
-      has_residual(request.inputs[in::residual].present()),
-      out(want_even_pixels(request.outputs[0], op.layout)),
-      residual(want_even_pixels(request.inputs[in::residual], op.layout)),
-      out_stride(out.pixel_stride()),
-      residual_stride(residual.pixel_stride()) {
-  for (const size_t input : {in::weights, in::bias, in::scale}) {
+      x(want_channels_last(request.inputs[in::x], op.layout,
+                           map_type(request, request.inputs[in::x]))),
+      out(want_even_pixels(request.outputs[0], op.layout, map_type(request, request.outputs[0]))),
+      residual(want_even_pixels(request.inputs[in::residual], op.layout,
+                                map_type(request, request.inputs[in::residual]))) {
+  want_dense(request.inputs[in::weights]);
+  for (const size_t input : {in::bias, in::scale}) {
     want_f32(request.inputs[input]);
     want_dense(request.inputs[input]);
   }

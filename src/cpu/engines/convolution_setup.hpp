@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/kernel.hpp"
-#include "cpu/engines/epilogue.hpp"
+#include "cpu/engines/activation_pass.hpp"
 #include "ops/convolution.hpp"
 
 namespace foveal::cpu {
@@ -13,41 +13,22 @@ ops::MapView want_channels_last(Argument& map, Layout layout, DataType type = Da
 // The same, and with evenly spaced pixels.
 ops::MapView want_even_pixels(Argument& map, Layout layout, DataType type = DataType::f32);
 
-// A 1×1 convolution need not know where rows end, and bands can then have any size. Its images run
-// on too, if they do in the input and in all the `results`. Returns whether it is such a
-// convolution.
-bool flatten_if_pointwise(ops::MapView& x, ops::SlidingWindow& axes,
-                          std::initializer_list<ops::MapView> results);
+// Of a map that a float kernel reads or writes: bf16 if it is that and the CPU has products of
+// those, and otherwise f32.
+DataType map_type(const Request& request, const TensorInfo& map);
 
-// What every float convolution kernel starts from: f32 throughout, dense weights, and a result and
-// residual whose pixels are evenly spaced. The input's strides are left to the kernel.
+// What Winograd's and depthwise kernels start from: maps of map_type() with their channels last,
+// dense weights, and a result and residual whose pixels are evenly spaced.
 struct ConvolutionSetup {
   explicit ConvolutionSetup(Request& request);
 
-  // Null where there is none.
-  const float* bias(const RunContext& context, int64_t channel) const {
-    return has_bias ? context.input<float>(in::bias) + channel : nullptr;
-  }
-  const float* residual_at(const RunContext& context, int64_t image, int64_t pixel,
-                           int64_t channel) const {
-    return has_residual ? context.input<float>(in::residual) + image * residual.batch_stride +
-                              pixel * residual_stride + channel
-                        : nullptr;
-  }
-  float* out_at(const RunContext& context, int64_t image, int64_t pixel, int64_t channel) const {
-    return context.output<float>() + image * out.batch_stride + pixel * out_stride + channel;
-  }
-
   Convolution op;
   ops::SlidingWindow axes;
-  Epilogue epilogue;
+  ActivationPass activation;
   bool has_bias;
-  bool has_residual;
+  ops::MapView x;
   ops::MapView out;
   ops::MapView residual;
-  // Between pixels.
-  int64_t out_stride;
-  int64_t residual_stride;
 };
 
 }  // namespace foveal::cpu

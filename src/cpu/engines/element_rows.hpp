@@ -4,6 +4,7 @@
 
 #include "core/kernel.hpp"
 #include "cpu/engines/tiling.hpp"
+#include "cpu/kernels/convert.hpp"
 #include "cpu/kernels/elementwise.hpp"
 
 namespace foveal::cpu {
@@ -15,6 +16,8 @@ class ElementWalk {
   ElementWalk() = default;
   // Has operands staged whose strides do not allow such rows.
   ElementWalk(Argument& out, std::span<Argument> inputs);
+  // The same for work on f32. Operands of 16 bits are converted tile by tile.
+  ElementWalk(const Request& request, Argument& out, std::span<Argument> inputs);
 
   // Calls `work(rows)` for each tile. The cost is in nanoseconds.
   template <class Work>
@@ -27,12 +30,17 @@ class ElementWalk {
         rows.inputs[i - 1] = {inputs[i - 1].data + tile.at[i] * sizes_[i], strides[i],
                               tiling_.columns().strides[i]};
       }
-      work(rows);
+      converts_ ? work_in_f32(rows, work) : work(rows);
     });
   }
 
  private:
+  void work_in_f32(const ElementRows& rows, FunctionRef<void(const ElementRows&)> work) const;
+
   Tiling tiling_;
+  bool converts_ = false;
+  // For the output and then the inputs. Null where it is not converted.
+  std::array<ConvertRow, 4> converters_{};
   std::array<int64_t, 4> sizes_{};
 };
 

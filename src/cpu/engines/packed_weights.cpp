@@ -1,62 +1,77 @@
 #include "cpu/engines/packed_weights.hpp"
 
 #include "core/subnormals.hpp"
-#include "cpu/staging.hpp"
+#include "cpu/families.hpp"
 
 namespace foveal::cpu {
 
+namespace {
+
+// In nanoseconds.
+constexpr double cost_per_byte = 0.125;
+
+}  // namespace
+
+bool PackedWeights::are_constant(const Request& request, size_t weights, size_t companion) {
+  return request.inputs[weights].constant.present() &&
+         (!request.has(companion) || request.inputs[companion].constant.present());
+}
+
 PackedWeights::PackedWeights(Kernel& kernel, Request& request, Packing packing)
-    : packing_(std::move(packing)),
-      has_scale_(packing_.scale != no_scale && request.inputs[packing_.scale].present()) {
-  if (!request.inputs[packing_.weights].constant.present() ||
-      (has_scale_ && !request.inputs[packing_.scale].constant.present())) {
-    scratch_ = kernel.reserve<float>(packing_.size);
+    : packing_(std::move(packing)), has_companion_(request.has(packing_.companion)) {
+  packing_.workspace = round_up(packing_.workspace, cache_line / sizeof(float));
+  if (!are_constant(request, packing_.weights, packing_.companion)) {
+    scratch_ = kernel.reserve<std::byte>(packing_.bytes);
+    workspace_ = kernel.reserve<float>(packing_.workspace, workers_of(request));
     return;
   }
-  packing_.key.numbers.back() = static_cast<int64_t>(packing_.weights);
   const bool read_others = request.reads_constants;
   constant_ = request.created(packing_.key,
                               [&] { return std::make_shared<const Tensor>(create(request)); });
   request.consume(packing_.weights);
-  if (has_scale_) request.consume(packing_.scale);
+  if (has_companion_) request.consume(packing_.companion);
   is_substituted_ =
       request.substitute(packing_.weights, packing_.key, constant_->raw_data(), read_others);
 }
 
 Tensor PackedWeights::create(const Request& request) const {
-  // Each trace folds its batch norms anew, so a scale is known by its values.
-  std::string key = to_string(packing_.key);
-  Tensor scale;
-  if (has_scale_) {
-    const TensorInfo dense(DataType::f32, request.inputs[packing_.scale].shape);
-    scale = restated(request, request.values_of(packing_.scale), dense);
-    key.append(reinterpret_cast<const char*>(scale.raw_data()), dense.bytes());
+  std::string key = to_string(packing_.key) + (packing_.describe ? packing_.describe() : "");
+  // Each trace folds its batch norms anew, so a companion is known by its values.
+  Tensor companion;
+  if (has_companion_) {
+    companion = restated(request, request.values_of(packing_.companion),
+                         request.inputs[packing_.companion]);
+    key.append(reinterpret_cast<const char*>(companion.raw_data()), companion.info().bytes());
   }
   const Argument& wanted = request.inputs[packing_.weights];
   const auto make = [&] {
-    Tensor packed({DataType::f32, {packing_.size}});
-    pack(request.backend.executor(), restated(request, wanted.constant, wanted).data<const float>(),
-         has_scale_ ? scale.data<const float>() : nullptr, packed.data<float>());
+    Tensor packed({DataType::u8, {packing_.bytes}});
+    const Tensor workspace({DataType::f32, {workers_of(request), packing_.workspace}});
+    pack(request.backend.executor(), {restated(request, wanted.constant, wanted).raw_data(),
+                                      has_companion_ ? companion.raw_data() : nullptr,
+                                      packed.raw_data(), workspace.data<float>()});
     return packed;
   };
-  const bool can_undo = packing_.make_undo && !has_scale_ && wanted.constant.info() == wanted;
+  const bool can_undo = packing_.make_undo && !has_companion_ && wanted.constant.info() == wanted;
   return request.weights.get(wanted.constant, key, make, can_undo ? packing_.make_undo() : nullptr);
 }
 
-void PackedWeights::pack(Executor& executor, const float* weights, const float* scale,
-                         float* packed) const {
+void PackedWeights::pack(Executor& executor, const Job& job) const {
   const double cost =
-      0.5 * static_cast<double>(packing_.size) / static_cast<double>(packing_.parts);
-  for_each_flushed(executor, packing_.parts, cost, [&](int64_t part, int /*worker*/) {
-    packing_.pack(part, weights, scale, packed);
+      cost_per_byte * static_cast<double>(packing_.bytes) / static_cast<double>(packing_.parts);
+  for_each_flushed(executor, packing_.parts, cost, [&](int64_t part, int worker) {
+    Job own = job;
+    own.workspace += worker * packing_.workspace;
+    packing_.pack(part, own);
   });
 }
 
-const float* PackedWeights::get(const RunContext& context) const {
-  if (is_substituted_) return context.input<float>(packing_.weights);
-  if (constant_) return constant_->data<const float>();
-  pack(context.executor, context.input<float>(packing_.weights),
-       has_scale_ ? context.input<float>(packing_.scale) : nullptr, scratch_.in(context));
+const std::byte* PackedWeights::get(const RunContext& context) const {
+  if (is_substituted_) return context.input(packing_.weights);
+  if (constant_) return constant_->raw_data();
+  pack(context.executor, {context.input(packing_.weights),
+                          has_companion_ ? context.input(packing_.companion) : nullptr,
+                          scratch_.in(context), workspace_.in(context)});
   return scratch_.in(context);
 }
 

@@ -10,38 +10,52 @@ namespace foveal::cpu {
 // memory at the start of each run.
 class PackedWeights {
  public:
-  static constexpr size_t no_scale = SIZE_MAX;
+  static constexpr size_t no_input = SIZE_MAX;
+
+  // The inputs have the form that the request asks for.
+  struct Job {
+    const std::byte* weights;
+    // Null if there is none.
+    const std::byte* companion;
+    std::byte* packed;
+    float* workspace;
+  };
 
   struct Packing {
-    // Tells this packing from others of the same weights. Its last number is left for the input.
+    // Tells this packing from others that the node may need.
     Creations::Key key;
-    // The positions of the weights and of their optional scale among the inputs.
+    // Positions among the inputs. The companion is optional and packed along: a scale or a bias.
     size_t weights;
-    size_t scale = no_scale;
-    // In floats.
-    int64_t size;
-    // `pack(part, weights, scale or null, packed)` fills one of `parts`. The weights have the f32
-    // form that the request asks for.
+    size_t companion = no_input;
+    int64_t bytes;
+    // `pack(part, job)` fills one of `parts`, with so many floats of workspace.
     int64_t parts;
-    std::function<void(int64_t, const float*, const float*, float*)> pack;
-    // Null, or what gives back weights that were packed without a scale.
+    int64_t workspace = 0;
+    std::function<void(int64_t, const Job&)> pack;
+    // Null, or what else tells it from other nodes' packings of the same weights.
+    std::function<std::string()> describe = {};
+    // Null, or what gives back weights that were packed without a companion.
     std::function<WeightCache::Undo()> make_undo = {};
   };
+
+  // Whether they will be packed once.
+  static bool are_constant(const Request& request, size_t weights, size_t companion);
 
   PackedWeights() = default;
   PackedWeights(Kernel& kernel, Request& request, Packing packing);
 
-  const float* get(const RunContext& context) const;
+  const std::byte* get(const RunContext& context) const;
 
  private:
   Tensor create(const Request& request) const;
-  void pack(Executor& executor, const float* weights, const float* scale, float* packed) const;
+  void pack(Executor& executor, const Job& job) const;
 
   Packing packing_;
-  bool has_scale_ = false;
+  bool has_companion_ = false;
   bool is_substituted_ = false;
   std::shared_ptr<const Tensor> constant_;
-  Scratch<float> scratch_;
+  Scratch<std::byte> scratch_;
+  Scratch<float> workspace_;
 };
 
 }  // namespace foveal::cpu

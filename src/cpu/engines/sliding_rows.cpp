@@ -2,9 +2,9 @@
 
 namespace foveal::cpu {
 
-SlidingRows::SlidingRows(Kernel& kernel, int workers, const ops::MapView& x,
+SlidingRows::SlidingRows(Kernel& kernel, int workers, const ops::MapView& x, DataType type,
                          const ops::SlidingWindow& axes)
-    : x_(x), axes_(axes) {
+    : x_(x), element_(size_of(type)), axes_(axes) {
   if (axes_[2].input == 1 && axes_[2].output == 1 && axes_[2].window == 1 &&
       !axes_[2].is_padded()) {
     std::swap(axes_[1], axes_[2]);
@@ -25,8 +25,7 @@ double SlidingRows::item_cost() const {
          static_cast<double>(ops::tap_count(axes_) + 4);
 }
 
-SlidingRows::Item SlidingRows::item(const RunContext& context, const float* x, int64_t index,
-                                    int worker) const {
+SlidingRows::Item SlidingRows::item(const RunContext& context, int64_t index, int worker) const {
   Item item{};
   item.channel = index % channel_blocks_ * channel_block_;
   index /= channel_blocks_;
@@ -53,7 +52,7 @@ SlidingRows::Item SlidingRows::item(const RunContext& context, const float* x, i
   item.first_taps = offsets + count;
   item.first_pixels = offsets + 2 * count;
   const ops::SlidingAxis& along = axes_[2];
-  item.row = {.x = x + item.image * x_.batch_stride + item.channel,
+  item.row = {.x = context.input(0) + (item.image * x_.batch_stride + item.channel) * element_,
               .rows = offsets,
               .row_count = count,
               .pixel_stride = x_.stride[2],

@@ -11,7 +11,7 @@ namespace foveal::cpu {
 class SlidingRows {
  public:
   struct Item {
-    // Complete, but for `out`.
+    // Complete, but for its output.
     SlidingRow row;
     int64_t image;
     // Its depth and height in the output, and its first pixel's number.
@@ -25,17 +25,19 @@ class SlidingRows {
   };
 
   SlidingRows() = default;
-  // The input's channels must be contiguous.
-  SlidingRows(Kernel& kernel, int workers, const ops::MapView& x, const ops::SlidingWindow& axes);
+  // The map is the first input, and its channels must be contiguous.
+  SlidingRows(Kernel& kernel, int workers, const ops::MapView& x, DataType type,
+              const ops::SlidingWindow& axes);
 
   // As the kernel sees them: a 1-D map is transposed from a column into a row.
   const ops::SlidingWindow& axes() const { return axes_; }
   int64_t items() const { return x_.batch * axes_[0].output * axes_[1].output * channel_blocks_; }
   double item_cost() const;
-  Item item(const RunContext& context, const float* x, int64_t index, int worker) const;
+  Item item(const RunContext& context, int64_t index, int worker) const;
 
  private:
   ops::MapView x_;
+  int64_t element_ = 4;
   ops::SlidingWindow axes_;
   int64_t channel_block_ = 0;
   int64_t channel_blocks_ = 0;

@@ -76,6 +76,6 @@ template <Isa isa>
 const ConvertKernels& ConvertKernels::compiled() {
   return table;
 }
-template const ConvertKernels& ConvertKernels::compiled<this_isa>();
+template const ConvertKernels& ConvertKernels::compiled<Isa::FOVEAL_ISA>();
 
 }  // namespace foveal::cpu

@@ -137,12 +137,16 @@ void transpose_plane(const Transposition t) {
   });
 }
 
-// Two runs of 16 bytes or more, as in a channel shuffle.
-void zip_bytes(const uint8_t* a, const uint8_t* b, uint8_t* to, int64_t size) {
-  const hn::Full128<uint8_t> tag;
-  for (int64_t next = 0; next < size; next += 16) {
-    const int64_t i = lesser(next, size - 16);
-    hn::StoreInterleaved2(hn::LoadU(tag, a + i), hn::LoadU(tag, b + i), tag, to + 2 * i);
+// Two runs of 16 elements or more, as in a channel shuffle.
+template <class T>
+void zip(const Plane& plane) {
+  const hn::CappedTag<T, 16> tag;
+  constexpr int64_t step = hn::MaxLanes(decltype(tag)());
+  const T* from = reinterpret_cast<const T*>(plane.from);
+  for (int64_t next = 0; next < plane.rows; next += step) {
+    const int64_t i = lesser(next, plane.rows - step);
+    hn::StoreInterleaved2(hn::LoadU(tag, from + i), hn::LoadU(tag, from + plane.from_column + i),
+                          tag, reinterpret_cast<T*>(plane.to) + 2 * i);
   }
 }
 
@@ -163,11 +167,9 @@ void copy_plane(const Plane& given, int64_t size) {
                             reinterpret_cast<float*>(plane.to), plane.to_row, plane.columns,
                             plane.rows});
   }
-  if (size == 1 && plane.columns == 2 && plane.to_column == 1 && plane.to_row == 2 &&
+  if (size <= 2 && plane.columns == 2 && plane.to_column == 1 && plane.to_row == 2 &&
       plane.from_row == 1 && plane.rows >= 16) {
-    const auto* from = reinterpret_cast<const uint8_t*>(plane.from);
-    return zip_bytes(from, from + plane.from_column, reinterpret_cast<uint8_t*>(plane.to),
-                     plane.rows);
+    return size == 1 ? zip<uint8_t>(plane) : zip<uint16_t>(plane);
   }
   if (size == 1) return copy_elements<1>(plane);
   if (size == 2) return copy_elements<2>(plane);

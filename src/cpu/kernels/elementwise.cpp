@@ -40,9 +40,8 @@ HWY_INLINE Floats apply(Floats x, [[maybe_unused]] Floats alpha, [[maybe_unused]
     case K::sigmoid: return sigmoid(x);
     case K::hard_sigmoid: return clamp(hn::MulAdd(x, alpha, beta), zeros(), splat(1));
     case K::tanh: return tanh(x);
-    case K::silu: return x / (splat(1) + exp2(x * splat(-log2_e)));
-    case K::hard_swish:
-      return x * clamp(hn::MulAdd(x, splat(1.0f / 6), splat(0.5f)), zeros(), splat(1));
+    case K::silu: return silu(x);
+    case K::hard_swish: return hard_swish(x);
     case K::gelu: return gelu(x);
     case K::gelu_tanh: return x * sigmoid(x * polynomial(x * x, 1.59576912f, 0.0713548163f));
     case K::softplus: return softplus(x);

@@ -4,6 +4,7 @@
 // are minimax fits over the stated ranges. NaN gives NaN.
 
 #include "cpu/kernels/simd.hpp"
+#include "foveal/ops/elementwise.hpp"
 
 namespace foveal::cpu {
 namespace {
@@ -121,6 +122,12 @@ HWY_INLINE Floats log1p(Floats x) {
 
 HWY_INLINE Floats sigmoid(Floats x) { return splat(1) / (splat(1) + exp2(x * splat(-log2_e))); }
 
+HWY_INLINE Floats silu(Floats x) { return x / (splat(1) + exp2(x * splat(-log2_e))); }
+
+HWY_INLINE Floats hard_swish(Floats x) {
+  return x * clamp(hn::MulAdd(x, splat(1.0f / 6), splat(0.5f)), zeros(), splat(1));
+}
+
 HWY_INLINE Floats tanh(Floats x) {
   const Floats e = expm1(hn::Abs(x) * splat(-2));
   return hn::CopySign(e / (e + splat(2)), x);
@@ -141,6 +148,17 @@ HWY_INLINE Floats gelu(Floats x) {
       polynomial(a, -1.0f, -1.15111486f, -0.459109976f, -0.0528185634f, 0.00754917008f,
                  -0.000517610666f, -2.64788712e-05f, 5.52702995e-06f);
   return hn::NegMulAdd(a, exp2(log2_half_erfc), at_least(x, zeros()));
+}
+
+// Calls `use(function)` with one of the activations that products apply in their registers. Any
+// other kind gives the clamp.
+template <class Use>
+HWY_INLINE void with_curve(UnaryKind kind, float low, float high, const Use& use) {
+  if (kind == UnaryKind::gelu) return use([](Floats x) FOVEAL_INLINE { return gelu(x); });
+  if (kind == UnaryKind::silu) return use([](Floats x) FOVEAL_INLINE { return silu(x); });
+  if (kind == UnaryKind::hard_swish)
+    return use([](Floats x) FOVEAL_INLINE { return hard_swish(x); });
+  use([&](Floats x) FOVEAL_INLINE { return clamp(x, splat(low), splat(high)); });
 }
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "cpu/kernels/reduce.hpp"
 
-#include "cpu/kernels/simd.hpp"
+#include "cpu/kernels/halves.hpp"
 
 namespace foveal::cpu {
 
@@ -84,7 +84,7 @@ template <Kind kind>
 struct AlongRows {
   static void run(const ReduceBlock& block) {
     for (int64_t row = 0; row < block.count; ++row) {
-      const float* x = block.x + row * block.x_stride;
+      const float* x = static_cast<const float*>(block.x) + row * block.x_stride;
       const float result = fold_row<kind>(x, block.length);
       if constexpr (kind >= Kind::arg_min) {
         static_cast<int64_t*>(block.out)[row * block.out_stride] =
@@ -96,8 +96,8 @@ struct AlongRows {
   }
 };
 
-template <Kind kind>
-struct DownColumns {
+template <Kind kind, class T>
+struct DownColumnsOf {
   static void run(const ReduceBlock& given) {
     const ReduceBlock block = given;
     if constexpr (kind >= Kind::arg_min) {
@@ -117,7 +117,8 @@ struct DownColumns {
       for (int64_t i = start; i < lesser(block.length, start + plain_terms); ++i) {
         FOVEAL_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-          folds[v].take(load(block.x + i * block.x_stride + column + v * lanes, count));
+          folds[v].take(load(
+              static_cast<const T*>(block.x) + i * block.x_stride + column + v * lanes, count));
         }
       }
       FOVEAL_UNROLL
@@ -134,10 +135,10 @@ struct DownColumns {
     const auto beats = [](Floats a, Floats b) FOVEAL_INLINE {
       return hn::Or(Fold<kind>::least ? a < b : a > b, hn::AndNot(hn::IsNaN(b), hn::IsNaN(a)));
     };
-    Floats best = load(block.x + column, count);
+    Floats best = load(static_cast<const T*>(block.x) + column, count);
     Ints where = hn::Zero(ints);
     for (int32_t i = 1; i < block.length; ++i) {
-      const Floats v = load(block.x + i * block.x_stride + column, count);
+      const Floats v = load(static_cast<const T*>(block.x) + i * block.x_stride + column, count);
       const Mask wins = block.last_index ? hn::Not(beats(best, v)) : beats(v, best);
       best = hn::IfThenElse(wins, v, best);
       where = hn::IfThenElse(hn::RebindMask(ints, wins), hn::Set(ints, i), where);
@@ -147,6 +148,9 @@ struct DownColumns {
     for (int64_t i = 0; i < count; ++i) static_cast<int64_t*>(block.out)[column + i] = found[i];
   }
 };
+
+template <Kind kind>
+using DownColumns = DownColumnsOf<kind, float>;
 
 template <template <Kind> class Direction>
 ReduceKernel pick(Kind kind) {
@@ -183,7 +187,29 @@ void normalize(const NormalizeRows& given) {
   }
 }
 
-constexpr ReduceKernels table = {pick<AlongRows>, pick<DownColumns>, normalize};
+Bounds bounds(const float* x, int64_t size) {
+  constexpr int ways = 4;
+  Floats lows[ways] = {zeros(), zeros(), zeros(), zeros()};
+  Floats highs[ways] = {zeros(), zeros(), zeros(), zeros()};
+  Floats probes[ways] = {zeros(), zeros(), zeros(), zeros()};
+  for_each_group<ways>(size, [&](auto vectors, int64_t i, auto count) FOVEAL_INLINE {
+    FOVEAL_UNROLL
+    for (int v = 0; v < vectors.value; ++v) {
+      const Floats value = load(x + i + v * lanes, count);
+      lows[v] = hn::Min(lows[v], value);
+      highs[v] = hn::Max(highs[v], value);
+      probes[v] = hn::MulAdd(value, zeros(), probes[v]);
+    }
+  });
+  const Floats low = hn::Min(hn::Min(lows[0], lows[1]), hn::Min(lows[2], lows[3]));
+  const Floats high = hn::Max(hn::Max(highs[0], highs[1]), hn::Max(highs[2], highs[3]));
+  const Floats probe = (probes[0] + probes[1]) + (probes[2] + probes[3]);
+  return {hn::GetLane(hn::MinOfLanes(floats, low)),
+          hn::GetLane(hn::MaxOfLanes(floats, high) + hn::SumOfLanes(floats, probe))};
+}
+
+constexpr ReduceKernels table = {pick<AlongRows>, pick<DownColumns>,
+                                 DownColumnsOf<Kind::sum, BFloat16>::run, normalize, bounds};
 
 }  // namespace
 

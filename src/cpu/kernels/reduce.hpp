@@ -8,7 +8,7 @@ namespace foveal::cpu {
 // `count` reductions of `length` values each, which is at least 1 and for arg_min and arg_max
 // below 2³¹. Results are floats times `factor`, or for those two kinds int64_t.
 struct ReduceBlock {
-  const float* x;
+  const void* x;
   int64_t x_stride;
   int64_t length;
   int64_t count;
@@ -32,6 +32,12 @@ struct NormalizeRows {
   bool centres;
 };
 
+// They include 0. `high` is NaN if any value is not finite.
+struct Bounds {
+  float low;
+  float high;
+};
+
 using ReduceKernel = void (*)(const ReduceBlock&);
 
 struct ReduceKernels {
@@ -39,7 +45,10 @@ struct ReduceKernels {
   ReduceKernel (*along_rows)(ReduceKind);
   // Each is a column, and x_stride leads down it. out_stride must be 1.
   ReduceKernel (*down_columns)(ReduceKind);
+  // The same sums, where `x` is of bf16.
+  ReduceKernel sum_down_bf16;
   void (*normalize)(const NormalizeRows&);
+  Bounds (*bounds)(const float* x, int64_t size);
 
   template <Isa isa>
   static const ReduceKernels& compiled();

@@ -180,20 +180,24 @@ class CompensatedSum {
   Floats error_ = zeros();
 };
 
-// Transposes a square of vectors, by dealing out even and odd lanes log2(lanes) times.
-HWY_INLINE void transpose(Floats (&v)[lanes]) {
+// Deals the elements out among the vectors in turn, by parting even and odd lanes log2(Count)
+// times.
+template <int64_t Count>
+HWY_INLINE void deal(Floats (&v)[Count]) {
   FOVEAL_UNROLL
-  for (int64_t round = 1; round < lanes; round *= 2) {
-    Floats dealt[lanes];
+  for (int64_t round = 1; round < Count; round *= 2) {
+    Floats dealt[Count];
     FOVEAL_UNROLL
-    for (int64_t i = 0; i < lanes / 2; ++i) {
+    for (int64_t i = 0; i < Count / 2; ++i) {
       dealt[i] = hn::ConcatEven(floats, v[2 * i + 1], v[2 * i]);
-      dealt[i + lanes / 2] = hn::ConcatOdd(floats, v[2 * i + 1], v[2 * i]);
+      dealt[i + Count / 2] = hn::ConcatOdd(floats, v[2 * i + 1], v[2 * i]);
     }
     FOVEAL_UNROLL
-    for (int64_t i = 0; i < lanes; ++i) v[i] = dealt[i];
+    for (int64_t i = 0; i < Count; ++i) v[i] = dealt[i];
   }
 }
+
+HWY_INLINE void transpose(Floats (&square)[lanes]) { deal(square); }
 
 }  // namespace
 }  // namespace foveal::cpu

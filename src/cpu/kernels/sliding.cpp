@@ -1,6 +1,7 @@
 #include "cpu/kernels/sliding.hpp"
 
-#include "cpu/kernels/simd.hpp"
+#include "cpu/kernels/halves.hpp"
+#include "cpu/kernels/math.hpp"
 
 namespace foveal::cpu {
 
@@ -10,13 +11,35 @@ HWY_INLINE bool within(int64_t position, int64_t size) {
   return static_cast<uint64_t>(position) < static_cast<uint64_t>(size);
 }
 
+template <class T>
+HWY_INLINE const T* input_of(const SlidingRow& row) {
+  return static_cast<const T*>(row.x);
+}
+
+// Calls `use(elements)` with a map as its own type.
+template <class Void, class Use>
+HWY_INLINE void with_type(Void* map, DataType type, const Use& use) {
+  constexpr bool is_const = std::is_const_v<Void>;
+  if (has_bf16 && type == DataType::bf16) {
+    return use(static_cast<std::conditional_t<is_const, const BFloat16, BFloat16>*>(map));
+  }
+  use(static_cast<std::conditional_t<is_const, const float, float>*>(map));
+}
+
+template <class Count>
+HWY_INLINE void write(const SlidingRow& row, Floats v, int64_t pixel, int64_t c, Count count) {
+  with_type(row.out, row.out_type, [&](auto* out) FOVEAL_INLINE {
+    store(v, out + pixel * row.out_pixel_stride + c, count);
+  });
+}
+
 // Outputs per step: their sums, a row of 7 weights and an input still fit 16 registers.
 constexpr int strip = 7;
 
 // Adds one input row to a strip. With a known window and stride, each pixel is loaded once for all
 // the outputs that it reaches. Window 0 takes any window, stride and dilation.
-template <int Window, int Stride, bool Edge, class Count>
-HWY_INLINE void add_row(const SlidingRow& row, const float* x, int64_t start, const float* weights,
+template <int Window, int Stride, bool Edge, class T, class Count>
+HWY_INLINE void add_row(const SlidingRow& row, const T* x, int64_t start, const float* weights,
                         Count count, Floats (&sums)[strip]) {
   if constexpr (Window == 0) {
     for (int64_t tap = 0; tap < row.window; ++tap) {
@@ -46,7 +69,7 @@ HWY_INLINE void add_row(const SlidingRow& row, const float* x, int64_t start, co
   }
 }
 
-template <int Window, int Stride, bool Edge>
+template <class T, int Window, int Stride, bool Edge>
 HWY_NOINLINE void depthwise_strip(const SlidingRow& given_row, const DepthwiseRow& given_filter,
                                   int64_t first_output) {
   const SlidingRow row = given_row;
@@ -60,40 +83,53 @@ HWY_NOINLINE void depthwise_strip(const SlidingRow& given_row, const DepthwiseRo
     FOVEAL_UNROLL
     for (Floats& sum : sums) sum = bias;
     for (int64_t r = 0; r < row.row_count; ++r) {
-      add_row<Window, Stride, Edge>(row, row.x + row.rows[r] + c, start,
+      add_row<Window, Stride, Edge>(row, input_of<T>(row) + row.rows[r] + c, start,
                                     weights + filter.first_taps[r] * lanes, count, sums);
     }
-    FOVEAL_UNROLL
-    for (int i = 0; i < strip; ++i) {
-      if (i >= outputs) break;
-      const int64_t column = first_output + i;
-      if (filter.residual != nullptr) {
-        sums[i] += load(filter.residual + column * filter.residual_pixel_stride + c, count);
+    const auto for_each_output = [&](const auto& visit) FOVEAL_INLINE {
+      FOVEAL_UNROLL
+      for (int i = 0; i < strip; ++i) {
+        if (i < outputs) visit(sums[i], first_output + i);
       }
-      store(clamp(sums[i], splat(filter.low), splat(filter.high)),
-            row.out + column * row.out_pixel_stride + c, count);
+    };
+    if (filter.residual != nullptr) {
+      with_type(filter.residual, filter.residual_type, [&](const auto* residual) FOVEAL_INLINE {
+        for_each_output([&](Floats& sum, int64_t column) FOVEAL_INLINE {
+          sum += load(residual + column * filter.residual_pixel_stride + c, count);
+        });
+      });
     }
+    with_curve(filter.curve, filter.low, filter.high, [&](const auto& curve) FOVEAL_INLINE {
+      FOVEAL_UNROLL
+      for (Floats& sum : sums) sum = curve(sum);
+    });
+    with_type(row.out, row.out_type, [&](auto* out) FOVEAL_INLINE {
+      for_each_output([&](Floats sum, int64_t column) FOVEAL_INLINE {
+        store(sum, out + column * row.out_pixel_stride + c, count);
+      });
+    });
   });
 }
 
-template <int Window, int Stride>
+template <class T, int Window, int Stride>
 void depthwise_row(const SlidingRow& row, const DepthwiseRow& filter) {
   for (int64_t i = 0; i < row.output_width; i += strip) {
     const int64_t start = i * row.stride - row.before;
     const int64_t last = start + (strip - 1) * row.stride + (row.window - 1) * row.dilation;
     const bool edge = start < 0 || last >= row.input_width || i + strip > row.output_width;
-    (edge ? depthwise_strip<Window, Stride, true>
-          : depthwise_strip<Window, Stride, false>)(row, filter, i);
+    (edge ? depthwise_strip<T, Window, Stride, true>
+          : depthwise_strip<T, Window, Stride, false>)(row, filter, i);
   }
 }
 
-DepthwiseKernel depthwise(int64_t window, int64_t stride, int64_t dilation) {
+template <class T>
+DepthwiseKernel depthwise_of(int64_t window, int64_t stride, int64_t dilation) {
   if (dilation == 1 && stride <= 2) {
-    if (window == 3) return stride == 1 ? depthwise_row<3, 1> : depthwise_row<3, 2>;
-    if (window == 5) return stride == 1 ? depthwise_row<5, 1> : depthwise_row<5, 2>;
-    if (window == 7 && stride == 1) return depthwise_row<7, 1>;
+    if (window == 3) return stride == 1 ? depthwise_row<T, 3, 1> : depthwise_row<T, 3, 2>;
+    if (window == 5) return stride == 1 ? depthwise_row<T, 5, 1> : depthwise_row<T, 5, 2>;
+    if (window == 7 && stride == 1) return depthwise_row<T, 7, 1>;
   }
-  return depthwise_row<0, 0>;
+  return depthwise_row<T, 0, 0>;
 }
 
 // The columns of a window, `dilation` apart, that lie in [low, high).
@@ -110,16 +146,16 @@ struct Columns {
 // A larger window is summed in parts of its rows, which then go into a compensated sum.
 constexpr int64_t plain_taps = 16;
 
-template <PoolingKind Kind, bool InParts, int Vectors, class Count>
+template <class T, PoolingKind Kind, bool InParts, int Vectors, class Count>
 HWY_INLINE void pool_pixel(const SlidingRow& row, Columns columns, int64_t c, Count count,
-                           Floats factor, float* out) {
+                           Floats factor, int64_t pixel) {
   Floats total[Vectors];
   CompensatedSum parts[Vectors];
   FOVEAL_UNROLL
   for (Floats& v : total) v = Kind == PoolingKind::max ? splat(-infinity) : zeros();
   const auto take = [&](int64_t r, int64_t begin, int64_t end) FOVEAL_INLINE {
     for (int64_t column = begin; column < end; column += row.dilation) {
-      const float* x = row.x + row.rows[r] + column * row.pixel_stride + c;
+      const T* x = input_of<T>(row) + row.rows[r] + column * row.pixel_stride + c;
       FOVEAL_UNROLL
       for (int v = 0; v < Vectors; ++v) {
         const Floats value = load(x + v * lanes, count);
@@ -146,11 +182,11 @@ HWY_INLINE void pool_pixel(const SlidingRow& row, Columns columns, int64_t c, Co
     if constexpr (InParts) total[v] += parts[v].total();
     if constexpr (Kind == PoolingKind::average) total[v] *= factor;
     if constexpr (Kind == PoolingKind::l2) total[v] = hn::Sqrt(total[v]);
-    store(total[v], out + c + v * lanes, count);
+    write(row, total[v], pixel, c + v * lanes, count);
   }
 }
 
-template <PoolingKind Kind, bool InParts = false>
+template <class T, PoolingKind Kind, bool InParts = false>
 void pool_row(const SlidingRow& given, const PoolingRow& pool) {
   const SlidingRow row = given;
   for (int64_t i = 0; i < row.output_width; ++i) {
@@ -163,22 +199,22 @@ void pool_row(const SlidingRow& given, const PoolingRow& pool) {
     }
     const Columns columns(row, i, 0, row.input_width);
     for_each_group<4>(row.channels, [&](auto vectors, int64_t c, auto count) FOVEAL_INLINE {
-      pool_pixel<Kind, InParts, vectors>(row, columns, c, count, splat(factor),
-                                         row.out + i * row.out_pixel_stride);
+      pool_pixel<T, Kind, InParts, vectors>(row, columns, c, count, splat(factor), i);
     });
   }
 }
 
-template <PoolingKind Kind>
+template <class T, PoolingKind Kind>
 void sum_row(const SlidingRow& row, const PoolingRow& pool) {
-  (row.row_count * row.window > plain_taps ? pool_row<Kind, true> : pool_row<Kind>)(row, pool);
+  (row.row_count * row.window > plain_taps ? pool_row<T, Kind, true> : pool_row<T, Kind>)(row,
+                                                                                          pool);
 }
 
 constexpr int max_strip = 4;
 
 // For a window of 3. Neighbours share the maxima of columns, and a column in the padding becomes a
 // second look at the nearest one inside.
-template <int Stride>
+template <class T, int Stride>
 void max_of_three(const SlidingRow& given) {
   const SlidingRow row = given;
   constexpr int width = (max_strip - 1) * Stride + 3;
@@ -194,10 +230,10 @@ void max_of_three(const SlidingRow& given) {
       Floats columns[width];
       FOVEAL_UNROLL
       for (int j = 0; j < width; ++j) {
-        columns[j] = load(row.x + row.rows[0] + c + offsets[j], count);
+        columns[j] = load(input_of<T>(row) + row.rows[0] + c + offsets[j], count);
       }
       for (int64_t r = 1; r < row.row_count; ++r) {
-        const float* x = row.x + row.rows[r] + c;
+        const T* x = input_of<T>(row) + row.rows[r] + c;
         FOVEAL_UNROLL
         for (int j = 0; j < width; ++j) {
           columns[j] = maximum(load(x + offsets[j], count), columns[j]);
@@ -206,23 +242,24 @@ void max_of_three(const SlidingRow& given) {
       FOVEAL_UNROLL
       for (int i = 0; i < max_strip; ++i) {
         const Floats* window = columns + i * Stride;
-        store(maximum(window[2], maximum(window[1], window[0])),
-              row.out + (first + i) * row.out_pixel_stride + c, count);
+        write(row, maximum(window[2], maximum(window[1], window[0])), first + i, c, count);
       }
     });
   }
 }
 
+template <class T>
 void max_row(const SlidingRow& row, const PoolingRow& pool) {
   const bool none_is_empty = row.row_count > 0 && row.input_width > 0 && row.before < row.window &&
                              (row.output_width - 1) * row.stride - row.before < row.input_width;
   if (row.window == 3 && row.dilation == 1 && row.output_width >= max_strip && none_is_empty) {
-    if (row.stride == 1) return max_of_three<1>(row);
-    if (row.stride == 2) return max_of_three<2>(row);
+    if (row.stride == 1) return max_of_three<T, 1>(row);
+    if (row.stride == 2) return max_of_three<T, 2>(row);
   }
-  pool_row<PoolingKind::max>(row, pool);
+  pool_row<T, PoolingKind::max>(row, pool);
 }
 
+template <class T>
 void max_with_indices(const SlidingRow& row, const PoolingRow& pool) {
   for (int64_t i = 0; i < row.output_width; ++i) {
     const Columns columns(row, i, 0, row.input_width);
@@ -232,7 +269,8 @@ void max_with_indices(const SlidingRow& row, const PoolingRow& pool) {
       Ints where = hn::Set(ints, -1);
       for (int64_t r = 0; r < row.row_count; ++r) {
         for (int64_t column = columns.begin; column < columns.end; column += row.dilation) {
-          const Floats value = load(row.x + row.rows[r] + column * row.pixel_stride + c, count);
+          const Floats value =
+              load(input_of<T>(row) + row.rows[r] + column * row.pixel_stride + c, count);
           const Mask wins =
               hn::Or(hn::Or(value > best, hn::AndNot(hn::IsNaN(best), hn::IsNaN(value))),
                      hn::RebindMask(floats, where < hn::Zero(ints)));
@@ -242,7 +280,7 @@ void max_with_indices(const SlidingRow& row, const PoolingRow& pool) {
               hn::Set(ints, static_cast<int32_t>(pool.row_positions[r] + column)), where);
         }
       }
-      store(best, row.out + i * row.out_pixel_stride + c, count);
+      write(row, best, i, c, count);
       int32_t found[lanes];
       hn::StoreU(where, ints, found);
       for (int64_t lane = 0; lane < count; ++lane) {
@@ -252,9 +290,22 @@ void max_with_indices(const SlidingRow& row, const PoolingRow& pool) {
   }
 }
 
-PoolingKernel pooling(PoolingKind kind, bool indices) {
-  if (kind == PoolingKind::max) return indices ? max_with_indices : max_row;
-  return kind == PoolingKind::average ? sum_row<PoolingKind::average> : sum_row<PoolingKind::l2>;
+template <class T>
+PoolingKernel pooling_of(PoolingKind kind, bool indices) {
+  if (kind == PoolingKind::max) return indices ? max_with_indices<T> : max_row<T>;
+  return kind == PoolingKind::average ? sum_row<T, PoolingKind::average>
+                                      : sum_row<T, PoolingKind::l2>;
+}
+
+using NarrowType = std::conditional_t<has_bf16, BFloat16, float>;
+
+DepthwiseKernel depthwise(DataType x, int64_t window, int64_t stride, int64_t dilation) {
+  return (x == DataType::f32 ? depthwise_of<float> : depthwise_of<NarrowType>)(window, stride,
+                                                                               dilation);
+}
+
+PoolingKernel pooling(DataType x, PoolingKind kind, bool indices) {
+  return (x == DataType::f32 ? pooling_of<float> : pooling_of<NarrowType>)(kind, indices);
 }
 
 constexpr SlidingKernels table = {depthwise, pooling};
@@ -265,6 +316,6 @@ template <Isa isa>
 const SlidingKernels& SlidingKernels::compiled() {
   return table;
 }
-template const SlidingKernels& SlidingKernels::compiled<this_isa>();
+template const SlidingKernels& SlidingKernels::compiled<Isa::FOVEAL_ISA>();
 
 }  // namespace foveal::cpu

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cpu/kernels/isa.hpp"
+#include "cpu/kernels/tiles/tiles.hpp"
 #include "foveal/ops/pooling.hpp"
 
 namespace foveal::cpu {
@@ -8,7 +8,7 @@ namespace foveal::cpu {
 // One output row of a window that slides over pixels whose channels are contiguous.
 struct SlidingRow {
   // The input rows under the window that lie inside the image, as offsets from `x`.
-  const float* x;
+  const void* x;
   const int64_t* rows;
   int64_t row_count;
   int64_t pixel_stride;
@@ -20,7 +20,9 @@ struct SlidingRow {
   int64_t stride;
   int64_t dilation;
   int64_t before;
-  float* out;
+  // f32, or bf16 on a CPU that multiplies those. So are `x` and the residual.
+  void* out;
+  DataType out_type;
   int64_t out_pixel_stride;
 };
 
@@ -33,10 +35,13 @@ struct DepthwiseRow {
   // Null, or one per channel.
   const float* bias;
   // Null, or a row like the output.
-  const float* residual;
+  const void* residual;
+  DataType residual_type;
   int64_t residual_pixel_stride;
   float low;
   float high;
+  // In place of that clamp, if it is_fused_curve().
+  UnaryKind curve;
 };
 
 struct PoolingRow {
@@ -54,8 +59,8 @@ using DepthwiseKernel = void (*)(const SlidingRow&, const DepthwiseRow&);
 using PoolingKernel = void (*)(const SlidingRow&, const PoolingRow&);
 
 struct SlidingKernels {
-  DepthwiseKernel (*depthwise)(int64_t window, int64_t stride, int64_t dilation);
-  PoolingKernel (*pooling)(PoolingKind, bool indices);
+  DepthwiseKernel (*depthwise)(DataType x, int64_t window, int64_t stride, int64_t dilation);
+  PoolingKernel (*pooling)(DataType x, PoolingKind, bool indices);
 
   template <Isa isa>
   static const SlidingKernels& compiled();

@@ -1,6 +1,4 @@
-#include "cpu/kernels/winograd.hpp"
-
-#include "cpu/kernels/simd.hpp"
+#include "cpu/kernels/winograd_squares.hpp"
 
 namespace foveal::cpu {
 
@@ -87,51 +85,6 @@ struct F4 {
   }
 };
 
-// The two halves of a square's transform: from `read(row, column)`, and to
-// `write(row, column, value)`.
-template <class Scheme, int From, int To, class Read>
-HWY_INLINE void transform_rows(const Read& read, Floats (&half_done)[From][To]) {
-  FOVEAL_UNROLL
-  for (int i = 0; i < From; ++i) {
-    Floats row[From];
-    FOVEAL_UNROLL
-    for (int j = 0; j < From; ++j) row[j] = read(i, j);
-    Scheme::transform(row, half_done[i]);
-  }
-}
-
-template <class Scheme, int From, int To, class Write>
-HWY_INLINE void transform_columns(const Floats (&half_done)[From][To], const Write& write) {
-  FOVEAL_UNROLL
-  for (int j = 0; j < To; ++j) {
-    Floats column[From];
-    Floats result[To];
-    FOVEAL_UNROLL
-    for (int i = 0; i < From; ++i) column[i] = half_done[i][j];
-    Scheme::transform(column, result);
-    FOVEAL_UNROLL
-    for (int i = 0; i < To; ++i) write(i, j, result[i]);
-  }
-}
-
-template <class Scheme, int From, int To, class Read, class Write>
-HWY_INLINE void transform_square(const Read& read, const Write& write) {
-  Floats half_done[From][To];
-  transform_rows<Scheme>(read, half_done);
-  transform_columns<Scheme>(half_done, write);
-}
-
-template <class Float>
-HWY_INLINE bool holds(const Patch<Float>& patch, int64_t i, int64_t j) {
-  return static_cast<uint64_t>(patch.top + i) < static_cast<uint64_t>(patch.height) &&
-         static_cast<uint64_t>(patch.left + j) < static_cast<uint64_t>(patch.width);
-}
-
-template <class Float>
-HWY_INLINE Float* pixel(const Patch<Float>& patch, int64_t i, int64_t j) {
-  return patch.image + ((patch.top + i) * patch.row_stride + (patch.left + j) * patch.pixel_stride);
-}
-
 // A word of signs has three bits for each tap. A NaN is neither positive nor negative.
 enum SignBit { positive, negative, not_finite };
 
@@ -175,41 +128,50 @@ void transform_weights(const float* taps, int64_t size, float* points, float* si
 }
 
 // Runs of points are filled up to whole vectors, so only the image needs a count.
-template <class Scheme, bool Inside, class Count>
-HWY_NOINLINE void input_vectors(const Patch<const float> patch, int64_t begin, int64_t end,
-                                Count count, float* points, int64_t point_stride) {
+template <class Scheme, class T, bool Inside, class Count>
+HWY_NOINLINE void input_vectors(const Patch patch, int64_t begin, int64_t end, Count count,
+                                float* points, int64_t point_stride) {
   for (int64_t c = begin; c < end; c += lanes) {
     transform_square<Scheme, Scheme::points, Scheme::points>(
         [&](int i, int j) FOVEAL_INLINE {
-          return Inside || holds(patch, i, j) ? load(pixel(patch, i, j) + c, count) : zeros();
+          return Inside || holds(patch, i, j) ? load(pixel<T>(patch, i, j) + c, count) : zeros();
         },
         [&](int i, int j, Floats v)
             FOVEAL_INLINE { store(v, points + (i * Scheme::points + j) * point_stride + c); });
   }
 }
 
-template <class Scheme>
-void transform_input(const Patch<const float>& patch, int64_t channels, float* points,
-                     int64_t point_stride) {
+template <class Scheme, class T>
+void input_of(const Patch& patch, int64_t channels, float* points, int64_t point_stride) {
   const int64_t whole = channels / lanes * lanes;
   const bool inside = holds(patch, 0, 0) && holds(patch, Scheme::points - 1, Scheme::points - 1);
-  (inside ? input_vectors<Scheme, true, Whole>
-          : input_vectors<Scheme, false, Whole>)(patch, 0, whole, {}, points, point_stride);
+  (inside ? input_vectors<Scheme, T, true, Whole>
+          : input_vectors<Scheme, T, false, Whole>)(patch, 0, whole, {}, points, point_stride);
   if (whole < channels) {
-    input_vectors<Scheme, false>(patch, whole, channels, channels - whole, points, point_stride);
+    input_vectors<Scheme, T, false>(patch, whole, channels, channels - whole, points, point_stride);
   }
 }
 
+template <class Scheme>
+void transform_input(const Patch& patch, int64_t channels, float* points, int64_t point_stride) {
+  (patch.type == DataType::f32 ? input_of<Scheme, float>
+                               : input_of<Scheme, BFloat16>)(patch, channels, points, point_stride);
+}
+
 // Returns a function that finishes one pixel's sums of the channels from `c` on, and stores them.
-template <bool Inside, class Count>
-HWY_INLINE auto pixel_writer(const WinogradEpilogue& epilogue, const Patch<float>& out, int64_t c,
+template <class T, bool Inside, class Count>
+HWY_INLINE auto pixel_writer(const WinogradEpilogue& epilogue, const Patch& out, int64_t c,
                              Count count) {
   const Floats bias = epilogue.bias != nullptr ? load(epilogue.bias + c, count) : zeros();
   return [&epilogue, &out, c, count, bias](int i, int j, Floats y) FOVEAL_INLINE {
     if (!Inside && !holds(out, i, j)) return;
     y += bias;
-    if (epilogue.residual.image != nullptr) y += load(pixel(epilogue.residual, i, j) + c, count);
-    store(clamp(y, splat(epilogue.low), splat(epilogue.high)), pixel(out, i, j) + c, count);
+    const Patch& residual = epilogue.residual;
+    if (residual.image != nullptr) {
+      y += residual.type == DataType::f32 ? load(pixel<float>(residual, i, j) + c, count)
+                                          : load(pixel<BFloat16>(residual, i, j) + c, count);
+    }
+    store(clamp(y, splat(epilogue.low), splat(epilogue.high)), pixel<T>(out, i, j) + c, count);
   };
 }
 
@@ -224,10 +186,10 @@ HWY_INLINE bool stays_finite(const Floats (&half_done)[Rows][Outputs]) {
   return hn::AllTrue(floats, hn::Abs(sum) < splat(__FLT_MAX__ / growth));
 }
 
-template <class Scheme, bool Inside, class Count>
+template <class Scheme, class T, bool Inside, class Count>
 HWY_NOINLINE uint32_t output_vectors(const float* points, int64_t point_stride, int64_t begin,
                                      int64_t end, Count count, const WinogradEpilogue epilogue,
-                                     const Patch<float> out) {
+                                     const Patch out) {
   uint32_t unwritten = 0;
   for (int64_t c = begin; c < end; c += lanes) {
     Floats half_done[Scheme::points][Scheme::outputs];
@@ -236,7 +198,7 @@ HWY_NOINLINE uint32_t output_vectors(const float* points, int64_t point_stride, 
             FOVEAL_INLINE { return load(points + (i * Scheme::points + j) * point_stride + c); },
         half_done);
     if (HWY_LIKELY(stays_finite(half_done))) {
-      transform_columns<Scheme>(half_done, pixel_writer<Inside>(epilogue, out, c, count));
+      transform_columns<Scheme>(half_done, pixel_writer<T, Inside>(epilogue, out, c, count));
     } else {
       unwritten |= 1U << (c / lanes);
     }
@@ -244,25 +206,33 @@ HWY_NOINLINE uint32_t output_vectors(const float* points, int64_t point_stride, 
   return unwritten;
 }
 
-template <class Scheme>
-uint32_t transform_output(const float* points, int64_t point_stride, int64_t channels,
-                          const WinogradEpilogue& epilogue, const Patch<float>& out) {
+template <class Scheme, class T>
+uint32_t output_of(const float* points, int64_t point_stride, int64_t channels,
+                   const WinogradEpilogue& epilogue, const Patch& out) {
   const int64_t whole = channels / lanes * lanes;
   const bool inside = holds(out, Scheme::outputs - 1, Scheme::outputs - 1);
   const uint32_t unwritten =
-      (inside ? output_vectors<Scheme, true, Whole>
-              : output_vectors<Scheme, false, Whole>)(points, point_stride, 0, whole, {}, epilogue,
-                                                      out);
+      (inside ? output_vectors<Scheme, T, true, Whole>
+              : output_vectors<Scheme, T, false, Whole>)(points, point_stride, 0, whole, {},
+                                                         epilogue, out);
   if (whole == channels) return unwritten;
-  return unwritten | output_vectors<Scheme, false>(points, point_stride, whole, channels,
-                                                   channels - whole, epilogue, out);
+  return unwritten | output_vectors<Scheme, T, false>(points, point_stride, whole, channels,
+                                                      channels - whole, epilogue, out);
+}
+
+template <class Scheme>
+uint32_t transform_output(const float* points, int64_t point_stride, int64_t channels,
+                          const WinogradEpilogue& epilogue, const Patch& out) {
+  return (out.type == DataType::f32
+              ? output_of<Scheme, float>
+              : output_of<Scheme, BFloat16>)(points, point_stride, channels, epilogue, out);
 }
 
 // The weights come back out of their points, so that a model need not keep both.
 template <class Scheme>
-void convolve_directly(const Patch<const float>& x, int64_t channels,
-                       const WinogradFilters& filters, int64_t first, int64_t count,
-                       const WinogradEpilogue& epilogue, const Patch<float>& out) {
+void convolve_directly(const Patch& x, int64_t channels, const WinogradFilters& filters,
+                       int64_t first, int64_t count, const WinogradEpilogue& epilogue,
+                       const Patch& out) {
   constexpr int side = Scheme::outputs;
   Floats sums[side * side];
   for (Floats& sum : sums) sum = zeros();
@@ -280,13 +250,20 @@ void convolve_directly(const Patch<const float>& x, int64_t channels,
       for (int place = 0; place < side * side; ++place) {
         const int i = place / side + tap / 3;
         const int j = place % side + tap % 3;
-        sums[place] =
-            hn::MulAdd(splat(holds(x, i, j) ? pixel(x, i, j)[c] : 0), weight, sums[place]);
+        const Floats value =
+            !holds(x, i, j) ? zeros()
+            : x.type == DataType::f32
+                ? splat(pixel<float>(x, i, j)[c])
+                : hn::BitCast(floats, hn::ShiftLeft<16>(constant(pixel<uint16_t>(x, i, j)[c])));
+        sums[place] = hn::MulAdd(value, weight, sums[place]);
       }
     }
   }
-  const auto write = pixel_writer<false>(epilogue, out, first, count);
-  for (int place = 0; place < side * side; ++place) write(place / side, place % side, sums[place]);
+  const auto write_all = [&](const auto& write) {
+    for (int at = 0; at < side * side; ++at) write(at / side, at % side, sums[at]);
+  };
+  out.type == DataType::f32 ? write_all(pixel_writer<float, false>(epilogue, out, first, count))
+                            : write_all(pixel_writer<BFloat16, false>(epilogue, out, first, count));
 }
 
 template <class Scheme>

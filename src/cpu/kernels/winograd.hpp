@@ -1,13 +1,17 @@
 #pragma once
 
+#include <cstddef>
+
 #include "cpu/kernels/isa.hpp"
+#include "foveal/data_type.hpp"
 
 namespace foveal::cpu {
 
 // A rectangle of an image whose channels are contiguous. It may reach over the image's edges.
-template <class Float>
 struct Patch {
-  Float* image;
+  std::byte* image;
+  // f32 or bf16, or for the integer transforms u8 or i8.
+  DataType type;
   int64_t row_stride;
   int64_t pixel_stride;
   int64_t height;
@@ -21,7 +25,7 @@ struct WinogradEpilogue {
   // Null, or one per channel.
   const float* bias;
   // Its image is null if there is none.
-  Patch<const float> residual;
+  Patch residual;
   float low;
   float high;
 };
@@ -41,14 +45,14 @@ struct WinogradTransforms {
   // nine weights are 0, negative or not finite, since the points' rounding hides that.
   void (*weights)(const float* taps, int64_t size, float* points, float* signs);
   // Pixels outside the image count as 0.
-  void (*input)(const Patch<const float>&, int64_t channels, float* points, int64_t point_stride);
+  void (*input)(const Patch&, int64_t channels, float* points, int64_t point_stride);
   // The transforms would spread an ∞ or a NaN over the whole tile. A vector of channels that has
   // one is left unwritten, and has its bit set in the result.
   uint32_t (*output)(const float* points, int64_t point_stride, int64_t channels,
-                     const WinogradEpilogue&, const Patch<float>&);
+                     const WinogradEpilogue&, const Patch&);
   // The direct convolution, for such a vector: `count` filters from `first` on.
-  void (*direct)(const Patch<const float>&, int64_t channels, const WinogradFilters&, int64_t first,
-                 int64_t count, const WinogradEpilogue&, const Patch<float>&);
+  void (*direct)(const Patch&, int64_t channels, const WinogradFilters&, int64_t first,
+                 int64_t count, const WinogradEpilogue&, const Patch&);
 };
 
 struct WinogradKernels {
@@ -57,6 +61,27 @@ struct WinogradKernels {
 
   template <Isa isa>
   static const WinogradKernels& compiled();
+};
+
+// The same in exact integers.
+struct IntegerTransforms {
+  // Of whole numbers in f32.
+  void (*weights)(const float* taps, int64_t size, float* points);
+  // Bytes count as signed once a u8's top bit is flipped, and pixels outside the image as
+  // `padding`.
+  void (*input)(const Patch&, int16_t padding, int64_t channels, int16_t* points,
+                int64_t point_stride);
+  // From tiles that lie side by side, of `width` sums each, to their lines of pixels.
+  void (*output)(const int32_t* points, int64_t point_stride, int64_t tiles, int64_t width,
+                 int32_t* sums);
+};
+
+struct IntegerWinogradKernels {
+  IntegerTransforms f2;
+  IntegerTransforms f4;
+
+  template <Isa isa>
+  static const IntegerWinogradKernels& compiled();
 };
 
 }  // namespace foveal::cpu

@@ -8,10 +8,10 @@
 #include <numeric>
 
 #include "cpu/engines/convolution_setup.hpp"
-#include "cpu/engines/copy.hpp"
 #include "cpu/families.hpp"
 #include "cpu/hardware.hpp"
 #include "ops/convolution_chain.hpp"
+#include "ops/wrappers.hpp"
 
 namespace foveal::cpu {
 
@@ -24,21 +24,25 @@ class DepthFirstChain final : public Kernel {
   explicit DepthFirstChain(Request& request)
       : links_(request.options<ops::ConvolutionChain>().links),
         last_(links_.size() - 1),
-        serial_(isa_of(request)) {
-    want_even_pixels(request.outputs[0], Layout::nchw);
-    want_even_pixels(request.inputs[last_ * inputs_per_link + in::residual], Layout::nchw);
+        serial_(backend_of(request).serial()) {
+    const Layout layout = convolution_of(0).layout;
+    row_axis_ = layout == Layout::nchw ? 2 : 1;
+    for (Argument* map :
+         {request.outputs.data(), &request.inputs[last_ * inputs_per_link + in::residual]}) {
+      want_even_pixels(*map, layout, map->type);
+    }
     Request part{request.op, {}, {}, serial_, request.weights};
     Planner planner{request, part,
                     ops::link_inputs(request.options<ops::ConvolutionChain>(), request.inputs)};
     planner.inputs.back()[0] = request.outputs[0];
     for (const std::vector<Argument>& inputs : planner.inputs) maps_.push_back(inputs[0]);
     for (size_t link = 0; link <= last_; ++link) {
-      planner.axes.push_back(ops::sliding_window(links_[link], planner.inputs[link]));
+      planner.axes.push_back(ops::sliding_window(convolution_of(link), planner.inputs[link]));
     }
-    residual_ = planner.inputs[last_][in::residual];
+    residual_ = request.inputs[last_ * inputs_per_link + in::residual];
 
     const int workers = workers_of(request);
-    const int64_t height = maps_.back().shape[2];
+    const int64_t height = maps_.back().shape[row_axis_];
     const int64_t strips =
         std::min<int64_t>(height, workers / std::gcd<int64_t>(workers, maps_[0].shape[0]));
     const int64_t band = band_height(planner);
@@ -48,7 +52,7 @@ class DepthFirstChain final : public Kernel {
     }
 
     for (size_t link = 0; link <= last_; ++link) {
-      buffers_.push_back(reserve<float>(buffer_rows[link] * maps_[link].strides[2], workers));
+      buffers_.push_back(reserve<std::byte>(buffer_rows[link] * row_bytes(maps_[link]), workers));
     }
     int64_t scratch = 0;
     for (const auto& [shape, kernel] : kernels_) {
@@ -101,13 +105,20 @@ class DepthFirstChain final : public Kernel {
     }
   };
 
+  const Convolution& convolution_of(size_t link) const {
+    return *ops::wrapped(links_[link].op).as<Convolution>();
+  }
+  int64_t row_bytes(const TensorInfo& map) const {
+    return map.strides[row_axis_] * size_of(map.type);
+  }
+
   // The output rows per band for which the buffers take about half of the cache.
   int64_t band_height(const Planner& planner) const {
     int64_t bytes_per_row = 0;
     int64_t rows = 1;
     for (size_t link = last_; link > 0; --link) {
       rows *= planner.axes[link][1].stride;
-      bytes_per_row += rows * maps_[link].strides[2] * 4;
+      bytes_per_row += rows * row_bytes(maps_[link]);
     }
     return std::max<int64_t>(l2_cache_bytes() / 2 / bytes_per_row, 1);
   }
@@ -149,23 +160,24 @@ class DepthFirstChain final : public Kernel {
     std::unique_ptr<Kernel>& kernel = kernels_[{link, rows.size(), padding}];
     if (kernel) return *kernel;
 
-    Convolution op = links_[link];
+    Convolution op = convolution_of(link);
     op.padding = {padding, {planner.axes[link][2].before, planner.axes[link][2].after}};
     // Winograd's rounding would depend on where the bands are cut.
     op.algorithm = ConvolutionAlgorithm::direct;
     Request& part = planner.part;
-    part.op = std::move(op);
+    part.op = ops::rewrapped(links_[link].op, op);
     part.inputs = planner.inputs[link];
     part.outputs.assign(1, maps_[link + 1]);
     if (planner.request.creations != nullptr) {
       part.creations = &planner.request.creations->part(int64_t(link));
     }
-    for (const auto& [map, height] : {std::pair{&part.inputs[in::x], inside.size()},
-                                      {&part.inputs[in::residual], rows.size()},
-                                      {part.outputs.data(), rows.size()}}) {
-      if (!map->present()) continue;
+    for (const auto& [map, height] :
+         {std::pair{&part.inputs[in::x], inside.size()},
+          {part.has(in::residual) ? &part.inputs[in::residual] : nullptr, rows.size()},
+          {part.outputs.data(), rows.size()}}) {
+      if (map == nullptr) continue;
       map->shape[0] = 1;
-      map->shape[2] = height;
+      map->shape[row_axis_] = height;
       map->constant = {};
     }
     kernel = serial_.configure(*serial_.choose(part), part);
@@ -174,10 +186,11 @@ class DepthFirstChain final : public Kernel {
 
   void run_band(const RunContext& context, const Band& band, int64_t image, int worker) const {
     const auto row_of = [&](const Operand& operand, const TensorInfo& map, int64_t row) {
-      return Operand{operand.data + (image * map.strides[0] + row * map.strides[2]) * 4};
+      return Operand{operand.data + image * map.strides[0] * size_of(map.type) +
+                     row * row_bytes(map)};
     };
     const auto buffer_row = [&](size_t link, int64_t row) {
-      return as_bytes(buffers_[link].in(context, worker) + row * maps_[link].strides[2]);
+      return buffers_[link].in(context, worker) + row * row_bytes(maps_[link]);
     };
     std::array<Operand, inputs_per_link> inputs;
     std::copy_n(context.inputs.begin() + static_cast<int64_t>(band.link * inputs_per_link),
@@ -201,8 +214,9 @@ class DepthFirstChain final : public Kernel {
         {inputs, {&output, 1}, kernel_scratch_.in(context, worker), serial_.executor()});
   }
 
-  std::vector<Convolution> links_;
+  std::vector<ops::ConvolutionChain::Link> links_;
   size_t last_;
+  int row_axis_ = 2;
   CpuBackend serial_;
   // Each link's input, and then the output.
   std::vector<TensorInfo> maps_;
@@ -212,7 +226,7 @@ class DepthFirstChain final : public Kernel {
       kernels_;
   // One per strip.
   std::vector<std::vector<Band>> schedules_;
-  std::vector<Scratch<float>> buffers_;
+  std::vector<Scratch<std::byte>> buffers_;
   Scratch<std::byte> kernel_scratch_;
 };
 

@@ -3,8 +3,12 @@
 
 #include <cstring>
 
-#include "cpu/engines/byte_products.hpp"
 #include "cpu/engines/convolution_setup.hpp"
+#include "cpu/engines/integer_terms.hpp"
+#include "cpu/engines/packed_weights.hpp"
+#include "cpu/families.hpp"
+#include "cpu/kernels/dot/depthwise.hpp"
+#include "tables/integers.hpp"
 
 namespace foveal::cpu {
 
@@ -13,14 +17,16 @@ namespace {
 class ByteDepthwise final : public Kernel {
  public:
   explicit ByteDepthwise(Request& request)
-      : kernels_(product_kernels(full_isa_of(request))),
+      : kernels_(with_dot_products(
+            full_isa_of(request),
+            [](auto isa) -> auto& { return ByteDepthwiseKernels::compiled<isa.value>(); })),
         axes_(ops::sliding_window(*inner_options<Convolution>(request), request.inputs)),
         x_(want_channels_last(request.inputs[0], inner_options<Convolution>(request)->layout,
                               request.inputs[0].type)),
         out_(want_even_pixels(request.outputs[0], inner_options<Convolution>(request)->layout,
                               request.outputs[0].type)),
-        weights_info_(request.inputs[1]),
-        kernel_(weights_info_, Layout::nchw),
+        weights_flip_(flip_of(request.inputs[1].type)),
+        kernel_(request.inputs[1], Layout::nchw),
         lanes_(lanes_of(isa_of(request))),
         flip_(flip_of(request.inputs[0].type)),
         zero_point_(unsigned_zero_point(request.inputs[0])) {
@@ -30,10 +36,7 @@ class ByteDepthwise final : public Kernel {
       std::swap(x_.stride[1], x_.stride[2]);
       std::swap(kernel_.stride[1], kernel_.stride[2]);
     }
-    in_pairs_ = !kernels_.multiplies_bytes;
-    for (int64_t c = 0; c < x_.channels; ++c) {
-      in_pairs_ = in_pairs_ || signed_zero_point(weights_info_, c) != 0;
-    }
+    in_pairs_ = !kernels_.multiplies_bytes || has_zero_points(request.inputs[1]);
     const uint8_t offset = in_pairs_ ? 0 : kernels_.input_offset;
     flip_ ^= offset;
     zero_point_ ^= offset;
@@ -59,11 +62,15 @@ class ByteDepthwise final : public Kernel {
     line_ = reserve<int32_t>(checked_multiply(groups_, pitch), workers_of(request));
     zeros_.resize(pitch);
 
-    weights_ =
-        Derived(*this, request, 1, 4 * sums_size() * (1 + std::ssize(tap_offsets_)),
-                {in_pairs_ ? "pairs" : "fours"},
-                [this](const std::byte* weights, std::byte* packed) { pack(weights, packed); });
-    terms_ = ProductTerms(*this, request, 1, weights_, offset);
+    terms_.emplace(request, offset);
+    weights_ = PackedWeights(*this, request,
+                             {.key = {in_pairs_ ? "pairs" : "fours"},
+                              .weights = in::weights,
+                              .companion = in::bias,
+                              .bytes = 4 * terms_size() * (2 + std::ssize(tap_offsets_)),
+                              .parts = 1,
+                              .pack = [this](int64_t /*part*/, const auto& job) { pack(job); },
+                              .describe = [this] { return terms_->describe(); }});
   }
 
   static bool accepts(const Request& request) {
@@ -74,8 +81,9 @@ class ByteDepthwise final : public Kernel {
   }
 
   void run(const RunContext& context) const override {
-    const std::byte* weights = weights_.get(context);
-    const int32_t* biases = terms_.biases(context, weights);
+    const auto* biases = reinterpret_cast<const int32_t*>(weights_.get(context));
+    const auto* multipliers = reinterpret_cast<const float*>(biases + terms_size());
+    const int32_t* weights = biases + 2 * terms_size();
     const double cost = 0.02 * static_cast<double>(axes_[2].output * piece_channels_ *
                                                    (3 + std::ssize(tap_offsets_)));
     parallel_for(
@@ -94,10 +102,10 @@ class ByteDepthwise final : public Kernel {
                                   .tap_offsets = tap_offsets_.data(),
                                   .taps = std::ssize(tap_offsets_),
                                   .step = axes_[2].stride * piece_channels_,
-                                  .weights = reinterpret_cast<const int32_t*>(weights) +
-                                             sums_size() + channel * std::ssize(tap_offsets_),
+                                  .weights = weights + channel * std::ssize(tap_offsets_),
                                   .in_pairs = in_pairs_,
-                                  .terms = terms_.at(biases, 0, channel),
+                                  .terms = {biases + channel, multipliers + channel,
+                                            terms_->epilogue().requantization},
                                   .channels = channels,
                                   .pixels = pixels.size(),
                                   .out = context.output() + image * out_.batch_stride +
@@ -110,27 +118,32 @@ class ByteDepthwise final : public Kernel {
 
  private:
   int64_t group_rows() const { return in_pairs_ ? 2 : 4; }
-  int64_t sums_size() const { return round_up(x_.channels, 16); }
+  int64_t terms_size() const { return round_up(x_.channels, 16); }
 
-  void pack(const std::byte* weights, std::byte* packed) const {
+  // The biases, the multipliers, and then the weights.
+  void pack(const PackedWeights::Job& job) const {
     const int64_t taps = std::ssize(tap_offsets_);
     const int64_t width = axes_[2].window;
-    auto* words = reinterpret_cast<uint32_t*>(packed);
-    std::fill_n(words, sums_size() * (1 + taps), 0);
+    std::memset(job.packed, 0, 4 * terms_size() * (2 + taps));
+    auto* biases = reinterpret_cast<int32_t*>(job.packed);
+    auto* multipliers = reinterpret_cast<float*>(biases + terms_size());
+    auto* words = reinterpret_cast<uint32_t*>(biases + 2 * terms_size());
     const int bits = in_pairs_ ? 16 : 8;
     for (int64_t c = 0; c < x_.channels; ++c) {
+      const int32_t zero_point = 128 + terms_->weights_zero_point(c);
+      uint32_t sum = 0;
       for (int64_t tap = 0; tap < axes_[1].window * width; ++tap) {
         const int64_t row = tap / width;
-        const std::byte stored = weights[c * kernel_.batch_stride + row * kernel_.stride[1] +
-                                         tap % width * kernel_.stride[2]];
+        const std::byte stored = job.weights[c * kernel_.batch_stride + row * kernel_.stride[1] +
+                                             tap % width * kernel_.stride[2]];
         const auto weight =
-            static_cast<uint32_t>((static_cast<int>(stored) ^ flip_of(weights_info_.type)) - 128 -
-                                  signed_zero_point(weights_info_, c));
-        words[c] += weight;
-        words[sums_size() +
-              (c / lanes_ * taps + row / group_rows() * width + tap % width) * lanes_ +
+            static_cast<uint32_t>((static_cast<int>(stored) ^ weights_flip_) - zero_point);
+        sum += weight;
+        words[(c / lanes_ * taps + row / group_rows() * width + tap % width) * lanes_ +
               c % lanes_] |= (weight & ((1U << bits) - 1)) << (row % group_rows() * bits);
       }
+      biases[c] = terms_->bias(c, static_cast<int32_t>(sum), job.companion);
+      multipliers[c] = terms_->multiplier(c);
     }
   }
 
@@ -178,11 +191,11 @@ class ByteDepthwise final : public Kernel {
     }
   }
 
-  const ProductKernels& kernels_;
+  const ByteDepthwiseKernels& kernels_;
   ops::SlidingWindow axes_;
   ops::MapView x_;
   ops::MapView out_;
-  TensorInfo weights_info_;
+  uint8_t weights_flip_;
   ops::MapView kernel_;
   int64_t lanes_;
   uint8_t flip_;
@@ -196,8 +209,8 @@ class ByteDepthwise final : public Kernel {
   std::vector<int64_t> tap_offsets_;
   std::vector<uint8_t> zeros_;
   Scratch<int32_t> line_;
-  Derived weights_;
-  ProductTerms terms_;
+  std::optional<IntegerTerms> terms_;
+  PackedWeights weights_;
 };
 
 }  // namespace

@@ -1,6 +1,6 @@
 #include "ops/elementwise.hpp"
+#include "cpu/engines/activation_pass.hpp"
 #include "cpu/engines/element_rows.hpp"
-#include "cpu/engines/epilogue.hpp"
 #include "cpu/engines/plain_elementwise.hpp"
 #include "cpu/families.hpp"
 #include "cpu/kernels/scalable/streaming.hpp"
@@ -34,16 +34,21 @@ RowsKernel binary_kernel(const Request& request, BinaryKind kind) {
   return kernels_for<ElementwiseKernels>(request).binary(kind);
 }
 
+// The walk itself converts floats of 16 bits.
+void want_working_type(Argument& operand, DataType type) {
+  if (type != DataType::f32 || !is_float(operand.type)) want_type(operand, type);
+}
+
 class UnaryOperator final : public Kernel {
  public:
   explicit UnaryOperator(Request& request)
       : op_(request.options<Unary>()), type_(working_type(request.inputs[0].type)) {
     Argument& x = request.inputs[0];
-    want_type(x, type_);
-    want_type(request.outputs[0], type_);
+    want_working_type(x, type_);
+    want_working_type(request.outputs[0], type_);
     // The kernels take no repeated values.
     if (may_overlap_itself(x)) want_order(x, memory_order(request.outputs[0]));
-    walk_ = ElementWalk(request.outputs[0], request.inputs);
+    walk_ = ElementWalk(request, request.outputs[0], request.inputs);
     if (type_ == DataType::f32) kernel_ = unary_kernel(request, op_.kind);
   }
 
@@ -69,12 +74,12 @@ class BinaryOperator final : public Kernel {
   explicit BinaryOperator(Request& request)
       : op_(request.options<Binary>()),
         type_(working_type(request.inputs[0].type)),
-        epilogue_(isa_of(request), op_.activation),
+        activation_(isa_of(request), op_.activation),
         kernel_(is_vectorised(request) ? binary_kernel(request, op_.kind)
                                        : plain_binary(op_.kind, type_)) {
-    for (Argument& input : request.inputs) want_type(input, type_);
-    if (!ops::is_comparison(op_.kind)) want_type(request.outputs[0], type_);
-    walk_ = ElementWalk(request.outputs[0], request.inputs);
+    for (Argument& input : request.inputs) want_working_type(input, type_);
+    if (!ops::is_comparison(op_.kind)) want_working_type(request.outputs[0], type_);
+    walk_ = ElementWalk(request, request.outputs[0], request.inputs);
   }
 
   void run(const RunContext& context) const override {
@@ -83,8 +88,8 @@ class BinaryOperator final : public Kernel {
                 kernel_(rows);
                 if (ops::is_identity(op_.activation)) return;
                 if (type_ == DataType::f32) {
-                  return epilogue_.apply(static_cast<float*>(rows.out), rows.rows, rows.columns,
-                                         rows.out_stride);
+                  return activation_.apply(static_cast<float*>(rows.out), rows.rows, rows.columns,
+                                           rows.out_stride);
                 }
                 plain_unary(op_.activation, type_,
                             {rows.rows,
@@ -98,7 +103,7 @@ class BinaryOperator final : public Kernel {
  private:
   Binary op_;
   DataType type_;
-  Epilogue epilogue_;
+  ActivationPass activation_;
   RowsKernel kernel_;
   ElementWalk walk_;
 };

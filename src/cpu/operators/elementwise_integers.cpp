@@ -1,13 +1,15 @@
 #include <cstring>
 #include <numeric>
 
-#include "cpu/engines/byte_products.hpp"
 #include "cpu/engines/copy.hpp"
 #include "cpu/engines/element_rows.hpp"
+#include "cpu/engines/integer_terms.hpp"
 #include "cpu/engines/plain_elementwise.hpp"
+#include "cpu/families.hpp"
 #include "cpu/kernels/quantized.hpp"
 #include "cpu/kernels/vision/pixels.hpp"
 #include "foveal/ops/resize.hpp"
+#include "tables/integers.hpp"
 
 namespace foveal::cpu {
 

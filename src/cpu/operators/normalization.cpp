@@ -1,7 +1,7 @@
 #include "foveal/ops/normalization.hpp"
+#include "cpu/engines/activation_pass.hpp"
 #include "cpu/engines/copy.hpp"
 #include "cpu/engines/element_rows.hpp"
-#include "cpu/engines/epilogue.hpp"
 #include "cpu/families.hpp"
 #include "cpu/kernels/reduce.hpp"
 
@@ -13,7 +13,7 @@ class BatchNormKernel final : public Kernel {
  public:
   explicit BatchNormKernel(Request& request)
       : op_(request.options<BatchNorm>()),
-        epilogue_(isa_of(request), op_.activation),
+        activation_(isa_of(request), op_.activation),
         kernel_(kernels_for<ElementwiseKernels>(request).multiply_add),
         channels_(request.inputs[1].shape[0]),
         coefficients_(reserve<float>(2 * channels_)) {
@@ -40,13 +40,13 @@ class BatchNormKernel final : public Kernel {
         context.inputs[0], {as_bytes(factors)}, {as_bytes(shifts)}};
     walk_.run(context.executor, context.output(), inputs, 0.15, [&](const ElementRows& rows) {
       kernel_(rows);
-      epilogue_.apply(static_cast<float*>(rows.out), rows.rows, rows.columns, rows.out_stride);
+      activation_.apply(static_cast<float*>(rows.out), rows.rows, rows.columns, rows.out_stride);
     });
   }
 
  private:
   BatchNorm op_;
-  Epilogue epilogue_;
+  ActivationPass activation_;
   RowsKernel kernel_;
   int64_t channels_;
   Scratch<float> coefficients_;

@@ -4,11 +4,13 @@
 
 #include <cstring>
 
-#include "cpu/engines/byte_products.hpp"
 #include "cpu/engines/convolution_setup.hpp"
+#include "cpu/engines/integer_terms.hpp"
+#include "cpu/families.hpp"
 #include "cpu/kernels/quantized.hpp"
 #include "foveal/ops/reduction.hpp"
 #include "ops/checks.hpp"
+#include "tables/integers.hpp"
 
 namespace foveal::cpu {
 

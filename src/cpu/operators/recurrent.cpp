@@ -8,8 +8,10 @@
 #include "core/subnormals.hpp"
 #include "cpu/engines/gemm.hpp"
 #include "cpu/engines/packed_weights.hpp"
+#include "cpu/engines/tile_choice.hpp"
 #include "cpu/families.hpp"
 #include "cpu/hardware.hpp"
+#include "cpu/kernels/panels.hpp"
 
 namespace foveal::cpu {
 
@@ -32,47 +34,46 @@ class LayerMatrix {
 
   LayerMatrix(Kernel& kernel, Request& request, size_t input, Window rows)
       : depth_(request.inputs[input].shape[2]),
-        gemm_(isa_of(request), rows.size(), {{0, depth_}}),
-        size_(gemm_.packed_columns() * depth_) {
+        gemm_(f32_tiles(isa_of(request)), rows.size(), depth_),
+        size_(gemm_.bytes()) {
     const Shape shape = request.inputs[input].shape;
-    const auto pack = [this, shape, rows](int64_t part, const float* from, const float* /*scale*/,
-                                          float* packed) {
+    const auto pack = [this, shape, rows, gather = kernels_for<PanelKernels>(request).gather](
+                          int64_t part, const PackedWeights::Job& job) {
       const int64_t direction = part / gemm_.panels();
-      const Window columns = gemm_.columns_of(part % gemm_.panels());
-      gemm_.pack({.from = from + (direction * shape[1] + rows.begin + columns.begin) * depth_,
-                  .column_stride = depth_,
-                  .depth_stride = 1,
-                  .columns = columns.size(),
-                  .depth = depth_,
-                  .taps = 1,
-                  .scale = nullptr,
-                  .factor = 1,
-                  .to = packed + direction * size_ + columns.begin * depth_});
+      const int64_t panel = part % gemm_.panels();
+      const Window columns = gemm_.columns_of(panel);
+      gather(
+          {.from = job.weights + 4 * (direction * shape[1] + rows.begin + columns.begin) * depth_,
+           .column_stride = depth_,
+           .depth_stride = 1,
+           .columns = columns.size(),
+           .order = {depth_},
+           .to = reinterpret_cast<float*>(job.packed + direction * size_ +
+                                          panel * gemm_.panel_stride()),
+           .width = gemm_.packed_width(panel)});
     };
     // Weights that nearly fill the cache stay there only if they lie on one huge page, since small
     // pages compete for the same sets.
     const int64_t all = shape[0] * size_;
-    const int64_t room = input == given::recurrent_weights && 8 * size_ > l2_cache_bytes()
-                             ? std::max(all, huge_page / 4)
+    const int64_t room = input == given::recurrent_weights && 2 * size_ > l2_cache_bytes()
+                             ? std::max(all, huge_page)
                              : all;
     weights_ = PackedWeights(kernel, request,
-                             {.key = {"rows", {rows.begin, rows.end}},
+                             {.key = {"rows", {static_cast<int64_t>(input), rows.begin, rows.end}},
                               .weights = input,
-                              .size = room,
+                              .bytes = room,
                               .parts = shape[0] * gemm_.panels(),
                               .pack = pack});
-    for (size_t row = 0; row < offsets_.size(); ++row) {
-      offsets_[row] = static_cast<int64_t>(row) * depth_;
-    }
+    std::iota(offsets_.begin(), offsets_.end(), 0);
   }
   LayerMatrix(const LayerMatrix&) = delete;
   LayerMatrix& operator=(const LayerMatrix&) = delete;
 
-  const float* packed(const RunContext& context) const { return weights_.get(context); }
+  const std::byte* packed(const RunContext& context) const { return weights_.get(context); }
 
   // Steps take the panels forwards and backwards in turn. Weights that outgrow the cache then find
   // part of themselves still there.
-  void multiply(Executor& executor, const float* weights, int64_t direction, const Rows& rows,
+  void multiply(Executor& executor, const std::byte* weights, int64_t direction, const Rows& rows,
                 bool backwards = false) const {
     const auto band = std::ssize(offsets_);
     const double cost = gemm_.row_cost() * static_cast<double>(rows.count + 1);
@@ -84,18 +85,22 @@ class LayerMatrix {
           const int64_t begin =
               backwards ? std::max(panels.begin, end - gemv_panels) : panels.begin + done;
           count = gemm_.panels_at_once({begin, end}, rows.count);
-          const Window columns = gemm_.columns_of(backwards ? end - count : begin, count);
-          float* out = rows.out + first * rows.out_stride + columns.begin;
-          gemm_.multiply({.a = rows.a + first * depth_,
-                          .row_offsets = offsets_.data(),
-                          .rows = std::min(band, rows.count - first),
-                          .b = weights + direction * size_ + columns.begin * depth_,
-                          .columns = columns.size(),
-                          .bias = rows.bias != nullptr ? rows.bias + columns.begin : nullptr,
-                          .addend = rows.accumulates ? out : nullptr,
-                          .addend_stride = rows.out_stride,
-                          .out = out,
-                          .out_stride = rows.out_stride});
+          const int64_t panel = backwards ? end - count : begin;
+          const Window columns = gemm_.columns_of(panel, count);
+          auto* out =
+              reinterpret_cast<std::byte*>(rows.out + first * rows.out_stride + columns.begin);
+          Block block{.a = reinterpret_cast<const std::byte*>(rows.a + first * depth_),
+                      .row_offsets = offsets_.data(),
+                      .row_stride = 4 * depth_,
+                      .rows = std::min(band, rows.count - first),
+                      .b = weights + direction * size_ + panel * gemm_.panel_stride(),
+                      .columns = columns.size(),
+                      .bias = rows.bias != nullptr ? rows.bias + columns.begin : nullptr,
+                      .residual = rows.accumulates ? out : nullptr,
+                      .residual_stride = 4 * rows.out_stride,
+                      .out = out,
+                      .out_stride = 4 * rows.out_stride};
+          gemm_.multiply(block);
         }
       }
     });
@@ -150,7 +155,7 @@ class RecurrentKernel final : public Kernel {
     for (int64_t row = 0; has_lengths_ && row < sizes_.batch; ++row) {
       ops::checked_length(context.input<int64_t>(given::lengths)[row], sizes_.steps);
     }
-    const float* input_weights = input_weights_->packed(context);
+    const std::byte* input_weights = input_weights_->packed(context);
     Pass pass{context, state_weights_->packed(context),
               second_weights_ ? second_weights_->packed(context) : nullptr};
     for (; pass.direction < sizes_.directions; ++pass.direction) {
@@ -171,8 +176,8 @@ class RecurrentKernel final : public Kernel {
  private:
   struct Pass {
     const RunContext& context;
-    const float* state_weights;
-    const float* second_weights;
+    const std::byte* state_weights;
+    const std::byte* second_weights;
     int64_t direction = 0;
     int64_t time = 0;
     // These two live in the outputs.
@@ -264,7 +269,8 @@ class RecurrentKernel final : public Kernel {
     }
   }
 
-  float* activated(const Pass& pass, float* sums, int gate, const Epilogue& activation) const {
+  float* activated(const Pass& pass, float* sums, int gate,
+                   const ActivationPass& activation) const {
     float* values = gate_of(sums, gate);
     if (const float* scales = input(pass, given::norm_scales)) {
       const int64_t first = values - sums;
@@ -335,9 +341,9 @@ class RecurrentKernel final : public Kernel {
   int64_t hidden_;
   // The units of all gates.
   int64_t all_;
-  Epilogue gate_activation_;
-  Epilogue activation_;
-  Epilogue output_activation_;
+  ActivationPass gate_activation_;
+  ActivationPass activation_;
+  ActivationPass output_activation_;
   Scratch<float> sums_;
   Scratch<float> biases_;
   Scratch<float> spare_;

@@ -61,19 +61,26 @@ bool is_vectorised(const Request& request) {
 class VectorReduce final : public Kernel {
  public:
   explicit VectorReduce(Request& request) : op_(request.options<Reduce>()) {
-    want_f32(request.inputs[0]);
     if (!gives_position(op_)) want_f32(request.outputs[0]);
     const auto& kernels = kernels_for<ReduceKernels>(request);
+    // As in the global pooling of a map that a model stores in bf16.
+    const bool is_narrow = request.inputs[0].type == DataType::bf16 &&
+                           op_.kind == ReduceKind::mean &&
+                           goes_down_columns(Loops(request).kept.take_innermost());
+    if (!is_narrow) want_f32(request.inputs[0]);
+    element_ = size_of(request.inputs[0].type);
     Loops loops(request);
     Nest::Loop across = loops.kept.take_innermost();
-    const bool columns = across.strides[0] == 1 && across.strides[1] == 1;
+    const bool columns = goes_down_columns(across);
     if (!columns && loops.along.size > 1 && loops.along.strides[0] != 1) {
       want_order(request.inputs[0], loops.reduced_last);
       loops = Loops(request);
       across = loops.kept.take_innermost();
     }
     length_ = loops.along.size;
-    kernel_ = columns ? kernels.down_columns(op_.kind) : kernels.along_rows(op_.kind);
+    kernel_ = is_narrow ? kernels.sum_down_bf16
+              : columns ? kernels.down_columns(op_.kind)
+                        : kernels.along_rows(op_.kind);
     x_stride_ = columns ? loops.along.strides[0] : across.strides[0];
     tiling_ =
         Tiling(loops.kept, {}, across, round_up(ceil_div(8192, length_), columns ? 64 : 1), 0);
@@ -81,16 +88,21 @@ class VectorReduce final : public Kernel {
 
   void run(const RunContext& context) const override {
     const float factor = op_.kind == ReduceKind::mean ? 1 / static_cast<float>(length_) : 1;
-    tiling_.run(context.executor, 0.1 * static_cast<double>(length_),
-                [&](const Tiling::Tile& tile) {
-                  kernel_({context.input<float>(0) + tile.at[0], x_stride_, length_, tile.columns,
-                           context.output() + tile.at[1] * (gives_position(op_) ? 8 : 4),
-                           tiling_.columns().strides[1], factor, op_.last_index});
-                });
+    tiling_.run(
+        context.executor, 0.1 * static_cast<double>(length_), [&](const Tiling::Tile& tile) {
+          kernel_({context.input(0) + tile.at[0] * element_, x_stride_, length_, tile.columns,
+                   context.output() + tile.at[1] * (gives_position(op_) ? 8 : 4),
+                   tiling_.columns().strides[1], factor, op_.last_index});
+        });
   }
 
  private:
+  static bool goes_down_columns(const Nest::Loop& across) {
+    return across.strides[0] == 1 && across.strides[1] == 1;
+  }
+
   Reduce op_;
+  int64_t element_ = 4;
   int64_t length_ = 0;
   int64_t x_stride_ = 0;
   ReduceKernel kernel_ = nullptr;

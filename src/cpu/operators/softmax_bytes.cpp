@@ -2,8 +2,10 @@
 
 #include <cmath>
 
-#include "cpu/engines/byte_products.hpp"
 #include "cpu/engines/converter.hpp"
+#include "cpu/engines/integer_terms.hpp"
+#include "cpu/families.hpp"
+#include "tables/integers.hpp"
 
 namespace foveal::cpu {
 

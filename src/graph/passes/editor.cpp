@@ -2,6 +2,7 @@
 
 #include "core/elements.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/wrappers.hpp"
 
 namespace foveal::graph {
 
@@ -25,6 +26,13 @@ int Editor::add_constant(const Tensor& values) {
   producers_.push_back(nullptr);
   readers_.push_back(1);
   return ir_.add_value(ValueData::of(values));
+}
+
+const Node* Editor::sole_product(int value) const {
+  const Node* node = sole_producer(value);
+  return node != nullptr && ops::is_product(ops::wrapped(node->op)) && is_float(example(value).type)
+             ? node
+             : nullptr;
 }
 
 void Editor::absorb(Node& node, const Node& earlier, Op op, std::vector<int> inputs) {

@@ -36,6 +36,11 @@ class Editor {
   const Node* sole_producer(int value) const {
     return value != no_value && readers_[value] == 1 ? producer<T>(value) : nullptr;
   }
+  const Node* sole_producer(int value) const {
+    return readers_[value] == 1 ? producers_[value] : nullptr;
+  }
+  // The same for a product with a float result, which an operator may wrap.
+  const Node* sole_product(int value) const;
 
   // Makes `node` a version of `earlier`, with other options and inputs.
   static void absorb(Node& node, const Node& earlier, Op op, std::vector<int> inputs);

@@ -10,6 +10,7 @@
 #include "ops/convolution.hpp"
 #include "ops/elementwise.hpp"
 #include "ops/matmul.hpp"
+#include "ops/wrappers.hpp"
 
 namespace foveal::graph {
 
@@ -74,15 +75,17 @@ std::optional<Affine> affine_of(const Editor& editor, const Node& node, int side
 }
 
 bool fold_into_convolution(Editor& editor, Node& node, int side) {
-  const Node* earlier = editor.sole_producer<Convolution>(node.inputs[side]);
-  if (earlier == nullptr) return false;
-  const Convolution& op = *earlier->op.as<Convolution>();
+  const Node* earlier = editor.sole_product(node.inputs[side]);
+  if (earlier == nullptr || ops::wrapped(earlier->op).as<Convolution>() == nullptr) return false;
+  const Convolution& op = *ops::wrapped(earlier->op).as<Convolution>();
   std::vector<int> inputs = earlier->inputs;
+  const bool takes_scale = inputs.size() > in::scale;
+  if (!takes_scale && !is_binary(node, BinaryKind::add)) return false;
   const auto is_known = [&](int value) {
     return value == no_value || editor.constant(value).present();
   };
   if (!ops::is_identity(op.activation) || inputs[in::residual] != no_value ||
-      !is_known(inputs[in::bias]) || !is_known(inputs[in::scale])) {
+      !is_known(inputs[in::bias]) || (takes_scale && !is_known(inputs[in::scale]))) {
     return false;
   }
   const std::optional<Affine> affine = affine_of(
@@ -105,17 +108,17 @@ bool fold_into_convolution(Editor& editor, Node& node, int side) {
   };
   inputs[in::bias] = fold(inputs[in::bias], 0, true);
   if (!is_binary(node, BinaryKind::add)) inputs[in::scale] = fold(inputs[in::scale], 1, false);
-  Editor::absorb(node, *earlier, op, inputs);
+  Editor::absorb(node, *earlier, earlier->op, inputs);
   return true;
 }
 
 bool fold_into_matmul(const Editor& editor, Node& node, int side) {
-  const Node* earlier = editor.sole_producer<MatMul>(node.inputs[side]);
-  if (earlier == nullptr || !is_binary(node, BinaryKind::add) ||
-      !editor.constant(node.inputs[1 - side]).present()) {
+  const Node* earlier = editor.sole_product(node.inputs[side]);
+  if (earlier == nullptr || ops::wrapped(earlier->op).as<MatMul>() == nullptr ||
+      !is_binary(node, BinaryKind::add) || !editor.constant(node.inputs[1 - side]).present()) {
     return false;
   }
-  MatMul op = *earlier->op.as<MatMul>();
+  MatMul op = *ops::wrapped(earlier->op).as<MatMul>();
   std::vector<int> inputs = earlier->inputs;
   int& bias = inputs[ops::matmul_input::bias];
   if (!ops::is_identity(op.activation) || bias != no_value ||
@@ -124,7 +127,7 @@ bool fold_into_matmul(const Editor& editor, Node& node, int side) {
   }
   op.beta = 1;
   bias = node.inputs[1 - side];
-  Editor::absorb(node, *earlier, op, inputs);
+  Editor::absorb(node, *earlier, ops::rewrapped(earlier->op, op), inputs);
   return true;
 }
 

@@ -1,9 +1,8 @@
-#include "foveal/ops/convolution.hpp"
-#include "foveal/ops/matmul.hpp"
 #include "foveal/ops/normalization.hpp"
 #include "graph/passes/editor.hpp"
 #include "graph/passes/passes.hpp"
 #include "ops/elementwise.hpp"
+#include "ops/wrappers.hpp"
 
 namespace foveal::graph {
 
@@ -19,9 +18,15 @@ bool fuse_activation(const Editor& editor, Node& node) {
   return true;
 }
 
-template <OpOptions... Hosts>
-bool fuse_into_any(const Editor& editor, Node& node) {
-  return (fuse_activation<Hosts>(editor, node) || ...);
+bool fuse_into_product(const Editor& editor, Node& node) {
+  const Node* earlier = editor.sole_product(node.inputs[0]);
+  if (earlier == nullptr) return false;
+  const Op& product = ops::wrapped(earlier->op);
+  if (!ops::is_identity(ops::activation_of(product))) return false;
+  Editor::absorb(node, *earlier,
+                 ops::rewrapped(earlier->op, ops::with_activation(product, *node.op.as<Unary>())),
+                 earlier->inputs);
+  return true;
 }
 
 }  // namespace
@@ -29,8 +34,9 @@ bool fuse_into_any(const Editor& editor, Node& node) {
 void fuse_activations(Ir& ir) {
   const Editor editor(ir);
   for (Node& node : ir.nodes) {
-    if (node.op.as<Unary>() != nullptr && is_float(editor.example(node.inputs[0]).type)) {
-      fuse_into_any<Convolution, Deconvolution, MatMul, Binary, BatchNorm>(editor, node);
+    if (node.op.as<Unary>() == nullptr || !is_float(editor.example(node.inputs[0]).type)) continue;
+    if (!fuse_into_product(editor, node) && !fuse_activation<Binary>(editor, node)) {
+      fuse_activation<BatchNorm>(editor, node);
     }
   }
 }

@@ -1,20 +1,31 @@
 #include "graph/passes/passes.hpp"
 
+#include "ops/block_weights.hpp"
+#include "ops/dynamic_quantization.hpp"
+
 namespace foveal::graph {
 
 void optimize(Ir& ir, Backend& backend, WeightCache& weights) {
+  if (backend.implements(ops::DynamicProduct::name)) fuse_dynamic_products(ir);
+  if (backend.implements(ops::BlockProduct::name)) fuse_block_weights(ir, weights);
+  remove_dead_nodes(ir);
   expand_composites(ir, backend);
   if (backend.optimizes_graphs()) {
     fuse_quantized(ir, backend);
     remove_dead_nodes(ir);
     fold_constants(ir, weights);
-    for (const auto pass :
-         {fuse_patterns, fold_padding, fold_channel_scales, fuse_residuals, fuse_activations}) {
-      remove_dead_nodes(ir);
+    remove_dead_nodes(ir);
+    for (const auto pass : {fuse_patterns, fold_padding, fold_channel_scales}) {
       pass(ir);
+      remove_dead_nodes(ir);
     }
+    fuse_residuals(ir, backend);
+    remove_dead_nodes(ir);
+    fuse_activations(ir);
     remove_dead_nodes(ir);
     if (backend.widens_halves()) widen_halves(ir);
+    remove_dead_nodes(ir);
+    if (backend.narrows_maps()) narrow_maps(ir);
   }
   remove_dead_nodes(ir);
 }

@@ -6,11 +6,14 @@
 
 namespace foveal::graph {
 
-// Runs the passes that hold for all sizes: those below, up to widen_halves.
+// Runs the passes that hold for all sizes: those below, up to narrow_maps.
 void optimize(Ir& ir, Backend& backend, WeightCache& weights);
 
 // Each pass has a file. They run in this order.
 
+// Finds the products of dynamically quantized floats, and those whose weights are in blocks.
+void fuse_dynamic_products(Ir& ir);
+void fuse_block_weights(Ir& ir, WeightCache& weights);
 // Replaces composite operators with their parts, unless the back end has kernels for them.
 void expand_composites(Ir& ir, Backend& backend);
 void remove_dead_nodes(Ir& ir);
@@ -25,10 +28,12 @@ void fuse_patterns(Ir& ir);
 void fold_padding(Ir& ir);
 // Folds batch norms, and constant multipliers and biases, into what comes before them.
 void fold_channel_scales(Ir& ir);
-void fuse_residuals(Ir& ir);
+void fuse_residuals(Ir& ir, const Backend& backend);
 void fuse_activations(Ir& ir);
 // Keeps f16 and bf16 values in f32 from one node to the next.
 void widen_halves(Ir& ir);
+// Stores f32 values as bf16 between products.
+void narrow_maps(Ir& ir);
 
 // Those below block for the cache, so they add guards on how large the maps are.
 

@@ -33,6 +33,15 @@ Terms Call::convert_widened(Terms (*convert)(Call&)) {
   return results;
 }
 
+std::optional<ops::Nibbles> Call::nibbles(size_t index) const {
+  return node_.nibbles.contains(index) ? std::optional(node_.nibbles.at(index)) : std::nullopt;
+}
+
+Term Call::integers_of(size_t index) const {
+  const std::optional<ops::Nibbles> packed = nibbles(index);
+  return packed ? ops::unpack_nibbles((*this)[index], *packed) : (*this)[index];
+}
+
 bool Call::is_constant(size_t index) const {
   return (*this)[index].present() && constant_of((*this)[index].value()).present();
 }

@@ -6,6 +6,7 @@
 #include "core/arithmetic.hpp"
 #include "foveal/ops/convolution.hpp"
 #include "graph/tracer.hpp"
+#include "ops/block_weights.hpp"
 
 namespace foveal::onnx {
 
@@ -27,6 +28,8 @@ struct NodeSettings {
   std::map<std::string, Attribute, std::less<>> attributes;
   // Per output: whether the node names it.
   std::vector<bool> outputs;
+  // The inputs of 4 bits, which come as a list of their bytes.
+  std::map<size_t, ops::Nibbles> nibbles;
 };
 
 // One ONNX node while it is traced. The ranks of its inputs are known.
@@ -45,6 +48,9 @@ class Call final : public graph::Builder {
   // Not present() if it is left out.
   Term operator[](size_t index) const { return index < inputs_.size() ? inputs_[index] : Term(); }
   const Terms& inputs() const { return inputs_; }
+  std::optional<ops::Nibbles> nibbles(size_t index) const;
+  // An input, with one of 4 bits unpacked to u8 or i8.
+  Term integers_of(size_t index) const;
   Term term(const Tensor& values) { return {*this, values}; }
   Term term(const Sizes& numbers) { return {*this, literal(numbers)}; }
   Term make(const Op& op) { return {*this, add(op, {}, {})[0]}; }
@@ -114,6 +120,8 @@ struct Converter {
   Terms (*convert)(Call&);
   // Those that it reads, or that cannot change its result, with blanks between. Others are refused.
   std::string_view attributes = {};
+  // Whether its inputs may be initializers of 4 bits.
+  bool takes_nibbles = false;
 };
 
 using Converters = std::vector<Converter>;

@@ -72,12 +72,21 @@ class Importer {
       blueprint_.main.outputs.push_back(scope.find(output.name));
     }
     for (const auto& [key, text] : model_.metadata) blueprint_.metadata.emplace(key, text);
+    refuse_nibbles(blueprint_.main.outputs);
     refuse_what_is_missing();
     if (graph.outputs.empty()) invalid("the model has no output");
     return std::move(blueprint_);
   }
 
  private:
+  // Only some operators read initializers of 4 bits.
+  void refuse_nibbles(const std::vector<int>& slots) {
+    for (const int slot : slots) {
+      if (nibbles_.contains(slot))
+        missing_types_.insert(nibbles_.at(slot).is_signed ? "int4" : "uint4");
+    }
+  }
+
   void refuse_what_is_missing() const {
     std::vector<std::string> reasons;
     if (!missing_operators_.empty()) {
@@ -127,7 +136,12 @@ class Importer {
 
   void add_initializers(const GraphProto& graph, Scope& scope) {
     if (graph.has_sparse_initializers) unsupported("sparse initializers are not supported");
-    for (const TensorProto& tensor : graph.initializers) define(tensor.name, scope, load(tensor));
+    for (const TensorProto& tensor : graph.initializers) {
+      const std::optional<ops::Nibbles> nibbles = nibbles_of(tensor);
+      const int slot =
+          define(tensor.name, scope, nibbles ? load_tensor(tensor, source_) : load(tensor));
+      if (nibbles && slot != graph::no_slot) nibbles_.emplace(slot, *nibbles);
+    }
   }
 
   // What a reference to a function's attribute stands for, or null if the caller gave none.
@@ -160,7 +174,9 @@ class Importer {
       const auto function = functions_.find(identity_of(node));
       const std::string full_name =
           fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
-      if (const Converter* converter = find_converter(full_name)) {
+      const Converter* converter = find_converter(full_name);
+      if (converter == nullptr || !converter->takes_nibbles) refuse_nibbles(inputs);
+      if (converter != nullptr) {
         note_unknown_attributes(node, scope, converter->attributes);
         return add_operator(*converter, node, name, inputs, scope);
       }
@@ -205,6 +221,9 @@ class Importer {
     auto settings =
         std::make_shared<NodeSettings>(NodeSettings{std::string(node.op_type), scope.opset});
     for (const std::string_view output : node.outputs) settings->outputs.push_back(!output.empty());
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (nibbles_.contains(inputs[i])) settings->nibbles.emplace(i, nibbles_.at(inputs[i]));
+    }
     for (const AttributeProto& attribute : attributes_of(node, scope)) {
       settings->attributes[std::string(attribute.name)] = {
           attribute.floats, attribute.integers, std::string(attribute.text),
@@ -296,6 +315,7 @@ class Importer {
     for (const ValueProto& output : graph.outputs) {
       expect(!output.name.empty(), "output", "a name", "none");
       body.outputs.push_back(inner.find(output.name));
+      refuse_nibbles({body.outputs.back()});
     }
   }
 
@@ -417,6 +437,8 @@ class Importer {
   std::set<std::string> missing_operators_;
   std::set<std::string> missing_attributes_;
   std::set<std::string> missing_types_;
+  // By slot.
+  std::map<int, ops::Nibbles> nibbles_;
 };
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "foveal/ops/rearrangement.hpp"
 #include "import/onnx/call.hpp"
 #include "import/onnx/tensors.hpp"
+#include "ops/dynamic_quantization.hpp"
 
 namespace foveal::onnx {
 
@@ -46,13 +47,14 @@ class Scaling {
   }
 
  private:
-  Term zero_point() const { return call_[index_ + 1]; }
+  Term zero_point() const { return call_.integers_of(index_ + 1); }
 
   // None unless both are constants that a Quantization can hold.
   std::optional<Quantization> fixed(const Term& x) const {
     const bool known =
         call_.is_constant(index_) && (!zero_point().present() || call_.is_constant(index_ + 1));
-    if (!known || block_ != 0 || (call_[index_].rank() > 1 && call_[index_].elements() != 1)) {
+    if (!known || call_.nibbles(index_ + 1) || block_ != 0 ||
+        (call_[index_].rank() > 1 && call_[index_].elements() != 1)) {
       return std::nullopt;
     }
     const std::vector<double> reals = call_.reals(index_);
@@ -111,22 +113,22 @@ Terms quantize_linear(Call& call) {
 
 Terms dequantize_linear(Call& call) {
   const int64_t type = call.integer("output_dtype", 0);
-  return {Scaling(call, 1, call.axis("axis", 1), call.integer("block_size", 0))
-              .dequantize(call[0])
-              .cast(type != 0 ? required_data_type(type) : call[1].type())};
+  const int axis = call.axis("axis", 1);
+  const int64_t block = call.integer("block_size", 0);
+  const auto in_blocks = [&] {
+    const Term zero_points = call.integers_of(2);
+    return call[0].apply(
+        ops::DequantizeBlocks{axis, block, call.nibbles(0).value_or(ops::Nibbles())},
+        {call[1].cast(DataType::f32),
+         zero_points.present() ? zero_points.cast(DataType::f32) : zero_points});
+  };
+  const Term real = block > 0 && call[1].elements() != 1
+                        ? in_blocks()
+                        : Scaling(call, 1, axis).dequantize(call.integers_of(0));
+  return {real.cast(type != 0 ? required_data_type(type) : call[1].type())};
 }
 
-Terms dynamic_quantize_linear(Call& call) {
-  const Term x = call[0];
-  const Term low = x.apply(Reduce{ReduceKind::min}).apply(Unary{UnaryKind::clip, -HUGE_VALF, 0});
-  const Term range = x.apply(Reduce{ReduceKind::max}).apply(UnaryKind::relu) - low;
-  // A tensor of zeros gets the scale 1, as in ONNX Runtime.
-  const Term scale =
-      range.apply(BinaryKind::equal, range.like(0)).apply(Select{}, {range.like(1), range / 255});
-  const Term zero_point = (low.apply(UnaryKind::negate) / scale).apply(UnaryKind::round);
-  return {((x / scale).apply(UnaryKind::round) + zero_point).cast(DataType::u8), scale,
-          zero_point.cast(DataType::u8)};
-}
+Terms dynamic_quantize_linear(Call& call) { return call[0].apply_all(ops::DynamicQuantize{}); }
 
 // Σ (x − zx)(w − zw). A zero point that changes from run to run, or from row to row, is taken off
 // afterwards, with the products of ones.
@@ -154,16 +156,19 @@ Term integer_product(Call& call, const Op& op, const Sizes& options,
                                                  : given.sizes());
     }
   }
+  // As after DynamicQuantizeLinear, where the graph can then make one kernel of it all.
+  if (late[0].present() && late[0].rank() == 0 && !late[1].present()) {
+    const Term zero_point = call[zero_points[0]];
+    return call[0].apply(ops::OffsetProduct{op}, {operands[1], zero_point.reshape({})}, options);
+  }
   const auto product = [&](const Term& x, const Term& w) {
-    return x.apply(Quantized{op, {}, DataType::i32}, {w}, options).apply(Reinterpret{});
+    return ops::integer_sums(op, x, w, options);
   };
   const auto ones = [&](size_t i) {
-    Sizes shape = call[i].sizes();
-    // Every row of a matmul, and every image, would give the same.
-    const bool is_matmul = op.as<MatMul>() != nullptr;
-    if (i == 0) std::fill(shape.begin(), is_matmul ? shape.end() - 1 : shape.begin() + 1, 1);
-    if (i == 1 && is_matmul && shape.size() > 1) shape[shape.size() - 1] = 1;
-    return call.make(Fill{{}, 1, DataType::i8, {1, 0}}).broadcast(shape);
+    if (i == 0) return ops::one_sample_of_ones(call, op, call[0]);
+    Sizes shape = call[1].sizes();
+    if (op.as<MatMul>() != nullptr && shape.size() > 1) shape[shape.size() - 1] = 1;
+    return ops::byte_ones(call, shape);
   };
   Term sums = product(operands[0], operands[1]);
   if (late[0].present()) sums = sums - late[0] * product(ones(0), operands[1]);
@@ -267,13 +272,13 @@ Terms qlinear_where(Call& call) {
 Converters quantization_converters() {
   return {
       {"ConvInteger", conv_integer, "auto_pad dilations group kernel_shape pads strides"},
-      {"DequantizeLinear", dequantize_linear, "axis block_size output_dtype"},
+      {"DequantizeLinear", dequantize_linear, "axis block_size output_dtype", true},
       {"DynamicQuantizeLinear", dynamic_quantize_linear},
       {"MatMulInteger", matmul_integer},
       {"QLinearConv", qlinear_conv, "auto_pad dilations group kernel_shape pads strides"},
       {"QLinearMatMul", qlinear_matmul},
       {"QuantizeLinear", quantize_linear, "axis block_size output_dtype precision saturate"},
-      {"com.microsoft.DequantizeLinear", dequantize_linear, "axis"},
+      {"com.microsoft.DequantizeLinear", dequantize_linear, "axis", true},
       {"com.microsoft.DynamicQuantizeMatMul", dynamic_quantize_matmul},
       {"com.microsoft.MatMulIntegerToFloat", matmul_integer_to_float},
       {"com.microsoft.QGemm", qgemm, "alpha transA transB"},

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "core/arithmetic.hpp"
 #include "core/bools.hpp"
 #include "core/mapped_file.hpp"
 
@@ -117,9 +118,19 @@ std::string type_name(int64_t onnx_type) {
   return names.contains(onnx_type) ? names.at(onnx_type) : fmt::format("number {}", onnx_type);
 }
 
+std::optional<ops::Nibbles> nibbles_of(const TensorProto& proto) {
+  enum { uint4 = 21, int4 };
+  if (proto.type != uint4 && proto.type != int4) return std::nullopt;
+  return ops::Nibbles{Shape(proto.dims), proto.type == int4};
+}
+
 Tensor load_tensor(const TensorProto& proto, const Source& source) {
   return in_context(fmt::format("tensor \"{}\"", proto.name), [&] {
-    const TensorInfo info(required_data_type(proto.type), Shape(proto.dims));
+    const bool is_packed = nibbles_of(proto).has_value();
+    const TensorInfo declared(is_packed ? DataType::u8 : required_data_type(proto.type),
+                              Shape(proto.dims));
+    const TensorInfo info =
+        is_packed ? TensorInfo(DataType::u8, {ceil_div(declared.elements(), 2)}) : declared;
     Tensor tensor = proto.is_external ? from_external(proto, info, source)
                     : proto.raw_data  ? from_bytes(*proto.raw_data, info, source.release_pages)
                     : info.type == DataType::f32 ? from_list(proto.floats, info)

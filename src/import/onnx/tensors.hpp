@@ -6,6 +6,7 @@
 #include "foveal/executor.hpp"
 #include "foveal/tensor.hpp"
 #include "import/onnx/proto.hpp"
+#include "ops/block_weights.hpp"
 
 namespace foveal::onnx {
 
@@ -14,6 +15,9 @@ std::optional<DataType> data_type(int64_t onnx_type);
 // Throws for those.
 DataType required_data_type(int64_t onnx_type);
 std::string type_name(int64_t onnx_type);
+
+// None unless it is a type of 4-bit integers.
+std::optional<ops::Nibbles> nibbles_of(const TensorProto& proto);
 
 // Where a model came from.
 struct Source {
@@ -24,7 +28,7 @@ struct Source {
   FunctionRef<void()> release_pages;
 };
 
-// Copies the values out, so that the file can go.
+// Copies the values out, so that the file can go. Those of 4 bits stay a list of their bytes.
 Tensor load_tensor(const TensorProto& proto, const Source& source);
 
 }  // namespace foveal::onnx

@@ -4,6 +4,7 @@
 #include "foveal/foveal.hpp"
 #include "import/tflite/call.hpp"
 #include "ops/checks.hpp"
+#include "ops/dynamic_quantization.hpp"
 #include "ops/sliding_window.hpp"
 
 namespace foveal::tflite {
@@ -55,7 +56,18 @@ void settle_quantization(Call& call, size_t x) {
 Term weights_in_order(Call& call, const Dims& order, size_t x = 0) {
   settle_quantization(call, x);
   ops::expect_rank(call.stored(1).example(), 4, "weights");
-  return Call::as_real(call.stored(1).transpose(order));
+  return call.stored(1).transpose(order);
+}
+
+// Beside 8-bit weights, a float x is quantized as the model runs: each image or row by its own
+// range, as LiteRT does. A depthwise layer would gain nothing by that.
+Term product(Call& call, const Op& op, const Term& x, const Term& stored,
+             const Sizes& options = {}) {
+  const bool is_dynamic = call.stored(0).type() == DataType::f32 &&
+                          ops::suits_dynamic_product(op, stored.example()) &&
+                          (op.as<MatMul>() != nullptr || op.as<Convolution>()->groups == 1);
+  return is_dynamic ? x.apply(ops::DynamicProduct{op, true}, {stored, call[2]}, options)
+                    : x.apply(op, {Call::as_real(stored), call[2]}, options);
 }
 
 Term convolved(Call& call, const Term& weights) {
@@ -66,8 +78,8 @@ Term convolved(Call& call, const Term& weights) {
                        .dilations = dilations,
                        .groups = x.pinned_size(3) / std::max<int64_t>(weights.pinned_size(1), 1),
                        .layout = Layout::nhwc};
-  return call.activated(x.apply(
-      op, {weights, call[2]}, padding_of(call, x.sizes(), weights.sizes().slice(2, 4), dilations)));
+  return call.activated(product(
+      call, op, x, weights, padding_of(call, x.sizes(), weights.sizes().slice(2, 4), dilations)));
 }
 
 Terms conv_2d(Call& call) { return {convolved(call, weights_in_order(call, {0, 3, 1, 2}))}; }
@@ -78,7 +90,7 @@ Terms depthwise_conv_2d(Call& call) {
 // Its inputs are the result's shape, the weights, x and the bias.
 Terms transpose_conv(Call& call) {
   const Sizes result = call.sizes_in(0);
-  const Term weights = weights_in_order(call, {3, 0, 1, 2}, 2);
+  const Term weights = Call::as_real(weights_in_order(call, {3, 0, 1, 2}, 2));
   const Term x = call[2];
   const Dims strides = strides_of(call);
   Sizes cuts = padding_of(call, result, weights.sizes().slice(2, 4));
@@ -110,9 +122,9 @@ Terms pool_2d(Call& call) {
 Terms fully_connected_layer(Call& call) {
   if (call.flag("weights_format")) unsupported("shuffled weights are not supported");
   settle_quantization(call, 0);
-  const Term weights = call[1];
+  const Term weights = call.stored(1);
   const Term x = call.flag("keep_num_dims") ? call[0] : call[0].reshape({-1, weights.size(-1)});
-  return {call.activated(x.apply(MatMul{.transpose_b = true}, {weights, call[2]}))};
+  return {call.activated(product(call, MatMul{.transpose_b = true}, x, weights))};
 }
 
 Terms batch_matmul(Call& call) {

@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/bools.hpp"
+#include "foveal/executor.hpp"
 
 namespace foveal::tflite {
 

@@ -33,8 +33,8 @@ Array integer_biases(Recorder& recorder, const Quantization& unit, int64_t chann
   const std::byte* values = recorder.request().values_of(bias_input).raw_data();
   std::vector<int32_t> biases;
   for (int64_t c = 0; c < channels; ++c) {
-    biases.push_back(
-        static_cast<int32_t>(static_cast<int64_t>(bias_in_units(bias, values, unit, c))));
+    biases.push_back(static_cast<int32_t>(static_cast<int64_t>(
+        bias_in_units(bias, values, unit.scale(unit.is_per_channel() ? c : 0), c))));
   }
   return recorder.table(biases);
 }
@@ -54,7 +54,11 @@ Epilogue byte_epilogue(Recorder& recorder, bool signed_weights) {
                                        signed_weights && weights.type == DataType::u8 ? -128 : 0))};
   if (out.type == DataType::i32) return epilogue;
   const auto [low, high] = ops::clamp_of(product.activation).value();
-  epilogue.scales = recorder.table(product_multipliers(unit, out, channels));
+  std::vector<float> multipliers(channels);
+  for (int64_t c = 0; c < channels; ++c) {
+    multipliers[c] = product_multiplier(ops::product_unit(request.inputs[0], weights, c), out);
+  }
+  epilogue.scales = recorder.table(multipliers);
   epilogue.constants.zero_point = out.quantization.zero_point();
   epilogue.constants.low = nearest_step(out, low);
   epilogue.constants.high = nearest_step(out, high);

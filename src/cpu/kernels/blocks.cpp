@@ -1,0 +1,170 @@
+#include "cpu/kernels/blocks.hpp"
+
+#include "cpu/kernels/halves.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+constexpr hn::RebindToUnsigned<decltype(ints)> unsigned_ints;
+
+template <int Bits>
+struct Packed {
+  static constexpr int per_word = 32 / Bits;
+  static constexpr float middle = 1 << (Bits - 1);
+
+  // Number i of each word.
+  static HWY_INLINE Floats at(Floats words_of, int i) {
+    const auto shifted = hn::ShiftRightSame(hn::BitCast(unsigned_ints, words_of), i * Bits);
+    return hn::ConvertTo(floats, hn::BitCast(ints, shifted) & constant((1 << Bits) - 1));
+  }
+  // The same times 1 / factor(i), which saves the shift.
+  static HWY_INLINE Floats in_place(Floats words_of, int i) {
+    if (i == per_word - 1) return at(words_of, i);
+    return hn::ConvertTo(floats,
+                         hn::BitCast(ints, words_of) & constant(((1 << Bits) - 1) << (i * Bits)));
+  }
+  static constexpr float factor(int i) {
+    return i == per_word - 1 ? 1 : 1 / static_cast<float>(1 << (i * Bits));
+  }
+};
+
+HWY_INLINE const float* words_of(const BlockColumns& b, int64_t column, int64_t words_per_column) {
+  return reinterpret_cast<const float*>(b.values) + column * words_per_column;
+}
+
+template <int Bits>
+void gather_of(const BlockColumns& given, float* to, int64_t width) {
+  using P = Packed<Bits>;
+  const BlockColumns b = given;
+  const int64_t block_words = b.block / P::per_word;
+  const int64_t size = b.blocks * block_words;
+  for (int64_t column = 0; column < width; column += lanes) {
+    const int64_t columns = column < b.columns ? lesser(b.columns - column, lanes) : 0;
+    // A square of columns by `lanes` words or blocks, turned.
+    const auto square = [&](const float* first, int64_t length, int64_t at,
+                            Floats(&v)[lanes]) FOVEAL_INLINE {
+      FOVEAL_UNROLL
+      for (int64_t n = 0; n < lanes; ++n) {
+        v[n] = n < columns ? load(first + (column + n) * length + at, lesser(length - at, lanes))
+                           : zeros();
+      }
+      transpose(v);
+    };
+    Floats stored[lanes];
+    Floats scales[lanes];
+    Floats zero_points[lanes];
+    for (int64_t block = 0, word = 0; block < b.blocks; ++block) {
+      if (block % lanes == 0) {
+        square(b.scales, b.blocks, block, scales);
+        if (b.zero_points != nullptr) square(b.zero_points, b.blocks, block, zero_points);
+      }
+      const Floats scale = scales[block % lanes];
+      const Floats zero_point =
+          b.zero_points != nullptr ? zero_points[block % lanes] : splat(P::middle);
+      for (const int64_t end = word + block_words; word < end; ++word) {
+        if (word % lanes == 0) square(words_of(b, 0, size), size, word, stored);
+        const Floats own = stored[word % lanes];
+        FOVEAL_UNROLL
+        for (int i = 0; i < P::per_word; ++i) {
+          const int64_t k = word * P::per_word + i;
+          if (k < b.depth) store((P::at(own, i) - zero_point) * scale, to + k * width + column);
+        }
+      }
+    }
+  }
+}
+
+// For each vector of a column's words: the elements of the row that meet each of their numbers, and
+// then the sum of those.
+template <int Bits>
+HWY_INLINE void deal_out(const float* a, int64_t depth, int64_t size, float* dealt) {
+  using P = Packed<Bits>;
+  for (int64_t word = 0; word < size; word += lanes, dealt += (P::per_word + 1) * lanes) {
+    Floats v[P::per_word];
+    FOVEAL_UNROLL
+    for (int i = 0; i < P::per_word; ++i) {
+      const int64_t k = word * P::per_word + i * lanes;
+      v[i] = k < depth ? load(a + k, lesser(depth - k, lanes)) : zeros();
+    }
+    deal(v);
+    Floats sum = zeros();
+    FOVEAL_UNROLL
+    for (int i = 0; i < P::per_word; ++i) {
+      store(v[i] * splat(P::factor(i)), dealt + i * lanes);
+      sum += v[i];
+    }
+    store(sum, dealt + P::per_word * lanes);
+  }
+}
+
+template <int Bits, int Count>
+HWY_INLINE void add_dot_products(const BlockColumns& b, int64_t column, const float* dealt,
+                                 float* out) {
+  using P = Packed<Bits>;
+  const int shift = __builtin_ctzll(b.block / P::per_word);
+  const int64_t size = b.blocks << shift;
+  const auto block_of_lane =
+      hn::IndicesFromVec(floats, hn::ShiftRightSame(hn::Iota(ints, 0), shift));
+  Floats totals[Count];
+  FOVEAL_UNROLL
+  for (Floats& total : totals) total = zeros();
+  for_each_vector(size, [&](int64_t word, auto count) FOVEAL_INLINE {
+    const int64_t block = word >> shift;
+    FOVEAL_UNROLL
+    for (int n = 0; n < Count; ++n) {
+      const auto per_lane = [&](const float* list) FOVEAL_INLINE {
+        const int64_t at = (column + n) * b.blocks + block;
+        // The next column's entries do no harm.
+        const Floats own = load(list + at, lesser(b.columns * b.blocks - at, lanes));
+        return first(hn::TableLookupLanes(own, block_of_lane), count, zeros());
+      };
+      const float* from = words_of(b, column + n, size) + word;
+      const Floats stored = load(from, count);
+      __builtin_prefetch(from + 2 * Count * size);
+      const Floats zero_point =
+          b.zero_points != nullptr ? per_lane(b.zero_points) : splat(P::middle);
+      Floats sum = hn::Neg(zero_point) * load(dealt + P::per_word * lanes);
+      FOVEAL_UNROLL
+      for (int i = 0; i < P::per_word; ++i) {
+        sum = hn::MulAdd(P::in_place(stored, i), load(dealt + i * lanes), sum);
+      }
+      totals[n] = hn::MulAdd(sum, per_lane(b.scales), totals[n]);
+    }
+    dealt += (P::per_word + 1) * lanes;
+  });
+  FOVEAL_UNROLL
+  for (int n = 0; n < Count; ++n) out[column + n] += hn::GetLane(hn::SumOfLanes(floats, totals[n]));
+}
+
+template <int Bits>
+void multiply_row_of(const BlockColumns& given, const float* a, float* workspace, float* out) {
+  const BlockColumns b = given;
+  deal_out<Bits>(a, b.depth, b.blocks * b.block / Packed<Bits>::per_word, workspace);
+  constexpr int streams = 4;
+  int64_t column = 0;
+  for (; column + streams <= b.columns; column += streams) {
+    add_dot_products<Bits, streams>(b, column, workspace, out);
+  }
+  for (; column < b.columns; ++column) add_dot_products<Bits, 1>(b, column, workspace, out);
+}
+
+void gather(const BlockColumns& b, float* to, int64_t width) {
+  (b.bits == 4 ? gather_of<4> : gather_of<8>)(b, to, width);
+}
+
+void multiply_row(const BlockColumns& b, const float* a, float* workspace, float* out) {
+  (b.bits == 4 ? multiply_row_of<4> : multiply_row_of<8>)(b, a, workspace, out);
+}
+
+constexpr BlockKernels table = {gather, multiply_row};
+
+}  // namespace
+
+template <Isa isa>
+const BlockKernels& BlockKernels::compiled() {
+  return table;
+}
+template const BlockKernels& BlockKernels::compiled<this_isa>();
+
+}  // namespace foveal::cpu
