@@ -37,13 +37,17 @@ endif()
 # What each adds to its base.
 set(avx512_vnni_files dot/*.cpp tiles/integers.cpp)
 set(avx2_vnni_files ${avx512_vnni_files})
-set(avx512_bf16_files tiles/bf16.cpp convert.cpp sliding.cpp)
+set(avx512_bf16_files tiles/bf16.cpp convert.cpp sliding.cpp winograd.cpp)
 set(amx_files tiles/amx.cpp)
-set(amx_model_files ${amx_files} convert.cpp sliding.cpp)
+set(amx_model_files ${amx_files} convert.cpp sliding.cpp winograd.cpp)
 set(neon_dot_files ${avx512_vnni_files} tiles/f16.cpp)
 set(neon_i8mm_files ${avx512_vnni_files})
 set(neon_bf16_files ${avx512_bf16_files})
 set(sve_files scalable/*.cpp)
+
+# With fewer regions, GCC's register allocator now and then spills a sum in a tile's inner loop.
+foveal_sources(tiles cpu/kernels/tiles/*.cpp)
+set_source_files_properties(${tiles} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fira-region=all>)
 
 foreach(isa IN LISTS isas)
   set(files *.cpp dot/*.cpp tiles/f32.cpp tiles/integers.cpp vision/*.cpp)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs the cross-built tests as four Arm cores, and holds their models' results against this machine's.
+# Runs the cross-built tests as several Arm cores, and holds their models' results against this machine's.
 #
 #   tools/arm-tests.sh quick|all
 set -euo pipefail
@@ -10,8 +10,10 @@ trap 'rm -rf "$work"' EXIT
 
 # Each core, and the instruction sets that are new with it.
 cores=("cortex-a53 neon" "neoverse-n1 neon_dot" "max,sve-default-vector-length=32 neon_i8mm"
+  "max,sve-default-vector-length=32 neon_bf16"
   "max,sve-default-vector-length=32 sve" "max,sve-default-vector-length=64 sve")
-declare -A quick=([neon]='.' [neon_dot]='/neon_dot$|^HalfProduct' [neon_i8mm]='/neon_i8mm$' [sve]='^Elementwise.*/sve$')
+declare -A quick=([neon]='.' [neon_dot]='/neon_dot$|^HalfProduct' [neon_i8mm]='/neon_i8mm$'
+  [neon_bf16]='Precision.*/neon_bf16$|^NarrowMaps' [sve]='^Elementwise.*/sve$')
 
 # run_models FOLDER COMMAND...
 run_models() {

@@ -18,21 +18,28 @@ class Tile:
     file: str
     multiply: str
     cores: tuple[str, ...] = tuple(CORES)
+    # Part of the names of the functions to look in.
+    function: str = ""
 
 
 TILES = [
-    Tile("f32", "neon", "gemm", "fmla"),
-    Tile("f16", "neon_dot", "half/gemm", "fmla"),
-    Tile("int8, Armv8.0", "neon", "dot/products", "smlal"),
-    Tile("int8, sdot", "neon_dot", "dot/products", "sdot"),
-    Tile("int8, i8mm", "neon_i8mm", "dot/products", "usmmla", ("Neoverse V2",)),
+    Tile("f32", "neon", "tiles/f32", "fmla"),
+    Tile("f16", "neon_dot", "tiles/f16", "fmla"),
+    Tile("bf16", "neon_bf16", "tiles/bf16", "bfmmla", ("Neoverse V2",)),
+    Tile("int8, Armv8.0", "neon", "tiles/integers", "smlal", function="ByteProduct"),
+    Tile("int16 for Winograd, Armv8.0", "neon", "tiles/integers", "smlal", function="ShortProduct"),
+    Tile("int8, sdot", "neon_dot", "tiles/integers", "sdot"),
+    Tile("int8, i8mm", "neon_i8mm", "tiles/integers", "usmmla", ("Neoverse V2",)),
 ]
 
 
-def straight_loops(path: Path) -> list[list[str]]:
+def straight_loops(path: Path, function: str) -> list[list[str]]:
     """Each block of instructions that ends in its only branch, back to its start."""
     listing = subprocess.check_output(
         ["aarch64-linux-gnu-objdump", "--disassemble", "--no-show-raw-insn", path], text=True
+    )
+    listing = "\n".join(
+        part for part in listing.split("\n\n") if function in part.partition("\n")[0]
     )
     loops = []
     block: dict[int, str] = {}
@@ -67,7 +74,7 @@ def table(build: Path) -> list[list[str]]:
         multiplies, loop = max(
             (
                 ([line for line in loop if line.startswith(tile.multiply)], loop)
-                for loop in straight_loops(path)
+                for loop in straight_loops(path, tile.function)
             ),
             key=lambda pair: len(pair[0]),
         )

@@ -9,7 +9,9 @@ from .report import publish
 SUITES = {
     "kernels": "kernel_suite",
     "networks": "network_suite",
+    "fast": "fast_suite",
     "quantized": "quantized_suite",
+    "compressed": "compressed_suite",
     "detection": "detection_suite",
     "footprint": "footprint_suite",
     "shapes": "shapes_suite",

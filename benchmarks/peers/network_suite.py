@@ -1,8 +1,9 @@
-"""Whole float networks at batch 1, against ONNX Runtime and OpenVINO."""
+"""Whole float networks at batch 1, against ONNX Runtime, OpenVINO and ncnn in f32."""
 
 import os
 import statistics
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -10,10 +11,10 @@ import foveal as fv
 import numpy as np
 import onnx
 
-from . import networks
+from . import networks, runtimes, transformer_models
 from .report import Report, timing_table
-from .runtimes import ONNX_RUNTIMES, ORT
-from .timing import Comparison, check_agreement, compare
+from .runtimes import NCNN, ONNX_RUNTIMES, OPENVINO, ORT
+from .timing import OURS, Comparison, check_agreement, compare
 
 CHECKOUT = Path(__file__).parents[2]
 EXPORTS = CHECKOUT / "build" / "models"
@@ -36,9 +37,17 @@ def with_fixed_weights(path: Path) -> Path:
     return EXPORTS / path.name
 
 
+def seeded_models() -> dict[str, Path]:
+    """Eight convolutional networks and three transformers."""
+    return {name: networks.export(name, EXPORTS) for name in [*networks.BENCHMARKED, "swin_t"]} | {
+        "vit_small": transformer_models.vit_small(EXPORTS),
+        "minilm": transformer_models.seeded_minilm(EXPORTS),
+    }
+
+
 def model_files() -> dict[str, Path]:
     """The exported networks, and those of the detectors that are at hand."""
-    files = {name: networks.export(name, EXPORTS) for name in networks.BENCHMARKED}
+    files = seeded_models()
     for name, file in DETECTORS.items():
         if (DATA / file).exists():
             files[name] = with_fixed_weights(DATA / file)
@@ -48,13 +57,16 @@ def model_files() -> dict[str, Path]:
 
 
 def seeded_inputs(path: Path) -> dict[str, Any]:
-    """Normal values for a model's one input."""
-    port = fv.Model(path).inputs[0]
-    return {
-        port.name: np.random.default_rng(1).standard_normal(
-            [size or 1 for size in port.shape or ()], dtype=np.float32
-        )
-    }
+    """Normal values for floats. Integers are tokens, or a mask that hides none of them."""
+    random = np.random.default_rng(1)
+    inputs: dict[str, Any] = {}
+    for port in fv.Model(path).inputs:
+        shape = [size or 1 for size in port.shape or ()]
+        if port.dtype == "float32":
+            inputs[port.name] = random.standard_normal(shape, dtype=np.float32)
+        else:
+            inputs[port.name] = random.integers(1, 2 if "mask" in port.name else 30_000, shape)
+    return inputs
 
 
 def compare_on(name: str, path: Path, threads: int, turns: int) -> Comparison:
@@ -63,7 +75,17 @@ def compare_on(name: str, path: Path, threads: int, turns: int) -> Comparison:
     contenders = {
         runtime: partial(load(path, threads), inputs) for runtime, load in ONNX_RUNTIMES.items()
     }
-    check_agreement(name, {runtime: call() for runtime, call in contenders.items()})
+    if name in networks.BENCHMARKED and find_spec("ncnn") is not None:
+        contenders[NCNN] = partial(
+            runtimes.ncnn(networks.export_for_ncnn(name, EXPORTS), threads), inputs
+        )
+    results = {runtime: call() for runtime, call in contenders.items()}
+    if fv.Device().isa == "amx":
+        # Random weights magnify each layer's rounding a hundredfold, and split products' with it.
+        strict = runtimes.foveal(path, threads, "strict")(inputs)
+        check_agreement(name, {OURS: results[OURS], "its strict precision": strict}, 1e-3)
+        results[OURS] = strict
+    check_agreement(name, results)
     return compare(name, contenders, turns)
 
 
@@ -77,11 +99,14 @@ def run(threads: list[int], turns: int) -> Report:
             compare_on(name, path, count, turns) for name, path in files.items()
         ]
         over_ort = [comparison.speedup(ORT) for comparison in comparisons]
-        over_both = statistics.geometric_mean(comparison.speedup() for comparison in comparisons)
-        mean = statistics.geometric_mean(over_ort)
+        over_all = statistics.geometric_mean(comparison.speedup() for comparison in comparisons)
+        over_both = statistics.geometric_mean(
+            comparison.speedup(ORT, OPENVINO) for comparison in comparisons
+        )
         sections.append(
-            f"{title}: the geometric mean is **{mean:.2f}x** {ORT} (the least is {min(over_ort):.2f}x),\n"
-            f"and **{over_both:.2f}x** the faster peer on each model.\n\n"
+            f"{title}: the geometric mean is **{statistics.geometric_mean(over_ort):.2f}x** {ORT} "
+            f"(the least is {min(over_ort):.2f}x),\n**{over_both:.2f}x** the faster of that and {OPENVINO}, "
+            f"and **{over_all:.2f}x** the fastest peer on each model.\n\n"
             + timing_table(comparisons, {f"Over {ORT}": [f"{ratio:.2f}x" for ratio in over_ort]})
         )
     return Report("\n\n".join(sections), groups)

@@ -65,3 +65,16 @@ def export(name: str, folder: Path, *, dynamic: bool = False, dynamo: bool = Fal
             )
         partial.rename(path)
     return path
+
+
+def export_for_ncnn(name: str, folder: Path) -> Path:
+    """Converts a network with pnnx, unless it is there. Returns its `.ncnn.param` file."""
+    import pnnx
+
+    path = folder / "ncnn" / f"{name}.ncnn.param"
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        example = torch.zeros(1, 3, side_of(name), side_of(name))
+        with warnings.catch_warnings(action="ignore"):
+            pnnx.export(seeded(name), str(path.with_name(f"{name}.pt")), example, fp16=False)
+    return path

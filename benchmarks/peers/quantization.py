@@ -49,3 +49,31 @@ def quantize(
         logging.disable(logging.NOTSET)
         partial.rename(result)
     return result
+
+
+def quantize_dynamically(path: Path) -> Path:
+    """Signed weights, and activations that are quantized as the model runs."""
+    result = path.with_stem(f"{path.stem}_dynamic_int8")
+    if not result.exists():
+        logging.disable(logging.WARNING)
+        quantization.quantize_dynamic(path, result.with_suffix(".part"), ["MatMul"])
+        logging.disable(logging.NOTSET)
+        result.with_suffix(".part").rename(result)
+    return result
+
+
+def quantize_blocks(path: Path, **options: Any) -> Path:
+    """Weights of 4 bits, in blocks of 32 unless the options of ONNX Runtime's quantizer say otherwise."""
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    result = path.with_stem("_".join([path.stem, "blocks", *map(str, options.values())]))
+    if not result.exists():
+        logging.disable(logging.WARNING)
+        quantizer = MatMulNBitsQuantizer(
+            onnx.load(path), **{"block_size": 32, "is_symmetric": True} | options
+        )
+        quantizer.process()
+        logging.disable(logging.NOTSET)
+        onnx.save(quantizer.model.model, result.with_suffix(".part"), "protobuf")
+        result.with_suffix(".part").rename(result)
+    return result

@@ -1,6 +1,7 @@
 """Quantized networks against ONNX Runtime and OpenVINO, and TFLite models against LiteRT."""
 
 import statistics
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,8 @@ from . import networks, runtimes
 from .network_suite import DATA, EXPORTS, seeded_inputs
 from .quantization import quantize
 from .report import Report, timing_table
-from .runtimes import LITERT, ONNX_RUNTIMES, ORT
-from .timing import OURS, Comparison, compare
+from .runtimes import LITERT, ONNX_RUNTIMES, OPENVINO, ORT
+from .timing import OURS, Comparison, Contender, compare
 
 TFLITE_MODELS = {
     "DeepLab v3, uint8": "coral/deeplabv3_mnv2_dm05_pascal_quant.tflite",
@@ -26,20 +27,24 @@ TFLITE_MODELS = {
 }
 
 
+def check_distance(name: str, contenders: Mapping[str, Contender], exact: Any) -> None:
+    """Roundings that differ spread, so each result is judged by the float network's."""
+    ours, theirs = (np.linalg.norm(contenders[runtime]()[0] - exact) for runtime in (OURS, ORT))
+    if not ours <= 1.25 * theirs:
+        raise SystemExit(
+            f"{name}: {OURS} is further from the float network than {ORT}, so nothing was timed"
+        )
+
+
 def compare_quantized(name: str, threads: int, turns: int) -> Comparison:
-    """Times one network. Roundings that differ spread, so each result is judged by the float network's."""
+    """Times one network."""
     exported = networks.export(name, EXPORTS)
     inputs = seeded_inputs(exported)
     contenders = {
         runtime: partial(load(quantize(exported), threads), inputs)
-        for runtime, load in ONNX_RUNTIMES.items()
+        for runtime, load in (ONNX_RUNTIMES | {OPENVINO: runtimes.openvino}).items()
     }
-    (exact,) = runtimes.onnx_runtime(exported, threads)(inputs)
-    errors = {runtime: np.linalg.norm(call()[0] - exact) for runtime, call in contenders.items()}
-    if not errors[OURS] <= 1.25 * errors[ORT]:
-        raise SystemExit(
-            f"{name}: {OURS} is further from the float network than {ORT}, so nothing was timed"
-        )
+    check_distance(name, contenders, runtimes.onnx_runtime(exported, threads)(inputs)[0])
     return compare(name, contenders, turns)
 
 
@@ -71,13 +76,16 @@ def compare_tflite(name: str, threads: int, turns: int) -> Comparison:
     return compare(name, contenders, turns)
 
 
-def section(title: str, comparisons: list[Comparison], peer: str) -> str:
-    """The mean over one peer, and the table."""
-    ratios = [comparison.speedup(peer) for comparison in comparisons]
-    extra = {f"Over {peer}": [f"{ratio:.2f}x" for ratio in ratios]} if peer == ORT else {}
-    return (
-        f"{title}: the geometric mean is **{statistics.geometric_mean(ratios):.2f}x** {peer} "
-        f"(the least is {min(ratios):.2f}x).\n\n" + timing_table(comparisons, extra)
+def section(title: str, comparisons: list[Comparison], peers: list[str]) -> str:
+    """The mean over each peer, and the table."""
+    means = []
+    for peer in peers:
+        ratios = [comparison.speedup(peer) for comparison in comparisons]
+        means.append(
+            f"**{statistics.geometric_mean(ratios):.2f}x** {peer} (the least is {min(ratios):.2f}x)"
+        )
+    return f"{title}: the geometric mean is {' and '.join(means)}.\n\n" + timing_table(
+        comparisons, {}
     )
 
 
@@ -86,14 +94,13 @@ def run(threads: list[int], turns: int) -> Report:
     at_hand = [name for name, file in TFLITE_MODELS.items() if (DATA / file).exists()]
     if not at_hand:
         print(f"Leaving out the TFLite models: they are not in {DATA}")
-    has_amx = "amx_int8" in Path("/proc/cpuinfo").read_text(encoding="utf-8")
-    sections, groups = [f"This CPU has {'AMX' if has_amx else 'no AMX'}."], {}
+    sections, groups = [], {}
     for count in threads:
         title = f"{count} thread{'s' * (count > 1)}"
         onnx = [compare_quantized(name, count, turns) for name in networks.BENCHMARKED]
         tflite = [compare_tflite(name, count, turns) for name in at_hand]
         groups[title] = onnx + tflite
-        sections.append(section(f"ONNX, {title}", onnx, ORT))
+        sections.append(section(f"ONNX, {title}", onnx, [ORT, OPENVINO]))
         if tflite:
-            sections.append(section(f"TFLite, {title}", tflite, LITERT))
+            sections.append(section(f"TFLite, {title}", tflite, [LITERT]))
     return Report("\n\n".join(sections), groups)

@@ -13,11 +13,15 @@ PACKAGES = (
     "foveal",
     "onnxruntime",
     "openvino",
+    "ncnn",
     "ai-edge-litert",
     "torch",
     "torchvision",
     "opencv-python-headless",
 )
+
+
+PRODUCT_SUITES = ("networks", "fast", "quantized", "compressed")
 
 
 @dataclass(frozen=True)
@@ -88,10 +92,18 @@ def draw_chart(groups: dict[str, list[Comparison]], path: Path) -> None:
 def publish(suite: str, report: Report, folder: Path) -> str:
     """Replaces a suite's section of performance.md in `folder`, or adds it. Returns the section."""
     hardware = report.hardware or fv.Device().description.rsplit(",", 1)[0]
-    versions = ", ".join(f"{package} {metadata.version(package)}" for package in report.packages)
+    installed = {
+        package.name.replace("_", "-"): package.version for package in metadata.distributions()
+    }
+    versions = ", ".join(
+        f"{name} {installed[name]}" for name in report.packages if name in installed
+    )
+    # Such a CPU is so unlike the others that its products have sections of their own.
+    on_amx = suite in PRODUCT_SUITES and fv.Device().isa == "amx"
+    suite += "-amx" * on_amx
     parts = [report.text, f"Measured on: {hardware}. Versions: {versions}."]
     folder.mkdir(parents=True, exist_ok=True)
-    if report.groups:
+    if report.groups and not on_amx:
         draw_chart(report.groups, folder / f"performance-{suite}.png")
         parts.insert(0, f"![Speed over the fastest peer](performance-{suite}.png)")
     begin, end = f"<!-- make bench: {suite} -->", f"<!-- end: {suite} -->"

@@ -1,4 +1,4 @@
-"""Each runtime set up for its best latency in the model's own precision, on a given number of threads.
+"""Each runtime set up for its best latency, on a given number of threads.
 
 They are imported on use, so that a process that measures one's memory loads no other.
 """
@@ -14,13 +14,14 @@ Runner = Callable[[dict[str, Any]], list[Any]]
 ORT = "ONNX Runtime"
 OPENVINO = "OpenVINO"
 LITERT = "LiteRT"
+NCNN = "ncnn"
 
 
-def foveal(model: Path | bytes, threads: int) -> Runner:
+def foveal(model: Path | bytes, threads: int, precision: str = "full") -> Runner:
     """Loads a model into Foveal."""
     import foveal as fv
 
-    loaded = fv.Model(model, fv.Device("cpu", threads=threads))
+    loaded = fv.Model(model, fv.Device("cpu", threads=threads, precision=precision))
     return lambda inputs: list(loaded.run(inputs).values())
 
 
@@ -36,21 +37,41 @@ def onnx_runtime(model: Path | bytes, threads: int) -> Runner:
     return lambda inputs: session.run(None, inputs)
 
 
-def openvino(model: Path | bytes, threads: int) -> Runner:
-    """Loads an ONNX model into OpenVINO, which would otherwise choose bf16 where it can."""
+def openvino(model: Path | bytes, threads: int, **settings: str) -> Runner:
+    """Loads an ONNX model into OpenVINO as it comes, which is in bf16 where the CPU has that."""
     import openvino
 
     core = openvino.Core()
-    settings = {
-        "INFERENCE_NUM_THREADS": threads,
-        "INFERENCE_PRECISION_HINT": "f32",
-        "PERFORMANCE_HINT": "LATENCY",
-        "ENABLE_HYPER_THREADING": True,
-    }
+    settings |= {"INFERENCE_NUM_THREADS": str(threads), "PERFORMANCE_HINT": "LATENCY"}
     request = core.compile_model(core.read_model(model), "CPU", settings).create_infer_request()
     return lambda inputs: list(
         request.infer(inputs, share_inputs=True, share_outputs=True).values()
     )
+
+
+def openvino_f32(model: Path | bytes, threads: int) -> Runner:
+    """The same, held to f32."""
+    return openvino(model, threads, INFERENCE_PRECISION_HINT="f32")
+
+
+def ncnn(model: Path, threads: int) -> Runner:
+    """Loads a `.ncnn.param` file of one input and one output, and the weights beside it, in f32."""
+    import ncnn
+
+    net = ncnn.Net()
+    net.opt.num_threads = threads
+    net.opt.use_fp16_packed = net.opt.use_fp16_storage = net.opt.use_fp16_arithmetic = False
+    net.opt.use_bf16_storage = False
+    net.load_param(str(model))
+    net.load_model(str(model.with_suffix(".bin")))
+
+    def run(inputs: dict[str, Any]) -> list[Any]:
+        (batch,) = inputs.values()
+        with net.create_extractor() as extractor:
+            extractor.input("in0", ncnn.Mat(batch[0]))
+            return [extractor.extract("out0")[1].numpy()[None].copy()]
+
+    return run
 
 
 def litert(model: Path | bytes, threads: int, **options: Any) -> Runner:
@@ -72,4 +93,4 @@ def litert(model: Path | bytes, threads: int, **options: Any) -> Runner:
     return run
 
 
-ONNX_RUNTIMES = {OURS: foveal, ORT: onnx_runtime, OPENVINO: openvino}
+ONNX_RUNTIMES = {OURS: foveal, ORT: onnx_runtime, OPENVINO: openvino_f32}

@@ -1,4 +1,4 @@
-"""Transformers as ONNX files with free axes: published ones, and seeded ones of a published design."""
+"""Transformers as ONNX files: published ones, and seeded ones of a published design."""
 
 import warnings
 from collections.abc import Callable
@@ -55,6 +55,60 @@ def vit_base(folder: Path) -> Path:
         ),
         {"pixels": {0: "batch"}},
         {"logits": {0: "batch"}},
+    )
+
+
+def vit_small(folder: Path) -> Path:
+    """ViT-S/16, for one picture."""
+    config = transformers.ViTConfig(
+        hidden_size=384, num_attention_heads=6, intermediate_size=1536, num_labels=1000
+    )
+    return export(
+        folder / "vit_small.onnx",
+        lambda: (transformers.ViTForImageClassification(config), (torch.zeros(1, 3, 224, 224),)),
+        {"pixels": {}},
+        {"logits": {}},
+    )
+
+
+class Encoder(torch.nn.Module):  # type: ignore[misc]
+    """An encoder that gives its last hidden state alone."""
+
+    def __init__(self, network: Any) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+        """Takes the network's first inputs."""
+        return self.network(*inputs).last_hidden_state
+
+
+def seeded_minilm(folder: Path) -> Path:
+    """MiniLM-L6's design, for one text of 128 tokens."""
+    config = transformers.BertConfig(
+        hidden_size=384, num_hidden_layers=6, num_attention_heads=12, intermediate_size=1536
+    )
+    return export(
+        folder / "minilm.onnx",
+        lambda: (
+            Encoder(transformers.BertModel(config)),
+            tuple(torch.ones(2, 1, 128, dtype=torch.int64)),
+        ),
+        {"input_ids": {}, "attention_mask": {}},
+        {"hidden": {}},
+    )
+
+
+def whisper_encoder(folder: Path) -> Path:
+    """Whisper-tiny's, for 30 seconds of sound."""
+    return export(
+        folder / "whisper_encoder.onnx",
+        lambda: (
+            Encoder(transformers.WhisperModel(transformers.WhisperConfig()).encoder),
+            (torch.zeros(1, 80, 3000),),
+        ),
+        {"features": {}},
+        {"hidden": {}},
     )
 
 

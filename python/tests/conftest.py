@@ -5,7 +5,7 @@ import foveal as fv
 import peers  # noqa: F401  Turns the peers' telemetry off.
 import pytest
 from hypothesis import HealthCheck, settings
-from support import VECTOR_SETS
+from support import F32_PRECISION, VECTOR_SETS
 
 settings.register_profile(
     "quick",
@@ -53,4 +53,8 @@ def device(request):
 
 @pytest.fixture(scope="session", params=["cpu", "opencl"])
 def model_device(request):
-    return request.getfixturevalue("opencl") if request.param == "opencl" else fv.Device()
+    return (
+        request.getfixturevalue("opencl")
+        if request.param == "opencl"
+        else fv.Device(precision=F32_PRECISION)
+    )

@@ -4,8 +4,13 @@ from hypothesis import strategies as st
 from onnx import helper, numpy_helper
 from peers import runtimes
 
-# The others differ only in 8-bit products.
-VECTOR_SETS = [name for name in fv.instruction_sets() if "_" not in name]
+# The others differ only in their products. AMX has a software model, which needs AVX2.
+VECTOR_SETS = [name for name in fv.instruction_sets() if "_" not in name and name != "amx"]
+PRODUCT_SETS = fv.instruction_sets() + ["amx_model"] * ("avx2" in VECTOR_SETS)
+
+# For comparing whole networks of random weights. Those magnify each layer's rounding a hundredfold,
+# so that the split products of AMX show, although each holds its bound. test_precision.py checks that.
+F32_PRECISION = "strict" if fv.Device().isa.startswith("amx") else "full"
 
 # Those that models run on here.
 MODEL_DEVICES = ["cpu", "opencl"] if len(fv.list_devices()) > 2 else ["cpu"]

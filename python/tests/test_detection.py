@@ -7,7 +7,7 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 from peers import detectors, runtimes
-from support import assert_close, normal, seeds
+from support import F32_PRECISION, assert_close, normal, seeds
 from torchvision import ops
 from torchvision.models.detection._utils import BoxCoder
 
@@ -101,7 +101,7 @@ def test_crop_resize_of_a_whole_image(device):
 @pytest.mark.parametrize("name", detectors.DETECTORS)
 def test_detectors(tmp_path, opencl, name):
     path = detectors.export(name, tmp_path)
-    ours, theirs = runtimes.foveal(path, 2), runtimes.onnx_runtime(path, 2)
+    ours, theirs = runtimes.foveal(path, 2, F32_PRECISION), runtimes.onnx_runtime(path, 2)
     for seed in [5, 6, 5]:
         inputs = {"input": detectors.scene(seed)}
         actual, expected = ours(inputs), theirs(inputs)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 from onnx import numpy_helper, parser
-from support import onnx_runtime
+from support import F32_PRECISION, onnx_runtime
 
 RANDOM = np.random.default_rng(1)
 
@@ -169,10 +169,11 @@ def test_a_model_holds_its_weights_once_and_can_unpack_them():
         **constants,
     )
     weights = sum(values.nbytes for values in constants.values())
-    use = check(content, ({"x": floats(n, 200)} for n in (2, 5)), "cpu").memory_use()
+    device = fv.Device(precision=F32_PRECISION)
+    use = check(content, ({"x": floats(n, 200)} for n in (2, 5)), device).memory_use()
     assert use.constants < 1000
     assert weights <= use.packed_weights < 1.1 * weights
-    check(content, ({"x": floats(n, 200)} for n in (2, 1, 3)), "cpu")
+    check(content, ({"x": floats(n, 200)} for n in (2, 1, 3)), device)
 
 
 CACHE = """g (float[B, 2, P, 3] past, float[B, 2, N, 3] x) => (float[B, 2, T, 3] present, y) {

@@ -4,7 +4,7 @@ import foveal as fv
 import numpy as np
 import pytest
 from peers import networks
-from support import VECTOR_SETS, normal, onnx_runtime
+from support import F32_PRECISION, VECTOR_SETS, normal, onnx_runtime
 
 OTHERS = [
     "alexnet",
@@ -47,7 +47,7 @@ def check_kernels(model, inputs):
 def test_torchvision_exports(tmp_path, opencl, name, dynamo):
     path = networks.export(name, tmp_path, dynamo=dynamo)
     inputs = {"input": normal(1, 1, 3, networks.side_of(name), networks.side_of(name))}
-    model = fv.Model(path)
+    model = fv.Model(path, fv.Device(precision=F32_PRECISION))
     check(model, path, inputs)
     check_kernels(model, inputs)
     if not dynamo:
@@ -57,7 +57,7 @@ def test_torchvision_exports(tmp_path, opencl, name, dynamo):
 
 def test_new_batches_and_sizes_repack_nothing(tmp_path):
     path = networks.export("mobilenet_v2", tmp_path, dynamic=True)
-    model, packed = fv.Model(path), set()
+    model, packed = fv.Model(path, fv.Device(precision=F32_PRECISION)), set()
     for shape in [(1, 3, 224, 224), (3, 3, 224, 224), (2, 3, 97, 130)]:
         check(model, path, {"input": normal(1, *shape)})
         packed.add(model.memory_use().packed_weights)

@@ -11,7 +11,12 @@ from onnxruntime.transformers.float16 import convert_float_to_float16
 from peers import networks, quantization
 from support import assert_close, normal, onnx_model, onnx_runtime
 
-INTEGER_KERNELS = {"8-bit gemm", "8-bit depthwise"}
+INTEGER_KERNELS = {
+    "8-bit gemm",
+    "8-bit depthwise",
+    "8-bit winograd F(2,3)",
+    "8-bit winograd F(4,3)",
+}
 
 
 def only_output(model, inputs):
@@ -97,7 +102,9 @@ def test_networks_stay_in_integers(tmp_path, opencl, name, form):
     model = fv.Model(path)
     layers = [layer for layer in model.profile(inputs) if layer.kernel != "view"]
     assert sum(layer.op in ("quantize", "cast") for layer in layers) == 2
-    assert {layer.kernel for layer in layers if "onv" in layer.op} <= INTEGER_KERNELS
+    assert {layer.kernel for layer in layers if "onv" in layer.op} <= INTEGER_KERNELS | {
+        "depth-first"
+    }
     ours = only_output(model, inputs)
     np.testing.assert_array_equal(
         ours,
@@ -127,6 +134,12 @@ def test_published_shufflenet(data):
         assert (
             only_output(model, inputs).argmax() == onnx_runtime(path, inputs)[0].argmax() == label
         )
+
+
+def test_a_bias_of_two_to_the_thirty_stays_in_integers(data):
+    model = fv.Model(data / "mlperf_tiny" / "pretrainedResnet_large_int8.tflite")
+    layers = model.profile({model.inputs[0].name: np.zeros((1, 32, 32, 3), np.int8)})
+    assert {layer.kernel for layer in layers if layer.flops > 0} <= INTEGER_KERNELS
 
 
 def small_network(path):
@@ -159,7 +172,8 @@ def test_dynamic_quantization(tmp_path, model_device):
     assert_close(
         only_output(model, inputs), unfused_onnx_runtime(tmp_path / "dynamic.onnx", inputs), 1e-3
     )
-    assert sum(layer.kernel in INTEGER_KERNELS for layer in model.profile(inputs)) == 3
+    products = [layer.kernel for layer in model.profile(inputs) if layer.flops > 0]
+    assert products == ["dynamic 8-bit gemm" if model_device.name == "cpu" else "8-bit gemm"] * 3
 
 
 def test_half_precision_model(tmp_path, model_device):

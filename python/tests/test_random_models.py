@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 import pytest
 from random_models import KINDS, random_model
+from support import PRODUCT_SETS
 
 COUNT = int(os.environ.get("FOVEAL_RANDOM_MODELS", "500"))
 
@@ -44,3 +45,23 @@ def test_random_models_match_onnx_runtime(kind, model_device):
             pairs = zip(model.run(feed).values(), results, strict=True)
             wrong += [seed for pair in pairs if not agree(*pair, scale, kind)]
     assert sorted(set(wrong)) == []
+
+
+@pytest.mark.parametrize("isa", [name for name in PRODUCT_SETS if "amx" in name or "bf16" in name])
+def test_fast_precision_stays_near(isa):
+    wrong = []
+    for seed in range(COUNT // 2):
+        content, feeds = random_model(seed, "float")
+        exact, fast = (
+            fv.Model(content, fv.Device(isa=isa, precision=level)) for level in ("strict", "fast")
+        )
+        for feed in feeds:
+            results = exact.run(feed).values()
+            scale = max(np.abs(values).max(initial=1) for values in results)
+            for actual, expected in zip(fast.run(feed).values(), results, strict=True):
+                if (
+                    actual.dtype != expected.dtype
+                    or not np.abs(actual - expected).mean() < 1e-2 * scale
+                ):
+                    wrong.append(seed)
+    assert wrong == []

@@ -44,7 +44,7 @@ std::shared_ptr<DeviceMemory> WeightCache::get_on_device(
 }
 
 Tensor WeightCache::get(const Tensor& source, const std::string& key, FunctionRef<Tensor()> make,
-                        const Undo& undo) {
+                        FunctionRef<Undo()> make_undo) {
   const std::scoped_lock lock(mutex_);
   Entry& entry = entry_for(source, key);
   if (std::shared_ptr<const void> owner = entry.owner.lock(); owner && !entry.source.expired()) {
@@ -54,8 +54,10 @@ Tensor WeightCache::get(const Tensor& source, const std::string& key, FunctionRe
   restore(memory);
   Tensor made = make();
   entry = {source.owner(), made.owner(), made.info(), made.raw_data()};
-  if (undo && memory != nullptr && !memory->restore && source.info().bytes() == memory->bytes &&
-      !may_overlap_itself(source.info())) {
+  const bool may_give_back = memory != nullptr && memory->is_discardable && !memory->restore &&
+                             source.info().bytes() == memory->bytes &&
+                             !may_overlap_itself(source.info());
+  if (const Undo undo = may_give_back ? make_undo() : nullptr) {
     memory->restore = [undo, made, view = Tensor::view(source.info(), source.raw_data())] {
       undo(made, view);
     };

@@ -24,8 +24,12 @@ class WeightCache {
   using Undo = std::function<void(const Tensor& made, const Tensor& source)>;
 
   // `key` must differ wherever `make` would give another result for the same `source`.
+  Tensor get(const Tensor& source, const std::string& key, FunctionRef<Tensor()> make) {
+    return get(source, key, make, [] { return Undo(); });
+  }
+  // `make_undo` is called only if the source could be given back, and may return null.
   Tensor get(const Tensor& source, const std::string& key, FunctionRef<Tensor()> make,
-             const Undo& undo = {});
+             FunctionRef<Undo()> make_undo);
   // The same, for so many bytes of a device's memory.
   std::shared_ptr<DeviceMemory> get_on_device(const Tensor& source, const std::string& key,
                                               int64_t bytes,

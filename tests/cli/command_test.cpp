@@ -49,6 +49,7 @@ TEST_F(Command, WrongUsageExitsWith2) {
   EXPECT_EQ(foveal({}), 2);
   EXPECT_EQ(foveal({"run"}), 2);
   EXPECT_EQ(foveal({"bench", "x.onnx", "--threads", "many"}), 2);
+  EXPECT_EQ(foveal({"bench", "x.onnx", "--precision", "half"}), 2);
   EXPECT_EQ(foveal({"--help"}), 0);
 }
 
@@ -261,6 +262,17 @@ TEST_F(Command, BenchProfilesLayers) {
   EXPECT_EQ(report["layers"][0]["flops"], 2 * 8 * 28 * 28 * 25);
   EXPECT_EQ(nlohmann::json::parse(read_file(folder / "trace.json"))["traceEvents"].size(),
             report["layers"].size());
+}
+
+TEST_F(Command, PrecisionReachesTheDevice) {
+  NEED_DATA("mnist");
+  const Device fast("cpu", {.precision = Precision::fast});
+  const Tensor weights = Tensor::zeros({DataType::f32, {8, 1, 5, 5}});
+  const Operator first(Convolution{},
+                       {TensorInfo(DataType::f32, {1, 1, 28, 28}), constant(weights)}, fast);
+  EXPECT_EQ(json({"bench", mnist, "--runs", "1", "--profile", "--precision",
+                  "fast"})["layers"][0]["kernel"],
+            first.kernel_name());
 }
 
 TEST_F(Command, VerifyNamesTheFirstLayerThatDiffers) {

@@ -43,7 +43,8 @@ class ProductCases : public KernelTest {
     return random.pick({DataType::f32, DataType::f32, DataType::bf16, DataType::f16});
   }
   int64_t any_channels() {
-    return random.pick<int64_t>({3, 8, 16, 24, 32, 48, 64, random.integer(1, 100)});
+    return random.pick<int64_t>(
+        {3, 8, 16, 24, 48, 64, 96, random.integer(1, 100), random.integer(64, 140)});
   }
 
   Shape map_shape(Layout layout, int64_t channels, Shape sides) {
@@ -95,7 +96,7 @@ class ProductCases : public KernelTest {
                              any_activation(),        random.pick({Layout::nchw, Layout::nhwc})};
       const int64_t channels = op.groups * any_channels();
       Shape weights = random.dims(rank, 1, 4);
-      weights.insert(0, random.integer(14, 40));
+      weights.insert(0, random.integer(24, 50));
       weights.insert(0, channels);
       check(op,
             {operand(map_shape(op.layout, channels, random.dims(rank, 4, rank == 1 ? 40 : 7))),
@@ -126,7 +127,7 @@ class ProductCases : public KernelTest {
              operand({17, 40}, type)},
             full_bound);
     }
-    check(MatMul{}, {operand({1700, 40}), operand({40, 20})}, full_bound);
+    check(MatMul{}, {operand({1700, 70}), operand({70, 33})}, full_bound);
   }
 
   std::string kernel_for(const Op& op, const Tensor& x, const Tensor& weights) {
@@ -169,7 +170,7 @@ TEST_P(FullPrecision, OperandsOfVeryDifferentScales) {
   const auto times = [](const Tensor& a, const Tensor& b) {
     return binary(a, b, {BinaryKind::multiply});
   };
-  for (const int64_t depth : {32, 100, 700}) {
+  for (const int64_t depth : {64, 100, 700}) {
     const Tensor a = operand({50, depth});
     const Tensor b = operand({depth, 60});
     const Tensor channels = powers({depth}, 25);
@@ -193,16 +194,16 @@ TEST_P(FullPrecision, InfinitiesAndNanStayWhereTheyBelong) {
     }
     return values;
   };
-  for (const int64_t depth : {32, 37, 144}) {
+  for (const int64_t depth : {64, 77, 144}) {
     const Tensor a = sprinkled({40, depth});
     const Tensor b = sprinkled({depth, 50});
     a.data<float>()[0] = b.data<float>()[0] = -HUGE_VALF;
     check(MatMul{}, {a, b}, full_bound);
     check(Convolution{.padding = {{1, 1}}, .algorithm = ConvolutionAlgorithm::direct},
-          {sprinkled({1, depth / 3, 9, 9}), operand({20, depth / 3, 3, 3})}, full_bound);
+          {sprinkled({1, depth / 3, 9, 9}), operand({40, depth / 3, 3, 3})}, full_bound);
   }
-  const Tensor lowest = fill({{20, 32}, std::numeric_limits<float>::lowest()});
-  check(MatMul{}, {lowest, random.floats({32, 20}, 0, 0.01)}, full_bound);
+  const Tensor lowest = fill({{20, 64}, std::numeric_limits<float>::lowest()});
+  check(MatMul{}, {lowest, random.floats({64, 32}, 0, 0.01)}, full_bound);
 }
 
 TEST_P(FastPrecision, RoundsItsOperandsToBf16) {

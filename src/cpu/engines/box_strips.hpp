@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <utility>
 
 #include "core/window.hpp"
 #include "cpu/kernels/boxes.hpp"

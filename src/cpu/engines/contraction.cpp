@@ -214,6 +214,7 @@ void Contraction::run_phase(const Task& task, size_t index, const Block& rows) c
     block.b =
         weights_->get(task.context, task.weights,
                       {task.image[Operands::matrix], index, group, panel, count}, task.worker);
+    block.upcoming = stored_.blocks_from(task.context, columns.end);
     block.columns = columns.size();
     for (int64_t line = 0; line < (joins_lines_ ? 1 : lines); ++line) {
       block.a = a + line * rows_.line_bytes();
@@ -227,22 +228,21 @@ void Contraction::run_phase(const Task& task, size_t index, const Block& rows) c
 void Contraction::aim(Block& block, const Task& task, const Phase& phase, int64_t line,
                       int64_t column) const {
   const std::array<int64_t, 3>& step = form_.phase_strides;
-  const auto offset = [&](const ResultView& view, size_t operand) {
-    return task.image[operand] + (phase[0].first + task.slice * step[0]) * view.stride[0] +
+  const auto offset = [&](const ResultView& view) {
+    return task.image[view.operand] + (phase[0].first + task.slice * step[0]) * view.stride[0] +
            (phase[1].first + line * step[1]) * view.stride[1] + phase[2].first * view.stride[2] +
            column * view.column_stride;
   };
   const size_t along = form_.axes[2].output == 1 ? 1 : 2;
   const int64_t element = size_of(form_.out.type);
-  block.out = task.context.output() + offset(form_.out, Operands::result) * element;
+  block.out = task.context.output() + offset(form_.out) * element;
   block.out_stride = step[along] * form_.out.stride[along] * element;
   if (result_ && form_.bias.present()) {
-    block.bias = task.context.input<float>(in::bias) + offset(form_.bias, Operands::bias);
+    block.bias = task.context.input<float>(in::bias) + offset(form_.bias);
   }
   if (form_.residual.present()) {
     const int64_t size = size_of(form_.residual.type);
-    block.residual =
-        task.context.input(in::residual) + offset(form_.residual, Operands::residual) * size;
+    block.residual = task.context.input(form_.residual.input) + offset(form_.residual) * size;
     block.residual_stride = form_.residual.stride[along] * size;
   }
 }

@@ -53,7 +53,8 @@ Tensor PackedWeights::create(const Request& request) const {
     return packed;
   };
   const bool can_undo = packing_.make_undo && !has_companion_ && wanted.constant.info() == wanted;
-  return request.weights.get(wanted.constant, key, make, can_undo ? packing_.make_undo() : nullptr);
+  const auto make_undo = [&] { return can_undo ? packing_.make_undo(wanted.constant) : nullptr; };
+  return request.weights.get(wanted.constant, key, make, make_undo);
 }
 
 void PackedWeights::pack(Executor& executor, const Job& job) const {

@@ -35,7 +35,7 @@ class PackedWeights {
     // Null, or what else tells it from other nodes' packings of the same weights.
     std::function<std::string()> describe = {};
     // Null, or what gives back weights that were packed without a companion.
-    std::function<WeightCache::Undo()> make_undo = {};
+    std::function<WeightCache::Undo(const Tensor& weights)> make_undo = {};
   };
 
   // Whether they will be packed once.

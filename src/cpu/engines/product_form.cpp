@@ -134,10 +134,12 @@ void ProductForm::describe_maps(Request& request, const ops::MapView& result,
   images =
       Nest({x.batch}, {{result.batch_stride}, {x.batch_stride}, {0}, {0}, {added.batch_stride}});
   out = {request.outputs[0].type, result.stride};
-  if (request.has(in::residual)) residual = {request.inputs[in::residual].type, added.stride};
+  if (request.has(in::residual))
+    residual = {request.inputs[in::residual].type, added.stride, 1, in::residual,
+                Operands::residual};
   if (request.has(in::bias)) {
     want_dense(request.inputs[in::bias]);
-    bias = {request.inputs[in::bias].type};
+    bias = {request.inputs[in::bias].type, {}, 1, in::bias, Operands::bias};
   }
 }
 
@@ -172,14 +174,18 @@ void ProductForm::describe(const MatMul& op, Request& request) {
   phases = {{{{}, {.outputs = lines.rows.size}, {}}}};
   images = lines.batch;
   group_columns = product.shape.back();
-  const auto view = [&](const TensorInfo& info, size_t operand) {
+  const auto view = [&](const TensorInfo& info, size_t input, size_t operand) {
     return ResultView{info.type,
                       {0, lines.rows.strides[operand], 0},
-                      group_columns == 1 ? 1 : info.strides.back()};
+                      group_columns == 1 ? 1 : info.strides.back(),
+                      input,
+                      operand};
   };
-  out = view(product, Operands::result);
-  bias = view(biases, Operands::bias);
-  residual = view(added, Operands::residual);
+  out = view(product, 0, Operands::result);
+  bias = view(biases, in::bias, Operands::bias);
+  residual = view(added, in::residual, Operands::residual);
+  // Such as an attention mask.
+  if (bias.stride[1] != 0 && op.beta == 1 && !residual.present()) std::swap(bias, residual);
   weights = {lines.matrices, 0, group_columns == 1 ? 1 : b.strides.back(), b.strides.end()[-2]};
   alpha = op.alpha;
   beta = op.beta;

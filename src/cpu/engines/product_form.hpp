@@ -38,6 +38,9 @@ struct ResultView {
   DataType type = DataType::none;
   std::array<int64_t, 3> stride = {};
   int64_t column_stride = 1;
+  // Its place among the inputs, and among the operands of ProductForm::images.
+  size_t input = 0;
+  size_t operand = 0;
 
   bool present() const { return type != DataType::none; }
 };

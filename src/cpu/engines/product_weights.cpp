@@ -1,6 +1,7 @@
 #include "cpu/engines/product_weights.hpp"
 
 #include "cpu/engines/convolution_setup.hpp"
+#include "cpu/engines/unpacking.hpp"
 #include "cpu/families.hpp"
 
 namespace foveal::cpu {
@@ -9,6 +10,8 @@ namespace {
 
 // Packing a panel again costs less than a barrier and a trip through memory, up to so many times.
 constexpr int64_t max_repacks = 2;
+// So many rows of a panel stay in the first-level cache between being gathered and encoded.
+constexpr int64_t max_piece_depth = 128;
 
 }  // namespace
 
@@ -49,10 +52,10 @@ void ProductWeights::plan(Kernel& kernel, Request& request, int64_t readers) {
 
   int64_t workspace = 0;
   int64_t at_once = 0;
-  for (const PackedPhase& phase : phases_) {
-    const Gemm& gemm = phase.gemm;
+  for (size_t phase = 0; phase < phases_.size(); ++phase) {
+    const Gemm& gemm = phases_[phase].gemm;
     if (tiles_.encode != nullptr)
-      workspace = std::max(workspace, gemm.depth() * gemm.panel_width());
+      workspace = std::max(workspace, piece_depth(phase) * gemm.panel_width());
     at_once = std::max(at_once, gemm.most_panels_at_once() * gemm.panel_stride());
   }
   if (stored_.has_blocks() ||
@@ -88,9 +91,17 @@ void ProductWeights::plan(Kernel& kernel, Request& request, int64_t readers) {
             return fmt::format("{} {} {} {} {}", form_.groups, view.column_stride,
                                view.channel_stride, form_.alpha, terms_ ? terms_->describe() : "");
           }};
-  if (tiles_.encode == nullptr && stored_.type() == DataType::f32 && form_.alpha == 1 &&
-      !form_.weights.tap_strides) {
-    packing.make_undo = [this, parts] { return make_undo(parts); };
+  const bool is_split = tiles_.arithmetic == Arithmetic::split_bf16;
+  if ((tiles_.encode == nullptr || is_split) && stored_.type() == DataType::f32 &&
+      form_.alpha == 1 && !form_.weights.tap_strides) {
+    packing.make_undo = [this, parts, is_split](const Tensor& weights) {
+      std::vector<PlacedPanel> panels;
+      for (int64_t part = 0; part < parts; ++part) {
+        const Panels panel = panel_of(part);
+        panels.push_back({gathering_of(panel), source_of(panel), offset_of(panel)});
+      }
+      return is_split ? unsplitting(std::move(panels), weights) : unpacking(std::move(panels));
+    };
   }
   whole_.emplace(kernel, request, std::move(packing));
 }
@@ -144,70 +155,66 @@ int64_t ProductWeights::source_of(const Panels& panel) const {
                            gemm(panel.phase).columns_of(panel.first).begin);
 }
 
+// Gathers the rows `depth` of a panel. Unless it has one tap, they are all of them.
+void ProductWeights::gather(const Panels& panel, Window depth, const PackedWeights::Job& job,
+                            const RunContext* context, float* to) const {
+  const Phase& phase = form_.phases[panel.phase];
+  const DepthOrder order = rows_.order_of(phase);
+  const int64_t channel = first_channel(panel);
+  Gathering gathering = gathering_of(panel);
+  if (order.taps == 1)
+    gathering.order = {std::max<int64_t>(std::min(depth.end, order.channels) - depth.begin, 0)};
+  // With one tap, all the padding comes last.
+  const int64_t unpadded = order.taps == 1 ? gathering.order.channels : order.taps * order.channels;
+  const int64_t first_gap = order.taps == 1 || unpadded == depth.size() ? unpadded : 0;
+  std::fill(to + first_gap * gathering.width, to + depth.size() * gathering.width, 0.0f);
+  if (companion_ == in::scale)
+    gathering.scale = reinterpret_cast<const float*>(job.companion) + channel;
+  gathering.to = to;
+  if (stored_.has_blocks()) return stored_.gather_blocks(*context, channel, depth.begin, gathering);
+  const int64_t source = source_of(panel) + depth.begin * form_.weights.channel_stride;
+  if (!form_.weights.tap_strides) return stored_.gather(gathering, job.weights, source);
+  for (int64_t tap = 0; tap < order.taps; ++tap) {
+    const std::array at = {tap / phase[2].taps / phase[1].taps, tap / phase[2].taps % phase[1].taps,
+                           tap % phase[2].taps};
+    int64_t offset = 0;
+    for (size_t i = 0; i < at.size(); ++i) {
+      offset += (phase[i].first_tap + at[i] * phase[i].tap_step) * (*form_.weights.tap_strides)[i];
+    }
+    gathering.to = to + order.row_of(tap) * gathering.width;
+    stored_.gather(gathering, job.weights, source + offset);
+  }
+}
+
 // `job.packed` is the panel's own place.
 void ProductWeights::pack(const Panels& panel, const PackedWeights::Job& job,
                           const RunContext* context) const {
   const Gemm& own = gemm(panel.phase);
-  const Phase& phase = form_.phases[panel.phase];
-  const DepthOrder order = rows_.order_of(phase);
-  const int64_t channel = panel.group * form_.group_columns + own.columns_of(panel.first).begin;
-  Gathering gathering = gathering_of(panel);
-  float* gathered = tiles_.encode != nullptr ? job.workspace : reinterpret_cast<float*>(job.packed);
-  const int64_t unpadded = order.taps * order.channels;
-  // With one tap, all the padding comes last.
-  const int64_t first_gap = order.taps == 1 || unpadded == own.depth() ? unpadded : 0;
-  std::fill(gathered + first_gap * gathering.width, gathered + own.depth() * gathering.width, 0.0f);
-  if (companion_ == in::scale) {
-    gathering.scale = reinterpret_cast<const float*>(job.companion) + channel;
+  if (tiles_.encode == nullptr) {
+    return gather(panel, {0, own.depth()}, job, context, reinterpret_cast<float*>(job.packed));
   }
-  const auto gather = [&](int64_t source, int64_t row) {
-    gathering.to = gathered + row * gathering.width;
-    stored_.has_blocks() ? stored_.gather_blocks(*context, channel, gathering)
-                         : stored_.gather(gathering, job.weights, source_of(panel) + source);
-  };
-  if (!form_.weights.tap_strides) gather(0, 0);
-  for (int64_t tap = 0; form_.weights.tap_strides && tap < order.taps; ++tap) {
-    const std::array at = {tap / phase[2].taps / phase[1].taps, tap / phase[2].taps % phase[1].taps,
-                           tap % phase[2].taps};
-    int64_t source = 0;
-    for (size_t i = 0; i < at.size(); ++i) {
-      source += (phase[i].first_tap + at[i] * phase[i].tap_step) * (*form_.weights.tap_strides)[i];
-    }
-    gather(source, order.row_of(tap));
+  const int64_t width = own.packed_width(panel.first);
+  std::array<int32_t, max_panel_width> sums{};
+  for (int64_t row = 0, piece = piece_depth(panel.phase); row < own.depth(); row += piece) {
+    const Window depth{row, std::min(row + piece, own.depth())};
+    gather(panel, depth, job, context, job.workspace);
+    if (terms_ != nullptr) kernels_->sum_columns(job.workspace, depth.size(), width, sums.data());
+    tiles_.encode(job.workspace, depth.size(), width,
+                  job.packed + own.header_bytes() + row * width * tiles_.weight_element);
   }
-  if (terms_ != nullptr) {
-    std::array<int32_t, max_panel_width> sums{};
-    kernels_->sum_columns(gathered, own.depth(), gathering.width, sums.data());
-    terms_->fill(*reinterpret_cast<PanelTerms*>(job.packed), channel, gathering.columns,
-                 sums.data(), unpadded, job.companion);
-  }
-  if (tiles_.encode != nullptr) {
-    tiles_.encode(gathered, own.depth(), gathering.width, job.packed + own.header_bytes());
-  }
+  if (terms_ == nullptr) return;
+  terms_->fill(*reinterpret_cast<PanelTerms*>(job.packed), first_channel(panel),
+               own.columns_of(panel.first).size(), sums.data(),
+               tap_count(form_.phases[panel.phase]) * form_.group_inputs(), job.companion);
 }
 
-WeightCache::Undo ProductWeights::make_undo(int64_t parts) const {
-  struct Placed {
-    Gathering gathering;
-    int64_t source;
-    int64_t offset;
-  };
-  std::vector<Placed> panels;
-  for (int64_t part = 0; part < parts; ++part) {
-    const Panels panel = panel_of(part);
-    panels.push_back({gathering_of(panel), source_of(panel), offset_of(panel)});
-  }
-  return [panels](const Tensor& packed, const Tensor& weights) {
-    for (const auto& [panel, source, offset] : panels) {
-      const auto* all = reinterpret_cast<const float*>(packed.raw_data() + offset);
-      const DepthOrder& order = panel.order;
-      for (int64_t k = 0; k < order.channels * order.taps; ++k) {
-        const float* row = all + (order.row_of(k % order.taps) + k / order.taps) * panel.width;
-        float* first = weights.data<float>() + source + k * panel.depth_stride;
-        for (int64_t c = 0; c < panel.columns; ++c) first[c * panel.column_stride] = row[c];
-      }
-    }
-  };
+int64_t ProductWeights::piece_depth(size_t phase) const {
+  const int64_t depth = gemm(phase).depth();
+  return tap_count(form_.phases[phase]) == 1 ? std::min(depth, max_piece_depth) : depth;
+}
+
+int64_t ProductWeights::first_channel(const Panels& panel) const {
+  return panel.group * form_.group_columns + gemm(panel.phase).columns_of(panel.first).begin;
 }
 
 std::vector<Tensor> ProductWeights::make_ones() const {

@@ -56,7 +56,10 @@ class ProductWeights {
   int64_t source_of(const Panels& panel) const;
   // `context` is null unless a task packs.
   void pack(const Panels& panel, const PackedWeights::Job& job, const RunContext* context) const;
-  WeightCache::Undo make_undo(int64_t parts) const;
+  void gather(const Panels& panel, Window depth, const PackedWeights::Job& job,
+              const RunContext* context, float* to) const;
+  int64_t piece_depth(size_t phase) const;
+  int64_t first_channel(const Panels& panel) const;
   std::vector<Tensor> make_ones() const;
 
   const ProductForm& form_;

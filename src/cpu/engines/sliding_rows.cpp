@@ -27,13 +27,16 @@ double SlidingRows::item_cost() const {
 
 SlidingRows::Item SlidingRows::item(const RunContext& context, int64_t index, int worker) const {
   Item item{};
-  item.channel = index % channel_blocks_ * channel_block_;
-  index /= channel_blocks_;
-  const int64_t lines = axes_[0].output * axes_[1].output;
-  item.image = index / lines;
-  item.slice = index % lines / axes_[1].output;
-  item.line = index % axes_[1].output;
-  item.pixel = index % lines * axes_[2].output;
+  // Most maps need none of these divisions.
+  const auto take = [&](int64_t count) {
+    const int64_t outer = count == 1 ? index : index < count ? 0 : index / count;
+    return std::exchange(index, outer) - outer * count;
+  };
+  item.channel = take(channel_blocks_) * channel_block_;
+  item.line = take(axes_[1].output);
+  item.slice = take(axes_[0].output);
+  item.image = index;
+  item.pixel = (item.slice * axes_[1].output + item.line) * axes_[2].output;
 
   const Window slices = axes_[0].taps_inside(item.slice);
   const Window rows = axes_[1].taps_inside(item.line);

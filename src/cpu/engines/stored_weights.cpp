@@ -45,10 +45,16 @@ BlockColumns StoredWeights::blocks_at(const RunContext& context, Window columns)
   return own;
 }
 
-void StoredWeights::gather_blocks(const RunContext& context, int64_t column,
+const std::byte* StoredWeights::blocks_from(const RunContext& context, int64_t column) const {
+  return has_blocks()
+             ? reinterpret_cast<const std::byte*>(blocks_at(context, {column, column}).values)
+             : nullptr;
+}
+
+void StoredWeights::gather_blocks(const RunContext& context, int64_t column, int64_t first_row,
                                   const Gathering& gathering) const {
-  block_kernels_.gather(blocks_at(context, {column, column + gathering.columns}), gathering.to,
-                        gathering.width);
+  block_kernels_.gather(blocks_at(context, {column, column + gathering.columns}), first_row,
+                        first_row + gathering.order.channels, gathering.to, gathering.width);
 }
 
 void StoredWeights::multiply_row(const RunContext& context, int64_t matrix, Window columns,

@@ -20,7 +20,10 @@ class StoredWeights {
 
   // Fills in where the gathering is from.
   void gather(Gathering& gathering, const std::byte* weights, int64_t offset) const;
-  void gather_blocks(const RunContext& context, int64_t column, const Gathering& gathering) const;
+  void gather_blocks(const RunContext& context, int64_t column, int64_t first_row,
+                     const Gathering& gathering) const;
+  // Null, or where the blocks from that column on lie.
+  const std::byte* blocks_from(const RunContext& context, int64_t column) const;
 
   // out += α·a·B, for one row of f32 and some of a matmul's columns.
   void multiply_row(const RunContext& context, int64_t matrix, Window columns, const float* a,

@@ -15,8 +15,10 @@ namespace foveal::cpu {
 namespace {
 
 // In a shorter sum the split's error would not average out, and little time would be saved.
-constexpr int64_t min_split_depth = 32;
-constexpr int64_t min_split_columns = 16;
+constexpr int64_t min_split_depth = 64;
+constexpr int64_t min_split_columns = 32;
+// AMX would spend more on storing such sums of bytes than VNNI does on making them.
+constexpr int64_t max_vector_depth = 32;
 // Anything shorter is one or two instructions in f32 too.
 constexpr int64_t min_bf16_depth = 4;
 // Fewer rows do not repay converting weights that are packed in each run.
@@ -111,9 +113,12 @@ const TileKernel* find_tiles(Arithmetic arithmetic, Isa isa) {
 const TileKernel& tiles_for(const Request& request) {
   const CpuBackend& backend = backend_of(request);
   const Isa isa = backend.isa();
-  if (request.inputs[in::weights].is_quantized()) return *find_tiles(Arithmetic::int8, isa);
   const Op& op = ops::wrapped(request.op);
   const Extent extent = extent_of(op, request);
+  if (request.inputs[in::weights].is_quantized()) {
+    const bool is_shallow = isa == Isa::amx && extent.depth <= max_vector_depth;
+    return *find_tiles(Arithmetic::int8, is_shallow ? Isa::avx512_vnni : isa);
+  }
   if (backend.computes_in_f16() && suits_f16(op, request, extent)) {
     return *find_tiles(Arithmetic::f16, isa);
   }

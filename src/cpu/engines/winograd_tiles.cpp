@@ -15,6 +15,8 @@ namespace {
 constexpr double packed_byte_cost = 0.03;
 constexpr double unpacked_byte_cost = 0.11;
 constexpr double point_cost = 1.35;
+// A core of the servers that have AMX gets half as much from memory.
+constexpr double server_memory_factor = 2;
 // The share of the shorter of fetching and multiplying that the longer does not hide.
 constexpr double exposed_share = 0.3;
 
@@ -67,7 +69,8 @@ int fastest_winograd_tile(const Request& request, const TileKernel& tiles) {
 
   // For one image. Neither the batch nor the threads count, since results must not depend on them.
   const double byte_cost =
-      request.inputs[in::weights].constant.present() ? packed_byte_cost : unpacked_byte_cost;
+      (request.inputs[in::weights].constant.present() ? packed_byte_cost : unpacked_byte_cost) *
+      (direct.is_matrix_unit() ? server_memory_factor : 1);
   const auto time = [&](int side) {
     const TileKernel& own = side == 1 ? direct : tiles;
     const int64_t count = ceil_div(axes[1].output, side) * ceil_div(axes[2].output, side);

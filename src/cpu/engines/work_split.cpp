@@ -47,7 +47,7 @@ double WorkSplit::cost(int64_t bands, int64_t parts) const {
 int64_t rows_per_band(int64_t row_bytes, int64_t weight_bytes) {
   const int64_t cache = l2_cache_bytes();
   // Weights that do not stay in the cache are fetched again for each band, so bands grow.
-  const int64_t budget = weight_bytes > cache / 2 ? cache / 2 : cache / 4;
+  const int64_t budget = weight_bytes > cache / 2 ? cache / 8 * 5 : cache / 4;
   return std::clamp<int64_t>(budget / std::max<int64_t>(row_bytes, 1), min_band_rows,
                              max_band_rows);
 }

@@ -33,42 +33,46 @@ HWY_INLINE const float* words_of(const BlockColumns& b, int64_t column, int64_t 
   return reinterpret_cast<const float*>(b.values) + column * words_per_column;
 }
 
+// Each column's entry in a list that has `blocks` for each.
+HWY_INLINE Floats entries_of(const float* list, int64_t blocks, Ints offsets) {
+  return hn::GatherIndex(floats, list, offsets * constant(static_cast<int32_t>(blocks)));
+}
+
 template <int Bits>
-void gather_of(const BlockColumns& given, float* to, int64_t width) {
+void gather_of(const BlockColumns& given, int64_t begin, int64_t end, float* to, int64_t width) {
   using P = Packed<Bits>;
   const BlockColumns b = given;
-  const int64_t block_words = b.block / P::per_word;
-  const int64_t size = b.blocks * block_words;
+  const int shift = __builtin_ctzll(b.block / P::per_word);
+  const int64_t size = b.blocks << shift;
+  const int64_t last_word = (end + P::per_word - 1) / P::per_word;
   for (int64_t column = 0; column < width; column += lanes) {
-    const int64_t columns = column < b.columns ? lesser(b.columns - column, lanes) : 0;
-    // A square of columns by `lanes` words or blocks, turned.
-    const auto square = [&](const float* first, int64_t length, int64_t at,
-                            Floats(&v)[lanes]) FOVEAL_INLINE {
+    // Columns past the last repeat it, and their sums are never stored.
+    const int64_t first_column = lesser(column, b.columns - 1);
+    const int64_t last = lesser(b.columns - 1 - first_column, lanes - 1);
+    const Ints own_column = hn::Min(hn::Iota(ints, 0), constant(static_cast<int32_t>(last)));
+    Floats scale = zeros();
+    Floats zero_point = splat(P::middle);
+    for (int64_t first_word = begin / P::per_word; first_word < last_word; first_word += lanes) {
+      Floats stored[lanes];
       FOVEAL_UNROLL
       for (int64_t n = 0; n < lanes; ++n) {
-        v[n] = n < columns ? load(first + (column + n) * length + at, lesser(length - at, lanes))
-                           : zeros();
+        stored[n] = load(words_of(b, first_column + lesser(n, last), size) + first_word,
+                         lesser(size - first_word, lanes));
       }
-      transpose(v);
-    };
-    Floats stored[lanes];
-    Floats scales[lanes];
-    Floats zero_points[lanes];
-    for (int64_t block = 0, word = 0; block < b.blocks; ++block) {
-      if (block % lanes == 0) {
-        square(b.scales, b.blocks, block, scales);
-        if (b.zero_points != nullptr) square(b.zero_points, b.blocks, block, zero_points);
-      }
-      const Floats scale = scales[block % lanes];
-      const Floats zero_point =
-          b.zero_points != nullptr ? zero_points[block % lanes] : splat(P::middle);
-      for (const int64_t end = word + block_words; word < end; ++word) {
-        if (word % lanes == 0) square(words_of(b, 0, size), size, word, stored);
-        const Floats own = stored[word % lanes];
+      transpose(stored);
+      for (int64_t word = first_word; word < lesser(first_word + lanes, last_word); ++word) {
+        if (word == first_word || (word >> shift << shift) == word) {
+          const int64_t at = first_column * b.blocks + (word >> shift);
+          scale = entries_of(b.scales + at, b.blocks, own_column);
+          if (b.zero_points != nullptr)
+            zero_point = entries_of(b.zero_points + at, b.blocks, own_column);
+        }
+        float* row = to + (word * P::per_word - begin) * width + column;
+        const int64_t count = end - word * P::per_word;
         FOVEAL_UNROLL
         for (int i = 0; i < P::per_word; ++i) {
-          const int64_t k = word * P::per_word + i;
-          if (k < b.depth) store((P::at(own, i) - zero_point) * scale, to + k * width + column);
+          if (HWY_LIKELY(i < count))
+            store((P::at(stored[word - first_word], i) - zero_point) * scale, row + i * width);
         }
       }
     }
@@ -149,8 +153,8 @@ void multiply_row_of(const BlockColumns& given, const float* a, float* workspace
   for (; column < b.columns; ++column) add_dot_products<Bits, 1>(b, column, workspace, out);
 }
 
-void gather(const BlockColumns& b, float* to, int64_t width) {
-  (b.bits == 4 ? gather_of<4> : gather_of<8>)(b, to, width);
+void gather(const BlockColumns& b, int64_t begin, int64_t end, float* to, int64_t width) {
+  (b.bits == 4 ? gather_of<4> : gather_of<8>)(b, begin, end, to, width);
 }
 
 void multiply_row(const BlockColumns& b, const float* a, float* workspace, float* out) {

@@ -19,8 +19,8 @@ struct BlockColumns {
 };
 
 struct BlockKernels {
-  // Into f32 [depth][width].
-  void (*gather)(const BlockColumns&, float* to, int64_t width);
+  // The depth from `begin` to `end`, into f32 [depth][width]. `begin` is a multiple of 128.
+  void (*gather)(const BlockColumns&, int64_t begin, int64_t end, float* to, int64_t width);
   // out += a·B for one contiguous row. The workspace has row_workspace() floats.
   void (*multiply_row)(const BlockColumns&, const float* a, float* workspace, float* out);
 

@@ -31,6 +31,8 @@ HWY_INLINE Ints round_off(Ints bits) {
 // Whether this is compiled for a CPU that multiplies bf16. Those also round to it in one
 // instruction, which takes subnormal numbers for 0.
 [[maybe_unused]] constexpr bool has_bf16 = has_bf16_products(Isa::FOVEAL_ISA);
+// Only those get maps of bf16, so the others need no code for them.
+using NarrowFloat = std::conditional_t<has_bf16, BFloat16, float>;
 
 using Halves = hn::Vec<decltype(halves)>;
 

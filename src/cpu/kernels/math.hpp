@@ -30,10 +30,17 @@ HWY_INLINE Floats power_of_two(Floats n) {
                      hn::ShiftLeft<23>(hn::BitCast(ints, n + splat(0x1p23f + 127 + Shift))));
 }
 
+// For a result that is rounded to bf16, a relative error of 5e-4 is lost in that rounding.
+enum class Accuracy { f32, bf16 };
+
 // 2^(x + Shift), without rounding that sum. Results below 2⁻¹²⁶ may be 0.
-template <int Shift = 0>
+template <int Shift = 0, Accuracy Needed = Accuracy::f32>
 HWY_INLINE Floats exp2(Floats x) {
   const auto on_unit_interval = [](Floats f, float scale) FOVEAL_INLINE {
+    if constexpr (Needed == Accuracy::bf16) {
+      return polynomial(f, scale, scale * 0.695116772f, scale * 0.227645096f,
+                        scale * 0.0770669551f);
+    }
     return polynomial(f, scale, scale * 0.693151312f, scale * 0.24016445f, scale * 0.0557999132f,
                       scale * 0.00901703028f, scale * 0.00186713009f);
   };
@@ -122,7 +129,14 @@ HWY_INLINE Floats log1p(Floats x) {
 
 HWY_INLINE Floats sigmoid(Floats x) { return splat(1) / (splat(1) + exp2(x * splat(-log2_e))); }
 
-HWY_INLINE Floats silu(Floats x) { return x / (splat(1) + exp2(x * splat(-log2_e))); }
+template <Accuracy Needed = Accuracy::f32>
+HWY_INLINE Floats silu(Floats x) {
+  const Floats divisor = splat(1) + exp2<0, Needed>(x * splat(-log2_e));
+  // Only AVX-512 estimates a reciprocal to 14 bits.
+  if (Needed == Accuracy::bf16 && this_isa == Isa::avx512)
+    return x * hn::ApproximateReciprocal(divisor);
+  return x / divisor;
+}
 
 HWY_INLINE Floats hard_swish(Floats x) {
   return x * clamp(hn::MulAdd(x, splat(1.0f / 6), splat(0.5f)), zeros(), splat(1));
@@ -142,20 +156,30 @@ HWY_INLINE Floats erf(Floats x) {
 }
 
 // max(x, 0) − |x|·erfc(|x|/√2)/2, which needs no division.
+template <Accuracy Needed = Accuracy::f32>
 HWY_INLINE Floats gelu(Floats x) {
   const Floats a = at_most(hn::Abs(x), splat(6));
   const Floats log2_half_erfc =
-      polynomial(a, -1.0f, -1.15111486f, -0.459109976f, -0.0528185634f, 0.00754917008f,
-                 -0.000517610666f, -2.64788712e-05f, 5.52702995e-06f);
-  return hn::NegMulAdd(a, exp2(log2_half_erfc), at_least(x, zeros()));
+      Needed == Accuracy::bf16
+          ? polynomial(a, -1.0f, -1.14633468f, -0.470895643f, -0.0435743353f, 0.00459385284f,
+                       -0.000209459809f)
+          : polynomial(a, -1.0f, -1.15111486f, -0.459109976f, -0.0528185634f, 0.00754917008f,
+                       -0.000517610666f, -2.64788712e-05f, 5.52702995e-06f);
+  return hn::NegMulAdd(a, exp2<0, Needed>(log2_half_erfc), at_least(x, zeros()));
 }
 
 // Calls `use(function)` with one of the activations that products apply in their registers. Any
 // other kind gives the clamp.
 template <class Use>
-HWY_INLINE void with_curve(UnaryKind kind, float low, float high, const Use& use) {
-  if (kind == UnaryKind::gelu) return use([](Floats x) FOVEAL_INLINE { return gelu(x); });
-  if (kind == UnaryKind::silu) return use([](Floats x) FOVEAL_INLINE { return silu(x); });
+HWY_INLINE void with_curve(UnaryKind kind, float low, float high, bool gives_bf16, const Use& use) {
+  if (kind == UnaryKind::gelu) {
+    return gives_bf16 ? use([](Floats x) FOVEAL_INLINE { return gelu<Accuracy::bf16>(x); })
+                      : use([](Floats x) FOVEAL_INLINE { return gelu(x); });
+  }
+  if (kind == UnaryKind::silu) {
+    return gives_bf16 ? use([](Floats x) FOVEAL_INLINE { return silu<Accuracy::bf16>(x); })
+                      : use([](Floats x) FOVEAL_INLINE { return silu(x); });
+  }
   if (kind == UnaryKind::hard_swish)
     return use([](Floats x) FOVEAL_INLINE { return hard_swish(x); });
   use([&](Floats x) FOVEAL_INLINE { return clamp(x, splat(low), splat(high)); });

@@ -36,8 +36,13 @@ struct Plenty {
   if (size > 0) std::memcpy(to, from, lesser(size, limit));
 }
 
-[[maybe_unused]] constexpr uint64_t low_bits(int64_t count) {
+HWY_INLINE uint64_t low_bits(int64_t count) {
+#if HWY_TARGET == HWY_AVX3
+  // Without branches, so that it leaves the loops in which the count does not change.
+  return _bzhi_u64(~uint64_t{0}, lesser(count < 0 ? 0 : count, 64));
+#else
   return count >= 64 ? ~uint64_t{0} : count <= 0 ? 0 : (uint64_t{1} << count) - 1;
+#endif
 }
 
 template <class D>

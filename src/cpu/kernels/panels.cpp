@@ -92,7 +92,7 @@ void gather(const Gathering& panel) {
 
 void sum_columns(const float* panel, int64_t depth, int64_t width, int32_t* sums) {
   for (int64_t column = 0; column < width; column += lanes) {
-    Ints sum = hn::Zero(ints);
+    Ints sum = hn::LoadU(ints, sums + column);
     for (int64_t k = 0; k < depth; ++k) sum += nearest(load(panel + k * width + column));
     hn::StoreU(sum, ints, sums + column);
   }

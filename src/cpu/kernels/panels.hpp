@@ -56,7 +56,7 @@ struct RowProduct {
 
 struct PanelKernels {
   void (*gather)(const Gathering&);
-  // Each column's sum, of such a panel of whole numbers.
+  // Adds each column of such a panel of whole numbers to its sum.
   void (*sum_columns)(const float* panel, int64_t depth, int64_t width, int32_t* sums);
   void (*multiply_row)(const RowProduct&);
   // Runs independent multiply-adds from registers, and returns how many FLOPs that was.

@@ -69,11 +69,10 @@ HWY_INLINE void add_row(const SlidingRow& row, const T* x, int64_t start, const 
   }
 }
 
-template <class T, int Window, int Stride, bool Edge>
-HWY_NOINLINE void depthwise_strip(const SlidingRow& given_row, const DepthwiseRow& given_filter,
-                                  int64_t first_output) {
-  const SlidingRow row = given_row;
-  const DepthwiseRow filter = given_filter;
+// A Plain one only clamps, and writes the type that it reads.
+template <class T, int Window, int Stride, bool Edge, bool Plain>
+HWY_INLINE void depthwise_strip(const SlidingRow& row, const DepthwiseRow& filter,
+                                int64_t first_output) {
   const int64_t start = first_output * row.stride - row.before;
   const int64_t outputs = Edge ? row.output_width - first_output : strip;
   for_each_vector(row.channels, [&](int64_t c, auto count) FOVEAL_INLINE {
@@ -92,18 +91,20 @@ HWY_NOINLINE void depthwise_strip(const SlidingRow& given_row, const DepthwiseRo
         if (i < outputs) visit(sums[i], first_output + i);
       }
     };
-    if (filter.residual != nullptr) {
+    if (!Plain && filter.residual != nullptr) {
       with_type(filter.residual, filter.residual_type, [&](const auto* residual) FOVEAL_INLINE {
         for_each_output([&](Floats& sum, int64_t column) FOVEAL_INLINE {
           sum += load(residual + column * filter.residual_pixel_stride + c, count);
         });
       });
     }
-    with_curve(filter.curve, filter.low, filter.high, [&](const auto& curve) FOVEAL_INLINE {
-      FOVEAL_UNROLL
-      for (Floats& sum : sums) sum = curve(sum);
-    });
-    with_type(row.out, row.out_type, [&](auto* out) FOVEAL_INLINE {
+    with_curve(Plain ? UnaryKind::clip : filter.curve, filter.low, filter.high,
+               has_bf16 && row.out_type == DataType::bf16, [&](const auto& curve) FOVEAL_INLINE {
+                 FOVEAL_UNROLL
+                 for (Floats& sum : sums) sum = curve(sum);
+               });
+    constexpr DataType own_type = sizeof(T) == 4 ? DataType::f32 : DataType::bf16;
+    with_type(row.out, Plain ? own_type : row.out_type, [&](auto* out) FOVEAL_INLINE {
       for_each_output([&](Floats sum, int64_t column) FOVEAL_INLINE {
         store(sum, out + column * row.out_pixel_stride + c, count);
       });
@@ -111,15 +112,38 @@ HWY_NOINLINE void depthwise_strip(const SlidingRow& given_row, const DepthwiseRo
   });
 }
 
+template <class T, int Window, int Stride, bool Edge, bool Plain>
+HWY_NOINLINE void depthwise_strips(const SlidingRow& given_row, const DepthwiseRow& given_filter,
+                                   int64_t begin, int64_t end) {
+  const SlidingRow row = given_row;
+  const DepthwiseRow filter = given_filter;
+  for (int64_t i = begin; i < end; i += strip)
+    depthwise_strip<T, Window, Stride, Edge, Plain>(row, filter, i);
+}
+
+template <class T, int Window, int Stride, bool Plain>
+HWY_INLINE void depthwise_parts(const SlidingRow& row, const DepthwiseRow& filter) {
+  const int64_t reach = (strip - 1) * row.stride + (row.window - 1) * row.dilation;
+  int64_t begin = 0;
+  while (begin < row.output_width && begin * row.stride < row.before) begin += strip;
+  int64_t end = begin;
+  while (end + strip <= row.output_width &&
+         end * row.stride - row.before + reach < row.input_width) {
+    end += strip;
+  }
+  constexpr auto at_edge = depthwise_strips<T, Window, Stride, true, Plain>;
+  if (begin == end) return at_edge(row, filter, 0, row.output_width);
+  if (begin > 0) at_edge(row, filter, 0, begin);
+  depthwise_strips<T, Window, Stride, false, Plain>(row, filter, begin, end);
+  if (end < row.output_width) at_edge(row, filter, end, row.output_width);
+}
+
 template <class T, int Window, int Stride>
 void depthwise_row(const SlidingRow& row, const DepthwiseRow& filter) {
-  for (int64_t i = 0; i < row.output_width; i += strip) {
-    const int64_t start = i * row.stride - row.before;
-    const int64_t last = start + (strip - 1) * row.stride + (row.window - 1) * row.dilation;
-    const bool edge = start < 0 || last >= row.input_width || i + strip > row.output_width;
-    (edge ? depthwise_strip<T, Window, Stride, true>
-          : depthwise_strip<T, Window, Stride, false>)(row, filter, i);
-  }
+  const bool is_plain = filter.residual == nullptr && !is_fused_curve(filter.curve) &&
+                        (row.out_type == DataType::f32) == (sizeof(T) == 4);
+  is_plain ? depthwise_parts<T, Window, Stride, true>(row, filter)
+           : depthwise_parts<T, Window, Stride, false>(row, filter);
 }
 
 template <class T>
@@ -248,8 +272,39 @@ void max_of_three(const SlidingRow& given) {
   }
 }
 
+// On the bits, twice as many at a time. As signed integers, the greatest is right unless all are
+// negative, and then the least is. A negative NaN is the greatest unsigned one.
+[[maybe_unused]] void max_of_bf16(const SlidingRow& given) {
+  const SlidingRow row = given;
+  constexpr int16_t minus_infinity = -128;
+  for (int64_t i = 0; i < row.output_width; ++i) {
+    const Columns columns(row, i, 0, row.input_width);
+    for_each_block<2 * lanes>(row.channels, [&](int64_t c, auto count) FOVEAL_INLINE {
+      Shorts greatest = hn::Set(shorts, minus_infinity);
+      Shorts least = greatest;
+      Words top = hn::Zero(words);
+      for (int64_t r = 0; r < row.row_count; ++r) {
+        const int16_t* x = input_of<int16_t>(row) + row.rows[r] + c;
+        for (int64_t column = columns.begin; column < columns.end; column += row.dilation) {
+          const Shorts value = get(shorts, x + column * row.pixel_stride, count);
+          greatest = hn::Max(greatest, value);
+          least = hn::Min(least, value);
+          top = hn::Max(top, hn::BitCast(words, value));
+        }
+      }
+      const Shorts number = hn::IfThenElse(greatest < hn::Zero(shorts), least, greatest);
+      const auto has_nan = top > hn::BitCast(words, hn::Set(shorts, minus_infinity));
+      put(hn::IfThenElse(has_nan, top, hn::BitCast(words, number)), words,
+          static_cast<uint16_t*>(row.out) + i * row.out_pixel_stride + c, count);
+    });
+  }
+}
+
 template <class T>
 void max_row(const SlidingRow& row, const PoolingRow& pool) {
+  if constexpr (std::is_same_v<T, BFloat16>) {
+    if (row.out_type == DataType::bf16) return max_of_bf16(row);
+  }
   const bool none_is_empty = row.row_count > 0 && row.input_width > 0 && row.before < row.window &&
                              (row.output_width - 1) * row.stride - row.before < row.input_width;
   if (row.window == 3 && row.dilation == 1 && row.output_width >= max_strip && none_is_empty) {
@@ -297,15 +352,13 @@ PoolingKernel pooling_of(PoolingKind kind, bool indices) {
                                       : sum_row<T, PoolingKind::l2>;
 }
 
-using NarrowType = std::conditional_t<has_bf16, BFloat16, float>;
-
 DepthwiseKernel depthwise(DataType x, int64_t window, int64_t stride, int64_t dilation) {
-  return (x == DataType::f32 ? depthwise_of<float> : depthwise_of<NarrowType>)(window, stride,
-                                                                               dilation);
+  return (x == DataType::f32 ? depthwise_of<float> : depthwise_of<NarrowFloat>)(window, stride,
+                                                                                dilation);
 }
 
 PoolingKernel pooling(DataType x, PoolingKind kind, bool indices) {
-  return (x == DataType::f32 ? pooling_of<float> : pooling_of<NarrowType>)(kind, indices);
+  return (x == DataType::f32 ? pooling_of<float> : pooling_of<NarrowFloat>)(kind, indices);
 }
 
 constexpr SlidingKernels table = {depthwise, pooling};

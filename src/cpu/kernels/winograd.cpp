@@ -154,8 +154,9 @@ void input_of(const Patch& patch, int64_t channels, float* points, int64_t point
 
 template <class Scheme>
 void transform_input(const Patch& patch, int64_t channels, float* points, int64_t point_stride) {
-  (patch.type == DataType::f32 ? input_of<Scheme, float>
-                               : input_of<Scheme, BFloat16>)(patch, channels, points, point_stride);
+  (patch.type == DataType::f32
+       ? input_of<Scheme, float>
+       : input_of<Scheme, NarrowFloat>)(patch, channels, points, point_stride);
 }
 
 // Returns a function that finishes one pixel's sums of the channels from `c` on, and stores them.
@@ -168,8 +169,9 @@ HWY_INLINE auto pixel_writer(const WinogradEpilogue& epilogue, const Patch& out,
     y += bias;
     const Patch& residual = epilogue.residual;
     if (residual.image != nullptr) {
-      y += residual.type == DataType::f32 ? load(pixel<float>(residual, i, j) + c, count)
-                                          : load(pixel<BFloat16>(residual, i, j) + c, count);
+      y += !has_bf16 || residual.type == DataType::f32
+               ? load(pixel<float>(residual, i, j) + c, count)
+               : load(pixel<BFloat16>(residual, i, j) + c, count);
     }
     store(clamp(y, splat(epilogue.low), splat(epilogue.high)), pixel<T>(out, i, j) + c, count);
   };
@@ -225,7 +227,7 @@ uint32_t transform_output(const float* points, int64_t point_stride, int64_t cha
                           const WinogradEpilogue& epilogue, const Patch& out) {
   return (out.type == DataType::f32
               ? output_of<Scheme, float>
-              : output_of<Scheme, BFloat16>)(points, point_stride, channels, epilogue, out);
+              : output_of<Scheme, NarrowFloat>)(points, point_stride, channels, epilogue, out);
 }
 
 // The weights come back out of their points, so that a model need not keep both.
@@ -278,6 +280,6 @@ template <Isa isa>
 const WinogradKernels& WinogradKernels::compiled() {
   return table;
 }
-template const WinogradKernels& WinogradKernels::compiled<this_isa>();
+template const WinogradKernels& WinogradKernels::compiled<Isa::FOVEAL_ISA>();
 
 }  // namespace foveal::cpu

@@ -60,6 +60,7 @@ class DepthwiseConvolution final : public Kernel {
     const int64_t out_stride = setup_.out.pixel_stride();
     const int64_t residual_stride = setup_.residual.pixel_stride();
     const int64_t element = size_of(out_type_);
+    const int64_t residual_element = size_of(residual_type_);
     for_each_flushed(
         context.executor, rows_.items(), rows_.item_cost(), [&](int64_t index, int worker) {
           SlidingRows::Item item = rows_.item(context, index, worker);
@@ -75,7 +76,7 @@ class DepthwiseConvolution final : public Kernel {
               residual_type_ == DataType::none
                   ? nullptr
                   : context.input(in::residual) +
-                        offset(setup_.residual, residual_stride) * size_of(residual_type_);
+                        offset(setup_.residual, residual_stride) * residual_element;
           kernel_(row, {weights + item.channel * taps_, taps_ * lanes_, item.first_taps,
                         setup_.has_bias ? context.input<float>(in::bias) + item.channel : nullptr,
                         residual, residual_type_, residual_stride, activation.low(),

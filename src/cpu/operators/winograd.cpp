@@ -23,8 +23,8 @@ class WinogradConvolution final : public WinogradTiles {
       : WinogradTiles(request, Side, f32_tiles(isa_of(request))),
         activation_(setup.activation),
         has_bias_(setup.has_bias),
-        transforms_(Side == 4 ? kernels_for<WinogradKernels>(request).f4
-                              : kernels_for<WinogradKernels>(request).f2) {
+        transforms_(Side == 4 ? kernels_with_bf16<WinogradKernels>(full_isa_of(request)).f4
+                              : kernels_with_bf16<WinogradKernels>(full_isa_of(request)).f2) {
     const auto pack = [this, gather = kernels_for<PanelKernels>(request).gather](
                           int64_t panel, const PackedWeights::Job& job) {
       auto* own = reinterpret_cast<float*>(job.packed + panel_offset(panel));

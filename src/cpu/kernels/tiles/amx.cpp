@@ -11,16 +11,12 @@ namespace foveal::cpu {
 
 namespace {
 
-constexpr int64_t tile_columns = tile_row_bytes / 4;
-constexpr int64_t panel_width = 2 * tile_columns;
-
 // The registers. The sums of row tile r and column tile c are in 2·r + c.
 enum : int { upper_rows = 4, lower_rows, left_columns, right_columns };
 
 // Two tiles of rows. A tile covers places at one stride, of which some may be no row of the block.
 struct RowPair {
   int64_t begin;
-  int64_t middle;
   int64_t end;
   // The first place of each tile.
   int64_t upper;
@@ -45,9 +41,11 @@ class RowTiles {
 
   HWY_INLINE RowPair from(int64_t row) const {
     RowPair pair{.begin = row};
-    pair.middle = cover(row, pair.upper);
+    pair.end = cover(row, pair.upper);
     pair.lower = pair.upper;
-    pair.end = pair.middle < rows_ ? cover(pair.middle, pair.lower) : rows_;
+    if (pair.end < rows_ && offsets_[pair.end] - pair.upper <= max_square_rows - max_tile_rows) {
+      pair.end = cover(pair.end, pair.lower);
+    }
     return pair;
   }
 
@@ -76,6 +74,11 @@ HWY_INLINE TileShapes shapes_for(int64_t height, int64_t step_bytes) {
   return shapes;
 }
 
+struct PanelRange {
+  int64_t begin;
+  int64_t end;
+};
+
 // Where one step's operands are.
 struct Step {
   const std::byte* upper;
@@ -92,9 +95,8 @@ HWY_INLINE void multiply_step(MatrixUnit& unit, const Step& step) {
   if constexpr (LoadsColumns) unit.load<left_columns, true>(step.b, step.b_stride);
   unit.multiply<Sum, 0, upper_rows, left_columns>();
   if constexpr (Wide) {
-    if constexpr (LoadsColumns) {
+    if constexpr (LoadsColumns)
       unit.load<right_columns, true>(step.b + tile_row_bytes, step.b_stride);
-    }
     unit.multiply<Sum, 1, upper_rows, right_columns>();
   }
   if constexpr (LoadsRows) unit.load<lower_rows>(step.lower, step.row_stride);
@@ -102,45 +104,69 @@ HWY_INLINE void multiply_step(MatrixUnit& unit, const Step& step) {
   if constexpr (Wide) unit.multiply<Sum, 3, lower_rows, right_columns>();
 }
 
-template <Arithmetic Kind, int Vectors>
-HWY_NOINLINE void multiply_panels(MatrixUnit& unit, const Block& given, const RowTiles& tiles,
-                                  int64_t first_panel, int64_t panels) {
+// A square of sums that awaits its epilogue. Its rows are as far apart as their places.
+template <class Sum, int Vectors>
+struct Square {
+  HWY_INLINE void take(MatrixUnit& unit, const RowPair& own_rows, const Place& place) {
+    constexpr bool wide = Vectors * lanes > tile_columns;
+    const int64_t lower = (own_rows.lower - own_rows.upper) * panel_width;
+    unit.store<0>(sums, 0);
+    if constexpr (wide) unit.store<1>(sums, tile_columns);
+    unit.store<2>(sums, lower);
+    if constexpr (wide) unit.store<3>(sums, lower + tile_columns);
+    rows = own_rows;
+    at = place;
+  }
+
+  HWY_INLINE bool is_done() const { return at.row == rows.end; }
+
+  template <Known K>
+  HWY_INLINE void finish(const Block& block, int64_t count) {
+    const int64_t end = lesser(at.row + count, rows.end);
+    finish_from_memory<Sum, Vectors, true, K>(block, at, end, [&](int64_t row) FOVEAL_INLINE {
+      return sums + (block.row_offsets[row] - rows.upper) * panel_width;
+    });
+  }
+
+  SquareMemory<Element<Sum>>& sums;
+  RowPair rows{};
+  Place at{};
+};
+
+template <class Sum, int Vectors>
+HWY_NOINLINE void finish_square(const Block& __restrict block, Square<Sum, Vectors> square) {
+  square.template finish<Known{}>(block, 2 * max_tile_rows);
+}
+
+template <Arithmetic Kind, int Vectors, Known K = Known()>
+HWY_NOINLINE void multiply_panels(MatrixUnit& unit, const Block& given, const RowTiles tiles,
+                                  PanelRange panels) {
   using Sum = std::conditional_t<Kind == Arithmetic::int8, Ints, Floats>;
   constexpr bool is_split = Kind == Arithmetic::split_bf16;
   constexpr bool wide = Vectors * lanes > tile_columns;
   constexpr int64_t plane_bytes = (wide ? 2 : 1) * tile_row_bytes;
   constexpr int64_t b_stride = (is_split ? 2 : 1) * plane_bytes;
+  // No store can change a copy, so its fields stay in registers.
   const Block block = given;
   const int64_t panel_step = block.step_bytes / 4 * b_stride;
   const int64_t last_count =
-      lesser(block.columns - first_panel * panel_width, panel_width) - (Vectors - 1) * lanes;
+      lesser(block.columns - panels.begin * panel_width, panel_width) - (Vectors - 1) * lanes;
 
-  // The square that awaits its epilogue.
-  alignas(64) Element<Sum> sums[2 * max_tile_rows * panel_width];
-  RowPair pending{};
-  Place at{0, 0, last_count};
-  const auto finish_up_to = [&](int64_t end) FOVEAL_INLINE {
-    finish_from_memory<Sum, Vectors, true>(block, at, end, [&](int64_t row) FOVEAL_INLINE {
-      const int64_t start = row < pending.middle ? pending.upper : pending.lower - max_tile_rows;
-      return sums + (block.row_offsets[row] - start) * panel_width;
-    });
-  };
+  alignas(64) SquareMemory<Element<Sum>> sums;
+  Square<Sum, Vectors> pending{sums};
   constexpr int64_t together = rows_per_quad(Vectors);
-  const int64_t turns = block.steps > 0 ? block.steps : 1;
-  const int64_t rows_per_step =
-      (2 * tiles.height() + together * turns - 1) / (together * turns) * together;
+  const int64_t turns = together * (block.steps > 0 ? block.steps : 1);
+  const int64_t rows_per_step = (2 * tiles.height() + turns - 1) / turns * together;
 
   const int64_t lines_per_step = (panel_step / 64 + tiles.pairs() - 1) / tiles.pairs();
-  Lookahead ahead{reinterpret_cast<uintptr_t>(block.b) +
-                      (panels == 1 ? first_panel * block.panel_stride + block.steps * panel_step
-                                   : (first_panel + panels) * block.panel_stride),
-                  64};
+  Lookahead ahead{
+      upcoming_after(block, (panels.end - 1) * block.panel_stride + block.steps * panel_step), 64};
 
-  for (int64_t row = 0; row < block.rows; row = pending.end) {
+  for (int64_t row = 0; row < block.rows; row = pending.rows.end) {
     const RowPair pair = tiles.from(row);
     const std::byte* upper = block.a + pair.upper * block.row_stride;
     const std::byte* lower = block.a + pair.lower * block.row_stride;
-    for (int64_t panel = first_panel; panel < first_panel + panels; ++panel) {
+    for (int64_t panel = panels.begin; panel < panels.end; ++panel) {
       unit.zero<0>();
       unit.zero<2>();
       if constexpr (wide) {
@@ -150,8 +176,8 @@ HWY_NOINLINE void multiply_panels(MatrixUnit& unit, const Block& given, const Ro
       const std::byte* b = block.b + panel * block.panel_stride;
       for (const Segment* segment = block.segments; segment != block.segments + block.segment_count;
            ++segment) {
-        for (int64_t k = segment->offset; k != segment->offset + segment->bytes;
-             k += block.step_bytes, b += panel_step) {
+        const int64_t end = segment->offset + segment->bytes;
+        for (int64_t k = segment->offset; k != end; k += block.step_bytes, b += panel_step) {
           Step step{upper + k, lower + k, block.row_stride, b, b_stride};
           if constexpr (is_split) {
             step.b += plane_bytes;
@@ -165,25 +191,35 @@ HWY_NOINLINE void multiply_panels(MatrixUnit& unit, const Block& given, const Ro
             multiply_step<Sum, wide, true, true>(unit, step);
           }
           for (int64_t line = 0; line < lines_per_step; ++line) ahead.advance();
-          finish_up_to(lesser(at.row + rows_per_step, pending.end));
+          if (!pending.is_done()) pending.template finish<K>(block, rows_per_step);
         }
       }
-      if (at.row < pending.end) finish_up_to(pending.end);
-      const auto store = [&]<int Tile>(std::integral_constant<int, Tile>) FOVEAL_INLINE {
-        unit.store<Tile>(sums + Tile / 2 * max_tile_rows * panel_width + Tile % 2 * tile_columns,
-                         4 * panel_width);
-      };
-      store(std::integral_constant<int, 0>());
-      if constexpr (wide) store(std::integral_constant<int, 1>());
-      store(std::integral_constant<int, 2>());
-      if constexpr (wide) store(std::integral_constant<int, 3>());
-      pending = pair;
-      at = {pair.begin, panel * panel_width, last_count,
-            reinterpret_cast<const PanelTerms*>(
-                Kind == Arithmetic::int8 ? block.terms + panel * block.panel_stride : nullptr)};
+      if (!pending.is_done()) finish_square(given, pending);
+      const std::byte* terms =
+          Kind == Arithmetic::int8 ? block.terms + panel * block.panel_stride : nullptr;
+      pending.take(unit, pair,
+                   {pair.begin, panel * panel_width, last_count,
+                    reinterpret_cast<const PanelTerms*>(terms)});
     }
   }
-  finish_up_to(pending.end);
+  finish_square(given, pending);
+}
+
+// The usual epilogues have loops of their own.
+template <Arithmetic Kind, int Vectors>
+HWY_INLINE auto loops_for(const Block& block) {
+  auto loops = multiply_panels<Kind, Vectors>;
+  const auto consider = [&]<Known... Each>() FOVEAL_INLINE {
+    ((loops = Each.holds_for(block) ? multiply_panels<Kind, Vectors, Each> : loops), ...);
+  };
+  constexpr DataType narrow = Kind == Arithmetic::int8 ? DataType::u8 : DataType::bf16;
+  consider.template
+  operator()<Known{.type = DataType::f32}, Known{.type = DataType::f32, .has_residual = true}>();
+  if constexpr (Kind != Arithmetic::split_bf16) {
+    consider
+        .template operator()<Known{.type = narrow}, Known{.type = narrow, .has_residual = true}>();
+  }
+  return loops;
 }
 
 template <Arithmetic Kind>
@@ -192,10 +228,18 @@ void multiply(const Block& block) {
   MatrixUnit unit(shapes_for(tiles.height(), block.step_bytes));
   constexpr int vectors = panel_width / lanes;
   const int64_t whole = block.columns / panel_width;
-  if (whole > 0) multiply_panels<Kind, vectors>(unit, block, tiles, 0, whole);
+  if (whole > 0) loops_for<Kind, vectors>(block)(unit, block, tiles, {0, whole});
   if (block.columns % panel_width == 0) return;
   with_vectors<vectors>(block.columns % panel_width, [&](auto fewer) FOVEAL_INLINE {
-    multiply_panels<Kind, fewer>(unit, block, tiles, whole, 1);
+    // The model keeps one set of usual loops, for its tests.
+    const auto loops = [&] {
+      if constexpr (Isa::FOVEAL_ISA == Isa::amx) {
+        return loops_for<Kind, fewer>(block);
+      } else {
+        return multiply_panels<Kind, fewer>;
+      }
+    }();
+    loops(unit, block, tiles, {whole, whole + 1});
   });
 }
 
@@ -209,7 +253,7 @@ constexpr TileKernel table_of(Arithmetic arithmetic) {
                    .max_step = tile_row_bytes / element,
                    .lanes = tile_columns,
                    .panel_width = panel_width,
-                   .step_cost = is_split ? 1.4 : 0.55,
+                   .step_cost = is_split ? 2.4 : 0.9,
                    .finish_cost = 1,
                    .takes_bf16 = true};
   if (arithmetic == Arithmetic::int8) {

@@ -13,6 +13,14 @@ constexpr int tile_count = 8;
 constexpr int64_t max_tile_rows = 16;
 constexpr int64_t tile_row_bytes = 64;
 
+constexpr int64_t tile_columns = tile_row_bytes / 4;
+constexpr int64_t panel_width = 2 * tile_columns;
+
+// Room for two tiles by two of sums, with a gap between the upper and the lower ones.
+constexpr int64_t max_square_rows = 3 * max_tile_rows;
+template <class T>
+using SquareMemory = T[max_square_rows * panel_width];
+
 // As ldtilecfg reads it.
 struct alignas(64) TileShapes {
   uint8_t palette = 1;
@@ -23,17 +31,19 @@ struct alignas(64) TileShapes {
 
 #if HWY_TARGET == HWY_AVX3
 
-// In assembly, since GCC 12's intrinsics do not declare the memory that they read.
+// In assembly, since GCC 12's intrinsics do not declare the memory that they use. A store names its
+// square. A load may read anything that was written before the unit was made, and nothing later,
+// which lets the compiler keep the epilogue's constants in registers.
 class MatrixUnit {
  public:
   // Other libraries may use the unit between two calls, so nothing is assumed of its state.
   HWY_INLINE explicit MatrixUnit(const TileShapes& shapes) {
-    asm volatile("ldtilecfg %0" : : "m"(shapes));
+    asm volatile("ldtilecfg %0" : : "m"(shapes) : "memory");
   }
   MatrixUnit(const MatrixUnit&) = delete;
   MatrixUnit& operator=(const MatrixUnit&) = delete;
   // Otherwise each switch of threads would save 8 KB.
-  HWY_INLINE ~MatrixUnit() { asm volatile("tilerelease"); }
+  HWY_INLINE ~MatrixUnit() { asm volatile("tilerelease" : : : "memory"); }
 
   template <int Tile>
   HWY_INLINE void zero() {
@@ -43,15 +53,16 @@ class MatrixUnit {
   template <int Tile, bool Streamed = false>
   HWY_INLINE void load(const void* from, int64_t stride) {
     if constexpr (Streamed) {
-      asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(Tile)
-                   : "memory");
+      asm volatile("tileloaddt1 (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(Tile));
     } else {
-      asm volatile("tileloadd (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(Tile) : "memory");
+      asm volatile("tileloadd (%0,%1,1), %%tmm%c2" ::"r"(from), "r"(stride), "i"(Tile));
     }
   }
-  template <int Tile>
-  HWY_INLINE void store(void* to, int64_t stride) {
-    asm volatile("tilestored %%tmm%c2, (%0,%1,1)" ::"r"(to), "r"(stride), "i"(Tile) : "memory");
+  template <int Tile, class T>
+  HWY_INLINE void store(SquareMemory<T>& square, int64_t offset) {
+    asm volatile("tilestored %%tmm%c3, (%1,%2,1)"
+                 : "+m"(square)
+                 : "r"(square + offset), "r"(4 * panel_width), "i"(Tile));
   }
   // C += A·B, of bf16 if the sums are Floats, and otherwise of unsigned by signed bytes.
   template <class Sum, int C, int A, int B>
@@ -86,11 +97,10 @@ class MatrixUnit {
                   shapes_.row_bytes[Tile]);
     }
   }
-  template <int Tile>
-  HWY_NOINLINE void store(void* to, int64_t stride) {
+  template <int Tile, class T>
+  HWY_NOINLINE void store(SquareMemory<T>& square, int64_t offset) {
     for (int row = 0; row < shapes_.rows[Tile]; ++row) {
-      std::memcpy(static_cast<char*>(to) + row * stride, tiles_[Tile][row],
-                  shapes_.row_bytes[Tile]);
+      std::memcpy(square + offset + row * panel_width, tiles_[Tile][row], shapes_.row_bytes[Tile]);
     }
   }
   template <class Sum, int C, int A, int B>

@@ -77,15 +77,39 @@ HWY_INLINE void store_tile(const Block& block, const Place& at, Floats (&sums)[R
       });
 }
 
-// Whether a vector kernel can finish a tile in its registers. Anything more is out of line.
-template <class Sum>
-HWY_INLINE bool is_plain(const Block& block) {
-  if constexpr (std::is_same_v<Sum, Floats>) return !is_fused_curve(block.epilogue.activation);
-  return block.partial == nullptr && block.residual == nullptr && block.row_scales == nullptr;
-}
+// What a copy of the code knows of its epilogue, so that the compiler drops the rest. Otherwise a
+// shallow product would spend more time on branches than on sums.
+struct Known {
+  // What a vector kernel can finish in its registers.
+  bool is_plain = false;
+  // Unless it is none: of the result and of a residual, and there is no more to the sums. Signed
+  // bytes count as u8, since they differ only by a mask.
+  DataType type = DataType::none;
+  bool has_residual = false;
+
+  template <class Sum = void>
+  HWY_INLINE bool holds_for(const Block& block) const {
+    const Epilogue& epilogue = block.epilogue;
+    if (is_plain && std::is_same_v<Sum, Floats>) return !is_fused_curve(epilogue.activation);
+    if (is_plain)
+      return block.partial == nullptr && block.residual == nullptr && !is_float(epilogue.type);
+    return (epilogue.type == DataType::i8 ? DataType::u8 : epilogue.type) == type &&
+           block.partial == nullptr && block.row_sums == nullptr &&
+           (block.residual == nullptr ? !has_residual
+                                      : has_residual && epilogue.residual_type == type);
+  }
+
+  constexpr bool is_any() const { return type == DataType::none; }
+  HWY_INLINE DataType or_else(DataType given) const { return is_any() ? given : type; }
+  HWY_INLINE bool adds_residual(const Block& block) const {
+    return is_any() ? block.residual != nullptr : has_residual;
+  }
+};
+
+constexpr Known plain_epilogue = {.is_plain = true};
 
 // The sums already have their bias.
-template <bool Plain, int Rows, int Vectors>
+template <Known K, int Rows, int Vectors>
 HWY_INLINE void finish(const Block& block, const Place& at, Floats (&sums)[Rows][Vectors]) {
   const Epilogue& epilogue = block.epilogue;
   const auto add_residual = [&]<class T>(const T* /*type*/) FOVEAL_INLINE {
@@ -94,19 +118,20 @@ HWY_INLINE void finish(const Block& block, const Place& at, Floats (&sums)[Rows]
                                                FOVEAL_INLINE { sums[r][v] += load(from, count); });
   };
   // Last, so that the products of a deep layer's chunk are not rounded at the scale of the total.
-  if (block.residual != nullptr) {
-    has_bf16&& epilogue.residual_type == DataType::bf16
+  if (K.adds_residual(block)) {
+    has_bf16&& K.or_else(epilogue.residual_type) == DataType::bf16
         ? add_residual(static_cast<const BFloat16*>(nullptr))
         : add_residual(static_cast<const float*>(nullptr));
   }
   const auto apply = [&](const auto& function) FOVEAL_INLINE {
     for_each_sum(sums, [&](Floats& sum, int, int) FOVEAL_INLINE { sum = function(sum); });
   };
+  const bool gives_bf16 = has_bf16 && K.or_else(epilogue.type) == DataType::bf16;
   if (epilogue.activation != UnaryKind::identity) {
-    with_curve(Plain ? UnaryKind::clip : epilogue.activation, epilogue.low, epilogue.high, apply);
+    with_curve(K.is_plain ? UnaryKind::clip : epilogue.activation, epilogue.low, epilogue.high,
+               gives_bf16, apply);
   }
-  has_bf16&& epilogue.type == DataType::bf16 ? store_tile<BFloat16>(block, at, sums)
-                                             : store_tile<float>(block, at, sums);
+  gives_bf16 ? store_tile<BFloat16>(block, at, sums) : store_tile<float>(block, at, sums);
 }
 
 // A vector of bytes holds a row, or several narrow ones.
@@ -145,35 +170,36 @@ HWY_INLINE void add_byte_residual(const Block& block, const Place& at,
       });
 }
 
-template <bool Plain, int Rows, int Vectors>
+template <Known K, int Rows, int Vectors>
 HWY_INLINE void finish(const Block& block, const Place& at, Ints (&sums)[Rows][Vectors]) {
   const PanelTerms& terms = *at.terms;
-  if (!Plain && block.partial != nullptr) {
+  if (!K.is_plain && K.is_any() && block.partial != nullptr) {
     for_each_place<const float, Rows, Vectors>(
         block.partial, block.partial_stride, at,
         [&](int r, int v, const float* from, auto count)
             FOVEAL_INLINE { sums[r][v] += hn::BitCast(ints, load(from, count)); });
   }
-  if (block.row_sums != nullptr) {
+  if (K.is_any() && block.row_sums != nullptr) {
     for_each_sum(sums, [&](Ints& sum, int r, int v) FOVEAL_INLINE {
       sum += hn::Set(ints, block.row_sums[at.row + r]) *
              hn::LoadU(ints, terms.row_sum_factors + v * lanes);
     });
   }
-  if (block.epilogue.type == DataType::i32) {
+  if (K.or_else(block.epilogue.type) == DataType::i32) {
     return for_each_place<float, Rows, Vectors>(
         block.out, block.out_stride, at, [&](int r, int v, float* out, auto count) FOVEAL_INLINE {
           store(hn::BitCast(floats, sums[r][v]), out, count);
         });
   }
   const auto multiplier = [&](int v) FOVEAL_INLINE { return load(terms.multipliers + v * lanes); };
-  if (Plain || (block.row_scales == nullptr && block.residual == nullptr)) {
+  const bool is_scaled = is_float(K.or_else(block.epilogue.type));
+  if (K.is_plain || (!is_scaled && !K.adds_residual(block))) {
     return store_bytes<Rows, Vectors>(block, at, [&](int r, int v) FOVEAL_INLINE {
       return Requantizer::scaled(sums[r][v], multiplier(v));
     });
   }
   Floats scaled[Rows][Vectors];
-  if (block.row_scales != nullptr) {
+  if (is_scaled) {
     for_each_sum(scaled, [&](Floats& value, int r, int v) FOVEAL_INLINE {
       const RowScale& row = block.row_scales[(at.row + r) * block.row_scale_step];
       const Ints sum = sums[r][v] + hn::Set(ints, row.zero_point) *
@@ -181,20 +207,21 @@ HWY_INLINE void finish(const Block& block, const Place& at, Ints (&sums)[Rows][V
       value = hn::ConvertTo(floats, sum) * (multiplier(v) * splat(row.scale));
     });
     add_bias(block, at, scaled);
-    return finish<false>(block, at, scaled);
+    return finish<K>(block, at, scaled);
   }
   for_each_sum(scaled, [&](Floats& value, int r, int v) FOVEAL_INLINE {
     value = hn::ConvertTo(floats, sums[r][v]) * multiplier(v);
   });
-  block.epilogue.residual_type == DataType::u8 ? add_byte_residual<uint8_t>(block, at, scaled)
-                                               : add_byte_residual<int8_t>(block, at, scaled);
+  K.or_else(block.epilogue.residual_type) == DataType::u8
+      ? add_byte_residual<uint8_t>(block, at, scaled)
+      : add_byte_residual<int8_t>(block, at, scaled);
   store_bytes<Rows, Vectors>(block, at, [&](int r, int v) FOVEAL_INLINE {
     return nearest(hn::Min(scaled[r][v], splat(512)));
   });
 }
 
 // Finishes the rows from `at.row` to `end`, whose sums `sums_of(row)` finds in memory.
-template <class Sum, int Vectors, bool AddsBias, class Find>
+template <class Sum, int Vectors, bool AddsBias, Known K = Known(), class Find>
 HWY_INLINE void finish_from_memory(const Block& block, Place& at, int64_t end,
                                    const Find& sums_of) {
   const auto take = [&]<int Rows>(std::integral_constant<int, Rows>) FOVEAL_INLINE {
@@ -204,7 +231,7 @@ HWY_INLINE void finish_from_memory(const Block& block, Place& at, int64_t end,
         sum = hn::LoadU(hn::DFromV<Sum>(), sums_of(at.row + r) + v * lanes);
       });
       if constexpr (AddsBias) add_bias(block, at, sums);
-      finish<false>(block, at, sums);
+      finish<K>(block, at, sums);
     }
   };
   take(std::integral_constant<int, rows_per_quad(Vectors)>());

@@ -24,6 +24,12 @@ struct Lookahead {
   }
 };
 
+// For a block whose weights are so many bytes.
+HWY_INLINE uintptr_t upcoming_after(const Block& block, int64_t size) {
+  return block.upcoming != nullptr ? reinterpret_cast<uintptr_t>(block.upcoming)
+                                   : reinterpret_cast<uintptr_t>(block.b) + size;
+}
+
 // Each step broadcasts a word of 32 bits from each row.
 template <class Product, int Rows, int Vectors>
 struct BroadcastSums {
@@ -65,13 +71,27 @@ HWY_INLINE Place place_in(const Block& block, int64_t row) {
           reinterpret_cast<const PanelTerms*>(block.terms)};
 }
 
-template <class Sum, int Vectors, bool AddsBias>
-HWY_NOINLINE void finish_rows(const Block& block, int64_t first, int64_t count,
-                              const Element<Sum>* sums, int64_t stride) {
+template <class Sum, int Vectors, bool AddsBias, Known K>
+HWY_NOINLINE void finish_known(const Block& given, int64_t first, int64_t count,
+                               const Element<Sum>* sums, int64_t stride) {
+  // No store can change a copy, so its fields stay in registers.
+  const Block block = given;
   Place at = place_in<Vectors>(block, first);
-  finish_from_memory<Sum, Vectors, AddsBias>(
+  finish_from_memory<Sum, Vectors, AddsBias, K>(
       block, at, first + count,
       [&](int64_t row) FOVEAL_INLINE { return sums + (row - first) * stride; });
+}
+
+template <class Sum, int Vectors, bool AddsBias>
+HWY_INLINE void finish_rows(const Block& block, int64_t first, int64_t count,
+                            const Element<Sum>* sums, int64_t stride) {
+  if constexpr (std::is_same_v<Sum, Ints>) {
+    constexpr Known with_residual = {.type = DataType::u8, .has_residual = true};
+    if (with_residual.holds_for(block)) {
+      return finish_known<Sum, Vectors, AddsBias, with_residual>(block, first, count, sums, stride);
+    }
+  }
+  finish_known<Sum, Vectors, AddsBias, Known{}>(block, first, count, sums, stride);
 }
 
 template <class Product, int Rows, int Vectors>
@@ -99,7 +119,11 @@ HWY_INLINE void multiply_tile(const Block& block, int64_t row, Lookahead& shared
 
   Sum sums[Rows][Vectors];
   for_each_sum(sums, [&](Sum& sum, int r, int v) FOVEAL_INLINE { sum = tile.at(r, v); });
-  if (is_plain<Sum>(block)) return finish<true>(block, at, sums);
+  // Hidden from the compiler until here. It would otherwise load the epilogue's constants once for
+  // all tiles, and push sums out of their registers for that.
+  const Block* late = &block;
+  asm volatile("" : "+r"(late));
+  if (plain_epilogue.holds_for<Sum>(*late)) return finish<plain_epilogue>(Block(*late), at, sums);
   alignas(64) Element<Sum> spilled[Rows * Vectors * lanes];
   for_each_sum(sums, [&](Sum sum, int r, int v) FOVEAL_INLINE {
     hn::Store(sum, hn::DFromV<Sum>(), spilled + (r * Vectors + v) * lanes);
@@ -107,11 +131,10 @@ HWY_INLINE void multiply_tile(const Block& block, int64_t row, Lookahead& shared
   finish_rows<Sum, Vectors, false>(block, row, Rows, spilled, Vectors * lanes);
 }
 
-// Covers the rows from `begin` to `end` with tiles `height` high. No store can change the block,
-// and its fields stay in registers if the compiler knows that.
+// Covers the rows from `begin` to `end` with tiles `height` high.
 template <class Product, int Rows, int Vectors>
-HWY_NOINLINE void multiply_tiles(const Block& __restrict block, int64_t height, int64_t begin,
-                                 int64_t end, Lookahead& ahead) {
+HWY_NOINLINE void multiply_tiles(const Block& block, int64_t height, int64_t begin, int64_t end,
+                                 Lookahead& ahead) {
   if constexpr (Rows > 1) {
     if (height < Rows) {
       return multiply_tiles<Product, Rows - 1, Vectors>(block, height, begin, end, ahead);
@@ -140,7 +163,7 @@ void multiply_panel(const Block& block) {
     const int64_t height = (block.rows + tiles - 1) / tiles;
     const int64_t split = (block.rows - tiles * (height - 1)) * height;
     constexpr int64_t panel_step = vectors * lanes * Product::column_bytes;
-    Lookahead ahead{reinterpret_cast<uintptr_t>(block.b) + block.steps * panel_step,
+    Lookahead ahead{upcoming_after(block, block.steps * panel_step),
                     lesser((panel_step + tiles - 1) / tiles, 64)};
     multiply_tiles<Product, most, vectors>(block, height, 0, split, ahead);
     if (split < block.rows) {
@@ -177,7 +200,7 @@ void multiply_row(const Block& __restrict block) {
                                     (step * per_panel + v % per_panel) * vector_bytes));
     });
   }
-  finish<false>(block, at, sums);
+  finish<Known{}>(block, at, sums);
 }
 
 }  // namespace

@@ -102,8 +102,9 @@ struct Block {
   int64_t step_bytes;
   int64_t steps;
 
-  // The weights that follow are prefetched, so use panels in order.
   const std::byte* b;
+  // What is prefetched meanwhile. By default the weights that follow, so use panels in order.
+  const std::byte* upcoming;
   int64_t panel_stride;
   int64_t columns;
 
