@@ -243,6 +243,10 @@ TEST_P(FastPrecision, MapsOfBf16) {
                   .strides = {random.integer(1, 2)},
                   .layout = Layout::nhwc},
           {x}, full_bound);
+    const Tensor rectified = unary(x, {UnaryKind::relu});
+    const float special = random.pick({NAN, -NAN, -HUGE_VALF, HUGE_VALF});
+    rectified.data<BFloat16>()[random.integer(0, x.elements() - 1)] = BFloat16(special);
+    check(Pooling{.window = {3, 3}, .padding = {{1, 1}}, .layout = Layout::nhwc}, {rectified});
     check(Binary{BinaryKind::multiply}, {x, operand({channels}, DataType::bf16)}, full_bound);
     check(Reduce{ReduceKind::mean, {1, 2}}, {x}, full_bound);
   }

@@ -272,30 +272,47 @@ void max_of_three(const SlidingRow& given) {
   }
 }
 
-// On the bits, twice as many at a time. As signed integers, the greatest is right unless all are
-// negative, and then the least is. A negative NaN is the greatest unsigned one.
+// On the bits, twice as many at a time. The greatest unsigned one is right unless it has a sign,
+// which after a ReLU none does. Otherwise it tells of a negative NaN, and the greatest signed one
+// is right unless all are negative, when the least is.
 [[maybe_unused]] void max_of_bf16(const SlidingRow& given) {
   const SlidingRow row = given;
-  constexpr int16_t minus_infinity = -128;
+  const Shorts minus_infinity = hn::Set(shorts, -128);
   for (int64_t i = 0; i < row.output_width; ++i) {
     const Columns columns(row, i, 0, row.input_width);
+    const bool is_empty = row.row_count == 0 || columns.begin >= columns.end;
+    const bool has_three = (columns.end - columns.begin) == 3 && row.dilation == 1;
     for_each_block<2 * lanes>(row.channels, [&](int64_t c, auto count) FOVEAL_INLINE {
-      Shorts greatest = hn::Set(shorts, minus_infinity);
-      Shorts least = greatest;
+      const auto for_each_tap = [&](const auto& take) FOVEAL_INLINE {
+        for (int64_t r = 0; r < row.row_count; ++r) {
+          const int16_t* x = input_of<int16_t>(row) + row.rows[r] + c;
+          const auto take_at = [&](int64_t column) FOVEAL_INLINE {
+            take(get(shorts, x + column * row.pixel_stride, count));
+          };
+          if (has_three) {
+            FOVEAL_UNROLL
+            for (int j = 0; j < 3; ++j) take_at(columns.begin + j);
+            continue;
+          }
+          for (int64_t column = columns.begin; column < columns.end; column += row.dilation)
+            take_at(column);
+        }
+      };
       Words top = hn::Zero(words);
-      for (int64_t r = 0; r < row.row_count; ++r) {
-        const int16_t* x = input_of<int16_t>(row) + row.rows[r] + c;
-        for (int64_t column = columns.begin; column < columns.end; column += row.dilation) {
-          const Shorts value = get(shorts, x + column * row.pixel_stride, count);
+      for_each_tap([&](Shorts value)
+                       FOVEAL_INLINE { top = hn::Max(top, hn::BitCast(words, value)); });
+      if (is_empty || !hn::AllFalse(shorts, hn::BitCast(shorts, top) < hn::Zero(shorts))) {
+        Shorts greatest = minus_infinity;
+        Shorts least = minus_infinity;
+        for_each_tap([&](Shorts value) FOVEAL_INLINE {
           greatest = hn::Max(greatest, value);
           least = hn::Min(least, value);
-          top = hn::Max(top, hn::BitCast(words, value));
-        }
+        });
+        const Shorts number = hn::IfThenElse(greatest < hn::Zero(shorts), least, greatest);
+        top = hn::IfThenElse(top > hn::BitCast(words, minus_infinity), top,
+                             hn::BitCast(words, number));
       }
-      const Shorts number = hn::IfThenElse(greatest < hn::Zero(shorts), least, greatest);
-      const auto has_nan = top > hn::BitCast(words, hn::Set(shorts, minus_infinity));
-      put(hn::IfThenElse(has_nan, top, hn::BitCast(words, number)), words,
-          static_cast<uint16_t*>(row.out) + i * row.out_pixel_stride + c, count);
+      put(top, words, static_cast<uint16_t*>(row.out) + i * row.out_pixel_stride + c, count);
     });
   }
 }

@@ -13,7 +13,7 @@ template <class Product, int Rows, int Vectors>
 struct LaneSums : BroadcastSums<Product, Rows, Vectors> {
   HWY_INLINE void add(const std::byte* const (&rows)[Rows], int64_t k, int64_t end,
                       const std::byte*& b, Lookahead& ahead) {
-    constexpr int words = Product::row_words;
+    constexpr int count = Product::row_words;
     decltype(Product::row(uint8x16_t())) a[Rows];
     const auto weights_at = [&](int i) FOVEAL_INLINE {
       return vld1q_u8(reinterpret_cast<const uint8_t*>(b) + 16 * i);
@@ -21,15 +21,15 @@ struct LaneSums : BroadcastSums<Product, Rows, Vectors> {
     const auto step = [&](auto word, int v, uint8x16_t weights) FOVEAL_INLINE {
       Product::template add_lane<word>(this->sums, v, a, weights);
     };
-    for (; k + 4 * words <= end; k += 4 * words) {
+    for (; k + 4 * count <= end; k += 4 * count) {
       FOVEAL_UNROLL
       for (int r = 0; r < Rows; ++r) {
         const auto* row = reinterpret_cast<const uint8_t*>(rows[r] + k);
-        a[r] = Product::row(words == 4 ? vld1q_u8(row) : vcombine_u8(vld1_u8(row), vdup_n_u8(0)));
+        a[r] = Product::row(count == 4 ? vld1q_u8(row) : vcombine_u8(vld1_u8(row), vdup_n_u8(0)));
       }
-      ahead.advance(words);
-      stream_weights<words, Vectors>(weights_at, step);
-      b += 16 * words * Vectors;
+      ahead.advance(count);
+      stream_weights<count, Vectors>(weights_at, step);
+      b += 16 * count * Vectors;
     }
 #pragma GCC unroll 1
     for (; k < end; k += 4) {
@@ -53,11 +53,11 @@ class SquareSums {
   using Sum = typename Product::Sum;
 
   HWY_INLINE void start(int v, Sum bias) {
-    const int64x2_t halves = vreinterpretq_s64_s32(hn::BitCast(ints, bias).raw);
+    const int64x2_t twos = vreinterpretq_s64_s32(hn::BitCast(ints, bias).raw);
     FOVEAL_UNROLL
     for (int p = 0; p < pairs; ++p) {
-      squares_[p][2 * v] = vzip1q_s64(halves, halves);
-      squares_[p][2 * v + 1] = vzip2q_s64(halves, halves);
+      squares_[p][2 * v] = vzip1q_s64(twos, twos);
+      squares_[p][2 * v + 1] = vzip2q_s64(twos, twos);
     }
   }
 
