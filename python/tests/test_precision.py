@@ -82,7 +82,8 @@ def test_split_weights_are_given_back_bit_for_bit():
         """<ir_version: 9, opset_import: ["": 18]> g (float[N, 300] x) => (y) <int64 row = {300}> {
             n = Size(x)
             one = Equal(n, row)
-            y = If(one) <then_branch = t () => (a) { a = Neg(w) }, else_branch = e () => (b) { b = MatMul(x, w) }>
+            y = If(one) <then_branch = t () => (a) { a = Neg(w) },
+                         else_branch = e () => (b) { b = MatMul(x, w) }>
         }"""
     )
     model.graph.initializer.append(numpy_helper.from_array(weights, "w"))

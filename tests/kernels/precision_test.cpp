@@ -30,10 +30,12 @@ class ProductCases : public KernelTest {
   Tensor operand(const Shape& shape, DataType type = DataType::f32) {
     return cast(random.tensor({Level == Precision::fast ? DataType::bf16 : type, shape}), {type});
   }
+  // A split's error is a share of the largest product, which an upper limit would hide.
   Activation any_activation() {
+    const float limit = Level == Precision::fast ? 6 : HUGE_VALF;
     return random.pick<Activation>({{},
                                     {UnaryKind::relu},
-                                    {UnaryKind::clip, -0.5f, 6},
+                                    {UnaryKind::clip, -0.5f, limit},
                                     {UnaryKind::silu},
                                     {UnaryKind::hard_swish},
                                     {UnaryKind::gelu},
@@ -180,9 +182,12 @@ TEST_P(FullPrecision, OperandsOfVeryDifferentScales) {
           {times(a, channels), binary(b, channels.reshaped({depth, 1}), {BinaryKind::divide})},
           full_bound);
     check(MatMul{}, {times(a, powers({50, 1}, 25)), times(b, powers({60}, 25))}, full_bound);
-    check(MatMul{}, {times(a, channels), b}, full_bound);
+    // One product dominates these sums, so nothing averages out. It lacks low × low, up to 2⁻¹⁶,
+    // and each operand's remainder, up to 2⁻¹⁷.
+    const Tolerance of_one_product = {.of_largest = 0x1p-15};
+    check(MatMul{}, {times(a, channels), b}, of_one_product);
     check(MatMul{}, {times(a, powers({50, depth}, 10)), times(b, powers({depth, 60}, 10))},
-          full_bound);
+          of_one_product);
   }
 }
 
