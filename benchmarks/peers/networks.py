@@ -1,5 +1,7 @@
 """torchvision's networks as ONNX files, with seeded weights."""
 
+import shutil
+import subprocess
 import warnings
 from pathlib import Path
 
@@ -74,7 +76,6 @@ def export_for_ncnn(name: str, folder: Path) -> Path:
     path = folder / "ncnn" / f"{name}.ncnn.param"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
-        example = torch.zeros(1, 3, side_of(name), side_of(name))
-        with warnings.catch_warnings(action="ignore"):
-            pnnx.export(seeded(name), str(path.with_name(f"{name}.pt")), example, fp16=False)
+        source = shutil.copy(export(name, folder), path.parent)
+        subprocess.run([pnnx.EXEC_PATH, source, "fp16=0"], check=True, capture_output=True)
     return path

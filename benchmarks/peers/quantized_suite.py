@@ -64,8 +64,8 @@ def compare_tflite(name: str, threads: int, turns: int) -> Comparison:
     """Times one model, if both pick the same classes."""
     path = DATA / TFLITE_MODELS[name]
     contenders = {
-        runtime: partial(load(path, threads), photo_for(path))
-        for runtime, load in [(OURS, runtimes.foveal), (LITERT, runtimes.litert)]
+        OURS: partial(runtimes.foveal(path, threads), photo_for(path)),
+        LITERT: partial(runtimes.litert(path, threads), photo_for(path)),
     }
     ours, theirs = (
         y if y.dtype == np.int64 else y.argmax(-1)

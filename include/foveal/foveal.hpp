@@ -6,6 +6,7 @@
 #include "foveal/model.hpp"
 #include "foveal/opencl.hpp"
 #include "foveal/operator.hpp"
+#include "foveal/ops/attention.hpp"
 #include "foveal/ops/convolution.hpp"
 #include "foveal/ops/detection.hpp"
 #include "foveal/ops/elementwise.hpp"

@@ -124,16 +124,21 @@ const TileKernel& tiles_for(const Request& request) {
   }
   const auto* blocks = request.op.as<ops::BlockProduct>();
   const bool packs_once = request.inputs[in::weights].constant.present() && blocks == nullptr;
-  const bool may_convert = backend.precision() != Precision::strict &&
-                           (packs_once || extent.rows >= min_converting_rows);
-  if (!may_convert) return f32_tiles(isa);
-  if ((backend.precision() == Precision::fast || has_bf16_operands(op, request) ||
-       (blocks != nullptr && blocks->allows_bf16)) &&
-      extent.depth >= min_bf16_depth && backend.has_fast_bf16()) {
+  return tiles_for_floats(
+      backend, packs_once ? min_converting_rows : extent.rows, extent.depth, extent.columns,
+      has_bf16_operands(op, request) || (blocks != nullptr && blocks->allows_bf16));
+}
+
+const TileKernel& tiles_for_floats(const CpuBackend& backend, int64_t rows, int64_t depth,
+                                   int64_t columns, bool allows_bf16) {
+  const Isa isa = backend.isa();
+  if (backend.precision() == Precision::strict || rows < min_converting_rows) return f32_tiles(isa);
+  if ((backend.precision() == Precision::fast || allows_bf16) && depth >= min_bf16_depth &&
+      backend.has_fast_bf16()) {
     return *find_tiles(Arithmetic::bf16, isa);
   }
   const TileKernel* split = find_tiles(Arithmetic::split_bf16, isa);
-  const bool is_large = extent.depth >= min_split_depth && extent.columns >= min_split_columns;
+  const bool is_large = depth >= min_split_depth && columns >= min_split_columns;
   return split != nullptr && is_large ? *split : f32_tiles(isa);
 }
 

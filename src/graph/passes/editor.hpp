@@ -25,6 +25,8 @@ class Editor {
   std::optional<double> scalar(int value) const;
   int add_constant(const Tensor& values);
 
+  // How often nodes and the graph's outputs name it.
+  int readers(int value) const { return readers_[value]; }
   // The node that makes `value`, if it is an operator of type T.
   template <OpOptions T>
   const Node* producer(int value) const {

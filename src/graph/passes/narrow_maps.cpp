@@ -8,6 +8,7 @@
 #include "foveal/ops/pooling.hpp"
 #include "foveal/ops/reduction.hpp"
 #include "graph/passes/passes.hpp"
+#include "ops/attention.hpp"
 #include "ops/matmul.hpp"
 #include "ops/wrappers.hpp"
 
@@ -53,6 +54,7 @@ class Classes {
     const ops::Definition& definition = ops::definition_of(op);
     const int output = node.outputs[0];
     const bool is_matmul = op.as<MatMul>() != nullptr;
+    const bool attends = op.as<Attention>() != nullptr;
     const bool is_pointwise =
         definition.elements == ops::Elements::pointwise && definition.computes_in_f32;
     const bool is_moved = definition.elements == ops::Elements::moved;
@@ -65,15 +67,16 @@ class Classes {
       if ((is_moved && (i == 0 || definition.inputs.back().ends_with('*'))) ||
           (is_pointwise && !data.constant.present() && data.sizes.is(ir_.values[output].sizes))) {
         join(input, output);
-      } else if ((slides && i == 0) || (is_matmul && i <= ops::matmul_input::b)) {
-        gains_[root(input)] = gains_[root(input)] || ops::is_product(op);
+      } else if ((slides && i == 0) || (is_matmul && i <= ops::matmul_input::b) ||
+                 (attends && i <= ops::attention_input::v)) {
+        gains_[root(input)] = gains_[root(input)] || attends || ops::is_product(op);
       } else if (!(slides && i == ops::matmul_input::residual) &&
                  !(reduce != nullptr && reduce->kind == ReduceKind::mean &&
                    data.example.rank() > 3)) {
         keep_wide(input);
       }
     }
-    const bool writes_any = slides || is_pointwise || is_moved ||
+    const bool writes_any = slides || attends || is_pointwise || is_moved ||
                             (is_matmul && node.inputs[ops::matmul_input::residual] == no_value);
     for (size_t i = writes_any ? 1 : 0; i < node.outputs.size(); ++i) keep_wide(node.outputs[i]);
   }

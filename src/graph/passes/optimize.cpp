@@ -1,5 +1,6 @@
 #include "graph/passes/passes.hpp"
 
+#include "foveal/ops/attention.hpp"
 #include "ops/block_weights.hpp"
 #include "ops/dynamic_quantization.hpp"
 
@@ -15,7 +16,8 @@ void optimize(Ir& ir, Backend& backend, WeightCache& weights) {
     remove_dead_nodes(ir);
     fold_constants(ir, weights);
     remove_dead_nodes(ir);
-    for (const auto pass : {fuse_patterns, fold_padding, fold_channel_scales}) {
+    for (const auto pass : {fuse_patterns, fuse_attention, fold_padding, fold_channel_scales}) {
+      if (pass == fuse_attention && !backend.implements(Attention::name)) continue;
       pass(ir);
       remove_dead_nodes(ir);
     }

@@ -25,6 +25,7 @@ void fuse_quantized(Ir& ir, Backend& backend);
 void fold_constants(Ir& ir, WeightCache& weights);
 // Recognises activations, layer norms and softmaxes that exporters spell out.
 void fuse_patterns(Ir& ir);
+void fuse_attention(Ir& ir);
 void fold_padding(Ir& ir);
 // Folds batch norms, and constant multipliers and biases, into what comes before them.
 void fold_channel_scales(Ir& ir);

@@ -1,11 +1,10 @@
 #include <cmath>
 
-#include "foveal/ops/matmul.hpp"
 #include "foveal/ops/movement.hpp"
 #include "foveal/ops/pad.hpp"
 #include "foveal/ops/rearrangement.hpp"
-#include "foveal/ops/softmax.hpp"
 #include "import/onnx/call.hpp"
+#include "ops/attention.hpp"
 
 namespace foveal::onnx {
 
@@ -22,65 +21,33 @@ Term merge_heads(const Term& x) {
   return x.transpose({0, 2, 1, 3}).reshape({x.size(0), x.size(2), x.size(1) * x.size(3)});
 }
 
-// Several query heads may share one head of keys and values.
-Term grouped_product(const Term& a, const Term& b, const MatMul& op) {
-  const Term product =
-      a.reshape({a.size(0), b.size(1), -1, a.size(2), a.size(3)}).apply(op, {b.unsqueeze(2)});
-  return product.reshape({a.size(0), a.size(1), a.size(2), product.size(-1)});
-}
-
 namespace attention_input {
 enum : size_t { queries, keys, values, mask, past_keys, past_values, key_counts };
 }
 
-// Whether each query may see each key, by their places alone. Not present() if all may.
-Term visible_keys(Call& call, Size queries, Size keys) {
-  using attention_input::key_counts;
-  using attention_input::past_keys;
-  const auto window = [&](std::string_view name) {
-    const int64_t size = call.integer(name, -1);
-    expect(size >= -1, name, "-1 or more", size);
-    return std::min<int64_t>(size, INT32_MAX);
-  };
-  const int64_t before = window("left_window_size");
-  const int64_t after = call.flag("is_causal") ? 0 : window("right_window_size");
-  const Term key = ops::positions(call, keys);
-  Term query = ops::positions(call, queries).unsqueeze(1);
-  Term visible;
-  const auto require = [&](const Term& holds) {
-    visible = visible.present() ? visible.apply(BinaryKind::bitwise_and, holds) : holds;
-  };
+// The node's mask for all the keys, with whatever `op` cannot say of their places.
+Term mask_for(Call& call, Attention& op, Size queries, Size keys) {
+  namespace in = attention_input;
+  Term mask = call[in::mask];
+  if (mask.present() && mask.type() != DataType::boolean) mask = mask.cast(DataType::f32);
+  if (mask.present() && mask.size(-1) < keys) {
+    Sizes amounts(2 * size_t(mask.rank()));
+    amounts.back() = keys - mask.size(-1);
+    mask = ops::score_bias(call, mask, {}).pad(amounts, PadMode::constant, -HUGE_VAL);
+  }
   // The queries come after the cache's keys, or are the last of the keys that count.
-  if (call[past_keys].present()) query = query + query.like(call[past_keys].size(2));
-  if (call[key_counts].present()) {
-    const Term counts = call[key_counts].reshape({-1, 1, 1, 1});
-    if (!call[past_keys].present()) query = query + (counts - counts.like(queries));
-    require(key.apply(BinaryKind::less, counts));
-  }
-  if (before >= 0) {
-    require(key.apply(BinaryKind::greater_equal, query + static_cast<double>(-before)));
-  }
-  if (after >= 0) require(key.apply(BinaryKind::less_equal, query + static_cast<double>(after)));
-  return visible;
-}
+  const Term past = call[in::past_keys];
+  const bool is_counted = call[in::key_counts].present();
+  op.queries_last = past.present();
+  if (!is_counted && (!past.present() || keys.is(past.size(2) + queries))) return mask;
 
-// What the mask and the places add to the scores: −∞ for a hidden key. Not present() for nothing.
-Term score_bias(Call& call, const Term& scores) {
-  const auto hide_unless = [&](const Term& visible, const Term& bias) {
-    return visible.apply(Select{},
-                         {bias.present() ? bias : scores.like(0), scores.like(-HUGE_VAL)});
-  };
-  Term bias = call[attention_input::mask];
-  if (bias.present()) {
-    bias = bias.type() == DataType::boolean ? hide_unless(bias, {}) : bias.cast(scores.type());
-    if (bias.size(-1) < scores.size(3)) {
-      Sizes amounts(2 * size_t(bias.rank()));
-      amounts.back() = scores.size(3) - bias.size(-1);
-      bias = bias.pad(amounts, PadMode::constant, -HUGE_VAL);
-    }
-  }
-  const Term visible = visible_keys(call, scores.size(2), scores.size(3));
-  return visible.present() ? hide_unless(visible, bias) : bias;
+  const Term key = ops::positions(call, keys);
+  const Term query = ops::positions(call, queries).unsqueeze(1);
+  const Term counts = is_counted ? call[in::key_counts].reshape({-1, 1, 1, 1}) : Term();
+  const Term offset = past.present() ? query.like(past.size(2)) : counts - counts.like(queries);
+  mask = ops::score_bias(call, mask, ops::visible_keys(op, query + offset, key));
+  op = {.scale = op.scale};
+  return is_counted ? ops::score_bias(call, mask, key.apply(BinaryKind::less, counts)) : mask;
 }
 
 Terms attention(Call& call) {
@@ -92,35 +59,30 @@ Terms attention(Call& call) {
   };
   const Term keys = with_past(in::keys, in::past_keys);
   const Term values = with_past(in::values, in::past_values);
-
-  const float scale = call.real("scale", 1 / std::sqrt(static_cast<float>(queries.pinned_size(3))));
-  const float cap = call.real("softcap", 0);
-  const Term raw =
-      grouped_product(queries.widened(), keys.widened(), {.transpose_b = true, .alpha = scale});
-  const Term capped = cap > 0 ? (raw / cap).apply(UnaryKind::tanh) * cap : raw;
-  const Term bias = score_bias(call, capped);
-  const Term is_hidden =
-      bias.present() ? bias.apply(BinaryKind::equal, bias.like(-HUGE_VAL)) : bias;
-  const Term mask = call[in::mask];
-  const Term sums = mask.present() && mask.type() != DataType::boolean ? capped + bias : capped;
-  // Choosing, not adding, keeps out whatever a hidden key holds.
-  const Term scores = bias.present() ? is_hidden.apply(Select{}, {bias, sums}) : sums;
-  const Term weights = scores.apply(Softmax{});
-  // A query that sees no key gives zeros.
-  const auto unless_blind = [&](const Term& rows) {
-    if (!bias.present()) return rows;
-    return is_hidden.reduce(ReduceKind::min, {-1}).apply(Select{}, {rows.like(0), rows});
+  const auto window = [&](std::string_view name) {
+    const int64_t size = call.integer(name, -1);
+    expect(size >= -1, name, "-1 or more", size);
+    return size;
   };
-  const Term wide_values = values.widened();
-  const Term result =
-      unless_blind(grouped_product(weights.cast(wide_values.type()), wide_values, {}))
-          .cast(queries.type());
+  Attention op{.causal = call.flag("is_causal"),
+               .keys_before = window("left_window_size"),
+               .keys_after = window("right_window_size")};
+  if (call.has("scale")) op.scale = call.real("scale", 1);
+  const Term mask = mask_for(call, op, queries.size(2), keys.size(2));
+  const auto merged = [&](const Term& result) {
+    const Term typed = result.cast(queries.type());
+    return call[in::queries].rank() == 3 ? merge_heads(typed) : typed;
+  };
 
-  const Terms by_mode = {raw, capped, scores, unless_blind(weights)};
+  const float cap = call.real("softcap", 0);
   const int64_t shown = call.integer("qk_matmul_output_mode", 0);
   expect(shown >= 0 && shown < 4, "qk_matmul_output_mode", "0 to 3", shown);
-  return {call[in::queries].rank() == 3 ? merge_heads(result) : result, keys, values,
-          by_mode[shown].cast(queries.type())};
+  if (cap <= 0 && !call.wants_output(3) && values.type() == queries.type()) {
+    return {merged(queries.apply(op, {keys, values, mask})), keys, values};
+  }
+  const ops::AttentionSteps steps(op, call, {queries, keys, values, mask}, cap);
+  const Terms by_mode = {steps.products, steps.capped, steps.scores, steps.weights};
+  return {merged(steps.result), keys, values, by_mode[shown].cast(queries.type())};
 }
 
 Terms rotary_embedding(Call& call) {

@@ -1,0 +1,155 @@
+#include "cpu/kernels/attention.hpp"
+
+#include "cpu/kernels/halves.hpp"
+#include "cpu/kernels/math.hpp"
+
+namespace foveal::cpu {
+
+namespace {
+
+// Smaller weights are taken as 0. They could make subnormal products, which are slow.
+constexpr float least_exponent = -64;
+// The maxima of so many rows are found first, so that no row waits for its own.
+constexpr int64_t rows_at_once = 8;
+
+HWY_INLINE Floats weight_of(Floats exponent) {
+  return hn::IfThenZeroElse(exponent < splat(least_exponent), exp2_by_table<0>(exponent));
+}
+
+template <class Score>
+HWY_INLINE float largest_of(int64_t length, float before, const Score& score) {
+  Floats largest[4] = {splat(before), splat(before), splat(before), splat(before)};
+  for_each_group<4>(length, [&](auto vectors, int64_t i, auto count) FOVEAL_INLINE {
+    FOVEAL_UNROLL
+    for (int v = 0; v < vectors.value; ++v) {
+      largest[v] = hn::Max(largest[v], first(score(i + v * lanes, count), count, largest[v]));
+    }
+  });
+  return hn::GetLane(hn::MaxOfLanes(
+      floats, hn::Max(hn::Max(largest[0], largest[1]), hn::Max(largest[2], largest[3]))));
+}
+
+// Scales and masks the scores in place, and returns the largest.
+template <class T>
+HWY_INLINE float apply_mask(float* scores, int64_t length, float scale, const T* mask,
+                            bool is_uniform, float before) {
+  return largest_of(length, before, [&](int64_t i, auto count) FOVEAL_INLINE {
+    const Floats given = is_uniform ? splat(mask[0]) : load(mask + i, count);
+    constexpr bool adds = std::is_same_v<T, float>;
+    const Floats score =
+        hn::IfThenElse(given == splat(adds ? -infinity : 0), splat(-infinity),
+                       hn::MulAdd(load(scores + i, count), splat(scale), adds ? given : zeros()));
+    store(score, scores + i, count);
+    return score;
+  });
+}
+
+HWY_INLINE void clear(float* from, int64_t length) {
+  for_each_vector(length,
+                  [&](int64_t i, auto count) FOVEAL_INLINE { store(zeros(), from + i, count); });
+}
+
+// Those of the block that count for a query, from the block's first on.
+HWY_INLINE Window columns_of(const QueryState& state, Window keys) {
+  const auto within = [&](int64_t key) FOVEAL_INLINE {
+    return key < keys.begin ? 0 : lesser(key, keys.end) - keys.begin;
+  };
+  return {within(state.keys.begin), within(state.keys.end)};
+}
+
+HWY_INLINE float prepare_row(const QueryRows& rows, int64_t row, Window keys, float scale) {
+  const Window own = columns_of(rows.states[row], keys);
+  const int64_t length = own.end - own.begin;
+  const float before = rows.states[row].largest;
+  float* scores = rows.scores + row * rows.score_stride + own.begin;
+  const MaskRows& mask = rows.mask;
+  if (mask.data == nullptr) {
+    return largest_of(length, before,
+                      [&](int64_t i, auto count) FOVEAL_INLINE { return load(scores + i, count); });
+  }
+  const auto masked = [&](const auto* data) FOVEAL_INLINE {
+    return apply_mask(scores, length, scale,
+                      data + row * mask.row_stride + (keys.begin + own.begin) * mask.key_stride,
+                      mask.key_stride == 0, before);
+  };
+  return mask.is_boolean ? masked(static_cast<const uint8_t*>(mask.data))
+                         : masked(static_cast<const float*>(mask.data));
+}
+
+HWY_INLINE void weigh_row(const QueryRows& rows, int64_t row, Window keys, float largest,
+                          Floats slope, bool has_totals) {
+  QueryState& state = rows.states[row];
+  const Window own = columns_of(state, keys);
+  float* scores = rows.scores + row * rows.score_stride;
+  const Floats offset = splat(largest == -infinity ? 0 : largest);
+  Floats sum = zeros();
+  for_each_group<4>(own.end - own.begin, [&](auto vectors, int64_t i, auto count) FOVEAL_INLINE {
+    FOVEAL_UNROLL
+    for (int v = 0; v < vectors.value; ++v) {
+      float* at = scores + own.begin + i + v * lanes;
+      const Floats weight = weight_of((load(at, count) - offset) * slope);
+      store(weight, at, count);
+      sum += first(weight, count, zeros());
+    }
+  });
+  clear(scores, own.begin);
+  clear(scores + own.end, keys.end - keys.begin - own.end);
+  if (has_totals && state.largest != largest && state.largest != -infinity) {
+    const Floats factor = weight_of((splat(state.largest) - offset) * slope);
+    float* totals = rows.totals + row * rows.total_stride;
+    for_each_vector(rows.width, [&](int64_t i, auto count) FOVEAL_INLINE {
+      store(load(totals + i, count) * factor, totals + i, count);
+    });
+    state.sum *= hn::GetLane(factor);
+  }
+  state.largest = largest;
+  state.sum += hn::GetLane(hn::SumOfLanes(floats, sum));
+}
+
+void weigh(const QueryRows& given, Window keys, float scale, bool has_totals) {
+  const QueryRows rows = given;
+  const Floats slope = splat((rows.mask.data == nullptr ? scale : 1) * log2_e);
+  for (int64_t start = 0; start < rows.count; start += rows_at_once) {
+    const int64_t count = lesser(rows.count - start, rows_at_once);
+    float largest[rows_at_once];
+    for (int64_t i = 0; i < count; ++i) largest[i] = prepare_row(rows, start + i, keys, scale);
+    for (int64_t i = 0; i < count; ++i) {
+      weigh_row(rows, start + i, keys, largest[i], slope, has_totals);
+    }
+  }
+}
+
+template <class T>
+HWY_INLINE void write_results(const QueryRows& rows, EmptyRows empty_rows, T* out, int64_t stride) {
+  for (int64_t row = 0; row < rows.count; ++row) {
+    const float sum = rows.states[row].sum;
+    const float* totals = rows.totals + row * rows.total_stride;
+    const bool has_result = sum > 0;
+    const bool is_zero =
+        empty_rows == EmptyRows::zeros_for_nan || (empty_rows == EmptyRows::zeros && sum == 0);
+    const Floats factor = splat(has_result ? 1 / sum : is_zero ? 0 : __builtin_nanf(""));
+    for_each_vector(rows.width, [&](int64_t i, auto count) FOVEAL_INLINE {
+      store(has_result ? load(totals + i, count) * factor : factor, out + row * stride + i, count);
+    });
+  }
+}
+
+void finish(const QueryRows& given, EmptyRows empty_rows, DataType type, void* out,
+            int64_t stride) {
+  const QueryRows rows = given;
+  if (type == DataType::f32)
+    return write_results(rows, empty_rows, static_cast<float*>(out), stride);
+  write_results(rows, empty_rows, static_cast<BFloat16*>(out), stride);
+}
+
+constexpr AttentionKernels table = {weigh, finish};
+
+}  // namespace
+
+template <Isa isa>
+const AttentionKernels& AttentionKernels::compiled() {
+  return table;
+}
+template const AttentionKernels& AttentionKernels::compiled<this_isa>();
+
+}  // namespace foveal::cpu
