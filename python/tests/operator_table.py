@@ -98,6 +98,7 @@ def quantized(dtype, *shape):
 
 OWN = {
     "anchors": {"boxes": MATRIX},
+    "attention": dict.fromkeys("qkv", MATRIX),
     "box_transform": {"boxes": MATRIX, "deltas": MATRIX},
     "complex_multiply": {"a": PAIR, "b": PAIR},
     "crop_resize": {"images": MAP, "boxes": BOX},

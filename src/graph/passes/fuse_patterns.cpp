@@ -56,6 +56,42 @@ void fuse_layer_norm(const Editor& editor, Node& node) {
   }
 }
 
+// The last node of x / √(mean(x²) + ε) × scale, over the last axis.
+void fuse_rms_norm(const Editor& editor, Node& node) {
+  const Pattern& spelled_out = computed_once([] {
+    const Pattern x = Pattern::variable(0);
+    const Pattern power =
+        mean_of_last_axis(apply({UnaryKind::square}, x) | x * x) + Pattern::variable(1);
+    const Pattern root = apply({UnaryKind::sqrt}, power);
+    const Pattern inverse =
+        Pattern(1) / root | apply({UnaryKind::reciprocal}, root) | apply({UnaryKind::rsqrt}, power);
+    return x / root | x * inverse;
+  });
+  const int result = node.outputs[0];
+  if (const std::optional<Pattern::Bindings> found = spelled_out.match(editor, result)) {
+    const int x = (*found)[0];
+    const std::optional<double> epsilon = editor.scalar((*found)[1]);
+    if (ops::is_compute_float(editor.example(x).type) && epsilon >= 0.0 &&
+        editor.are_alike(result, x)) {
+      node = {LayerNorm{.epsilon = static_cast<float>(*epsilon), .rms = true},
+              {x, no_value, no_value},
+              {result},
+              node.name,
+              "rms_norm"};
+    }
+    return;
+  }
+  for (size_t i = 0; i < 2 && is_binary(node, BinaryKind::multiply); ++i) {
+    const Node* norm = editor.sole_producer<LayerNorm>(node.inputs[i]);
+    const int scale = node.inputs[1 - i];
+    if (norm != nullptr && norm->op.as<LayerNorm>()->rms && norm->op.as<LayerNorm>()->axis == -1 &&
+        norm->inputs[1] == no_value &&
+        editor.sizes(scale).is({editor.sizes(node.inputs[i]).back()})) {
+      node = {norm->op, {norm->inputs[0], scale, no_value}, {result}, node.name, norm->label};
+    }
+  }
+}
+
 // The last node of a softmax or of its logarithm, with the maximum subtracted first.
 void fuse_softmax(const Editor& editor, Node& node) {
   const auto& forms = computed_once([] {
@@ -86,6 +122,7 @@ void fuse_patterns(Ir& ir) {
   for (Node& node : ir.nodes) {
     fuse_layer_norm(editor, node);
     fuse_softmax(editor, node);
+    fuse_rms_norm(editor, node);
     const int result = node.outputs[0];
     for (const auto& [kind, pattern] : activations) {
       const std::optional<Pattern::Bindings> found = pattern.match(editor, result);

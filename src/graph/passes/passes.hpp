@@ -23,7 +23,7 @@ std::vector<bool> needed_values(const Ir& ir);
 void fuse_quantized(Ir& ir, Backend& backend);
 // Dequantizes the weights that are left, and computes what follows from them alone.
 void fold_constants(Ir& ir, WeightCache& weights);
-// Recognises activations, layer norms and softmaxes that exporters spell out.
+// Recognises activations, layer and RMS norms, and softmaxes that exporters spell out.
 void fuse_patterns(Ir& ir);
 void fuse_attention(Ir& ir);
 void fold_padding(Ir& ir);

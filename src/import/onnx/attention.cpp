@@ -1,24 +1,18 @@
+#include "import/onnx/attention.hpp"
+
 #include <cmath>
 
 #include "foveal/ops/movement.hpp"
 #include "foveal/ops/pad.hpp"
 #include "foveal/ops/rearrangement.hpp"
-#include "import/onnx/call.hpp"
 #include "ops/attention.hpp"
 
 namespace foveal::onnx {
 
 namespace {
 
-// [batch, heads, sequence, size], from that or from [batch, sequence, heads × size].
-Term by_head(const Call& call, const Term& x, std::string_view heads) {
-  if (x.rank() == 4) return x;
-  expect(x.rank() == 3, "input", "3 or 4 axes", x.example());
-  return x.reshape({x.size(0), x.size(1), call.integer(heads), -1}).transpose({0, 2, 1, 3});
-}
-
-Term merge_heads(const Term& x) {
-  return x.transpose({0, 2, 1, 3}).reshape({x.size(0), x.size(2), x.size(1) * x.size(3)});
+Term heads_of(const Call& call, const Term& x, std::string_view heads) {
+  return x.rank() == 4 ? x : by_head(x, call.integer(heads));
 }
 
 namespace attention_input {
@@ -52,9 +46,9 @@ Term mask_for(Call& call, Attention& op, Size queries, Size keys) {
 
 Terms attention(Call& call) {
   namespace in = attention_input;
-  const Term queries = by_head(call, call[in::queries], "q_num_heads");
+  const Term queries = heads_of(call, call[in::queries], "q_num_heads");
   const auto with_past = [&](size_t input, size_t past) {
-    const Term recent = by_head(call, call[input], "kv_num_heads");
+    const Term recent = heads_of(call, call[input], "kv_num_heads");
     return call[past].present() ? ops::join_along(2, {call[past], recent}) : recent;
   };
   const Term keys = with_past(in::keys, in::past_keys);
@@ -86,28 +80,41 @@ Terms attention(Call& call) {
 }
 
 Terms rotary_embedding(Call& call) {
-  const Term x = by_head(call, call[0], "num_heads");
-  const Size rotary_size = call.integer("rotary_embedding_dim", 0) > 0
-                               ? Size(call.integer("rotary_embedding_dim"))
-                               : x.size(3);
+  const Term x = heads_of(call, call[0], "num_heads");
+  const int64_t given = call.integer("rotary_embedding_dim", 0);
+  const Size size = given > 0 ? Size(given) : x.size(3);
   const auto table = [&](size_t input) {
-    return (call[3].present() ? call[input].apply(Gather{}, {call[3]}) : call[input]).unsqueeze(1);
+    const Term rows = call[3].present() ? call[input].apply(Gather{}, {call[3]}) : call[input];
+    expect(rows.size(-1) * 2 == size, "the caches", "an angle for each pair", rows.example());
+    return rows;
   };
-  const Term cosine = table(1);
-  const Term sine = table(2);
-  const bool interleaved = call.flag("interleaved");
-  const Term real = interleaved ? x.slice(3, 0, rotary_size, 2) : x.slice(3, 0, rotary_size / 2);
-  const Term imaginary =
-      interleaved ? x.slice(3, 1, rotary_size, 2) : x.slice(3, rotary_size / 2, rotary_size);
-  const Term pairs = (real * cosine - imaginary * sine)
-                         .apply(Stack{interleaved ? 4 : 3}, {real * sine + imaginary * cosine});
-  const Term result =
-      ops::join_along(3, {pairs.reshape({x.size(0), x.size(1), x.size(2), rotary_size}),
-                          x.slice(3, rotary_size, x.size(3))});
+  const Term result = rotated(x, table(1), table(2), call.flag("interleaved"));
   return {call[0].rank() == 3 ? merge_heads(result) : result};
 }
 
 }  // namespace
+
+Term by_head(const Term& x, int64_t heads) {
+  if (x.rank() == 4) return x;
+  expect(x.rank() == 3, "input", "3 or 4 axes", x.example());
+  return x.reshape({x.size(0), x.size(1), heads, x.size(2) / heads}).transpose({0, 2, 1, 3});
+}
+
+Term merge_heads(const Term& x) {
+  return x.transpose({0, 2, 1, 3}).reshape({x.size(0), x.size(2), x.size(1) * x.size(3)});
+}
+
+Term rotated(const Term& x, const Term& cosines, const Term& sines, bool interleaved) {
+  const Size size = cosines.size(-1) * 2;
+  const Term cosine = cosines.unsqueeze(1);
+  const Term sine = sines.unsqueeze(1);
+  const Term real = interleaved ? x.slice(3, 0, size, 2) : x.slice(3, 0, size / 2);
+  const Term imaginary = interleaved ? x.slice(3, 1, size, 2) : x.slice(3, size / 2, size);
+  const Term pairs = (real * cosine - imaginary * sine)
+                         .apply(Stack{interleaved ? 4 : 3}, {real * sine + imaginary * cosine})
+                         .reshape({x.size(0), x.size(1), x.size(2), size});
+  return size == x.size(3) ? pairs : ops::join_along(3, {pairs, x.slice(3, size, x.size(3))});
+}
 
 Converters attention_converters() {
   return {
