@@ -12,6 +12,8 @@ SUITES = {
     "fast": "fast_suite",
     "quantized": "quantized_suite",
     "compressed": "compressed_suite",
+    "transformers": "transformers_suite",
+    "attention": "attention_suite",
     "detection": "detection_suite",
     "footprint": "footprint_suite",
     "shapes": "shapes_suite",

@@ -1,6 +1,5 @@
 """`precision="fast"` against OpenVINO as it comes, which uses bf16 wherever the CPU has it."""
 
-import statistics
 from functools import partial
 from pathlib import Path
 
@@ -8,7 +7,7 @@ import numpy as np
 
 from . import runtimes
 from .network_suite import seeded_inputs, seeded_models
-from .report import Report, timing_table
+from .report import Report, mean_and_least, timing_table
 from .runtimes import OPENVINO
 from .timing import OURS, Comparison, compare
 
@@ -44,7 +43,7 @@ def run(threads: list[int], turns: int) -> Report:
         }
         sections.append(
             f"{count} thread{'s' * (count > 1)}: the geometric mean is "
-            f"**{statistics.geometric_mean(ratios):.2f}x** {OPENVINO} (the least is {min(ratios):.2f}x).\n\n"
+            f"{mean_and_least(ratios, OPENVINO)}.\n\n"
             + timing_table(comparisons, errors if count == threads[0] else {})
         )
     return Report("\n\n".join(sections), {}, packages=("foveal", "openvino"))

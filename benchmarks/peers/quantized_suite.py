@@ -1,6 +1,5 @@
 """Quantized networks against ONNX Runtime and OpenVINO, and TFLite models against LiteRT."""
 
-import statistics
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,7 @@ import numpy as np
 from . import networks, runtimes
 from .network_suite import DATA, EXPORTS, seeded_inputs
 from .quantization import quantize
-from .report import Report, timing_table
+from .report import Report, mean_and_least, timing_table
 from .runtimes import LITERT, ONNX_RUNTIMES, OPENVINO, ORT
 from .timing import OURS, Comparison, Contender, compare
 
@@ -78,12 +77,7 @@ def compare_tflite(name: str, threads: int, turns: int) -> Comparison:
 
 def section(title: str, comparisons: list[Comparison], peers: list[str]) -> str:
     """The mean over each peer, and the table."""
-    means = []
-    for peer in peers:
-        ratios = [comparison.speedup(peer) for comparison in comparisons]
-        means.append(
-            f"**{statistics.geometric_mean(ratios):.2f}x** {peer} (the least is {min(ratios):.2f}x)"
-        )
+    means = [mean_and_least([one.speedup(peer) for one in comparisons], peer) for peer in peers]
     return f"{title}: the geometric mean is {' and '.join(means)}.\n\n" + timing_table(
         comparisons, {}
     )

@@ -1,6 +1,7 @@
 """Tables and charts, and their place in docs/performance.md."""
 
 import re
+import statistics
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -21,7 +22,7 @@ PACKAGES = (
 )
 
 
-PRODUCT_SUITES = ("networks", "fast", "quantized", "compressed")
+PRODUCT_SUITES = ("networks", "fast", "quantized", "compressed", "transformers")
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,11 @@ class Report:
     # By default the CPU.
     hardware: str = ""
     packages: tuple[str, ...] = PACKAGES
+
+
+def mean_and_least(ratios: list[float], peer: str) -> str:
+    """Of our speeds over a peer's."""
+    return f"**{statistics.geometric_mean(ratios):.2f}x** {peer} (the least is {min(ratios):.2f}x)"
 
 
 def table(heads: list[str], rows: list[list[str]]) -> str:

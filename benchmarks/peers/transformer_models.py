@@ -72,7 +72,7 @@ def vit_small(folder: Path) -> Path:
 
 
 class Encoder(torch.nn.Module):  # type: ignore[misc]
-    """An encoder that gives its last hidden state alone."""
+    """A network that gives its first result alone, which for an encoder is its last hidden state."""
 
     def __init__(self, network: Any) -> None:
         super().__init__()
@@ -80,7 +80,7 @@ class Encoder(torch.nn.Module):  # type: ignore[misc]
 
     def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
         """Takes the network's first inputs."""
-        return self.network(*inputs).last_hidden_state
+        return self.network(*inputs)[0]
 
 
 def seeded_minilm(folder: Path) -> Path:
@@ -110,6 +110,30 @@ def whisper_encoder(folder: Path) -> Path:
         {"features": {}},
         {"hidden": {}},
     )
+
+
+# A class of `transformers`, its configuration and its input's shape.
+DESIGNS: dict[str, tuple[str, dict[str, Any], tuple[int, ...]]] = {
+    "DINOv2-S": ("Dinov2Model", {"hidden_size": 384, "num_attention_heads": 6}, (3, 224, 224)),
+    "Swin-T": ("SwinModel", {}, (3, 224, 224)),
+    "SegFormer-B0": ("SegformerForSemanticSegmentation", {"num_labels": 150}, (3, 512, 512)),
+    "Depth Anything S": ("DepthAnythingForDepthEstimation", {}, (3, 252, 252)),
+    "wav2vec2-base": ("Wav2Vec2Model", {}, (32_000,)),
+    "BERT-base": ("BertModel", {}, (128,)),
+}
+
+
+def of_design(name: str, folder: Path) -> Path:
+    """One of DESIGNS, for a batch of one."""
+    class_name, options, shape = DESIGNS[name]
+
+    def make() -> tuple[torch.nn.Module, tuple[Any, ...]]:
+        kind = getattr(transformers, class_name)
+        is_text = kind.main_input_name == "input_ids"
+        example = torch.ones(1, *shape, dtype=torch.int64 if is_text else torch.float32)
+        return Encoder(kind(kind.config_class(**options))), (example,)
+
+    return export(folder / f"{class_name}.onnx", make, {"x": {}}, {"y": {}})
 
 
 def segformer(folder: Path) -> Path:

@@ -50,15 +50,15 @@ HWY_INLINE void clear(float* from, int64_t length) {
 }
 
 // Those of the block that count for a query, from the block's first on.
-HWY_INLINE Window columns_of(const QueryState& state, Window keys) {
+HWY_INLINE KeyRange columns_of(const QueryState& state, KeyRange keys) {
   const auto within = [&](int64_t key) FOVEAL_INLINE {
     return key < keys.begin ? 0 : lesser(key, keys.end) - keys.begin;
   };
   return {within(state.keys.begin), within(state.keys.end)};
 }
 
-HWY_INLINE float prepare_row(const QueryRows& rows, int64_t row, Window keys, float scale) {
-  const Window own = columns_of(rows.states[row], keys);
+HWY_INLINE float prepare_row(const QueryRows& rows, int64_t row, KeyRange keys, float scale) {
+  const KeyRange own = columns_of(rows.states[row], keys);
   const int64_t length = own.end - own.begin;
   const float before = rows.states[row].largest;
   float* scores = rows.scores + row * rows.score_stride + own.begin;
@@ -76,10 +76,10 @@ HWY_INLINE float prepare_row(const QueryRows& rows, int64_t row, Window keys, fl
                          : masked(static_cast<const float*>(mask.data));
 }
 
-HWY_INLINE void weigh_row(const QueryRows& rows, int64_t row, Window keys, float largest,
+HWY_INLINE void weigh_row(const QueryRows& rows, int64_t row, KeyRange keys, float largest,
                           Floats slope, bool has_totals) {
   QueryState& state = rows.states[row];
-  const Window own = columns_of(state, keys);
+  const KeyRange own = columns_of(state, keys);
   float* scores = rows.scores + row * rows.score_stride;
   const Floats offset = splat(largest == -infinity ? 0 : largest);
   Floats sum = zeros();
@@ -106,7 +106,7 @@ HWY_INLINE void weigh_row(const QueryRows& rows, int64_t row, Window keys, float
   state.sum += hn::GetLane(hn::SumOfLanes(floats, sum));
 }
 
-void weigh(const QueryRows& given, Window keys, float scale, bool has_totals) {
+void weigh(const QueryRows& given, KeyRange keys, float scale, bool has_totals) {
   const QueryRows rows = given;
   const Floats slope = splat((rows.mask.data == nullptr ? scale : 1) * log2_e);
   for (int64_t start = 0; start < rows.count; start += rows_at_once) {

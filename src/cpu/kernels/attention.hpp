@@ -3,15 +3,19 @@
 // A softmax that sees its keys block by block. Each query keeps its largest score so far, and its
 // sums are rescaled when that grows.
 
-#include "core/window.hpp"
 #include "cpu/kernels/isa.hpp"
 #include "foveal/ops/attention.hpp"
 
 namespace foveal::cpu {
 
+struct KeyRange {
+  int64_t begin;
+  int64_t end;
+};
+
 struct QueryState {
   // The others are hidden, or weigh nothing.
-  Window keys;
+  KeyRange keys;
   float largest;
   float sum;
 };
@@ -40,7 +44,7 @@ struct QueryRows {
 
 struct AttentionKernels {
   // Turns the products with `keys` into weights. `scale` is not negative.
-  void (*weigh)(const QueryRows&, Window keys, float scale, bool has_totals);
+  void (*weigh)(const QueryRows&, KeyRange keys, float scale, bool has_totals);
   // Writes the results, as f32 or bf16.
   void (*finish)(const QueryRows&, EmptyRows, DataType type, void* out, int64_t out_stride);
 

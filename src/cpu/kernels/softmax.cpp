@@ -10,6 +10,10 @@ namespace {
 constexpr int64_t plain_terms = 64;
 // The most vectors of a short row.
 constexpr int64_t short_vectors = 12;
+// Rows of up to so many have loops for their number of vectors.
+constexpr int64_t unrolled_vectors = 4;
+// In place, so many terms wait on the stack, which leaves their row as it was.
+constexpr int64_t max_held_terms = 8192;
 // Terms are so many bits too large until they are divided by their sum, so that those which end as
 // subnormal numbers are not lost before.
 template <bool Log>
@@ -100,12 +104,14 @@ void log_rows(const SoftmaxBlock block) {
 
 // A row's terms, which are still to be divided by their sum.
 struct Unscaled {
-  float* terms = nullptr;
+  const float* terms;
+  // Null once that is done.
+  float* out;
   Floats factor;
 
   template <class Count>
   HWY_INLINE void scale(int64_t i, Count count) const {
-    store(load(terms + i, count) * factor, terms + i, count);
+    store(load(terms + i, count) * factor, out + i, count);
   }
 };
 
@@ -115,7 +121,7 @@ template <class Exponent>
 HWY_INLINE Floats write_terms(const float* x, float* out, int64_t length, const Unscaled& before,
                               const Exponent& exponent) {
   return row_sum(length, [&](int64_t i, auto count) FOVEAL_INLINE {
-    if (before.terms != nullptr) before.scale(i, count);
+    if (before.out != nullptr) before.scale(i, count);
     const Floats term = exp2_by_table<headroom<false>>(exponent(load(x + i, count)));
     store(term, out + i, count);
     return term;
@@ -128,29 +134,32 @@ void plain_rows(const SoftmaxBlock block) {
   // The maximum is subtracted only to keep the terms in range, and any value near it will do. So
   // the first vector's is tried, which saves a pass, and the sum tells whether that was enough.
   // A retry needs the input, and after one, the other rows are likely to need it too.
-  bool guesses = block.x != block.out;
-  Unscaled before{nullptr, zeros()};
+  alignas(64) float held[max_held_terms];
+  const bool holds = block.x == block.out && block.length <= max_held_terms;
+  bool guesses = holds || block.x != block.out;
+  Unscaled before{nullptr, nullptr, zeros()};
   for (int64_t row = 0; row < block.count; ++row) {
     const float* x = block.x + row * block.x_stride;
     float* out = block.out + row * block.out_stride;
+    float* terms = holds ? held : out;
     Floats sum = zeros();
     if (guesses) {
       const Floats offset =
           row_maximum(x, lesser(block.length, lanes), scaling.sign) * scaling.size_in_bits;
-      sum = write_terms(x, out, block.length, before,
+      sum = write_terms(x, terms, block.length, before,
                         [&](Floats v) FOVEAL_INLINE { return hn::MulSub(v, slope, offset); });
-      before.terms = nullptr;
+      before.out = nullptr;
       // Without a fused multiply-add, a large offset would round the products.
       constexpr float max_offset = this_isa == Isa::sse4 ? 16 : 0x1p20f;
       guesses = hn::GetLane(sum) < 0x1p84f && __builtin_fabsf(hn::GetLane(offset)) < max_offset;
     }
     if (!guesses) {
       const Floats largest = row_maximum(x, block.length, scaling.sign);
-      sum = write_terms(x, out, block.length, before, [&](Floats v) FOVEAL_INLINE {
+      sum = write_terms(x, terms, block.length, before, [&](Floats v) FOVEAL_INLINE {
         return scaling.shifted(v, largest) * scaling.size_in_bits;
       });
     }
-    before = {out, splat(1) / sum};
+    before = {terms, out, splat(1) / sum};
   }
   for_each_vector(block.length,
                   [&](int64_t i, auto count) FOVEAL_INLINE { before.scale(i, count); });
@@ -176,7 +185,7 @@ HWY_NOINLINE void short_rows(const SoftmaxBlock block, Size whole) {
   const int64_t rest = block.length - whole;
   const auto each_vector = [&](const auto& body) FOVEAL_INLINE {
     for (int64_t i = 0; i < whole; i += lanes) body(i, Whole{});
-    body(whole, rest);
+    body(int64_t{whole}, rest);
   };
   Floats partial[lanes];
   Ones ones[lanes];
@@ -293,9 +302,19 @@ void columns(const SoftmaxBlock block) {
   });
 }
 
+template <int64_t Most>
+HWY_INLINE void unrolled_rows(const SoftmaxBlock& block, int64_t whole) {
+  if constexpr (Most > 0) {
+    if (whole < Most) return unrolled_rows<Most - lanes>(block, whole);
+  }
+  short_rows<false>(block, std::integral_constant<int64_t, Most>());
+}
+
 void along_rows(const SoftmaxBlock& block) {
   const int64_t whole = (block.length - 1) / lanes * lanes;
-  if (whole == lanes && !block.log) return short_rows<false>(block, Whole{});
+  if (whole < unrolled_vectors * lanes && !block.log) {
+    return unrolled_rows<(unrolled_vectors - 1) * lanes>(block, whole);
+  }
   if (whole < short_vectors * lanes) {
     return block.log ? short_rows<true>(block, whole) : short_rows<false>(block, whole);
   }

@@ -188,7 +188,7 @@ class AttentionKernel final : public Kernel {
                                : trimmed(visible, static_cast<const float*>(rows.mask.data) + at);
       }
       visible_before = visible;
-      rows.states[row] = {own, -HUGE_VALF, 0};
+      rows.states[row] = {{own.begin, own.end}, -HUGE_VALF, 0};
       if (own.size() > 0) all = {std::min(all.begin, own.begin), std::max(all.end, own.end)};
     }
     if (all.size() <= 0) return {};
@@ -211,7 +211,7 @@ class AttentionKernel final : public Kernel {
   HeadProduct::Rows weigh(const QueryRows& rows, Window keys, bool has_totals,
                           std::byte* buffer) const {
     if (!values_.converts()) {
-      kernels_.weigh(rows, keys, std::abs(scale_), has_totals);
+      kernels_.weigh(rows, {keys.begin, keys.end}, std::abs(scale_), has_totals);
       return {reinterpret_cast<std::byte*>(rows.scores), 4 * score_stride_};
     }
     const int64_t stride = values_.row_bytes(keys.size());
@@ -225,7 +225,7 @@ class AttentionKernel final : public Kernel {
         some.mask.data = static_cast<const std::byte*>(rows.mask.data) +
                          row * mask_.row_stride * size_of(types_[of_mask]);
       }
-      kernels_.weigh(some, keys, std::abs(scale_), has_totals);
+      kernels_.weigh(some, {keys.begin, keys.end}, std::abs(scale_), has_totals);
       values_.copy_rows(f32_tiles_, reinterpret_cast<const std::byte*>(some.scores),
                         4 * score_stride_, DataType::f32, some.count, keys.size(),
                         {buffer + row * stride, stride});

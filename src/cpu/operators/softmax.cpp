@@ -36,7 +36,7 @@ class SoftmaxKernel final : public Kernel {
     const auto& kernels = kernels_for<SoftmaxKernels>(isa);
     kernel_ = as_rows_ ? kernels.along_rows : kernels.down_columns;
 
-    const int64_t wanted = std::max<int64_t>((direct_ && as_rows_ ? 65536 : 4096) / along_.size, 1);
+    const int64_t wanted = std::max<int64_t>((direct_ && as_rows_ ? 16384 : 4096) / along_.size, 1);
     tiling_ = Tiling(nest, {}, across, as_rows_ ? wanted : round_up(wanted, 4 * lanes_of(isa)), 0);
     if (direct_) return;
     load_ = PlaneCopier(isa, x, {});

@@ -122,7 +122,6 @@ void fuse_patterns(Ir& ir) {
   for (Node& node : ir.nodes) {
     fuse_layer_norm(editor, node);
     fuse_softmax(editor, node);
-    fuse_rms_norm(editor, node);
     const int result = node.outputs[0];
     for (const auto& [kind, pattern] : activations) {
       const std::optional<Pattern::Bindings> found = pattern.match(editor, result);
@@ -132,6 +131,8 @@ void fuse_patterns(Ir& ir) {
       }
     }
   }
+  // Last, since every layer norm has one within it.
+  for (Node& node : ir.nodes) fuse_rms_norm(editor, node);
 }
 
 }  // namespace foveal::graph
