@@ -49,8 +49,9 @@ std::unique_ptr<Kernel> CpuBackend::configure(const Implementation& chosen, Requ
 
 bool CpuBackend::has_fast_bf16() const {
   const TileKernel* tiles = find_tiles(Arithmetic::bf16, isa());
-  if (tiles == nullptr || tiles->is_matrix_unit() || arithmetic_.is_isa_named)
+  if (tiles == nullptr || tiles->is_matrix_unit() || arithmetic_.is_isa_named) {
     return tiles != nullptr;
+  }
   return computed_once([&] {
     return measure_speed(*tiles, attempts) >
            min_bf16_gain * measure_speed(f32_tiles(isa()), attempts);

@@ -59,8 +59,9 @@ std::vector<Isa> supported_isas() {
   const Extensions& extensions = computed_once([] { return query_extensions(); });
   const bool vnni = avx512 && __builtin_cpu_supports("avx512vnni");
   const bool bf16 = vnni && extensions.avx512_bf16;
-  if (bf16 && extensions.amx && computed_once([] { return obtain_amx(); }))
+  if (bf16 && extensions.amx && computed_once([] { return obtain_amx(); })) {
     isas.push_back(Isa::amx);
+  }
   if (bf16) isas.push_back(Isa::avx512_bf16);
   if (vnni) isas.push_back(Isa::avx512_vnni);
   if (avx512) isas.push_back(Isa::avx512);
@@ -103,8 +104,9 @@ Isa choose_isa(std::string_view given) {
   std::vector<std::string_view> names;
   for (const Isa isa : supported_isas()) {
     if (requested.empty() || requested == to_string(isa)) return isa;
-    if (isa == base_of(Isa::amx_model) && requested == to_string(Isa::amx_model))
+    if (isa == base_of(Isa::amx_model) && requested == to_string(Isa::amx_model)) {
       return Isa::amx_model;
+    }
     names.push_back(to_string(isa));
   }
   if (names.empty()) unsupported("this CPU lacks SSE4.2, which is the least that Foveal needs");

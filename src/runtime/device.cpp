@@ -47,8 +47,9 @@ std::string_view to_string(Precision precision) {
 
 Precision precision_named(std::string_view name) {
   const auto* found = std::find(precision_names.begin(), precision_names.end(), name);
-  if (found == precision_names.end())
+  if (found == precision_names.end()) {
     invalid("precision: expected strict, full or fast, got \"{}\"", name);
+  }
   return static_cast<Precision>(found - precision_names.begin());
 }
 

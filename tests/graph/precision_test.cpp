@@ -23,8 +23,9 @@ class NarrowMaps : public GraphTest {
     graph.output("y", result);
     std::string nodes;
     const Tensor y = Model(graph, fast()).run(inputs, [&](const Layer& layer) {
-      if (layer.kernel != "view" && layer.outputs.begin()->second.type() == DataType::bf16)
+      if (layer.kernel != "view" && layer.outputs.begin()->second.type() == DataType::bf16) {
         nodes += (nodes.empty() ? "" : ", ") + layer.op;
+      }
     })["y"];
     EXPECT_TRUE(matches(y, Model(graph, "reference").run(inputs)["y"], {.of_largest = 2e-2}));
     EXPECT_TRUE(matches(y, Model(graph, fast(3)).run(inputs)["y"]));
@@ -32,8 +33,9 @@ class NarrowMaps : public GraphTest {
   }
 
   void SetUp() override {
-    if (!fast().isa().starts_with("amx") && !fast().isa().ends_with("bf16"))
+    if (!fast().isa().starts_with("amx") && !fast().isa().ends_with("bf16")) {
       GTEST_SKIP() << "no bf16";
+    }
   }
 };
 

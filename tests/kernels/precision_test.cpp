@@ -193,7 +193,7 @@ TEST_P(FullPrecision, OperandsOfVeryDifferentScales) {
 
 TEST_P(FullPrecision, InfinitiesAndNanStayWhereTheyBelong) {
   const auto sprinkled = [&](const Shape& shape) {
-    const Tensor values = operand(shape);
+    Tensor values = operand(shape);
     for (const float special : {HUGE_VALF, -HUGE_VALF, HUGE_VALF, NAN, 0.0f, 0.0f, 1.0f}) {
       values.data<float>()[random.integer(0, values.elements() - 1)] = special;
     }

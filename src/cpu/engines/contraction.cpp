@@ -75,8 +75,9 @@ Contraction::Contraction(Request& request)
   const int workers = workers_of(request);
   if (tiles_.is_integer()) terms_.emplace(request, tiles_.row_offset);
   if (terms_ && terms_->is_dynamic()) ranges_.emplace(*this, request);
-  if (is_float(form_.out.type))
+  if (is_float(form_.out.type)) {
     result_.emplace(request, form_, reads_unpacked_ ? nullptr : &tiles_);
+  }
 
   const int64_t width = form_.axes[2].output;
   const int64_t lines = form_.axes[1].output;

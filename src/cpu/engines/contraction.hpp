@@ -31,7 +31,7 @@ class Contraction final : public Kernel {
 
   void run_task(const Task& task, const RowScale* scales) const;
   // `rows` has the task's rows of A.
-  void run_phase(const Task& task, size_t phase, const Block& rows) const;
+  void run_phase(const Task& task, size_t index, const Block& rows) const;
   // Points a block at the bias, the residual and the result.
   void aim(Block& block, const Task& task, const Phase& phase, int64_t line, int64_t column) const;
   void multiply(const Task& task, const Gemm& gemm, Block& block) const;

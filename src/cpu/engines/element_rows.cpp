@@ -51,8 +51,9 @@ void ElementWalk::work_in_f32(const ElementRows& rows,
       const auto for_each_run = [&](auto* stored, int64_t stride, int64_t columns, float* floats,
                                     const auto& convert) {
         if (stride == columns) return convert(stored, floats, part.rows * columns);
-        for (int64_t i = 0; i < part.rows; ++i)
+        for (int64_t i = 0; i < part.rows; ++i) {
           convert(stored + 2 * i * stride, floats + i * columns, columns);
+        }
       };
       for (size_t i = 1; i < converters_.size() && sizes_[i] != 0; ++i) {
         RowOperand& input = part.inputs[i - 1];

@@ -134,9 +134,10 @@ void ProductForm::describe_maps(Request& request, const ops::MapView& result,
   images =
       Nest({x.batch}, {{result.batch_stride}, {x.batch_stride}, {0}, {0}, {added.batch_stride}});
   out = {request.outputs[0].type, result.stride};
-  if (request.has(in::residual))
+  if (request.has(in::residual)) {
     residual = {request.inputs[in::residual].type, added.stride, 1, in::residual,
                 Operands::residual};
+  }
   if (request.has(in::bias)) {
     want_dense(request.inputs[in::bias]);
     bias = {request.inputs[in::bias].type, {}, 1, in::bias, Operands::bias};
@@ -147,8 +148,9 @@ void ProductForm::describe(const MatMul& op, Request& request) {
   Argument& left = request.inputs[in::x];
   Argument& right = request.inputs[in::weights];
   Argument& result = request.outputs[0];
-  if (right.rank() == 1 || right.strides.end()[-2] != 1)
+  if (right.rank() == 1 || right.strides.end()[-2] != 1) {
     want_contiguous_axis(right, right.rank() - 1);
+  }
   if (right.rank() > 1) want_contiguous_axis(result, result.rank() - 1);
   if (is_integer(result.type) && request.has(in::residual)) {
     want_contiguous_axis(request.inputs[in::residual], result.rank() - 1);

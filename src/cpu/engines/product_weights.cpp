@@ -54,8 +54,9 @@ void ProductWeights::plan(Kernel& kernel, Request& request, int64_t readers) {
   int64_t at_once = 0;
   for (size_t phase = 0; phase < phases_.size(); ++phase) {
     const Gemm& gemm = phases_[phase].gemm;
-    if (tiles_.encode != nullptr)
+    if (tiles_.encode != nullptr) {
       workspace = std::max(workspace, piece_depth(phase) * gemm.panel_width());
+    }
     at_once = std::max(at_once, gemm.most_panels_at_once() * gemm.panel_stride());
   }
   if (stored_.has_blocks() ||
@@ -67,8 +68,9 @@ void ProductWeights::plan(Kernel& kernel, Request& request, int64_t readers) {
 
   // A small result lacks some phases.
   for (size_t i = 0; form_.weights.tap_strides && i < phases_.size(); ++i) {
-    for (const AxisPhase& axis : form_.phases[i])
+    for (const AxisPhase& axis : form_.phases[i]) {
       key.detail += fmt::format("{} {};", axis.first_tap, axis.taps);
+    }
   }
   const int64_t matrices = form_.weights.matrices.iterations();
   const int64_t parts = matrices * std::ssize(phases_) * form_.groups * gemm(0).panels();
@@ -162,14 +164,16 @@ void ProductWeights::gather(const Panels& panel, Window depth, const PackedWeigh
   const DepthOrder order = rows_.order_of(phase);
   const int64_t channel = first_channel(panel);
   Gathering gathering = gathering_of(panel);
-  if (order.taps == 1)
+  if (order.taps == 1) {
     gathering.order = {std::max<int64_t>(std::min(depth.end, order.channels) - depth.begin, 0)};
+  }
   // With one tap, all the padding comes last.
   const int64_t unpadded = order.taps == 1 ? gathering.order.channels : order.taps * order.channels;
   const int64_t first_gap = order.taps == 1 || unpadded == depth.size() ? unpadded : 0;
   std::fill(to + first_gap * gathering.width, to + depth.size() * gathering.width, 0.0f);
-  if (companion_ == in::scale)
+  if (companion_ == in::scale) {
     gathering.scale = reinterpret_cast<const float*>(job.companion) + channel;
+  }
   gathering.to = to;
   if (stored_.has_blocks()) return stored_.gather_blocks(*context, channel, depth.begin, gathering);
   const int64_t source = source_of(panel) + depth.begin * form_.weights.channel_stride;

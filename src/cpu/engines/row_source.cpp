@@ -71,8 +71,9 @@ void RowSource::choose_step(bool may_join) {
       const int64_t run = joined * pitch;
       const int64_t steps = ceil_div(run, tiles_.max_step);
       const int64_t step = round_up(ceil_div(run, steps), tiles_.group);
-      if (taps / joined * steps >= fewest || (run != steps * step && !tiles_.is_integer()))
+      if (taps / joined * steps >= fewest || (run != steps * step && !tiles_.is_integer())) {
         continue;
+      }
       fewest = taps / joined * steps;
       step_ = step;
       pitch_ = pitch;

@@ -59,8 +59,9 @@ void StoredWeights::gather_blocks(const RunContext& context, int64_t column, int
 
 void StoredWeights::multiply_row(const RunContext& context, int64_t matrix, Window columns,
                                  const float* a, float* workspace, float* out) const {
-  if (has_blocks())
+  if (has_blocks()) {
     return block_kernels_.multiply_row(blocks_at(context, columns), a, workspace, out);
+  }
   panel_kernels_.multiply_row({.a = a,
                                .b = context.input(ops::matmul_input::b) +
                                     offset_of(matrix, 0, columns.begin) * size_of(type_),

@@ -62,8 +62,9 @@ bool suits_f16(const Op& op, const Request& request, const Extent& extent) {
     return false;
   }
   const auto* matmul = op.as<MatMul>();
-  if (matmul == nullptr)
+  if (matmul == nullptr) {
     return op.as<Convolution>() != nullptr && extent.columns >= min_f16_columns;
+  }
   return matmul->beta == 1 && request.inputs[in::weights].rank() == 2 &&
          is_absent_or(in::bias, {out.back()}) && is_absent_or(in::residual, out);
 }

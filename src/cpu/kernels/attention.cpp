@@ -137,8 +137,9 @@ HWY_INLINE void write_results(const QueryRows& rows, EmptyRows empty_rows, T* ou
 void finish(const QueryRows& given, EmptyRows empty_rows, DataType type, void* out,
             int64_t stride) {
   const QueryRows rows = given;
-  if (type == DataType::f32)
+  if (type == DataType::f32) {
     return write_results(rows, empty_rows, static_cast<float*>(out), stride);
+  }
   write_results(rows, empty_rows, static_cast<BFloat16*>(out), stride);
 }
 

@@ -64,15 +64,17 @@ void gather_of(const BlockColumns& given, int64_t begin, int64_t end, float* to,
         if (word == first_word || (word >> shift << shift) == word) {
           const int64_t at = first_column * b.blocks + (word >> shift);
           scale = entries_of(b.scales + at, b.blocks, own_column);
-          if (b.zero_points != nullptr)
+          if (b.zero_points != nullptr) {
             zero_point = entries_of(b.zero_points + at, b.blocks, own_column);
+          }
         }
         float* row = to + (word * P::per_word - begin) * width + column;
         const int64_t count = end - word * P::per_word;
         FOVEAL_UNROLL
         for (int i = 0; i < P::per_word; ++i) {
-          if (HWY_LIKELY(i < count))
+          if (HWY_LIKELY(i < count)) {
             store((P::at(stored[word - first_word], i) - zero_point) * scale, row + i * width);
+          }
         }
       }
     }

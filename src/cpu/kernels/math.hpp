@@ -133,8 +133,9 @@ template <Accuracy Needed = Accuracy::f32>
 HWY_INLINE Floats silu(Floats x) {
   const Floats divisor = splat(1) + exp2<0, Needed>(x * splat(-log2_e));
   // Only AVX-512 estimates a reciprocal to 14 bits.
-  if (Needed == Accuracy::bf16 && this_isa == Isa::avx512)
+  if (Needed == Accuracy::bf16 && this_isa == Isa::avx512) {
     return x * hn::ApproximateReciprocal(divisor);
+  }
   return x / divisor;
 }
 
@@ -180,8 +181,9 @@ HWY_INLINE void with_curve(UnaryKind kind, float low, float high, bool gives_bf1
     return gives_bf16 ? use([](Floats x) FOVEAL_INLINE { return silu<Accuracy::bf16>(x); })
                       : use([](Floats x) FOVEAL_INLINE { return silu(x); });
   }
-  if (kind == UnaryKind::hard_swish)
+  if (kind == UnaryKind::hard_swish) {
     return use([](Floats x) FOVEAL_INLINE { return hard_swish(x); });
+  }
   use([&](Floats x) FOVEAL_INLINE { return clamp(x, splat(low), splat(high)); });
 }
 

@@ -117,8 +117,9 @@ HWY_NOINLINE void depthwise_strips(const SlidingRow& given_row, const DepthwiseR
                                    int64_t begin, int64_t end) {
   const SlidingRow row = given_row;
   const DepthwiseRow filter = given_filter;
-  for (int64_t i = begin; i < end; i += strip)
+  for (int64_t i = begin; i < end; i += strip) {
     depthwise_strip<T, Window, Stride, Edge, Plain>(row, filter, i);
+  }
 }
 
 template <class T, int Window, int Stride, bool Plain>
@@ -294,8 +295,9 @@ void max_of_three(const SlidingRow& given) {
             for (int j = 0; j < 3; ++j) take_at(columns.begin + j);
             continue;
           }
-          for (int64_t column = columns.begin; column < columns.end; column += row.dilation)
+          for (int64_t column = columns.begin; column < columns.end; column += row.dilation) {
             take_at(column);
+          }
         }
       };
       Words top = hn::Zero(words);
@@ -370,12 +372,13 @@ PoolingKernel pooling_of(PoolingKind kind, bool indices) {
 }
 
 DepthwiseKernel depthwise(DataType x, int64_t window, int64_t stride, int64_t dilation) {
-  return (x == DataType::f32 ? depthwise_of<float> : depthwise_of<NarrowFloat>)(window, stride,
-                                                                                dilation);
+  if (x == DataType::f32) return depthwise_of<float>(window, stride, dilation);
+  return depthwise_of<NarrowFloat>(window, stride, dilation);
 }
 
 PoolingKernel pooling(DataType x, PoolingKind kind, bool indices) {
-  return (x == DataType::f32 ? pooling_of<float> : pooling_of<NarrowFloat>)(kind, indices);
+  if (x == DataType::f32) return pooling_of<float>(kind, indices);
+  return pooling_of<NarrowFloat>(kind, indices);
 }
 
 constexpr SlidingKernels table = {depthwise, pooling};

@@ -145,8 +145,9 @@ class AttentionKernel final : public Kernel {
     };
     const auto of_keys = [&](const TensorInfo& info) {
       Shape shape = heads;
-      for (const int64_t size : info.shape.slice(info.rank() - 2, info.rank()))
+      for (const int64_t size : info.shape.slice(info.rank() - 2, info.rank())) {
         shape.push_back(size);
+      }
       Strides strides = broadcast_strides(info, shape).slice(0, leading);
       strides.push_back(0);
       return strides;
@@ -240,8 +241,9 @@ class AttentionKernel final : public Kernel {
     QueryRows rows{
         band.size(),   states_.in(context, worker), mask_,         scores_.in(context, worker),
         score_stride_, totals_.in(context, worker), total_stride_, width_};
-    if (has_mask_)
+    if (has_mask_) {
       rows.mask.data = context.input(attention_input::mask) + bytes_to(of_mask, mask_.row_stride);
+    }
     if (const Window needed = start(rows, band.begin); needed.size() > 0) {
       const Packed& head = packed(context, at, worker);
       const std::span offsets = std::span(row_offsets_).first(band.size());

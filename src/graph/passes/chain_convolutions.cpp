@@ -18,8 +18,9 @@ bool can_link(const Editor& editor, const Node& node) {
   namespace input = ops::convolution_input;
   const auto* op = ops::wrapped(node.op).as<Convolution>();
   // That needs the range of a whole map.
-  if (op == nullptr || node.op.as<ops::DynamicProduct>() != nullptr || !node.size_options.empty())
+  if (op == nullptr || node.op.as<ops::DynamicProduct>() != nullptr || !node.size_options.empty()) {
     return false;
+  }
   for (const size_t parameter : {input::weights, input::bias, input::scale}) {
     if (parameter < node.inputs.size() && node.inputs[parameter] != no_value &&
         !editor.constant(node.inputs[parameter]).present()) {
@@ -29,8 +30,10 @@ bool can_link(const Editor& editor, const Node& node) {
   const TensorInfo& x = editor.example(node.inputs[input::x]);
   const TensorInfo& weights = editor.example(node.inputs[input::weights]);
   const TensorInfo& out = editor.example(node.outputs[0]);
-  if (out.type == DataType::f16 || out.type == DataType::i32 || x.rank() != 4 || x.elements() == 0)
+  if (out.type == DataType::f16 || out.type == DataType::i32 || x.rank() != 4 ||
+      x.elements() == 0) {
     return false;
+  }
   const std::array<Argument, 2> operands = {x, weights};
   const ops::SlidingAxis rows = ops::sliding_window(*op, operands)[1];
   // Only layers that do little work per byte gain, and every band must reach into the image.

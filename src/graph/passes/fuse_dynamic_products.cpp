@@ -27,8 +27,9 @@ Tensor scaled_weights(const Op& op, const Tensor& weights, const Tensor& scales,
   }
   std::vector<float> list = scales.to_vector<float>();
   std::vector<int32_t> zero_points = weights.info().quantization.zero_points();
-  if (!std::all_of(list.begin(), list.end(), [](float s) { return s > 0 && std::isnormal(s); }))
+  if (!std::all_of(list.begin(), list.end(), [](float s) { return s > 0 && std::isnormal(s); })) {
     return {};
+  }
   const size_t size = std::max(list.size(), zero_points.size());
   list.resize(size, list[0]);
   zero_points.resize(size, zero_points[0]);

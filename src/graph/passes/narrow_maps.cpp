@@ -93,8 +93,9 @@ class Classes {
 void narrow_maps(Ir& ir) {
   Classes classes(ir);
   for (const Node& node : ir.nodes) {
-    if (classes.is_narrow(node.outputs[0]))
+    if (classes.is_narrow(node.outputs[0])) {
       ir.values[node.outputs[0]].example.type = DataType::bf16;
+    }
   }
 }
 

@@ -37,8 +37,9 @@ Terms matmul_n_bits(Call& call) {
   Term zero_points = call[3];
   if (zero_points.present()) {
     zero_points = zero_points.reshape({columns, -1});
-    if (zero_points.type() == DataType::u8)
+    if (zero_points.type() == DataType::u8) {
       zero_points = unpacked(zero_points, bits, scales.size(1));
+    }
     zero_points = zero_points.cast(DataType::f32);
   }
   // The least accuracy that the model asks of `a`: any is 0, and then f32, f16, bf16 and int8.

@@ -82,8 +82,9 @@ class Importer {
   // Only some operators read initializers of 4 bits.
   void refuse_nibbles(const std::vector<int>& slots) {
     for (const int slot : slots) {
-      if (nibbles_.contains(slot))
+      if (nibbles_.contains(slot)) {
         missing_types_.insert(nibbles_.at(slot).is_signed ? "int4" : "uint4");
+      }
     }
   }
 

@@ -91,8 +91,9 @@ Terms quantized_attention(Call& call) {
 
 Terms multi_head_attention(Call& call) {
   refuse_inputs(call, {{8, "past_sequence_length"}, {9, "cache_indirection"}});
-  if (!call[1].present() || !call[2].present())
+  if (!call[1].present() || !call[2].present()) {
     unsupported("packed keys and values are not supported");
+  }
   Size offset = 0;
   Terms parts;
   for (size_t i = 0; i < 3; ++i) {

@@ -95,8 +95,9 @@ HWY_INLINE void multiply_step(MatrixUnit& unit, const Step& step) {
   if constexpr (LoadsColumns) unit.load<left_columns, true>(step.b, step.b_stride);
   unit.multiply<Sum, 0, upper_rows, left_columns>();
   if constexpr (Wide) {
-    if constexpr (LoadsColumns)
+    if constexpr (LoadsColumns) {
       unit.load<right_columns, true>(step.b + tile_row_bytes, step.b_stride);
+    }
     unit.multiply<Sum, 1, upper_rows, right_columns>();
   }
   if constexpr (LoadsRows) unit.load<lower_rows>(step.lower, step.row_stride);
@@ -233,7 +234,7 @@ void multiply(const Block& block) {
   with_vectors<vectors>(block.columns % panel_width, [&](auto fewer) FOVEAL_INLINE {
     // The model keeps one set of usual loops, for its tests.
     const auto loops = [&] {
-      if constexpr (Isa::FOVEAL_ISA == Isa::amx) {
+      if constexpr (this_isa == Isa::avx512) {
         return loops_for<Kind, fewer>(block);
       } else {
         return multiply_panels<Kind, fewer>;

@@ -67,13 +67,11 @@ template <class T, int Rows, int Vectors>
 HWY_INLINE void store_tile(const Block& block, const Place& at, Floats (&sums)[Rows][Vectors]) {
   for_each_place<T, Rows, Vectors>(
       block.out, block.out_stride, at, [&](int r, int v, T* out, auto count) FOVEAL_INLINE {
-        if constexpr (std::is_same_v<T, float>) {
-          store(sums[r][v], out, count);
-        } else if (v % 2 == 1) {
-          store_pair(sums[r][v - v % 2], sums[r][v], out - lanes, count);
-        } else if (v == Vectors - 1) {
-          store(sums[r][v], out, count);
+        if constexpr (!std::is_same_v<T, float>) {
+          if (v % 2 == 1) return store_pair(sums[r][v - v % 2], sums[r][v], out - lanes, count);
+          if (v != Vectors - 1) return;
         }
+        store(sums[r][v], out, count);
       });
 }
 
@@ -91,8 +89,9 @@ struct Known {
   HWY_INLINE bool holds_for(const Block& block) const {
     const Epilogue& epilogue = block.epilogue;
     if (is_plain && std::is_same_v<Sum, Floats>) return !is_fused_curve(epilogue.activation);
-    if (is_plain)
+    if (is_plain) {
       return block.partial == nullptr && block.residual == nullptr && !is_float(epilogue.type);
+    }
     return (epilogue.type == DataType::i8 ? DataType::u8 : epilogue.type) == type &&
            block.partial == nullptr && block.row_sums == nullptr &&
            (block.residual == nullptr ? !has_residual
