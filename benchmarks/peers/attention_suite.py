@@ -59,16 +59,20 @@ def decoding(
     _, heads, _, size = model.inputs[-1].shape or ()
     cache = dict.fromkeys(feedback.values(), np.zeros((1, heads or 0, 0, size or 0), np.float32))
 
-    def peer_step(inputs: dict[str, Any]) -> None:
-        cache.update(zip(feedback.values(), peer(inputs | cache)[1:], strict=True))
+    def peer_step(inputs: dict[str, Any]) -> dict[str, Any]:
+        logits, *present = peer(inputs | cache)
+        cache.update(zip(feedback.values(), present, strict=True))
+        return {"logits": logits}
 
     steps: list[Callable[[Any], Any]] = [
         partial(model.run, state=model.new_state(feedback)),
         peer_step,
     ]
     times: list[list[float]] = [[], []]
-    for step in steps:
-        step(feed(0, context))
+    ours, theirs = (step(feed(0, context))["logits"] for step in steps)
+    # With dynamic quantization, a rounding can change the scale that each layer finds.
+    if "dynamic" not in path.stem:
+        check_agreement(path.stem, {OURS: [ours], ORT: [theirs]})
     for first in range(context, context + turns * TOKENS_PER_TURN, TOKENS_PER_TURN):
         for step, own in zip(steps, times, strict=True):
             wait_until_idle()
