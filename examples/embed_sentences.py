@@ -1,6 +1,6 @@
 """Ranks sentences by how close their meaning is to the first one's.
 
-    pip install foveal tokenizers
+    pip install foveal "tokenizers<1"
     python embed_sentences.py model.onnx tokenizer.json "A cat sleeps." "Rates rose." "A kitten naps."
 
 The two files are those of a sentence encoder, such as Xenova/all-MiniLM-L6-v2 on Hugging Face.

@@ -1,6 +1,6 @@
 """Continues a text with a language model, whose cache stays in a State.
 
-    pip install foveal tokenizers
+    pip install foveal "tokenizers<1"
     python generate_text.py model.onnx tokenizer.json "The capital of France is"
 
 The model's outputs `present.*` feed its inputs `past_key_values.*`, as Optimum exports them.
