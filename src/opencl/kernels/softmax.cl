@@ -80,6 +80,8 @@ KERNEL softmax(Teams teams, TENSOR(x), TENSOR(out), float beta, int takes_log) {
   ACROSS_TEAM(teams, shared, float, sum, value + other);
   if (takes_log) ACROSS_TEAM(teams, shared, float, ones, value + other);
 
+  // In place, the line's last quad is overwritten, which spare loads of other items have read.
+  barrier(CLK_GLOBAL_MEM_FENCE);
   const float factor = takes_log ? log1p(sum + (ones - 1)) : 1 / sum;
   UNROLL for (int k = 0; k < HELD; ++k) {
     if (first + k * step < team.end) {
