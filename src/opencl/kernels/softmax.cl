@@ -135,7 +135,8 @@ KERNEL short_softmax(TENSOR(x), TENSOR(out), float beta, int takes_log) {
     const float factor = takes_log ? log1p(sum + (ones - 1)) : 1 / sum;
     for (int i = 0; i < length; ++i) row[i] = takes_log ? row[i] - factor : row[i] * factor;
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
+  // Global too, for the spare loads of a softmax in place.
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
   for (int i = first; i < size; i += 4 * GROUP_SIZE) {
     store4(out, start + i, 1, quad_count(size - i), quads[i / 4]);
   }
