@@ -177,6 +177,19 @@ def test_texts_of_different_lengths_share_a_cache(check):
     )
 
 
+def test_one_text_appends_to_its_cache_unless_it_is_padded():
+    q, k, v = (normal(seed, 1, 1, size) for seed, size in enumerate([WIDTH, 32, 32]))
+    cache = [normal(seed, 1, 2, 6, 16) for seed in (4, 5)]
+    inputs = [q, k, v, *cache, np.int32([6]), np.int32(7)]
+    options = {"num_heads": HEADS, "kv_num_heads": 2}
+    content, given = saved("GroupQueryAttention", inputs, "y keys values", options)
+    model = fv.Model(content)
+    for last in 6, 2:
+        given["x5"] = np.int32([last])
+        assert_close(model.run(given)["y"], onnx_runtime(content, given)[0])
+        assert ("scatter" in [layer.op for layer in model.profile(given)]) == (last == 2)
+
+
 def test_what_is_not_supported_is_named():
     content, given = saved(
         "Attention", [X, WEIGHTS, BIAS], "y", {"num_heads": HEADS, "do_rotary": 1}

@@ -2,6 +2,7 @@
 
 #include "core/backend.hpp"
 #include "core/errors.hpp"
+#include "core/host_copy.hpp"
 #include "core/strides.hpp"
 
 namespace foveal {
@@ -21,12 +22,16 @@ void sweep(Map& map, size_t& next_at) {
   next_at = 2 * map.size() + 64;
 }
 
+std::string name_of(const Tensor& source) {
+  const void* address = source.raw_data();
+  return fmt::format("{} {} {} ", address, source.info(), source.strides());
+}
+
 }  // namespace
 
 WeightCache::Entry& WeightCache::entry_for(const Tensor& source, const std::string& key) {
-  const void* address = source.raw_data();
   sweep(entries_, sweep_entries_at_);
-  return entries_[fmt::format("{} {} {} ", address, source.info(), source.strides()) + key];
+  return entries_[name_of(source) + key];
 }
 
 std::shared_ptr<DeviceMemory> WeightCache::get_on_device(
@@ -54,16 +59,65 @@ Tensor WeightCache::get(const Tensor& source, const std::string& key, FunctionRe
   restore(memory);
   Tensor made = make();
   entry = {source.owner(), made.owner(), made.info(), made.raw_data()};
-  const bool may_give_back = memory != nullptr && memory->is_discardable && !memory->restore &&
-                             source.info().bytes() == memory->bytes &&
-                             !may_overlap_itself(source.info());
-  if (const Undo undo = may_give_back ? make_undo() : nullptr) {
+  if (const Undo undo = may_give_back(memory, source) ? make_undo() : nullptr) {
     memory->restore = [undo, made, view = Tensor::view(source.info(), source.raw_data())] {
       undo(made, view);
     };
   }
   discard(memory);
   return made;
+}
+
+bool WeightCache::may_give_back(const Source* memory, const Tensor& source) {
+  return memory != nullptr && memory->is_discardable && !memory->restore &&
+         source.info().bytes() == memory->bytes && !may_overlap_itself(source.info());
+}
+
+Tensor WeightCache::join(const std::vector<Tensor>& parts, int axis) {
+  const std::scoped_lock lock(mutex_);
+  sweep(joins_, sweep_joins_at_);
+  std::string key = std::to_string(axis);
+  Shape shape = parts[0].shape();
+  shape[axis] = 0;
+  for (const Tensor& part : parts) {
+    key += name_of(part);
+    shape[axis] += part.shape()[axis];
+  }
+  const auto entry_of = [&](const Tensor& part) -> Entry& { return joins_[key + name_of(part)]; };
+  const auto is_current = [&](const Tensor& part) { return !entry_of(part).source.expired(); };
+  if (std::shared_ptr<const void> owner = entry_of(parts[0]).owner.lock();
+      owner && std::all_of(parts.begin(), parts.end(), is_current)) {
+    return Tensor::view(entry_of(parts[0]).info, entry_of(parts[0]).data, std::move(owner));
+  }
+
+  Tensor whole(TensorInfo(parts[0].type(), shape));
+  std::byte* next = whole.raw_data();
+  bool is_discardable = false;
+  for (const Tensor& part : parts) {
+    const Tensor slot = Tensor::view(part.info().with_strides(whole.strides()), next);
+    next += part.shape()[axis] * whole.strides()[axis] * size_of(whole.type());
+    entry_of(part) = {part.owner(), whole.owner(), whole.info(), whole.raw_data()};
+    Source* memory = source_of(part);
+    restore(memory);
+    copy_elements(part.info(), part.raw_data(), slot.info(), slot.raw_data());
+    if (may_give_back(memory, part)) {
+      is_discardable = true;
+      memory->restore = [this, whole, slot, view = Tensor::view(part.info(), part.raw_data())] {
+        restore_from(whole, slot, view);
+      };
+    }
+    discard(memory);
+  }
+  record_source(whole, is_discardable);
+  return whole;
+}
+
+void WeightCache::restore_from(const Tensor& whole, const Tensor& slot, const Tensor& part) {
+  Source* memory = source_of(whole);
+  const bool is_discarded = memory->is_discarded;
+  if (is_discarded) memory->restore();
+  copy_elements(slot.info(), slot.raw_data(), part.info(), part.raw_data());
+  if (is_discarded) discard(memory);
 }
 
 WeightCache::Source* WeightCache::source_of(const Tensor& constant) {
@@ -88,12 +142,21 @@ void WeightCache::discard(Source* source) {
 
 void WeightCache::add_source(const Tensor& constant, bool discardable) {
   const std::scoped_lock lock(mutex_);
+  record_source(constant, discardable);
+}
+
+void WeightCache::record_source(const Tensor& constant, bool discardable) {
   if (source_of(constant) != nullptr) return;
   sweep(sources_, sweep_sources_at_);
   const Extent extent = extent_of(constant.info());
   const int64_t bytes = extent.end - extent.begin;
   sources_[constant.owner().get()] = {constant.owner(), constant.raw_data() + extent.begin, bytes,
                                       discardable && bytes >= min_discarded_bytes};
+}
+
+bool WeightCache::is_source(const Tensor& constant) {
+  const std::scoped_lock lock(mutex_);
+  return source_of(constant) != nullptr;
 }
 
 bool WeightCache::may_discard(const Tensor& constant) {

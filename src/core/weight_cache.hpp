@@ -35,8 +35,12 @@ class WeightCache {
                                               int64_t bytes,
                                               FunctionRef<std::shared_ptr<DeviceMemory>()> make);
 
+  // Constants side by side along an axis, as a source. Their own pages go, as if they were packed.
+  Tensor join(const std::vector<Tensor>& parts, int axis);
+
   // Counts a constant's memory as the model's. Only if nobody else has it may it be `discardable`.
   void add_source(const Tensor& constant, bool discardable = false);
+  bool is_source(const Tensor& constant);
   bool may_discard(const Tensor& constant);
   // Makes a constant readable for good.
   void keep(const Tensor& constant);
@@ -82,13 +86,20 @@ class WeightCache {
 
   Entry& entry_for(const Tensor& source, const std::string& key);
   Source* source_of(const Tensor& constant);
+  void record_source(const Tensor& constant, bool discardable);
+  // Whether `source` is all of that memory, and its pages could go if there were a way back.
+  static bool may_give_back(const Source* memory, const Tensor& source);
+  void restore_from(const Tensor& whole, const Tensor& slot, const Tensor& part);
   static void restore(Source* source);
   static void discard(Source* source);
 
   ForkSafeMutex mutex_;
   std::map<std::string, Entry> entries_;
+  // A join has an entry for each of its parts.
+  std::map<std::string, Entry> joins_;
   std::map<const void*, Source> sources_;
   size_t sweep_entries_at_ = 0;
+  size_t sweep_joins_at_ = 0;
   size_t sweep_sources_at_ = 0;
 };
 

@@ -161,11 +161,21 @@ float SoftmaxTable::log_of_share(uint64_t sum) {
 }
 
 SoftmaxTable::SoftmaxTable(const Softmax& op, const TensorInfo& x) {
+  const auto exponent = [&](size_t distance) {
+    return -std::abs(double{op.beta}) * x.quantization.scale() * static_cast<double>(distance);
+  };
+  // Smaller factors could give subnormal products.
+  const auto factor = [&](size_t distance) {
+    return exponent(distance) < -40 ? 0 : static_cast<float>(std::exp(exponent(distance)));
+  };
+  for (size_t nibble = 0; nibble < 16; ++nibble) {
+    low_factors[nibble] = factor(nibble);
+    high_factors[nibble] = factor(16 * nibble);
+  }
   for (size_t distance = 0; distance < powers.size(); ++distance) {
-    const double exponent =
-        -std::abs(double{op.beta}) * x.quantization.scale() * static_cast<double>(distance);
-    powers[distance] = static_cast<uint32_t>(std::lround(one * std::exp(exponent)));
-    terms[distance] = static_cast<float>(op.log ? exponent : std::exp(exponent));
+    exponentials[distance] = high_factors[distance / 16] * low_factors[distance % 16];
+    powers[distance] = 2 * static_cast<uint32_t>(one / 2 * exponentials[distance]);
+    terms[distance] = op.log ? static_cast<float>(exponent(distance)) : exponentials[distance];
   }
 }
 

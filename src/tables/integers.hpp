@@ -44,7 +44,12 @@ float mean_ratio(const Request& request);
 // Bytes have only 256 distances from a row's peak. Their exponentials are whole numbers from a
 // table, whose sum is exact, so no device rounds differently.
 struct SoftmaxTable {
-  static constexpr double one = 0x1p31;
+  static constexpr float one = 0x1p31f;
+  // An exponential is the f32 product of those of its distance's two nibbles, which fit registers.
+  std::array<float, 16> low_factors{};
+  std::array<float, 16> high_factors{};
+  std::array<float, 256> exponentials{};
+  // Those times `one`, rounded down to even numbers, whose halves fit signed lanes.
   std::array<uint32_t, 256> powers{};
   // The exponentials, or for a log-softmax the exponents.
   std::array<float, 256> terms{};

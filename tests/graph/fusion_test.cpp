@@ -65,7 +65,7 @@ TEST_F(Fusion, SpelledOutActivationsAreRecognised) {
 TEST_F(Fusion, ANearMissIsLeftAlone) {
   const Value x = input({6});
   EXPECT_EQ(run({apply(BinaryKind::multiply, x, apply(UnaryKind::sigmoid, input({6})))}),
-            "sigmoid, multiply");
+            "sigmoid+multiply");
 }
 
 TEST_F(Fusion, ASpelledOutLayerNormIsRecognised) {

@@ -58,7 +58,7 @@ TEST_F(NarrowMaps, LeaveAResidualStreamAndItsScoresInF32) {
   const Value scores = graph.add(MatMul{.transpose_b = true}, {project(normal), project(normal)});
   const Value shares = graph.add(Softmax{}, {apply(BinaryKind::multiply, scores, number(0.2f))});
   const Value stream = apply(BinaryKind::add, project(graph.add(MatMul{}, {shares, x})), x);
-  EXPECT_EQ(narrow_nodes(project(stream)), "matmul, matmul, attention");
+  EXPECT_EQ(narrow_nodes(project(stream)), "layer_norm, matmul, attention");
 }
 
 TEST_F(NarrowMaps, PassThroughAChain) {

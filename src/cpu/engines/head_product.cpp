@@ -14,11 +14,12 @@ constexpr int64_t piece_depth = 64;
 
 }  // namespace
 
-HeadProduct::HeadProduct(const TileKernel* tiles, const PanelKernels& kernels, const Matrix& b)
-    : tiles_(tiles), kernels_(&kernels), b_(b) {
-  if (tiles == nullptr) return;
-  step_ = std::min(round_up(std::max<int64_t>(b.depth, 1), tiles->group), tiles->max_step);
-  panel_stride_ = checked_multiply(round_up(b.depth, step_), column_unit() * tiles->weight_element);
+HeadProduct::HeadProduct(const TileKernel& tiles, bool packs, const PanelKernels& kernels,
+                         const Matrix& b)
+    : tiles_(&tiles), packs_(packs), kernels_(&kernels), b_(b) {
+  if (!packs) return;
+  step_ = std::min(round_up(std::max<int64_t>(b.depth, 1), tiles.group), tiles.max_step);
+  panel_stride_ = checked_multiply(round_up(b.depth, step_), column_unit() * tiles.weight_element);
 }
 
 int64_t HeadProduct::packed_bytes() const {
@@ -34,7 +35,7 @@ int64_t HeadProduct::row_bytes(int64_t depth) const {
 }
 
 double HeadProduct::row_cost() const {
-  if (tiles_ == nullptr) return 0.05 * static_cast<double>(b_.depth * b_.columns);
+  if (!packs_) return 0.05 * static_cast<double>(b_.depth * b_.columns);
   return tiles_->step_cost *
          static_cast<double>(ceil_div(b_.depth, step_) * ceil_div(b_.columns, tiles_->lanes));
 }
@@ -44,7 +45,7 @@ int64_t HeadProduct::packed_width(int64_t column) const {
 }
 
 const std::byte* HeadProduct::pack(const std::byte* b, float* workspace, std::byte* packed) const {
-  if (tiles_ == nullptr) return b;
+  if (!packs_) return b;
   const int64_t padded = round_up(b_.depth, step_);
   for (int64_t column = 0; column < b_.columns; column += column_unit()) {
     const int64_t width = packed_width(column);
@@ -71,24 +72,23 @@ const std::byte* HeadProduct::pack(const std::byte* b, float* workspace, std::by
   return packed;
 }
 
-void HeadProduct::copy_rows(const TileKernel& copier, const std::byte* from, int64_t stride,
-                            DataType type, int64_t rows, int64_t depth, Rows to) const {
+void HeadProduct::copy_rows(const std::byte* from, int64_t stride, DataType type, int64_t rows,
+                            int64_t depth, Rows to) const {
   const int64_t padded = round_up(depth, step_);
-  (tiles_ != nullptr ? *tiles_ : copier)
-      .copy_rows({.from = from,
-                  .from_stride = stride,
-                  .type = type,
-                  .to = to.data,
-                  .to_stride = to.stride,
-                  .low_parts = 2 * padded,
-                  .rows = rows,
-                  .count = depth,
-                  .padded = padded});
+  tiles_->copy_rows({.from = from,
+                     .from_stride = stride,
+                     .type = type,
+                     .to = to.data,
+                     .to_stride = to.stride,
+                     .low_parts = 2 * padded,
+                     .rows = rows,
+                     .count = depth,
+                     .padded = padded});
 }
 
 void HeadProduct::multiply(Rows a, std::span<const int64_t> row_offsets, const std::byte* b,
                            Window depth, Window columns, Rows out, bool adds) const {
-  if (tiles_ == nullptr) {
+  if (!packs_) {
     b += (depth.begin * b_.depth_stride + columns.begin * b_.column_stride) * size_of(b_.type);
     for (const int64_t row : row_offsets) {
       auto* sums = reinterpret_cast<float*>(out.data + row * out.stride);

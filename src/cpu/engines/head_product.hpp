@@ -29,17 +29,17 @@ class HeadProduct {
   };
 
   HeadProduct() = default;
-  // Without tiles it packs nothing, and multiplies rows of f32 one by one.
-  HeadProduct(const TileKernel* tiles, const PanelKernels& kernels, const Matrix& b);
+  // Unless it packs, the tiles are those of f32, and it multiplies the rows one by one.
+  HeadProduct(const TileKernel& tiles, bool packs, const PanelKernels& kernels, const Matrix& b);
 
   // Ranges begin at multiples of these, and end there or with B.
-  int64_t column_unit() const { return tiles_ != nullptr ? tiles_->panel_width : 1; }
+  int64_t column_unit() const { return packs_ ? tiles_->panel_width : 1; }
   int64_t depth_unit() const { return step_; }
   int64_t packed_bytes() const;
   // In floats.
   int64_t workspace() const;
   // Whether A's rows are not simply f32.
-  bool converts() const { return tiles_ != nullptr && tiles_->arithmetic != Arithmetic::f32; }
+  bool converts() const { return tiles_->arithmetic != Arithmetic::f32; }
   // For a row of A that covers so much of the depth.
   int64_t row_bytes(int64_t depth) const;
   // In nanoseconds, for one row against all of B.
@@ -47,9 +47,8 @@ class HeadProduct {
 
   // Returns what to multiply by.
   const std::byte* pack(const std::byte* b, float* workspace, std::byte* packed) const;
-  // For products without tiles, `copier` gives f32.
-  void copy_rows(const TileKernel& copier, const std::byte* from, int64_t stride, DataType type,
-                 int64_t rows, int64_t depth, Rows to) const;
+  void copy_rows(const std::byte* from, int64_t stride, DataType type, int64_t rows, int64_t depth,
+                 Rows to) const;
   // out = a·B[depth, columns], or with `adds` out + that. `row_offsets` are 0, 1, 2 and so on.
   void multiply(Rows a, std::span<const int64_t> row_offsets, const std::byte* b, Window depth,
                 Window columns, Rows out, bool adds) const;
@@ -58,6 +57,7 @@ class HeadProduct {
   int64_t packed_width(int64_t column) const;
 
   const TileKernel* tiles_ = nullptr;
+  bool packs_ = false;
   const PanelKernels* kernels_ = nullptr;
   Matrix b_{};
   int64_t step_ = 1;

@@ -1,5 +1,6 @@
 #include "cpu/kernels/attention.hpp"
 
+#include "cpu/kernels/fold_lanes.hpp"
 #include "cpu/kernels/halves.hpp"
 #include "cpu/kernels/math.hpp"
 
@@ -9,15 +10,13 @@ namespace {
 
 // Smaller weights are taken as 0. They could make subnormal products, which are slow.
 constexpr float least_exponent = -64;
-// The maxima of so many rows are found first, so that no row waits for its own.
-constexpr int64_t rows_at_once = 8;
 
 HWY_INLINE Floats weight_of(Floats exponent) {
   return hn::IfThenZeroElse(exponent < splat(least_exponent), exp2_by_table<0>(exponent));
 }
 
 template <class Score>
-HWY_INLINE float largest_of(int64_t length, float before, const Score& score) {
+HWY_INLINE Floats largest_of(int64_t length, float before, const Score& score) {
   Floats largest[4] = {splat(before), splat(before), splat(before), splat(before)};
   for_each_group<4>(length, [&](auto vectors, int64_t i, auto count) FOVEAL_INLINE {
     FOVEAL_UNROLL
@@ -25,28 +24,26 @@ HWY_INLINE float largest_of(int64_t length, float before, const Score& score) {
       largest[v] = hn::Max(largest[v], first(score(i + v * lanes, count), count, largest[v]));
     }
   });
-  return hn::GetLane(hn::MaxOfLanes(
-      floats, hn::Max(hn::Max(largest[0], largest[1]), hn::Max(largest[2], largest[3]))));
+  return hn::Max(hn::Max(largest[0], largest[1]), hn::Max(largest[2], largest[3]));
 }
 
-// Scales and masks the scores in place, and returns the largest.
+// Scales and masks the scores in place, and returns the largest in each lane.
 template <class T>
-HWY_INLINE float apply_mask(float* scores, int64_t length, float scale, const T* mask,
-                            bool is_uniform, float before) {
+HWY_INLINE Floats apply_mask(float* scores, int64_t length, float scale, const T* mask,
+                             bool is_uniform, float before) {
   return largest_of(length, before, [&](int64_t i, auto count) FOVEAL_INLINE {
     const Floats given = is_uniform ? splat(mask[0]) : load(mask + i, count);
     constexpr bool adds = std::is_same_v<T, float>;
     const Floats score =
         hn::IfThenElse(given == splat(adds ? -infinity : 0), splat(-infinity),
-                       hn::MulAdd(load(scores + i, count), splat(scale), adds ? given : zeros()));
-    store(score, scores + i, count);
+                       hn::MulAdd(load(scores + i), splat(scale), adds ? given : zeros()));
+    store(score, scores + i);
     return score;
   });
 }
 
 HWY_INLINE void clear(float* from, int64_t length) {
-  for_each_vector(length,
-                  [&](int64_t i, auto count) FOVEAL_INLINE { store(zeros(), from + i, count); });
+  for (int64_t i = 0; i < length; i += lanes) store(zeros(), from + i, lesser(length - i, lanes));
 }
 
 // Those of the block that count for a query, from the block's first on.
@@ -57,7 +54,7 @@ HWY_INLINE KeyRange columns_of(const QueryState& state, KeyRange keys) {
   return {within(state.keys.begin), within(state.keys.end)};
 }
 
-HWY_INLINE float prepare_row(const QueryRows& rows, int64_t row, KeyRange keys, float scale) {
+HWY_INLINE Floats prepare_row(const QueryRows& rows, int64_t row, KeyRange keys, float scale) {
   const KeyRange own = columns_of(rows.states[row], keys);
   const int64_t length = own.end - own.begin;
   const float before = rows.states[row].largest;
@@ -65,7 +62,7 @@ HWY_INLINE float prepare_row(const QueryRows& rows, int64_t row, KeyRange keys, 
   const MaskRows& mask = rows.mask;
   if (mask.data == nullptr) {
     return largest_of(length, before,
-                      [&](int64_t i, auto count) FOVEAL_INLINE { return load(scores + i, count); });
+                      [&](int64_t i, auto /*count*/) FOVEAL_INLINE { return load(scores + i); });
   }
   const auto masked = [&](const auto* data) FOVEAL_INLINE {
     return apply_mask(scores, length, scale,
@@ -76,8 +73,9 @@ HWY_INLINE float prepare_row(const QueryRows& rows, int64_t row, KeyRange keys, 
                          : masked(static_cast<const float*>(mask.data));
 }
 
-HWY_INLINE void weigh_row(const QueryRows& rows, int64_t row, KeyRange keys, float largest,
-                          Floats slope, bool has_totals) {
+// Returns the weights' sum in each lane.
+HWY_INLINE Floats weigh_row(const QueryRows& rows, int64_t row, KeyRange keys, float largest,
+                            Floats slope, bool has_totals) {
   QueryState& state = rows.states[row];
   const KeyRange own = columns_of(state, keys);
   float* scores = rows.scores + row * rows.score_stride;
@@ -87,9 +85,9 @@ HWY_INLINE void weigh_row(const QueryRows& rows, int64_t row, KeyRange keys, flo
     FOVEAL_UNROLL
     for (int v = 0; v < vectors.value; ++v) {
       float* at = scores + own.begin + i + v * lanes;
-      const Floats weight = weight_of((load(at, count) - offset) * slope);
-      store(weight, at, count);
-      sum += first(weight, count, zeros());
+      const Floats weight = first(weight_of((load(at) - offset) * slope), count, zeros());
+      store(weight, at);
+      sum += weight;
     }
   });
   clear(scores, own.begin);
@@ -103,19 +101,26 @@ HWY_INLINE void weigh_row(const QueryRows& rows, int64_t row, KeyRange keys, flo
     state.sum *= hn::GetLane(factor);
   }
   state.largest = largest;
-  state.sum += hn::GetLane(hn::SumOfLanes(floats, sum));
+  return sum;
 }
 
 void weigh(const QueryRows& given, KeyRange keys, float scale, bool has_totals) {
   const QueryRows rows = given;
   const Floats slope = splat((rows.mask.data == nullptr ? scale : 1) * log2_e);
-  for (int64_t start = 0; start < rows.count; start += rows_at_once) {
-    const int64_t count = lesser(rows.count - start, rows_at_once);
-    float largest[rows_at_once];
-    for (int64_t i = 0; i < count; ++i) largest[i] = prepare_row(rows, start + i, keys, scale);
-    for (int64_t i = 0; i < count; ++i) {
-      weigh_row(rows, start + i, keys, largest[i], slope, has_totals);
-    }
+  for (int64_t start = 0; start < rows.count; start += folded_rows) {
+    const int64_t count = lesser(rows.count - start, folded_rows);
+    float largest[lanes];
+    store(fold_rows(
+              count,
+              [&](int64_t i) FOVEAL_INLINE { return prepare_row(rows, start + i, keys, scale); },
+              [](Floats a, Floats b) FOVEAL_INLINE { return hn::Max(a, b); }),
+          largest);
+    const auto weights = [&](int64_t i) FOVEAL_INLINE {
+      return weigh_row(rows, start + i, keys, largest[i], slope, has_totals);
+    };
+    float sums[lanes];
+    store(fold_rows(count, weights, add_lanes), sums);
+    for (int64_t i = 0; i < count; ++i) rows.states[start + i].sum += sums[i];
   }
 }
 
@@ -143,7 +148,26 @@ void finish(const QueryRows& given, EmptyRows empty_rows, DataType type, void* o
   write_results(rows, empty_rows, static_cast<BFloat16*>(out), stride);
 }
 
-constexpr AttentionKernels table = {weigh, finish};
+void rotate(const RotatedRows& given) {
+  const RotatedRows rows = given;
+  for (int64_t row = 0; row < rows.count; ++row) {
+    float* out = rows.out + row * rows.out_stride;
+    for_each_vector(rows.half, [&](int64_t i, auto count) FOVEAL_INLINE {
+      const auto at = [&](const FloatRows& from, int64_t offset) FOVEAL_INLINE {
+        return load(from.data + row * from.stride + offset + i, count);
+      };
+      const Floats u = at(rows.x, 0);
+      const Floats v = at(rows.x, rows.half);
+      const Floats low = u * at(rows.cosines, 0) - v * at(rows.sines, 0);
+      const Floats high =
+          v * at(rows.cosines, rows.second_angle) + u * at(rows.sines, rows.second_angle);
+      store(low, out + i, count);
+      store(high, out + rows.half + i, count);
+    });
+  }
+}
+
+constexpr AttentionKernels table = {weigh, finish, rotate};
 
 }  // namespace
 

@@ -33,7 +33,7 @@ struct QueryRows {
   int64_t count;
   QueryState* states;
   MaskRows mask;
-  // The products with a block's keys.
+  // The products with a block's keys. Each row has room for a vector more.
   float* scores;
   int64_t score_stride;
   // The weighted sums of values.
@@ -42,11 +42,30 @@ struct QueryRows {
   int64_t width;
 };
 
+struct FloatRows {
+  const float* data;
+  int64_t stride;
+};
+
+// For rotary embedding. `out` may be x.
+struct RotatedRows {
+  int64_t count;
+  int64_t half;
+  // Where a table's entries for the second half begin.
+  int64_t second_angle;
+  FloatRows x;
+  FloatRows cosines;
+  FloatRows sines;
+  float* out;
+  int64_t out_stride;
+};
+
 struct AttentionKernels {
   // Turns the products with `keys` into weights. `scale` is not negative.
   void (*weigh)(const QueryRows&, KeyRange keys, float scale, bool has_totals);
   // Writes the results, as f32 or bf16.
   void (*finish)(const QueryRows&, EmptyRows, DataType type, void* out, int64_t out_stride);
+  void (*rotate)(const RotatedRows&);
 
   template <Isa isa>
   static const AttentionKernels& compiled();

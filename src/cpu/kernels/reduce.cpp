@@ -1,5 +1,6 @@
 #include "cpu/kernels/reduce.hpp"
 
+#include "cpu/kernels/fold_lanes.hpp"
 #include "cpu/kernels/halves.hpp"
 
 namespace foveal::cpu {
@@ -40,29 +41,38 @@ struct Fold {
   CompensatedSum sum;
 };
 
+// Of x − origin, lane by lane.
 template <Kind kind>
-HWY_INLINE float fold_row(const float* x, int64_t length, Floats origin = zeros()) {
+HWY_INLINE Floats fold_vectors(const float* x, int64_t length, Floats origin) {
   using F = Fold<kind>;
+  constexpr int64_t plain_length = 4 * plain_terms * lanes;
   F folds[4];
-  for (int64_t start = 0; start < length; start += 4 * plain_terms * lanes) {
-    for_each_group<4>(lesser(length - start, 4 * plain_terms * lanes),
-                      [&](auto vectors, int64_t i, auto count) FOVEAL_INLINE {
-                        FOVEAL_UNROLL
-                        for (int v = 0; v < vectors.value; ++v) {
-                          folds[v].take(first(load(x + start + i + v * lanes, count) - origin,
-                                              count, splat(F::neutral)));
-                        }
-                      });
+  const auto take = [&](const float* from, int64_t size) FOVEAL_INLINE {
+    for_each_group<4>(size, [&](auto vectors, int64_t i, auto count) FOVEAL_INLINE {
+      FOVEAL_UNROLL
+      for (int v = 0; v < vectors.value; ++v) {
+        folds[v].take(first(load(from + i + v * lanes, count) - origin, count, splat(F::neutral)));
+      }
+    });
+  };
+  if (F::sums && length <= plain_length) {
+    take(x, length);
+    return (folds[0].part + folds[1].part) + (folds[2].part + folds[3].part);
+  }
+  for (int64_t start = 0; start < length; start += plain_length) {
+    take(x + start, lesser(length - start, plain_length));
     FOVEAL_UNROLL
     for (F& fold : folds) fold.settle();
   }
-  Floats total = F::merge(F::merge(folds[0].total(), folds[1].total()),
-                          F::merge(folds[2].total(), folds[3].total()));
-  FOVEAL_UNROLL
-  for (int64_t left = lanes; left > 1; left /= 2) {
-    total = F::merge(hn::ConcatEven(floats, total, total), hn::ConcatOdd(floats, total, total));
-  }
-  return hn::GetLane(total);
+  return F::merge(F::merge(folds[0].total(), folds[1].total()),
+                  F::merge(folds[2].total(), folds[3].total()));
+}
+
+template <Kind kind>
+HWY_INLINE float fold_row(const float* x, int64_t length) {
+  const Floats total[] = {fold_vectors<kind>(x, length, zeros())};
+  return hn::GetLane(
+      fold_lanes(total, [](Floats a, Floats b) FOVEAL_INLINE { return Fold<kind>::merge(a, b); }));
 }
 
 // The first or last position of `value`, which is there and may be NaN.
@@ -165,25 +175,45 @@ ReduceKernel pick(Kind kind) {
   }
 }
 
+template <class T>
+HWY_INLINE void scale_row(const NormalizeRows& rows, int64_t row, Floats mean, Floats inverse) {
+  const float* x = rows.x + row * rows.x_stride;
+  T* out = static_cast<T*>(rows.out) + row * rows.out_stride;
+  for_each_vector(rows.length, [&](int64_t i, auto count) FOVEAL_INLINE {
+    const Floats factor = rows.scale != nullptr ? inverse * load(rows.scale + i, count) : inverse;
+    store(hn::MulAdd(load(x + i, count) - mean, factor,
+                     rows.bias != nullptr ? load(rows.bias + i, count) : zeros()),
+          out + i, count);
+  });
+}
+
+// The variance is taken about the mean, in a pass of its own, so that a large mean costs no
+// accuracy. The mean is taken about the first value, so that a flat row has it exactly.
 void normalize(const NormalizeRows& given) {
   const NormalizeRows rows = given;
-  const float share = 1 / static_cast<float>(rows.length);
-  for (int64_t row = 0; row < rows.count; ++row) {
-    const float* x = rows.x + row * rows.x_stride;
-    float* out = rows.out + row * rows.out_stride;
-    // The variance is taken about the mean, in a pass of its own, so that a large mean costs no
-    // accuracy. The mean is taken about the first value, so that a flat row has it exactly.
-    const Floats mean =
-        splat(rows.centres ? x[0] + fold_row<Kind::sum>(x, rows.length, splat(x[0])) * share : 0);
-    const Floats inverse =
-        splat(1) / hn::Sqrt(splat(fold_row<Kind::sum_of_squares>(x, rows.length, mean) * share +
-                                  rows.epsilon));
-    for_each_vector(rows.length, [&](int64_t i, auto count) FOVEAL_INLINE {
-      const Floats factor = rows.scale != nullptr ? inverse * load(rows.scale + i, count) : inverse;
-      store(hn::MulAdd(load(x + i, count) - mean, factor,
-                       rows.bias != nullptr ? load(rows.bias + i, count) : zeros()),
-            out + i, count);
-    });
+  const Floats share = splat(1 / static_cast<float>(rows.length));
+  for (int64_t start = 0; start < rows.count; start += folded_rows) {
+    const int64_t count = lesser(rows.count - start, folded_rows);
+    const auto x = [&](int64_t i) FOVEAL_INLINE { return rows.x + (start + i) * rows.x_stride; };
+    float means[lanes] = {};
+    if (rows.centres) {
+      const auto sum = [&](int64_t i) FOVEAL_INLINE {
+        return fold_vectors<Kind::sum>(x(i), rows.length, splat(*x(i)));
+      };
+      store(fold_rows(count, sum, add_lanes) * share, means);
+      for (int64_t i = 0; i < count; ++i) means[i] += *x(i);
+    }
+    const auto squares = [&](int64_t i) FOVEAL_INLINE {
+      return fold_vectors<Kind::sum_of_squares>(x(i), rows.length, splat(means[i]));
+    };
+    float inverses[lanes];
+    store(splat(1) / hn::Sqrt(fold_rows(count, squares, add_lanes) * share + splat(rows.epsilon)),
+          inverses);
+    for (int64_t i = 0; i < count; ++i) {
+      rows.out_type == DataType::f32
+          ? scale_row<float>(rows, start + i, splat(means[i]), splat(inverses[i]))
+          : scale_row<BFloat16>(rows, start + i, splat(means[i]), splat(inverses[i]));
+    }
   }
 }
 

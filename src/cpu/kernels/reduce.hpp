@@ -22,7 +22,9 @@ struct ReduceBlock {
 struct NormalizeRows {
   const float* x;
   int64_t x_stride;
-  float* out;
+  // Of f32 or bf16.
+  void* out;
+  DataType out_type;
   int64_t out_stride;
   int64_t length;
   int64_t count;

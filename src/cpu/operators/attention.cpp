@@ -44,9 +44,7 @@ Window trimmed(Window keys, const T* mask) {
 class AttentionKernel final : public Kernel {
  public:
   explicit AttentionKernel(Request& request)
-      : op_(request.options<Attention>()),
-        kernels_(kernels_for<AttentionKernels>(request)),
-        f32_tiles_(f32_tiles(isa_of(request))) {
+      : op_(request.options<Attention>()), kernels_(kernels_for<AttentionKernels>(request)) {
     restate(request);
     describe(request);
     const int64_t bands = ceil_div(queries_, max_band);
@@ -57,7 +55,8 @@ class AttentionKernel final : public Kernel {
     unit_ = std::lcm(keys_.column_unit(), values_.depth_unit());
     block_ = round_up(ceil_div(key_count_, std::max<int64_t>(ceil_div(key_count_, max_block), 1)),
                       unit_);
-    score_stride_ = (ceil_div(block_, 16) | 1) * 16;
+    // An odd number of cache lines, with one to spare.
+    score_stride_ = ((ceil_div(block_, 16) + 1) | 1) * 16;
     total_stride_ = round_up(width_, 16);
 
     const int workers = workers_of(request);
@@ -159,11 +158,10 @@ class AttentionKernel final : public Kernel {
 
     scale_ = ops::scale_of(op_, depth_);
     const auto product = [&](const HeadProduct::Matrix& b) {
-      const TileKernel* tiles =
-          queries_ < min_packing_queries
-              ? nullptr
-              : &tiles_for_floats(backend_of(request), queries_, b.depth, b.columns);
-      return HeadProduct(tiles, kernels_for<PanelKernels>(request), b);
+      const bool packs = queries_ >= min_packing_queries;
+      return HeadProduct(packs ? tiles_for_floats(backend_of(request), queries_, b.depth, b.columns)
+                               : f32_tiles(isa_of(request)),
+                         packs, kernels_for<PanelKernels>(request), b);
     };
     const auto along_rows = [](const TensorInfo& info) {
       return info.shape.back() == 1 ? 1 : info.strides.back();
@@ -227,9 +225,8 @@ class AttentionKernel final : public Kernel {
                          row * mask_.row_stride * size_of(types_[of_mask]);
       }
       kernels_.weigh(some, {keys.begin, keys.end}, std::abs(scale_), has_totals);
-      values_.copy_rows(f32_tiles_, reinterpret_cast<const std::byte*>(some.scores),
-                        4 * score_stride_, DataType::f32, some.count, keys.size(),
-                        {buffer + row * stride, stride});
+      values_.copy_rows(reinterpret_cast<const std::byte*>(some.scores), 4 * score_stride_,
+                        DataType::f32, some.count, keys.size(), {buffer + row * stride, stride});
     }
     return {buffer, stride};
   }
@@ -248,7 +245,7 @@ class AttentionKernel final : public Kernel {
       const Packed& head = packed(context, at, worker);
       const std::span offsets = std::span(row_offsets_).first(band.size());
       const HeadProduct::Rows queries{query_rows_.in(context, worker), keys_.row_bytes(depth_)};
-      keys_.copy_rows(f32_tiles_, context.input(attention_input::q) + bytes_to(of_q, query_stride_),
+      keys_.copy_rows(context.input(attention_input::q) + bytes_to(of_q, query_stride_),
                       query_stride_ * size_of(types_[of_q]), types_[of_q], band.size(), depth_,
                       queries);
       for (int64_t key = needed.begin; key < needed.end; key += block_) {
@@ -269,7 +266,6 @@ class AttentionKernel final : public Kernel {
 
   Attention op_;
   const AttentionKernels& kernels_;
-  const TileKernel& f32_tiles_;
   Nest heads_;
   std::array<DataType, Nest::max_operands> types_{};
   int64_t queries_ = 0;

@@ -4,6 +4,7 @@
 #include "cpu/engines/plain_elementwise.hpp"
 #include "cpu/families.hpp"
 #include "cpu/kernels/scalable/streaming.hpp"
+#include "ops/fusions.hpp"
 
 namespace foveal::cpu {
 
@@ -108,6 +109,34 @@ class BinaryOperator final : public Kernel {
   ElementWalk walk_;
 };
 
+class GatedOperator final : public Kernel {
+ public:
+  explicit GatedOperator(Request& request)
+      : activation_(request.options<ops::Gated>().activation),
+        activate_(unary_kernel(request, activation_.kind)),
+        multiply_(binary_kernel(request, BinaryKind::multiply)) {
+    Argument& gate = request.inputs[0];
+    if (may_overlap_itself(gate)) want_order(gate, memory_order(request.outputs[0]));
+    walk_ = ElementWalk(request, request.outputs[0], request.inputs);
+  }
+
+  void run(const RunContext& context) const override {
+    walk_.run(context.executor, context.output(), context.inputs, 0.3, [&](ElementRows rows) {
+      activate_({rows.rows, rows.columns, static_cast<const float*>(rows.inputs[0].data),
+                 rows.inputs[0].stride, static_cast<float*>(rows.out), rows.out_stride,
+                 activation_.alpha, activation_.beta});
+      rows.inputs[0] = {rows.out, rows.out_stride, 1};
+      multiply_(rows);
+    });
+  }
+
+ private:
+  Activation activation_;
+  UnaryKernel activate_;
+  RowsKernel multiply_;
+  ElementWalk walk_;
+};
+
 class SelectOperator final : public Kernel {
  public:
   explicit SelectOperator(Request& request)
@@ -128,7 +157,9 @@ Implementations elementwise_implementations() {
   return {implement<Unary, UnaryOperator>("simd", is_vectorised),
           implement<Unary, UnaryOperator>("plain"),
           implement<Binary, BinaryOperator>("simd", is_vectorised),
-          implement<Binary, BinaryOperator>("plain"), implement<Select, SelectOperator>("simd")};
+          implement<Binary, BinaryOperator>("plain"),
+          implement<ops::Gated, GatedOperator>("simd"),
+          implement<Select, SelectOperator>("simd")};
 }
 
 }  // namespace foveal::cpu

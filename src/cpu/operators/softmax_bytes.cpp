@@ -5,6 +5,7 @@
 #include "cpu/engines/converter.hpp"
 #include "cpu/engines/integer_terms.hpp"
 #include "cpu/families.hpp"
+#include "cpu/kernels/softmax_bytes.hpp"
 #include "tables/integers.hpp"
 
 namespace foveal::cpu {
@@ -15,6 +16,7 @@ class ByteSoftmax final : public Kernel {
  public:
   explicit ByteSoftmax(Request& request)
       : op_(request.options<Softmax>()),
+        kernels_(kernels_for<ByteSoftmaxKernels>(request)),
         flip_(flip_of(request.inputs[0].type) ^ (op_.beta < 0 ? 255 : 0)),
         store_(isa_of(request), {}, request.outputs[0], Rounding::nearest),
         table_(op_, request.inputs[0]) {
@@ -31,33 +33,42 @@ class ByteSoftmax final : public Kernel {
   static bool accepts(const Request& request) { return request.inputs[0].is_quantized(); }
 
   void run(const RunContext& context) const override {
-    parallel_for(context.executor, rows_, 10 + static_cast<double>(size_),
+    parallel_for(context.executor, rows_, 15 + 0.2 * static_cast<double>(size_),
                  [&](Window rows, int /*worker*/) {
-                   // Short rows are narrowed many at a time.
-                   std::array<float, Converter::max_count> values;
-                   int64_t held = 0;
-                   uint8_t* out = context.output<uint8_t>() + rows.begin * size_;
-                   for (int64_t row = rows.begin; row < rows.end; ++row) {
-                     const std::span x(context.input<uint8_t>(0) + row * size_, size_);
-                     int peak = 0;
-                     for (const uint8_t value : x) peak = std::max(peak, value ^ flip_);
-                     uint64_t sum = 0;
-                     for (const uint8_t value : x) sum += table_.powers[peak - (value ^ flip_)];
-                     const float factor = op_.log ? 1 : 0x1p31f / static_cast<float>(sum);
-                     const float offset = op_.log ? SoftmaxTable::log_of_share(sum) : 0;
-                     for (const uint8_t value : x) {
-                       values[held++] = table_.terms[peak - (value ^ flip_)] * factor + offset;
-                       if (held < Converter::max_count) continue;
-                       store_(values.data(), out, held);
-                       out += std::exchange(held, 0);
-                     }
-                   }
-                   store_(values.data(), out, held);
+                   run_rows(context.input<uint8_t>(0) + rows.begin * size_, rows.size(),
+                            context.output<uint8_t>() + rows.begin * size_);
                  });
   }
 
  private:
+  void run_rows(const uint8_t* x, int64_t rows, uint8_t* out) const {
+    // Short rows are narrowed many at a time.
+    std::array<float, Converter::max_count + lanes_of(Isa::avx512)> values;
+    int64_t held = 0;
+    for (; rows > 0; --rows, x += size_) {
+      ByteRow row{x,
+                  size_,
+                  flip_,
+                  table_.low_factors.data(),
+                  table_.high_factors.data(),
+                  table_.exponentials.data(),
+                  op_.log ? table_.terms.data() : nullptr};
+      const auto [peak, sum] = kernels_.sum(row);
+      const float factor = op_.log ? 1 : SoftmaxTable::one / static_cast<float>(sum);
+      const float offset = op_.log ? SoftmaxTable::log_of_share(sum) : 0;
+      for (; row.x < x + size_; row.x += row.length) {
+        row.length = std::min(x + size_ - row.x, Converter::max_count - held);
+        kernels_.write(row, peak, factor, offset, values.data() + held);
+        if ((held += row.length) < Converter::max_count) continue;
+        store_(values.data(), out, held);
+        out += std::exchange(held, 0);
+      }
+    }
+    store_(values.data(), out, held);
+  }
+
   Softmax op_;
+  const ByteSoftmaxKernels& kernels_;
   uint8_t flip_;
   Converter store_;
   int64_t size_ = 0;

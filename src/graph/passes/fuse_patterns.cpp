@@ -81,6 +81,17 @@ void fuse_rms_norm(const Editor& editor, Node& node) {
     }
     return;
   }
+  // Models in 16 bits widen x for the norm, as its kernels do anyway, and scale what they round.
+  if (const Node* norm =
+          node.op.as<Cast>() != nullptr ? editor.sole_producer<LayerNorm>(node.inputs[0]) : nullptr;
+      norm != nullptr && norm->inputs[1] == no_value && norm->inputs[2] == no_value) {
+    const Node* cast = editor.producer<Cast>(norm->inputs[0]);
+    if (cast != nullptr && editor.are_alike(cast->inputs[0], result) &&
+        ops::is_compute_float(editor.example(result).type) &&
+        editor.example(norm->inputs[0]).type == DataType::f32) {
+      node = {norm->op, {cast->inputs[0], no_value, no_value}, {result}, node.name, norm->label};
+    }
+  }
   for (size_t i = 0; i < 2 && is_binary(node, BinaryKind::multiply); ++i) {
     const Node* norm = editor.sole_producer<LayerNorm>(node.inputs[i]);
     const int scale = node.inputs[1 - i];

@@ -1,7 +1,7 @@
 // Stores values as bf16 where they end in products that would round them so anyway. Operators that
 // move elements or work on each alone pass a type on, so their values form a class that is narrow
-// or wide as a whole. Norms and softmaxes read and write f32, and so a transformer's residual
-// stream and its scores stay in that.
+// or wide as a whole. Norms and softmaxes read f32, and so a transformer's residual stream and its
+// scores stay in that.
 
 #include <numeric>
 
@@ -9,6 +9,7 @@
 #include "foveal/ops/reduction.hpp"
 #include "graph/passes/passes.hpp"
 #include "ops/attention.hpp"
+#include "ops/fusions.hpp"
 #include "ops/matmul.hpp"
 #include "ops/wrappers.hpp"
 
@@ -76,7 +77,8 @@ class Classes {
         keep_wide(input);
       }
     }
-    const bool writes_any = slides || attends || is_pointwise || is_moved ||
+    const bool is_norm = op.as<LayerNorm>() != nullptr || op.as<ops::AddNorm>() != nullptr;
+    const bool writes_any = slides || is_norm || attends || is_pointwise || is_moved ||
                             (is_matmul && node.inputs[ops::matmul_input::residual] == no_value);
     for (size_t i = writes_any ? 1 : 0; i < node.outputs.size(); ++i) keep_wide(node.outputs[i]);
   }

@@ -3,6 +3,7 @@
 #include "foveal/ops/attention.hpp"
 #include "ops/block_weights.hpp"
 #include "ops/dynamic_quantization.hpp"
+#include "ops/fusions.hpp"
 
 namespace foveal::graph {
 
@@ -16,14 +17,23 @@ void optimize(Ir& ir, Backend& backend, WeightCache& weights) {
     remove_dead_nodes(ir);
     fold_constants(ir, weights);
     remove_dead_nodes(ir);
-    for (const auto pass : {fuse_patterns, fuse_attention, fold_padding, fold_channel_scales}) {
+    for (const auto pass :
+         {fuse_patterns, fuse_attention, fold_padding, fold_channel_scales, delay_upsampling}) {
       if (pass == fuse_attention && !backend.implements(Attention::name)) continue;
       pass(ir);
       remove_dead_nodes(ir);
     }
+    if (backend.implements(ops::Rotary::name)) fuse_rotary(ir);
+    remove_dead_nodes(ir);
     fuse_residuals(ir, backend);
     remove_dead_nodes(ir);
+    if (backend.implements(ops::Gated::name)) fuse_gates(ir);
+    remove_dead_nodes(ir);
     fuse_activations(ir);
+    remove_dead_nodes(ir);
+    if (backend.implements(ops::AddNorm::name)) fuse_add_norms(ir);
+    // Another device would leave a second copy of the weights on the host.
+    if (!backend.has_own_memory()) join_products(ir, weights);
     remove_dead_nodes(ir);
     if (backend.widens_halves()) widen_halves(ir);
     remove_dead_nodes(ir);

@@ -9,7 +9,7 @@ namespace foveal::graph {
 // Runs the passes that hold for all sizes: those below, up to narrow_maps.
 void optimize(Ir& ir, Backend& backend, WeightCache& weights);
 
-// Each pass has a file. They run in this order.
+// They run in this order.
 
 // Finds the products of dynamically quantized floats, and those whose weights are in blocks.
 void fuse_dynamic_products(Ir& ir);
@@ -29,8 +29,15 @@ void fuse_attention(Ir& ir);
 void fold_padding(Ir& ir);
 // Folds batch norms, and constant multipliers and biases, into what comes before them.
 void fold_channel_scales(Ir& ir);
+// Moves 1×1 convolutions ahead of the resizes that enlarge their input.
+void delay_upsampling(Ir& ir);
+void fuse_rotary(Ir& ir);
 void fuse_residuals(Ir& ir, const Backend& backend);
+void fuse_gates(Ir& ir);
 void fuse_activations(Ir& ir);
+void fuse_add_norms(Ir& ir);
+// Makes one matmul of those that share their input.
+void join_products(Ir& ir, WeightCache& weights);
 // Keeps f16 and bf16 values in f32 from one node to the next.
 void widen_halves(Ir& ir);
 // Stores f32 values as bf16 between products.

@@ -7,16 +7,21 @@ namespace foveal::graph {
 
 namespace {
 
-bool is_close(double given, double wanted) {
-  return std::abs(given - wanted) <= 1e-6 * std::abs(wanted);
+// As near as a number of that type can be.
+bool is_close(double given, double wanted, DataType type = DataType::f32) {
+  const double error = type == DataType::f16 ? 0x1p-11 : type == DataType::bf16 ? 0x1p-8 : 1e-6;
+  // Whole numbers and halves are exact in each.
+  return std::abs(given - wanted) <=
+         (std::fmod(wanted, 0.5) == 0 ? 1e-6 : error) * std::abs(wanted);
 }
 
-Pattern binary(BinaryKind kind, const Pattern& a, const Pattern& b) {
+// `a` is for the input `side`. It is always matched first, so its variables are bound for `b`.
+Pattern binary(BinaryKind kind, const Pattern& a, const Pattern& b, size_t side = 0) {
   return Pattern([=](const Editor& editor, int value, Pattern::Bindings& bindings) {
     const Node* node = editor.producer<Binary>(value);
     return node != nullptr && is_binary(*node, kind) &&
-           a.extend(editor, node->inputs[0], bindings) &&
-           b.extend(editor, node->inputs[1], bindings);
+           a.extend(editor, node->inputs[side], bindings) &&
+           b.extend(editor, node->inputs[1 - side], bindings);
   });
 }
 
@@ -25,7 +30,7 @@ Pattern binary(BinaryKind kind, const Pattern& a, const Pattern& b) {
 Pattern::Pattern(double number)
     : matcher_([number](const Editor& editor, int value, Bindings& /*bindings*/) {
         const std::optional<double> given = editor.scalar(value);
-        return given && is_close(*given, number);
+        return given && is_close(*given, number, editor.example(value).type);
       }) {}
 
 Pattern Pattern::variable(int number) {
@@ -62,11 +67,11 @@ Pattern operator|(const Pattern& a, const Pattern& b) {
 }
 
 Pattern operator+(const Pattern& a, const Pattern& b) {
-  return binary(BinaryKind::add, a, b) | binary(BinaryKind::add, b, a);
+  return binary(BinaryKind::add, a, b) | binary(BinaryKind::add, a, b, 1);
 }
 Pattern operator-(const Pattern& a, const Pattern& b) { return binary(BinaryKind::subtract, a, b); }
 Pattern operator*(const Pattern& a, const Pattern& b) {
-  return binary(BinaryKind::multiply, a, b) | binary(BinaryKind::multiply, b, a);
+  return binary(BinaryKind::multiply, a, b) | binary(BinaryKind::multiply, a, b, 1);
 }
 Pattern operator/(const Pattern& a, const Pattern& b) { return binary(BinaryKind::divide, a, b); }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // Patterns are written like the expressions that they match, as in `x * apply(sigmoid, x)`.
-// Sums and products match in either order. Numbers match constants to within f32 rounding.
+// Sums and products match in either order. Numbers match constants to within their rounding.
 
 #include <functional>
 

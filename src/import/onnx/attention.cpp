@@ -6,6 +6,7 @@
 #include "foveal/ops/pad.hpp"
 #include "foveal/ops/rearrangement.hpp"
 #include "ops/attention.hpp"
+#include "ops/fusions.hpp"
 
 namespace foveal::onnx {
 
@@ -108,11 +109,16 @@ Term rotated(const Term& x, const Term& cosines, const Term& sines, bool interle
   const Size size = cosines.size(-1) * 2;
   const Term cosine = cosines.unsqueeze(1);
   const Term sine = sines.unsqueeze(1);
-  const Term real = interleaved ? x.slice(3, 0, size, 2) : x.slice(3, 0, size / 2);
-  const Term imaginary = interleaved ? x.slice(3, 1, size, 2) : x.slice(3, size / 2, size);
-  const Term pairs = (real * cosine - imaginary * sine)
-                         .apply(Stack{interleaved ? 4 : 3}, {real * sine + imaginary * cosine})
-                         .reshape({x.size(0), x.size(1), x.size(2), size});
+  Term pairs;
+  if (interleaved) {
+    const Term real = x.slice(3, 0, size, 2);
+    const Term imaginary = x.slice(3, 1, size, 2);
+    pairs = (real * cosine - imaginary * sine)
+                .apply(Stack{4}, {real * sine + imaginary * cosine})
+                .reshape({x.size(0), x.size(1), x.size(2), size});
+  } else {
+    pairs = x.slice(3, 0, size).apply(ops::Rotary{}, {cosine, sine});
+  }
   return size == x.size(3) ? pairs : ops::join_along(3, {pairs, x.slice(3, size, x.size(3))});
 }
 

@@ -174,17 +174,30 @@ Terms group_query_attention(Call& call) {
     parts[i] = rotated_at(parts[i], call[9].present() ? call[9] : places, call[7], call[8],
                           call.flag("rotary_interleaved"));
   }
-  const Term keys = with_tokens(call, call[3], parts[1], starts, length);
-  const Term values = with_tokens(call, call[4], parts[2], starts, length);
+  // One text without padding appends to its cache, which a state does in place.
+  const bool appends = call[3].present() && parts[0].size(0) == 1 && !call[10].present() &&
+                       length == call[3].size(2) + count &&
+                       call.sizes_in(5).product() + 1 == length;
+  const auto cache = [&](size_t past, const Term& recent) {
+    return appends ? ops::join_along(2, {call[past], recent})
+                   : with_tokens(call, call[past], recent, starts, length);
+  };
+  const Term keys = cache(3, parts[1]);
+  const Term values = cache(4, parts[2]);
 
   const int64_t window = call.integer("local_window_size", -1);
-  Term mask = ops::visible_keys({.causal = true, .keys_before = window > 0 ? window - 1 : -1},
-                                places.unsqueeze(1).unsqueeze(3), ops::positions(call, length));
+  Attention op = scaled_as_in(call, true);
+  op.queries_last = true;
+  op.keys_before = window > 0 ? window - 1 : -1;
+  Term mask;
+  if (!appends) {
+    mask = ops::visible_keys(op, places.unsqueeze(1).unsqueeze(3), ops::positions(call, length));
+    op = {.scale = op.scale};
+  }
   if (call[10].present()) {
     mask = ops::score_bias(call, call[10].pad({0, 0, 0, 0, 0, 0, 0, length - call[10].size(-1)}),
                            mask);
   }
-  const Attention op = scaled_as_in(call, false);
   const float cap = call.real("softcap", 0);
   const Term result =
       cap > 0 ? ops::AttentionSteps(op, call, {parts[0], keys, values, mask}, cap).result

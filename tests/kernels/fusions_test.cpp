@@ -1,0 +1,33 @@
+#include "ops/fusions.hpp"
+
+#include "harness/kernel_test.hpp"
+
+namespace foveal::test {
+
+namespace {
+
+FOVEAL_KERNEL_SUITE(Fusions, vector_sets());
+
+TEST_P(Fusions, AgreeWithTheirSteps) {
+  constexpr Tolerance of_floats{.of_largest = 2e-6};
+  for (int round = 0; round < 25; ++round) {
+    Shape shape = random.dims(random.integer(0, 3), 1, 6);
+    const int64_t half = random.integer(1, 70);
+    shape.push_back(2 * half);
+    const Tensor a = random.floats(shape, -3, 3);
+    const Tensor b = random.floats(shape, -3, 3);
+    const auto row = [&] { return random.flip() ? random.floats({2 * half}, -1, 1) : Tensor(); };
+    check(ops::AddNorm{{.rms = random.flip()}}, {a, b, row(), row()}, of_floats);
+    check(ops::Gated{{random.pick({UnaryKind::silu, UnaryKind::gelu})}}, {a, b}, of_floats);
+
+    Shape angles = shape.slice(static_cast<int>(random.integer(0, shape.size() - 1)), shape.size());
+    for (int64_t& size : angles) size = random.flip() ? 1 : size;
+    angles.end()[-1] = random.pick({half, 2 * half});
+    check(ops::Rotary{}, {a, random.floats(angles, -1, 1), random.floats(angles, -1, 1)},
+          of_floats);
+  }
+}
+
+}  // namespace
+
+}  // namespace foveal::test
