@@ -8,6 +8,7 @@ from typing import Any
 
 import foveal as fv
 import numpy as np
+import onnx
 import torch
 
 from . import runtimes, transformer_models
@@ -15,7 +16,7 @@ from .network_suite import EXPORTS
 from .quantization import quantize_blocks, quantize_dynamically
 from .report import Report, table, timing_table
 from .runtimes import ORT
-from .shapes_suite import milliseconds
+from .shapes_suite import milliseconds, peer_stream
 from .timing import OURS, Comparison, check_agreement, compare, wait_until_idle
 
 TOKENS_PER_TURN = 4
@@ -55,18 +56,9 @@ def decoding(
 ) -> tuple[float, float]:
     """Our milliseconds for each token after a prompt of that length, and ONNX Runtime's."""
     model = fv.Model(path, fv.Device("cpu", threads=threads))
-    peer = runtimes.onnx_runtime(path, threads)
-    _, heads, _, size = model.inputs[-1].shape or ()
-    cache = dict.fromkeys(feedback.values(), np.zeros((1, heads or 0, 0, size or 0), np.float32))
-
-    def peer_step(inputs: dict[str, Any]) -> dict[str, Any]:
-        logits, *present = peer(inputs | cache)
-        cache.update(zip(feedback.values(), present, strict=True))
-        return {"logits": logits}
-
     steps: list[Callable[[Any], Any]] = [
         partial(model.run, state=model.new_state(feedback)),
-        peer_step,
+        peer_stream(runtimes.onnx_runtime(path, threads), model, feedback),
     ]
     times: list[list[float]] = [[], []]
     ours, theirs = (step(feed(0, context))["logits"] for step in steps)
@@ -83,6 +75,29 @@ def decoding(
     return statistics.median(times[0]), statistics.median(times[1])
 
 
+def bytes_per_token(path: Path, context: int) -> int:
+    """Every weight but a table that is only looked up, and the cache."""
+    graph = onnx.load(path).graph
+    read = {name for node in graph.node if node.op_type != "Gather" for name in node.input}
+    weights = sum(len(tensor.raw_data) for tensor in graph.initializer if tensor.name in read)
+    shapes = [port.type.tensor_type.shape.dim for port in graph.input if "past" in port.name]
+    return int(
+        weights + sum(4 * context * shape[1].dim_value * shape[3].dim_value for shape in shapes)
+    )
+
+
+def memory_bandwidth(threads: int) -> float:
+    """Bytes a millisecond, by the faster of two sums of 1 GB."""
+    values = np.ones((16_384, 16_384), np.float32)
+    torch.set_num_threads(threads)
+    device = fv.Device("cpu", threads=threads)
+    sums = [
+        torch.from_numpy(values).sum,
+        partial(fv.reduce, values, "sum", axes=[1], device=device),
+    ]
+    return values.nbytes / min(milliseconds(call) for call in sums for _ in range(5))
+
+
 def decoding_table(threads: int, turns: int) -> str:
     """SmolLM2-135M, in three kinds of weights."""
     path, feedback = transformer_models.decoder(EXPORTS)
@@ -91,6 +106,7 @@ def decoding_table(threads: int, turns: int) -> str:
         "dynamic int8": quantize_dynamically(path),
         "4 bits": quantize_blocks(path),
     }
+    bandwidth = memory_bandwidth(threads)
     rows = []
     for name, file in files.items():
         for context in (32, 1024):
@@ -101,10 +117,12 @@ def decoding_table(threads: int, turns: int) -> str:
                     f"{ours:.3g}",
                     f"{theirs:.3g}",
                     f"{theirs / ours:.2f}x",
+                    f"{bytes_per_token(file, context) / ours / bandwidth:.0%}",
                 ]
             )
             print(*rows[-1], flush=True)
-    return table(["Milliseconds a token", OURS, ORT, "Over it"], rows)
+    share = f"Of the memory's {bandwidth / 1e6:.0f} GB/s"
+    return table(["Milliseconds a token", OURS, ORT, "Over it", share], rows)
 
 
 def run(threads: list[int], turns: int) -> Report:

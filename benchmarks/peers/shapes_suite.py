@@ -80,6 +80,19 @@ def pictures(random: np.random.Generator, name: str, sides: Iterable[int]) -> li
     return [{name: pixels[: 3 * h * w].reshape(1, 3, h, w)} for h, w in sizes]
 
 
+def peer_stream(peer: Runner, model: fv.Model, feedback: dict[str, str]) -> Callable[[Feed], Feed]:
+    """A peer's steps of decoding, which hand its cache on."""
+    _, heads, _, size = model.inputs[-1].shape or ()
+    cache = dict.fromkeys(feedback.values(), np.zeros((1, heads or 0, 0, size or 0), np.float32))
+
+    def step(feed: Feed) -> Feed:
+        logits, *present = peer(feed | cache)
+        cache.update(zip(feedback.values(), present, strict=True))
+        return {"logits": logits}
+
+    return step
+
+
 def decoding(random: np.random.Generator, prompt: int = 16, tokens: int = 112) -> list[str]:
     """A second stream follows the first, and so finds each length known."""
     path, feedback = transformer_models.decoder(EXPORTS)
@@ -93,18 +106,10 @@ def decoding(random: np.random.Generator, prompt: int = 16, tokens: int = 112) -
     ]
     model = fv.Model(path, fv.Device("cpu", threads=1))
     streams = [partial(model.run, state=model.new_state(feedback)) for _ in range(2)]
-    peer = runtimes.onnx_runtime(path, 1)
-    _, heads, _, size = model.inputs[-1].shape or ()
-    cache = dict.fromkeys(feedback.values(), np.zeros((1, heads or 0, 0, size or 0), np.float32))
-
-    def peer_step(feed: Feed) -> Any:
-        logits, *present = peer(feed | cache)
-        cache.update(zip(feedback.values(), present, strict=True))
-        return logits
-
+    peer_step = peer_stream(runtimes.onnx_runtime(path, 1), model, feedback)
     for feed in feeds[:WARM_UPS]:
         logits = [stream(feed)["logits"] for stream in streams]
-        check_agreement("SmolLM2", {OURS: logits[:1], ORT: [peer_step(feed)]})
+        check_agreement("SmolLM2", {OURS: logits[:1], ORT: [peer_step(feed)["logits"]]})
     ours = [
         (milliseconds(partial(streams[0], feed)), milliseconds(partial(streams[1], feed)))
         for feed in feeds[WARM_UPS:]
