@@ -7,6 +7,7 @@
 
 #include "foveal/ops/pooling.hpp"
 #include "foveal/ops/reduction.hpp"
+#include "foveal/ops/resize.hpp"
 #include "graph/passes/passes.hpp"
 #include "ops/attention.hpp"
 #include "ops/fusions.hpp"
@@ -78,7 +79,10 @@ class Classes {
       }
     }
     const bool is_norm = op.as<LayerNorm>() != nullptr || op.as<ops::AddNorm>() != nullptr;
-    const bool writes_any = slides || is_norm || attends || is_pointwise || is_moved ||
+    // A resize waits for memory, so it gains whatever reads it.
+    const bool resizes = op.as<Resize>() != nullptr;
+    gains_[root(output)] = gains_[root(output)] || resizes;
+    const bool writes_any = slides || is_norm || resizes || attends || is_pointwise || is_moved ||
                             (is_matmul && node.inputs[ops::matmul_input::residual] == no_value);
     for (size_t i = writes_any ? 1 : 0; i < node.outputs.size(); ++i) keep_wide(node.outputs[i]);
   }
