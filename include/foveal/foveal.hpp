@@ -2,6 +2,7 @@
 
 // The whole library, except for file formats, which are in foveal/io.hpp.
 
+#include "foveal/formats.hpp"
 #include "foveal/graph.hpp"
 #include "foveal/model.hpp"
 #include "foveal/opencl.hpp"

@@ -15,6 +15,8 @@ from ._core import State as State
 from ._core import Tensor as Tensor
 from ._core import instruction_sets as instruction_sets
 from ._core import list_devices as list_devices
+from ._core import onnx_operators as onnx_operators
+from ._core import tflite_operators as tflite_operators
 from ._files import read_image as read_image
 from ._files import read_labels as read_labels
 from ._files import read_safetensors as read_safetensors

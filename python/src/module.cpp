@@ -137,6 +137,8 @@ void bind_devices(nb::module_& module) {
       "The name and description of each device.");
   module.def("instruction_sets", instruction_sets,
              "Those that this CPU has, best first, as in 'amx', 'avx512_bf16' or 'neon_dot'.");
+  module.def("onnx_operators", onnx_operators, "Those that a model's ONNX file may have.");
+  module.def("tflite_operators", tflite_operators, "Those that a model's TFLite file may have.");
 }
 
 }  // namespace foveal::python

@@ -119,7 +119,7 @@ std::vector<Function> listed_functions() {
 // A function for each kind, named after it.
 void add_elementwise_functions(std::vector<Function>& functions) {
   const auto add = [&](const Function& function) { functions.push_back(quantizable(function)); };
-  for (int i = 0; i <= static_cast<int>(UnaryKind::atanh); ++i) {
+  for (int i = 0; i <= static_cast<int>(UnaryKind::log1p); ++i) {
     const Unary preset = usual_unary(static_cast<UnaryKind>(i));
     const std::string name(to_string(preset.kind));
     const std::string doc = "Applies " + name + " to each element.";

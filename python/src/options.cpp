@@ -92,7 +92,7 @@ Activation Option<Activation>::read(nb::handle value) {
   if (value.is_none()) return {};
   const auto parts =
       nb::isinstance<nb::str>(value) ? nb::make_tuple(value) : nb::cast<nb::tuple>(value);
-  for (int i = 0; i <= static_cast<int>(UnaryKind::atanh) && !parts.empty() && parts.size() <= 3;
+  for (int i = 0; i <= static_cast<int>(UnaryKind::log1p) && !parts.empty() && parts.size() <= 3;
        ++i) {
     Activation activation = usual_unary(static_cast<UnaryKind>(i));
     if (to_string(activation.kind) != nb::cast<std::string_view>(parts[0])) continue;

@@ -68,7 +68,7 @@ void expect_rank(const TensorInfo& info, int rank, std::string_view argument) {
 }
 
 void expect_activation(const Activation& activation) {
-  expect_enum(activation.kind, UnaryKind::atanh, "kind");
+  expect_enum(activation.kind, UnaryKind::log1p, "kind");
   expect(!std::isnan(activation.alpha) && !std::isnan(activation.beta), "alpha and beta", "numbers",
          "NaN");
 }

@@ -68,6 +68,16 @@ Outputs infer_cast(const Cast& op, Inputs inputs) {
   return {ordered_like(x, output)};
 }
 
+Outputs infer_bit_cast(const BitCast& op, Inputs inputs) {
+  const TensorInfo& x = inputs[0];
+  expect_plain_number(x, "x");
+  expect(is_float(op.type) || is_integer(op.type), "type", "a float or an integer type",
+         static_cast<int>(op.type));
+  expect(size_of(op.type) == size_of(x.type), "type", fmt::format("one of the size of {}", x.type),
+         op.type);
+  return {ordered_like(x, {op.type, x.shape})};
+}
+
 }  // namespace
 
 Definitions elementwise_ops() {
@@ -83,6 +93,7 @@ Definitions elementwise_ops() {
       pointwise({described<Binary>, {"a", "b"}, typed<infer_binary>, {0, 1}}),
       pointwise({described<Select>, {"condition", "a", "b"}, typed<infer_select>, {1, 2}}),
       pointwise({described<Cast>, {"x"}, typed<infer_cast>}),
+      pointwise({described<BitCast>, {"x"}, typed<infer_bit_cast>}),
   };
 }
 

@@ -125,6 +125,11 @@ void run_cast(const Cast& op, const Call& call) {
   call.write(x);
 }
 
+void run_bit_cast(const BitCast& op, const Call& call) {
+  const Tensor x = call.input(0).clone();
+  call.output().copy_from(Tensor::view({op.type, x.shape()}, x.raw_data()));
+}
+
 void run_select(const Select& /*op*/, const Call& call) {
   const Array condition = call.read(0);
   const ExactArray a = call.read<Exact>(1);
@@ -181,6 +186,8 @@ double activate(const Activation& activation, double x) {
     case UnaryKind::asinh: return std::asinh(x);
     case UnaryKind::acosh: return std::acosh(x);
     case UnaryKind::atanh: return std::atanh(x);
+    case UnaryKind::expm1: return std::expm1(x);
+    case UnaryKind::log1p: return std::log1p(x);
   }
   return x;
 }
@@ -192,7 +199,7 @@ Exact combine(BinaryKind kind, Exact a, Exact b, DataType type) {
 
 Implementations elementwise_references() {
   return {meaning<Unary, run_unary>(), meaning<Binary, run_binary>(), meaning<Select, run_select>(),
-          meaning<Cast, run_cast>()};
+          meaning<Cast, run_cast>(), meaning<BitCast, run_bit_cast>()};
 }
 
 }  // namespace foveal::reference

@@ -29,7 +29,7 @@ std::array<Shape, 2> broadcasting_pair(Random& random) {
 }
 
 TEST_P(ElementwiseTest, UnaryFunctionsAreAccurate) {
-  for (const UnaryKind kind : all_up_to(UnaryKind::atanh)) {
+  for (const UnaryKind kind : all_up_to(UnaryKind::log1p)) {
     SCOPED_TRACE(to_string(kind));
     // These cancel or cut off a tail, so near 0 only their absolute error is small.
     const bool cancels = kind == UnaryKind::linear || kind == UnaryKind::hard_sigmoid ||

@@ -47,6 +47,8 @@ enum class UnaryKind {
   asinh,
   acosh,
   atanh,
+  expm1,  ///< eˣ − 1, accurate near 0
+  log1p,  ///< log(1 + x), accurate near 0
 };
 
 /// A function of each element. Input: x, of a float type. Integers take identity, relu, abs,
@@ -116,6 +118,14 @@ struct Cast {
   FOVEAL_OPTIONS(type, quantization)
 };
 
+/// The same bits as another type of the same size, which is not bool. Input: x, not quantized.
+struct BitCast {
+  static constexpr std::string_view name = "bit_cast";
+  DataType type = DataType::f32;
+
+  FOVEAL_OPTIONS(type)
+};
+
 FOVEAL_API std::string_view to_string(UnaryKind kind);
 FOVEAL_API std::string_view to_string(BinaryKind kind);
 
@@ -129,6 +139,10 @@ inline Tensor binary(const Tensor& a, const Tensor& b, const Binary& options,
 }
 
 inline Tensor cast(const Tensor& x, const Cast& options, const Device& device = {}) {
+  return compute(options, {x}, device)[0];
+}
+
+inline Tensor bit_cast(const Tensor& x, const BitCast& options, const Device& device = {}) {
   return compute(options, {x}, device)[0];
 }
 

@@ -191,6 +191,8 @@ double unary(const Unary& op, double x) {
     case K::asinh: return std::asinh(x);
     case K::acosh: return std::acosh(x);
     case K::atanh: return std::atanh(x);
+    case K::expm1: return std::expm1(x);
+    case K::log1p: return std::log1p(x);
   }
   return x;
 }

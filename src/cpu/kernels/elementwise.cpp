@@ -27,6 +27,16 @@ HWY_INLINE Floats mish(Floats x) {
   return x * (n / (n + splat(2)));
 }
 
+// These two keep the sign of a zero.
+HWY_INLINE Floats any_expm1(Floats x) {
+  return hn::CopySign(hn::IfThenElse(x > splat(88), exp(x), expm1(x)), x);
+}
+
+HWY_INLINE Floats any_log1p(Floats x) {
+  const Mask is_inside = hn::And(x > splat(-1), x < splat(infinity));
+  return hn::CopySign(hn::IfThenElse(is_inside, log1p(x), log(x + splat(1))), x);
+}
+
 template <UnaryKind Kind>
 HWY_INLINE Floats apply(Floats x, [[maybe_unused]] Floats alpha, [[maybe_unused]] Floats beta) {
   using K = UnaryKind;
@@ -72,6 +82,8 @@ HWY_INLINE Floats apply(Floats x, [[maybe_unused]] Floats alpha, [[maybe_unused]
     case K::asinh: return each_lane(x, asinhf);
     case K::acosh: return each_lane(x, acoshf);
     case K::atanh: return each_lane(x, atanhf);
+    case K::expm1: return any_expm1(x);
+    case K::log1p: return any_log1p(x);
   }
   return x;
 }
@@ -95,7 +107,7 @@ UnaryKernel pick_unary(UnaryKind kind, std::index_sequence<Kinds...> /*all*/) {
 }
 
 UnaryKernel unary(UnaryKind kind) {
-  return pick_unary(kind, std::make_index_sequence<static_cast<size_t>(UnaryKind::atanh) + 1>());
+  return pick_unary(kind, std::make_index_sequence<static_cast<size_t>(UnaryKind::log1p) + 1>());
 }
 
 // One row of an input. A broadcast one is read once.

@@ -121,7 +121,7 @@ HWY_INLINE Floats log(Floats x) {
   return hn::IfThenElse(hn::And(x > zeros(), x < splat(infinity)), result, special);
 }
 
-// log(1 + x), for a finite x from 0 on.
+// log(1 + x), for a finite x above −1.
 HWY_INLINE Floats log1p(Floats x) {
   const Floats sum = x + splat(1);
   return log(sum) + (x - (sum - splat(1))) / sum;

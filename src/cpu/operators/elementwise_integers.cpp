@@ -167,7 +167,8 @@ Implementations integer_elementwise_implementations() {
           implement<Quantized, BlendKernel>("integers", is_blend),
           {Quantized::name, "separable", is_resize, configure_resize},
           implement<OutputStage, OutputStageKernel>("simd"),
-          implement<Reinterpret, ReinterpretKernel>("copy")};
+          implement<Reinterpret, ReinterpretKernel>("copy"),
+          implement<BitCast, ReinterpretKernel>("copy")};
 }
 
 }  // namespace foveal::cpu

@@ -42,7 +42,9 @@ enum {
   COSH,
   ASINH,
   ACOSH,
-  ATANH
+  ATANH,
+  EXPM1,
+  LOG1P
 };
 
 typedef struct {
@@ -127,6 +129,8 @@ OUTLINE number curve(number x, int kind, float alpha, float beta) {
     case ASINH: return asinh(x);
     case ACOSH: return acosh(x);
     case ATANH: return atanh(x);
+    case EXPM1: return expm1(x);
+    case LOG1P: return log1p(x);
 #endif
     default: return x;
   }

@@ -26,13 +26,18 @@ void record_cast(Recorder& recorder, const Cast& /*op*/) {
   copy(recorder, recorder.input(0), recorder.output(), true);
 }
 
+void record_bit_cast(Recorder& recorder, const BitCast& /*op*/) {
+  copy(recorder, recorder.input(0).words(), recorder.output().words());
+}
+
 }  // namespace
 
 Implementations elementwise_implementations() {
   return {recorded<Unary, record_unary>("elementwise", has_precision),
           recorded<Binary, record_binary>("elementwise", has_precision),
           recorded<Select, record_select>("elementwise"),
-          recorded<Cast, record_cast>("elementwise", has_precision)};
+          recorded<Cast, record_cast>("elementwise", has_precision),
+          recorded<BitCast, record_bit_cast>("copy")};
 }
 
 }  // namespace foveal::opencl
