@@ -104,6 +104,15 @@ TEST_P(ElementwiseTest, SelectTakesEveryType) {
   }
 }
 
+TEST_P(ElementwiseTest, BitCastsBetweenTypesOfOneSize) {
+  for (const DataType from : all_number_types) {
+    for (const DataType to : all_number_types) {
+      if (size_of(from) != size_of(to) || to == DataType::boolean) continue;
+      check(BitCast{to}, {random.tensor({from, {2, random.integer(1, longest_tail)}}, 0, 100)});
+    }
+  }
+}
+
 TEST_P(ElementwiseTest, CastsBetweenAllTypes) {
   for (const DataType from : all_number_types) {
     for (const DataType to : all_number_types) {

@@ -7,7 +7,10 @@
 namespace foveal::onnx {
 
 Call::Call(const NodeSettings& node, graph::Tracer& tracer, const std::vector<Value>& inputs)
-    : Builder(tracer.ir()), node_(node), tracer_(tracer), inputs_(ops::terms_of(*this, inputs)) {}
+    : Builder(tracer.ir()),
+      Attributes(node),
+      tracer_(tracer),
+      inputs_(ops::terms_of(*this, inputs)) {}
 
 const Converter* find_converter(std::string_view name) {
   const auto& all = computed_once([] {
@@ -19,7 +22,7 @@ const Converter* find_converter(std::string_view name) {
 }
 
 Terms Call::convert_as(std::string_view op_type, const Terms& inputs) {
-  Call other(node_, tracer_, ops::values_of(inputs));
+  Call other(settings(), tracer_, ops::values_of(inputs));
   return ops::terms_of(*this, ops::values_of(find_converter(op_type)->convert(other)));
 }
 
@@ -34,7 +37,8 @@ Terms Call::convert_widened(Terms (*convert)(Call&)) {
 }
 
 std::optional<ops::Nibbles> Call::nibbles(size_t index) const {
-  return node_.nibbles.contains(index) ? std::optional(node_.nibbles.at(index)) : std::nullopt;
+  const auto& all = settings().nibbles;
+  return all.contains(index) ? std::optional(all.at(index)) : std::nullopt;
 }
 
 Term Call::integers_of(size_t index) const {
@@ -83,14 +87,14 @@ long double Call::scalar(size_t index) const {
   return graph::exact_value(tracer_.pinned((*this)[index].value()));
 }
 
-const Attribute& Call::attribute(std::string_view name) const {
+const Attribute& Attributes::attribute(std::string_view name) const {
   const auto found = node_.attributes.find(name);
   if (found == node_.attributes.end()) invalid("the attribute {} is missing", name);
   return found->second;
 }
 
 template <class Values>
-const Values& Call::values_of(std::string_view name, Values Attribute::*kind) const {
+const Values& Attributes::values_of(std::string_view name, Values Attribute::*kind) const {
   const Attribute& given = attribute(name);
   if ((given.*kind).empty() && !(given.floats.empty() && given.integers.empty() &&
                                  given.text.empty() && !given.tensor.present())) {
@@ -101,29 +105,29 @@ const Values& Call::values_of(std::string_view name, Values Attribute::*kind) co
 
 // A writer may leave out a number that is 0.
 
-int64_t Call::integer(std::string_view name, std::optional<int64_t> fallback) const {
+int64_t Attributes::integer(std::string_view name, std::optional<int64_t> fallback) const {
   if (fallback && !has(name)) return *fallback;
   const std::vector<int64_t>& values = values_of(name, &Attribute::integers);
   return values.empty() ? 0 : values[0];
 }
 
-float Call::real(std::string_view name, float fallback) const {
+float Attributes::real(std::string_view name, float fallback) const {
   if (!has(name)) return fallback;
   const std::vector<float>& values = values_of(name, &Attribute::floats);
   return values.empty() ? 0 : values[0];
 }
 
-int Call::axis(std::string_view name, std::optional<int64_t> fallback) const {
+int Attributes::axis(std::string_view name, std::optional<int64_t> fallback) const {
   const int64_t value = integer(name, fallback);
   expect(value >= -max_rank && value <= max_rank, name, "an axis", value);
   return static_cast<int>(value);
 }
 
-std::string_view Call::text(std::string_view name, std::string_view fallback) const {
+std::string_view Attributes::text(std::string_view name, std::string_view fallback) const {
   return has(name) ? std::string_view(values_of(name, &Attribute::text)) : fallback;
 }
 
-std::vector<int64_t> Call::integers(std::string_view name) const {
+std::vector<int64_t> Attributes::integers(std::string_view name) const {
   return has(name) ? values_of(name, &Attribute::integers) : std::vector<int64_t>();
 }
 

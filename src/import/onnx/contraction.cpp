@@ -1,25 +1,17 @@
 #include "core/strides.hpp"
-#include "foveal/ops/matmul.hpp"
-#include "import/onnx/call.hpp"
+#include "foveal/ops/movement.hpp"
+#include "import/onnx/composites.hpp"
 
 namespace foveal::onnx {
 
 namespace {
 
-void expect_floats(const Term& x) {
-  if (!is_float(x.type())) unsupported("products of {} matrices are not supported", x.type());
-}
-
-Terms matmul(Call& call) {
-  expect_floats(call[0]);
-  return {call[0].apply(MatMul{}, {call[1]})};
-}
+Terms matmul(Call& call) { return {matrix_product(call[0], call[1])}; }
 
 Terms gemm(Call& call) {
-  expect_floats(call[0]);
   const MatMul op{call.flag("transA") && call[0].rank() > 1, call.flag("transB"),
                   call.real("alpha", 1), call.real("beta", 1)};
-  return {call[0].apply(op, {call[1], op.beta != 0 ? call[2] : Term()})};
+  return {matrix_product(call[0], call[1], op, op.beta != 0 ? call[2] : Term())};
 }
 
 // A tensor with a letter for each axis. The axes under an ellipsis have digits.
@@ -33,6 +25,37 @@ struct Labelled {
     Dims order;
     for (const char label : wanted) order.push_back(static_cast<int64_t>(labels.find(label)));
     return term.transpose(order);
+  }
+
+  Size size_of(char label) const { return term.size(static_cast<int64_t>(labels.find(label))); }
+
+  // Leaves one axis for each label.
+  void take_diagonals(Call& call) {
+    for (int second = term.rank() - 1; second > 0; --second) {
+      const auto first = static_cast<int>(labels.find(labels[second]));
+      if (first == second) continue;
+      const Size side = term.size(first);
+      expect(term.size(second) == side, "equation", "axes of one size for a label", term.example());
+      Dims order = identity_order(term.rank());
+      std::rotate(order.begin() + first, order.begin() + second, order.begin() + second + 1);
+      Sizes merged = term.sizes().without(second);
+      merged[first] = side * side;
+      const Term places = ops::positions(call, side);
+      term = term.transpose(order).reshape(merged).apply(Gather{first},
+                                                         {places * places.like(side + 1)});
+      labels.erase(second, 1);
+    }
+  }
+
+  // An axis of size 1 broadcasts, which is as if it were not there.
+  void drop_axes_spread_by(const Labelled& other) {
+    for (int axis = term.rank() - 1; axis >= 0; --axis) {
+      const char label = labels[axis];
+      if (!other.has(label) || other.size_of(label) == size_of(label) || size_of(label) != 1)
+        continue;
+      term = term.squeeze(axis);
+      labels.erase(axis, 1);
+    }
   }
 
   // Sums away the axes whose labels are not among `needed`.
@@ -54,6 +77,8 @@ std::string spell_out(std::string labels, int64_t hidden) {
 }
 
 Labelled contract(Labelled a, Labelled b, const std::string& needed) {
+  a.drop_axes_spread_by(b);
+  b.drop_axes_spread_by(a);
   a.keep_only(needed + b.labels);
   b.keep_only(needed + a.labels);
   std::string batch;
@@ -75,16 +100,11 @@ Labelled contract(Labelled a, Labelled b, const std::string& needed) {
     shape.push_back(x.sizes().slice(split, x.rank()).product());
     return x.reshape(shape);
   };
-  expect_floats(left);
   const Term product =
-      as_matrices(left, rows.size()).apply(MatMul{}, {as_matrices(right, depth.size())});
+      matrix_product(as_matrices(left, rows.size()), as_matrices(right, depth.size()));
   Sizes shape = product.sizes().slice(0, product.rank() - 2);
-  for (const char label : rows) {
-    shape.push_back(a.term.size(static_cast<int64_t>(a.labels.find(label))));
-  }
-  for (const char label : columns) {
-    shape.push_back(b.term.size(static_cast<int64_t>(b.labels.find(label))));
-  }
+  for (const char label : rows) shape.push_back(a.size_of(label));
+  for (const char label : columns) shape.push_back(b.size_of(label));
   return {product.reshape(shape), batch + rows + columns};
 }
 
@@ -103,11 +123,8 @@ Terms einsum(Call& call) {
     rest.erase(0, written.size() + 1);
     const std::string labels = spell_out(written, input.rank() + 3 - std::ssize(written));
     expect(std::ssize(labels) == input.rank(), "equation", "a label per axis", equation);
-    if (std::any_of(labels.begin(), labels.end(),
-                    [&](char label) { return labels.find(label) != labels.rfind(label); })) {
-      unsupported("Einsum cannot take diagonals, as in \"{}\"", equation);
-    }
     operands.push_back({input, labels});
+    operands.back().take_diagonals(call);
     all += labels;
   }
 
@@ -148,7 +165,7 @@ Terms einsum(Call& call) {
 Converters contraction_converters() {
   return {
       {"Einsum", einsum, "equation"},
-      {"Gemm", gemm, "alpha beta transA transB"},
+      {"Gemm", gemm, "alpha beta broadcast transA transB"},
       {"MatMul", matmul},
   };
 }

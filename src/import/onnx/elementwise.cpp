@@ -18,9 +18,19 @@ Terms unary(Call& call) {
   return {call[0].apply(Kind)};
 }
 
+// Before opset 7, its axes may begin at any of the first operand's.
+Term second_operand(const Call& call) {
+  if (!call.flag("broadcast") || !call.has("axis") || call[1].elements() == 1) return call[1];
+  const int rank = call[0].rank() - resolve_axis(call.axis("axis"), call[0].rank());
+  Sizes shape = call[1].sizes();
+  expect(shape.rank() <= rank, "b", fmt::format("at most {} axes", rank), call[1].example());
+  shape.resize(rank, 1);
+  return call[1].reshape(shape);
+}
+
 template <B Kind>
 Terms binary(Call& call) {
-  return {call[0].apply(Kind, call[1])};
+  return {call[0].apply(Kind, second_operand(call))};
 }
 
 template <B Kind>
@@ -37,8 +47,32 @@ Terms mean(Call& call) {
   return {fold<B::add>(call)[0] / static_cast<double>(call.inputs().size())};
 }
 Terms identity(Call& call) { return {call[0]}; }
-Terms cast(Call& call) { return {call[0].cast(required_data_type(call.integer("to")))}; }
-Terms cast_like(Call& call) { return {call[0].cast(call[1].type())}; }
+
+Terms cast_to_small_type(Call& call) {
+  using R = ExponentRounding;
+  return {cast_to(
+      *call.settings().small_result, call[0], call.flag("saturate", true),
+      call.choice<R>("round_mode", {{"up", R::up}, {"down", R::down}, {"nearest", R::nearest}}))};
+}
+
+Terms cast(Call& call) {
+  if (call.settings().small_result != nullptr) return cast_to_small_type(call);
+  // Before opset 6, the type is named.
+  const std::string& name = call.attribute("to").text;
+  return {
+      call[0].cast(name.empty() ? required_data_type(call.integer("to")) : data_type_named(name))};
+}
+
+Terms cast_like(Call& call) {
+  if (call.settings().small_result != nullptr) return cast_to_small_type(call);
+  return {call[0].cast(call[1].type())};
+}
+
+Terms cast_bits(Call& call) {
+  const DataType type = required_data_type(call.integer("to"));
+  return {call[0].apply(BitCast{type == DataType::boolean ? DataType::u8 : type}).cast(type)};
+}
+
 Terms where(Call& call) { return {call[0].apply(Select{}, {call[1], call[2]})}; }
 Terms is_nan(Call& call) { return {call[0].apply(B::not_equal, call[0])}; }
 Terms mod(Call& call) {
@@ -86,6 +120,13 @@ Terms swish(Call& call) {
   if (alpha == 1) return {call[0].apply(U::silu)};
   const Term x = call[0].widened();
   return {(x * (x * alpha).apply(U::sigmoid)).cast(call[0].type())};
+}
+
+// The first input, activated, gates the second.
+template <Terms (*Activate)(Call&)>
+Terms gated(Call& call) {
+  expect(call[1].sizes() == call[0].sizes(), "b", "the shape of a", call[1].example());
+  return {Activate(call)[0] * call[1]};
 }
 
 Terms shrink(Call& call) {
@@ -157,7 +198,7 @@ Terms power(Call& call) {
       other == x.type() || (is_integer(x.type()) && is_integer(other)) ? x.type()
       : ops::is_compute_float(x.type()) && other != DataType::f64      ? DataType::f32
                                                                        : DataType::f64;
-  return {x.cast(common).apply(B::power, call[1].cast(common)).cast(x.type())};
+  return {x.cast(common).apply(B::power, second_operand(call).cast(common)).cast(x.type())};
 }
 
 Terms dropout(Call& call) {
@@ -173,6 +214,7 @@ Terms dropout(Call& call) {
 }  // namespace
 
 Converters elementwise_converters() {
+  constexpr std::string_view old_broadcast = "axis broadcast";
   return {
       {"Abs", unary<U::abs>},
       {"Acos", unary<U::acos>},
@@ -186,9 +228,11 @@ Converters elementwise_converters() {
       {"Cosh", unary<U::cosh>},
       {"Erf", unary<U::erf>},
       {"Exp", unary<U::exp>},
+      {"Expm1", unary<U::expm1>},
       {"Floor", unary<U::floor>},
       {"HardSwish", unary<U::hard_swish>},
       {"Log", unary<U::log>},
+      {"Log1p", unary<U::log1p>},
       {"Mish", unary<U::mish>},
       {"Neg", unary<U::negate>},
       {"Reciprocal", unary<U::reciprocal>},
@@ -203,26 +247,27 @@ Converters elementwise_converters() {
       {"Sqrt", unary<U::sqrt>},
       {"Tan", unary<U::tan>},
       {"Tanh", unary<U::tanh>},
-      {"Add", binary<B::add>},
-      {"And", binary<B::bitwise_and>},
+      {"Add", binary<B::add>, old_broadcast},
+      {"And", binary<B::bitwise_and>, old_broadcast},
       {"BitwiseAnd", binary<B::bitwise_and>},
       {"BitwiseOr", binary<B::bitwise_or>},
       {"BitwiseXor", binary<B::bitwise_xor>},
-      {"Div", binary<B::divide>},
-      {"Equal", binary<B::equal>},
-      {"Greater", binary<B::greater>},
+      {"Div", binary<B::divide>, old_broadcast},
+      {"Equal", binary<B::equal>, old_broadcast},
+      {"Greater", binary<B::greater>, old_broadcast},
       {"GreaterOrEqual", binary<B::greater_equal>},
-      {"Less", binary<B::less>},
+      {"Less", binary<B::less>, old_broadcast},
       {"LessOrEqual", binary<B::less_equal>},
-      {"Mul", binary<B::multiply>},
-      {"Or", binary<B::bitwise_or>},
+      {"Mul", binary<B::multiply>, old_broadcast},
+      {"Or", binary<B::bitwise_or>, old_broadcast},
       {"PRelu", prelu},
-      {"Sub", binary<B::subtract>},
-      {"Xor", binary<B::bitwise_xor>},
+      {"Sub", binary<B::subtract>, old_broadcast},
+      {"Xor", binary<B::bitwise_xor>, old_broadcast},
       {"Max", fold<B::maximum>},
       {"Min", fold<B::minimum>},
       {"Sum", sum},
       {"Mean", in_f32<mean>},
+      {"BitCast", cast_bits, "to"},
       {"BitShift", bit_shift, "direction"},
       {"BitwiseNot", invert},
       {"Not", invert},
@@ -232,6 +277,7 @@ Converters elementwise_converters() {
       {"Clip", clip, "max min"},
       {"Dropout", dropout, "is_test ratio seed"},
       {"Elu", elu, "alpha"},
+      {"GeGLU", in_f32<gated<gelu>>, "approximate"},
       {"Gelu", gelu, "approximate"},
       {"HardSigmoid", hard_sigmoid, "alpha beta"},
       {"Identity", identity},
@@ -239,9 +285,10 @@ Converters elementwise_converters() {
       {"IsNaN", is_nan},
       {"LeakyRelu", leaky_relu, "alpha"},
       {"Mod", mod, "fmod"},
-      {"Pow", power},
+      {"Pow", power, old_broadcast},
       {"Selu", in_f32<selu>, "alpha gamma"},
       {"Shrink", in_f32<shrink>, "bias lambd"},
+      {"SwiGLU", in_f32<gated<swish>>, "alpha"},
       {"Swish", swish, "alpha"},
       {"ThresholdedRelu", thresholded_relu, "alpha"},
       {"Where", where},

@@ -53,7 +53,9 @@ enum : uint32_t {
   floats = 7,
   ints = 8,
   strings = 9,
-  ref_attr_name = 21
+  tp = 14,
+  ref_attr_name = 21,
+  sparse_tensor = 22
 };
 }
 namespace tensor {
@@ -71,11 +73,17 @@ enum : uint32_t {
   data_location = 14
 };
 }
+namespace sparse_tensor {
+enum : uint32_t { values = 1, indices = 2, dims = 3 };
+}
 namespace value_info {
 enum : uint32_t { name = 1, type = 2 };
 }
 namespace type {
-enum : uint32_t { tensor_type = 1 };
+enum : uint32_t { tensor_type = 1, sequence_type = 4 };
+}
+namespace sequence_type {
+enum : uint32_t { elem_type = 1 };
 }
 namespace tensor_type {
 enum : uint32_t { elem_type = 1, shape = 2 };

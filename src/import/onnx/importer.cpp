@@ -5,6 +5,7 @@
 #include "core/limits.hpp"
 #include "graph/control_flow.hpp"
 #include "import/onnx/call.hpp"
+#include "import/onnx/outline.hpp"
 
 namespace foveal::onnx {
 
@@ -47,6 +48,17 @@ using Identity = std::array<std::string_view, 3>;
 
 Identity identity_of(const NodeProto& node) { return {node.domain, node.op_type, node.overload}; }
 
+bool is_among(std::string_view word, std::string_view words) {
+  return fmt::format(" {} ", words).find(fmt::format(" {} ", word)) != std::string::npos;
+}
+
+// The operators that take small types: those whose results have their first input's, and the rest.
+constexpr std::string_view moving_operators =
+    "Concat Expand Flatten Gather GatherElements GatherND Identity Reshape Slice Split Squeeze "
+    "Tile Transpose Unsqueeze";
+constexpr std::string_view converting_operators =
+    "Cast CastLike DequantizeLinear GatherBlockQuantized QuantizeLinear Shape Size";
+
 class Importer {
  public:
   Importer(const ModelProto& model, const Source& source) : model_(model), source_(source) {
@@ -70,21 +82,34 @@ class Importer {
       expect(!output.name.empty(), "output", "a name", "none");
       blueprint_.outputs.push_back(port_of(output, false));
       blueprint_.main.outputs.push_back(scope.find(output.name));
+      if (draft_.containers.contains(blueprint_.main.outputs.back())) refuse_container_port();
     }
     for (const auto& [key, text] : model_.metadata) blueprint_.metadata.emplace(key, text);
-    refuse_nibbles(blueprint_.main.outputs);
+    refuse_small_types(blueprint_.main.outputs);
     refuse_what_is_missing();
     if (graph.outputs.empty()) invalid("the model has no output");
     return std::move(blueprint_);
   }
 
  private:
-  // Only some operators read initializers of 4 bits.
-  void refuse_nibbles(const std::vector<int>& slots) {
+  void refuse_container_port() {
+    missing_types_.insert("sequences, maps and optionals as a model's inputs or outputs");
+  }
+
+  const SmallType* small_type_of(const Slots& slots, size_t index) const {
+    const auto found = index < slots.size() ? small_types_.find(slots[index]) : small_types_.end();
+    return found == small_types_.end() ? nullptr : found->second;
+  }
+
+  void note_small_type(const Slots& slots, const SmallType* type) {
     for (const int slot : slots) {
-      if (nibbles_.contains(slot)) {
-        missing_types_.insert(nibbles_.at(slot).is_signed ? "int4" : "uint4");
-      }
+      if (slot != graph::no_slot && type != nullptr) small_types_[slot] = type;
+    }
+  }
+
+  void refuse_small_types(const Slots& slots) {
+    for (const int slot : slots) {
+      if (small_types_.contains(slot)) missing_types_.emplace(small_types_.at(slot)->name);
     }
   }
 
@@ -108,7 +133,7 @@ class Importer {
   Port port_of(const ValueProto& value, bool needs_type) {
     Port port{std::string(value.name)};
     if (!value.is_tensor) {
-      missing_types_.insert("sequences, maps and optionals");
+      refuse_container_port();
     } else if ((needs_type || value.type != 0) && has_type(value.type)) {
       port.type = required_data_type(value.type);
     }
@@ -132,16 +157,18 @@ class Importer {
   }
 
   Tensor load(const TensorProto& tensor) {
-    return has_type(tensor.type) ? load_tensor(tensor, source_) : Tensor();
+    return find_small_type(tensor.type) != nullptr || has_type(tensor.type)
+               ? load_tensor(tensor, source_)
+               : Tensor();
   }
 
   void add_initializers(const GraphProto& graph, Scope& scope) {
-    if (graph.has_sparse_initializers) unsupported("sparse initializers are not supported");
     for (const TensorProto& tensor : graph.initializers) {
       const std::optional<ops::Nibbles> nibbles = nibbles_of(tensor);
       const int slot =
-          define(tensor.name, scope, nibbles ? load_tensor(tensor, source_) : load(tensor));
+          define(tensor.name, scope, nibbles ? load_nibbles(tensor, source_) : load(tensor));
       if (nibbles && slot != graph::no_slot) nibbles_.emplace(slot, *nibbles);
+      note_small_type({slot}, find_small_type(tensor.type));
     }
   }
 
@@ -176,27 +203,15 @@ class Importer {
       const std::string full_name =
           fmt::format("{}{}{}", node.domain, node.domain.empty() ? "" : ".", node.op_type);
       const Converter* converter = find_converter(full_name);
-      if (converter == nullptr || !converter->takes_nibbles) refuse_nibbles(inputs);
       if (converter != nullptr) {
         note_unknown_attributes(node, scope, converter->attributes);
-        return add_operator(*converter, node, name, inputs, scope);
+        return converter->outline != nullptr
+                   ? add_outline(*converter, node, name, inputs, scope)
+                   : add_operator(*converter, node, name, operands_for(*converter, name, inputs),
+                                  scope);
       }
       if (function != functions_.end()) {
         return add_call(*function->second, node, name, inputs, scope);
-      }
-      if (node.domain.empty() && node.op_type == "If") {
-        note_unknown_attributes(node, scope, "then_branch else_branch");
-        return add_branches(node, name, inputs, scope);
-      }
-      if (node.domain.empty() && node.op_type == "Loop") {
-        note_unknown_attributes(node, scope, "body");
-        return add_loop(node, name, inputs, scope);
-      }
-      if (node.domain.empty() && node.op_type == "Scan") {
-        note_unknown_attributes(node, scope,
-                                "body directions num_scan_inputs scan_input_axes "
-                                "scan_input_directions scan_output_axes scan_output_directions");
-        return add_scan(node, name, inputs, scope);
       }
       missing_operators_.insert(full_name);
       define_outputs(node, scope);
@@ -204,38 +219,121 @@ class Importer {
   }
 
   void note_unknown_attributes(const NodeProto& node, const Scope& scope, std::string_view known) {
-    const std::string list = fmt::format(" {} ", known);
     for (const AttributeProto& attribute : node.attributes) {
-      if (value_of(attribute, scope) != nullptr &&
-          list.find(fmt::format(" {} ", attribute.name)) == std::string::npos) {
+      if (value_of(attribute, scope) != nullptr && !is_among(attribute.name, known) &&
+          // A hint about memory, in the first opsets.
+          attribute.name != "consumed_inputs") {
         missing_attributes_.insert(fmt::format("{} of {}", attribute.name, node.op_type));
       }
     }
   }
 
-  void add_operator(const Converter& converter, const NodeProto& node, const std::string& name,
-                    const std::vector<int>& inputs, Scope& scope) {
+  // Integers of 4 bits are unpacked for the operators that do not do that themselves.
+  Slots operands_for(const Converter& converter, const std::string& name, Slots inputs) {
+    for (int& slot : inputs) {
+      if (converter.takes_nibbles || !nibbles_.contains(slot)) continue;
+      const int packed = std::exchange(slot, own_slots(name, 1)[0]);
+      note_small_type({slot}, small_types_.at(packed));
+      steps_->push_back(
+          {name,
+           {packed},
+           {slot},
+           [nibbles = nibbles_.at(packed)](graph::Tracer& tracer,
+                                           const std::vector<Value>& values) {
+             graph::Builder builder(tracer.ir());
+             return std::vector{ops::unpack_nibbles({builder, values[0]}, nibbles).value()};
+           }});
+    }
+    return inputs;
+  }
+
+  // Null unless the node's results have a small type.
+  const SmallType* small_result_of(const NodeProto& node,
+                                   const std::vector<AttributeProto>& attributes,
+                                   const Slots& inputs) {
+    const SmallType* type = is_among(node.op_type, moving_operators) ? small_type_of(inputs, 0)
+                            : node.op_type == "CastLike"             ? small_type_of(inputs, 1)
+                            : node.op_type == "QuantizeLinear"       ? small_type_of(inputs, 2)
+                                                                     : nullptr;
+    for (const AttributeProto& attribute : attributes) {
+      if (attribute.tensor) type = find_small_type(attribute.tensor->type);
+      if ((attribute.name != "output_dtype" && attribute.name != "to") ||
+          attribute.integers.empty() || attribute.integers[0] == 0) {
+        continue;
+      }
+      const bool converts = node.op_type == "Cast" || node.op_type == "QuantizeLinear";
+      type = converts ? find_small_type(attribute.integers[0]) : nullptr;
+      if (type == nullptr) has_type(attribute.integers[0]);
+    }
+    return type;
+  }
+
+  std::shared_ptr<NodeSettings> settings_of(const NodeProto& node,
+                                            const std::vector<AttributeProto>& attributes,
+                                            const Slots& inputs, const Scope& scope) {
     if (scope.opset == 0) invalid("the model declares no opset: it may be truncated");
     if (scope.opset > newest_opset) {
       unsupported("expected an opset of up to {}, got {}", newest_opset, scope.opset);
+    }
+    if (!is_among(node.op_type, moving_operators) &&
+        !is_among(node.op_type, converting_operators)) {
+      refuse_small_types(inputs);
     }
     auto settings =
         std::make_shared<NodeSettings>(NodeSettings{std::string(node.op_type), scope.opset});
     for (const std::string_view output : node.outputs) settings->outputs.push_back(!output.empty());
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (nibbles_.contains(inputs[i])) settings->nibbles.emplace(i, nibbles_.at(inputs[i]));
+      if (small_types_.contains(inputs[i])) settings->small_inputs.insert(i);
     }
-    for (const AttributeProto& attribute : attributes_of(node, scope)) {
+    for (const AttributeProto& attribute : attributes) {
       settings->attributes[std::string(attribute.name)] = {
           attribute.floats, attribute.integers, std::string(attribute.text),
           attribute.tensor ? load(*attribute.tensor) : Tensor(), attribute.texts};
-      if ((attribute.name == "output_dtype" ||
-           (node.op_type == "Cast" && attribute.name == "to")) &&
-          !attribute.integers.empty() && attribute.integers[0] != 0) {
-        has_type(attribute.integers[0]);
+    }
+    settings->small_result = small_result_of(node, attributes, inputs);
+    return settings;
+  }
+
+  void add_outline(const Converter& converter, const NodeProto& node, const std::string& name,
+                   const Slots& inputs, Scope& scope) {
+    const std::vector<AttributeProto> attributes = attributes_of(node, scope);
+    const int first_own_slot = static_cast<int>(blueprint_.slots.size());
+    const auto inliner = [&](const GraphProto& graph, const Slots& given) {
+      return add_subgraph(graph, given, scope);
+    };
+    Outline outline(draft_, name, settings_of(node, attributes, inputs, scope), attributes, inputs,
+                    inliner);
+    Slots results;
+    try {
+      results = converter.outline(outline);
+    } catch (const Error&) {
+      // It may be about what an unsupported operator gives.
+      refuse_what_is_missing();
+      throw;
+    }
+    // A subgraph may use the names of the node's own outputs, so those are declared afterwards.
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      const std::string_view output = node.outputs[i];
+      if (output.empty()) continue;
+      if (i >= results.size()) unsupported("output {} is not implemented", i);
+      if (!scope.slots.emplace(output, results[i]).second)
+        invalid("\"{}\" is defined twice", output);
+      if (results[i] >= first_own_slot) {
+        blueprint_.slots[results[i]].name = scope.prefix + std::string(output);
       }
     }
+  }
+
+  void add_operator(const Converter& converter, const NodeProto& node, const std::string& name,
+                    const std::vector<int>& inputs, Scope& scope) {
+    const auto settings = settings_of(node, attributes_of(node, scope), inputs, scope);
     const std::vector<int> outputs = define_outputs(node, scope);
+    if (node.op_type == "Identity" && !inputs.empty()) return add_move(name, inputs, outputs);
+    for (const int slot : inputs) {
+      expect(!draft_.containers.contains(slot), "inputs", "tensors", "a sequence or an optional");
+    }
+    note_small_type(outputs, settings->small_result);
     const std::optional<int> axis = counted_axis(*settings);
     // PyTorch's exporter searches a mask again for each use, and each search would end a trace.
     if (node.op_type == "NonZero" && inputs.size() == 1 && outputs.size() == 1) {
@@ -254,17 +352,16 @@ class Importer {
     if (axis) steps_->push_back({name, results, outputs, graph::trimming(*axis)});
   }
 
-  // For values that have no name in the file.
-  std::vector<int> own_slots(const std::string& node, size_t count) {
-    std::vector<int> slots;
-    while (slots.size() < count) {
-      slots.push_back(static_cast<int>(blueprint_.slots.size()));
-      blueprint_.slots.push_back({fmt::format("{}#{}", node, slots.back())});
-    }
-    return slots;
-  }
+  Slots own_slots(const std::string& node, size_t count) { return draft_.new_slots(node, count); }
 
   void add_move(const std::string& name, const std::vector<int>& from, const std::vector<int>& to) {
+    for (size_t i = 0; i < std::min(from.size(), to.size()); ++i) {
+      if (to[i] == graph::no_slot) continue;
+      note_small_type({to[i]}, small_type_of(from, i));
+      if (nibbles_.contains(from[i])) nibbles_[to[i]] = nibbles_.at(from[i]);
+      if (draft_.containers.contains(from[i]))
+        draft_.containers[to[i]] = draft_.containers.at(from[i]);
+    }
     steps_->push_back(
         {name, from, to,
          [](graph::Tracer& /*tracer*/, const std::vector<Value>& values) { return values; }});
@@ -296,143 +393,28 @@ class Importer {
     add_move(name, results, define_outputs(node, scope));
   }
 
-  static const GraphProto& subgraph(const std::vector<AttributeProto>& attributes,
-                                    std::string_view name) {
-    const AttributeProto* attribute = find_attribute(attributes, name);
-    if (attribute == nullptr || !attribute->graph) invalid("the attribute {} is missing", name);
-    return *attribute->graph;
-  }
-
-  // Appends a graph's nodes and outputs to `body`. `inputs` are the slots of its own.
-  void add_subgraph(const GraphProto& graph, const std::vector<int>& inputs, const Scope& scope,
-                    graph::Subgraph& body) {
+  // Adds a graph's nodes to the current steps. `inputs` are the slots of its own.
+  Slots add_subgraph(const GraphProto& graph, const Slots& inputs, const Scope& scope) {
     Scope inner{scope.opset, scope.arguments, scope.prefix, scope.depth + 1, &scope};
     if (inner.depth > max_nesting) unsupported("subgraphs nest more than {} deep", max_nesting);
     for (size_t i = 0; i < inputs.size(); ++i) inner.slots[graph.inputs[i].name] = inputs[i];
     add_initializers(graph, inner);
-    std::vector<graph::Step>* outer = std::exchange(steps_, &body.steps);
     for (const NodeProto& step : graph.nodes) add_node(step, inner);
-    steps_ = outer;
+    Slots outputs;
     for (const ValueProto& output : graph.outputs) {
       expect(!output.name.empty(), "output", "a name", "none");
-      body.outputs.push_back(inner.find(output.name));
-      refuse_nibbles({body.outputs.back()});
+      outputs.push_back(inner.find(output.name));
     }
-  }
-
-  // The last `lists` outputs of `graph` are the lists' entries. Returns the slots of all its
-  // results.
-  std::vector<int> add_loop_step(const std::string& name, const std::vector<int>& inputs,
-                                 graph::Subgraph body, const GraphProto& graph, size_t lists) {
-    graph::Step step{.name = name,
-                     .inputs = inputs,
-                     .outputs = own_slots(name, body.outputs.size() - 1),
-                     .kind = graph::Step::Kind::loop};
-    step.bodies.push_back(std::move(body));
-    for (const ValueProto& entry : std::span(graph.outputs).last(lists)) {
-      Shape shape(entry.dims.value_or(std::vector<int64_t>()));
-      std::replace(shape.begin(), shape.end(), any_size, int64_t{0});
-      shape.insert(0, 0);
-      step.empty_lists.emplace_back(data_type(entry.type).value_or(DataType::f32), shape);
-    }
-    return steps_->emplace_back(std::move(step)).outputs;
-  }
-
-  void add_loop(const NodeProto& node, const std::string& name, const std::vector<int>& inputs,
-                Scope& scope) {
-    const std::vector<AttributeProto> attributes = attributes_of(node, scope);
-    const GraphProto& graph = subgraph(attributes, "body");
-    if (inputs.size() < 2 || graph.inputs.size() != inputs.size() ||
-        graph.outputs.size() + 1 < inputs.size()) {
-      invalid("the body's inputs and outputs do not match the loop's");
-    }
-    graph::Subgraph body{own_slots(name, inputs.size())};
-    add_subgraph(graph, body.inputs, scope, body);
-    const size_t lists = graph.outputs.size() + 1 - inputs.size();
-    const std::vector<int> results = add_loop_step(name, inputs, std::move(body), graph, lists);
-    add_move(name, results, define_outputs(node, scope));
-  }
-
-  static std::vector<graph::ScanAxis> scan_axes(const std::vector<AttributeProto>& attributes,
-                                                std::string_view side, size_t count) {
-    const auto listed = [&](std::string_view what) {
-      const std::string name = fmt::format("scan_{}_{}", side, what);
-      const AttributeProto* given = find_attribute(attributes, name);
-      if (given == nullptr) return std::vector<int64_t>(count);
-      expect(given->integers.size() == count, name, fmt::format("{} values", count),
-             given->integers.size());
-      return given->integers;
-    };
-    const std::vector<int64_t> directions = listed("directions");
-    std::vector<graph::ScanAxis> axes;
-    for (const int64_t axis : listed("axes")) {
-      expect(std::abs(axis / 2) <= max_rank, "axes", "an axis", axis);
-      axes.push_back({static_cast<int>(axis), directions[axes.size()] != 0});
-    }
-    return axes;
-  }
-
-  // A loop whose body begins by taking an entry of each scanned input.
-  void add_scan(const NodeProto& node, const std::string& name, const std::vector<int>& inputs,
-                Scope& scope) {
-    if (scope.opset < 9) unsupported("Scan with a batch axis, as in opset 8, is not supported");
-    const std::vector<AttributeProto> attributes = attributes_of(node, scope);
-    const GraphProto& graph = subgraph(attributes, "body");
-    const AttributeProto* count = find_attribute(attributes, "num_scan_inputs");
-    const int64_t scanned = count != nullptr && !count->integers.empty() ? count->integers[0] : 0;
-    if (scanned < 1 || scanned > std::ssize(inputs) || graph.inputs.size() != inputs.size() ||
-        graph.outputs.size() + scanned < inputs.size()) {
-      invalid("the body's inputs and outputs do not match the scan's");
-    }
-    const size_t states = inputs.size() - scanned;
-    const std::vector<graph::ScanAxis> from = scan_axes(attributes, "input", scanned);
-    const std::vector<graph::ScanAxis> to =
-        scan_axes(attributes, "output", graph.outputs.size() - states);
-
-    std::vector<int> loop_inputs = {own_slots(name, 1)[0], graph::no_slot};
-    loop_inputs.insert(loop_inputs.end(), inputs.begin(), inputs.end() - scanned);
-    steps_->push_back(
-        {name, {inputs.end() - scanned, inputs.end()}, {loop_inputs[0]}, graph::scan_length(from)});
-    graph::Subgraph body{own_slots(name, loop_inputs.size())};
-    body.outputs = {body.inputs[1]};
-    std::vector<int> body_inputs(body.inputs.begin() + 2, body.inputs.end());
-    for (const graph::ScanAxis& along : from) {
-      const int whole = inputs[body_inputs.size()];
-      body_inputs.push_back(own_slots(name, 1)[0]);
-      body.steps.push_back(
-          {name, {whole, body.inputs[0]}, {body_inputs.back()}, graph::scan_entry(along)});
-    }
-    add_subgraph(graph, body_inputs, scope, body);
-    std::vector<int> results = add_loop_step(name, loop_inputs, std::move(body), graph, to.size());
-    for (size_t i = 0; i < to.size(); ++i) {
-      const int list = std::exchange(results[states + i], own_slots(name, 1)[0]);
-      steps_->push_back({name, {list}, {results[states + i]}, graph::scan_result(to[i])});
-    }
-    add_move(name, results, define_outputs(node, scope));
-  }
-
-  void add_branches(const NodeProto& node, const std::string& name, const std::vector<int>& inputs,
-                    Scope& scope) {
-    expect(inputs.size() == 1 && inputs[0] != graph::no_slot, "number of inputs", 1, inputs.size());
-    const std::vector<AttributeProto> attributes = attributes_of(node, scope);
-    graph::Step step{.name = name, .inputs = inputs, .kind = graph::Step::Kind::branch};
-    for (const char* which : {"then_branch", "else_branch"}) {
-      graph::Subgraph& body = step.bodies.emplace_back();
-      add_subgraph(subgraph(attributes, which), {}, scope, body);
-      expect(body.outputs.size() == node.outputs.size(), "number of a branch's outputs",
-             node.outputs.size(), body.outputs.size());
-    }
-    // A branch may use the names of the node's own outputs, so those are declared afterwards.
-    step.outputs = define_outputs(node, scope);
-    steps_->push_back(std::move(step));
+    refuse_small_types(outputs);
+    return outputs;
   }
 
   const ModelProto& model_;
   const Source& source_;
   std::map<Identity, const FunctionProto*> functions_;
-  graph::Blueprint blueprint_;
-  // Of the subgraph that is being read.
-  std::vector<graph::Step>* steps_ = &blueprint_.main.steps;
+  Draft draft_;
+  graph::Blueprint& blueprint_ = draft_.blueprint;
+  std::vector<graph::Step>*& steps_ = draft_.steps;
   size_t node_count_ = 0;
   size_t repeated_bytes_ = 0;
   std::set<std::string> missing_operators_;
@@ -440,6 +422,7 @@ class Importer {
   std::set<std::string> missing_types_;
   // By slot.
   std::map<int, ops::Nibbles> nibbles_;
+  std::map<int, const SmallType*> small_types_;
 };
 
 }  // namespace

@@ -4,26 +4,12 @@
 #include "foveal/ops/movement.hpp"
 #include "foveal/ops/rearrangement.hpp"
 #include "foveal/ops/selection.hpp"
-#include "import/onnx/call.hpp"
+#include "import/onnx/composites.hpp"
 #include "import/onnx/tensors.hpp"
 
 namespace foveal::onnx {
 
 namespace {
-
-// 0, 1, 2 and so on along one of `rank` axes.
-Term positions(Call& call, Size count, int axis = 0, int rank = 1) {
-  Sizes shape = Shape::filled(rank, 1);
-  shape[axis] = count;
-  return ops::positions(call, count).reshape(shape);
-}
-
-// Each index times `stride`. Looking it up checks its range, and counts a negative one from the
-// end.
-Term offsets(Call& call, const Term& indices, Size size, Size stride) {
-  const Term all = positions(call, size);
-  return (all * all.like(stride)).apply(Gather{}, {indices});
-}
 
 // x as a list, and the entries of it that the indices mean.
 struct Flat {
@@ -32,19 +18,8 @@ struct Flat {
 };
 
 Flat flatten_elements(Call& call) {
-  const Sizes x = call[0].sizes();
-  const auto stride_of = [&](int axis) { return x.slice(axis + 1, x.rank()).product(); };
-  const Term indices = call[1];
-  const int axis = resolve_axis(call.axis("axis", 0), x.rank());
-  expect(indices.rank() == x.rank(), "indices", "as many axes as the data", indices.example());
-  Term flat = offsets(call, indices, x[axis], stride_of(axis));
-  for (int other = 0; other < x.rank(); ++other) {
-    if (other != axis) {
-      flat = flat + offsets(call, positions(call, indices.size(other), other, x.rank()), x[other],
-                            stride_of(other));
-    }
-  }
-  return {call[0].reshape({x.product()}), flat};
+  const int axis = resolve_axis(call.axis("axis", 0), call[0].rank());
+  return {flattened(call[0]), element_offsets(call, call[0].sizes(), call[1], axis)};
 }
 
 Flat flatten_leading_axes(Call& call) {
@@ -59,9 +34,11 @@ Flat flatten_leading_axes(Call& call) {
   if (depth == 1) return {call[0], indices.squeeze(-1)};
   Term flat;
   for (int axis = 0; axis < depth; ++axis) {
-    const Term index = axis < batch ? positions(call, indices.size(axis), axis, indices.rank() - 1)
-                                    : indices.slice(-1, axis - batch, axis - batch + 1).squeeze(-1);
-    const Term offset = offsets(call, index, shape[axis], shape.slice(axis + 1, depth).product());
+    const Term index = axis < batch
+                           ? positions_along(call, indices.size(axis), axis, indices.rank() - 1)
+                           : indices.slice(-1, axis - batch, axis - batch + 1).squeeze(-1);
+    const Term offset =
+        checked_offsets(call, index, shape[axis], shape.slice(axis + 1, depth).product());
     flat = flat.present() ? flat + offset : offset;
   }
   const Sizes list = shape.slice(depth, shape.rank()).with(0, shape.slice(0, depth).product());
@@ -70,8 +47,27 @@ Flat flatten_leading_axes(Call& call) {
 
 Terms gather_from(const Flat& flat) { return {flat.list.apply(Gather{}, {flat.indices})}; }
 
+// Of each element and its updates. Integers are rounded down.
+Term scattered_means(const Flat& flat, const Term& updates) {
+  const DataType given = flat.list.type();
+  const DataType type = is_float(given)          ? flat.list.widened().type()
+                        : given == DataType::u64 ? given
+                                                 : DataType::i64;
+  const auto summed = [&](const Term& x, const Term& addends) {
+    return x.cast(type).apply(Scatter{0, ScatterKind::add}, {flat.indices, addends.cast(type)});
+  };
+  const auto ones = [](const Term& x) { return x.like(1).broadcast(x.sizes()); };
+  const Term sums = summed(flat.list, updates);
+  const Term counts = summed(ones(flat.list), ones(updates));
+  return ((is_float(type) ? sums : sums - sums.apply(BinaryKind::remainder, counts)) / counts)
+      .cast(given);
+}
+
 Terms scatter_into(const Flat& flat, const Call& call) {
   using enum ScatterKind;
+  if (call.text("reduction", "") == "mean") {
+    return {scattered_means(flat, call[2]).reshape(call[0].sizes())};
+  }
   const auto kind = call.choice<ScatterKind>(
       "reduction",
       {{"none", replace}, {"add", add}, {"mul", multiply}, {"min", minimum}, {"max", maximum}});
@@ -84,6 +80,39 @@ Terms gather_nd(Call& call) { return gather_from(flatten_leading_axes(call)); }
 Terms scatter_elements(Call& call) { return scatter_into(flatten_elements(call), call); }
 Terms scatter_nd(Call& call) { return scatter_into(flatten_leading_axes(call), call); }
 
+Terms tensor_scatter(Call& call) {
+  const Sizes cache = call[0].sizes();
+  const int axis = resolve_axis(call.axis("axis", -2), cache.rank());
+  expect(axis > 0, "axis", "another than the batch's", axis);
+  const Size room = cache[axis];
+  const Size length = call[1].size(axis);
+  expect(length <= room && call[1].sizes() == cache.without(axis).with(axis, length), "update",
+         "a part of the cache along the axis", call[1].example());
+  Term steps = ops::positions(call, length);
+  if (call[2].present()) steps = steps + call[2].cast(DataType::i64).reshape({cache[0], 1, 1});
+  if (call.choice<bool>("mode", {{"linear", false}, {"circular", true}})) {
+    steps = steps.apply(BinaryKind::remainder, steps.like(room));
+  }
+  const Sizes lines = {cache[0], cache.slice(1, axis).product(), 1};
+  const Size inner = cache.slice(axis + 1, cache.rank()).product();
+  const Term rows = ops::positions(call, lines.product()).reshape(lines) * steps.like(room) +
+                    checked_offsets(call, steps, room);
+  return {call[0]
+              .reshape({lines.product() * room, inner})
+              .apply(Scatter{}, {rows, call[1].reshape({lines[0], lines[1], length, inner})})
+              .reshape(cache)};
+}
+
+Terms reverse_sequence(Call& call) {
+  const int time = call.axis("time_axis", 0);
+  expect(call[0].rank() >= 2, "input", "two axes or more", call[0].example());
+  expect((time == 0 || time == 1) && call.axis("batch_axis", 1) == 1 - time, "time_axis",
+         "the one of 0 and 1 that is not the batch's", time);
+  Dims order = identity_order(call[0].rank());
+  std::swap(order[0], order[time]);
+  return {reversed_sequences(call, call[0].transpose(order), call[1]).transpose(order)};
+}
+
 Terms compress(Call& call) {
   const Term x = call.has("axis") ? call[0] : call[0].reshape({call[0].elements()});
   const int axis = call.axis("axis", 0);
@@ -94,7 +123,8 @@ Terms compress(Call& call) {
 
 // Column minus row, for each element of x's matrices.
 Term diagonals(Call& call) {
-  return positions(call, call[0].size(-1), 1, 2) - positions(call, call[0].size(-2), 0, 2);
+  return positions_along(call, call[0].size(-1), 1, 2) -
+         positions_along(call, call[0].size(-2), 0, 2);
 }
 
 Terms eye_like(Call& call) {
@@ -117,8 +147,8 @@ Terms one_hot(Call& call) {
   expect(depth >= 0 && depth <= INT32_MAX, "depth", "0 to 2^31 - 1", depth);
   const Term indices = call[0].cast(DataType::i64).unsqueeze(call.axis("axis", -1));
   const Term classes =
-      positions(call, static_cast<int64_t>(depth),
-                resolve_axis(call.axis("axis", -1), indices.rank()), indices.rank());
+      positions_along(call, static_cast<int64_t>(depth),
+                      resolve_axis(call.axis("axis", -1), indices.rank()), indices.rank());
   const Term hot =
       indices.apply(BinaryKind::equal, classes)
           .apply(BinaryKind::bitwise_or, indices.apply(BinaryKind::equal, classes + -depth));
@@ -130,8 +160,9 @@ Terms hardmax(Call& call) {
   const bool flat = call.opset() < 13;
   const Term x = flat ? call[0].apply(Flatten{call.axis("axis", 1)}) : call[0];
   const int axis = flat ? 1 : resolve_axis(call.axis("axis", -1), x.rank());
-  const Term hot = x.reduce(ReduceKind::arg_max, {axis})
-                       .apply(BinaryKind::equal, positions(call, x.size(axis), axis, x.rank()));
+  const Term hot =
+      x.reduce(ReduceKind::arg_max, {axis})
+          .apply(BinaryKind::equal, positions_along(call, x.size(axis), axis, x.rank()));
   return {hot.cast(x.type()).reshape(call[0].sizes())};
 }
 
@@ -146,9 +177,11 @@ Converters indexing_converters() {
       {"GatherND", gather_nd, "batch_dims"},
       {"Hardmax", hardmax, "axis"},
       {"OneHot", one_hot, "axis"},
+      {"ReverseSequence", reverse_sequence, "batch_axis time_axis"},
       {"Scatter", scatter_elements, "axis"},
       {"ScatterElements", scatter_elements, "axis reduction"},
       {"ScatterND", scatter_nd, "reduction"},
+      {"TensorScatter", tensor_scatter, "axis mode"},
       {"Trilu", triangle, "upper"},
   };
 }

@@ -2,8 +2,7 @@
 
 #include "foveal/ops/normalization.hpp"
 #include "foveal/ops/rearrangement.hpp"
-#include "foveal/ops/softmax.hpp"
-#include "import/onnx/call.hpp"
+#include "import/onnx/composites.hpp"
 #include "import/onnx/tensors.hpp"
 #include "ops/checks.hpp"
 
@@ -17,15 +16,32 @@ Terms softmax(Call& call) {
   const int axis = resolve_axis(call.axis("axis", call.opset() < 13 ? 1 : -1), x.rank());
   // Before opset 13, all axes from `axis` on count as one.
   if (call.opset() >= 13 || x.sizes().slice(axis + 1, x.rank()).product() == 1) {
-    return {x.apply(Softmax{.axis = axis, .log = Log})};
+    return {softmax_along(x, axis, Log)};
   }
-  return {x.apply(Flatten{axis}).apply(Softmax{.log = Log}).reshape(x.sizes())};
+  return {softmax_along(x.apply(Flatten{axis}), 1, Log).reshape(x.sizes())};
 }
 
 float epsilon_of(const Call& call) { return call.real("epsilon", 1e-5f); }
 
+// To broadcast along x's channels.
+Term by_channel(const Term& values, const Term& x) {
+  Sizes shape(x.rank() - 1, 1);
+  shape.at(0) = x.size(1);
+  return values.cast(x.type()).reshape(shape);
+}
+
+// No groups stand for one for each channel.
+Term normalized_groups(const Call& call, int64_t groups, const Term& scale, const Term& bias) {
+  const Term x = call[0];
+  if (x.type() != DataType::f64) return x.apply(GroupNorm{groups, epsilon_of(call)}, {scale, bias});
+  const Size count = groups > 0 ? groups : x.size(1);
+  const Term rows = x.reshape({x.size(0), count, x.sizes().without(0).product() / count});
+  return standardized(rows, {2}, epsilon_of(call)).reshape(x.sizes()) * by_channel(scale, x) +
+         by_channel(bias, x);
+}
+
 Terms batch_norm(Call& call) {
-  if (call.flag("training_mode") || call.wants_output(1)) {
+  if (call.flag("training_mode") || (call.wants_output(1) && !call.flag("is_test"))) {
     unsupported("BatchNormalization in training mode is not supported");
   }
   // Statistics per element, from opset 7, are those per channel of the flattened tensor.
@@ -34,12 +50,16 @@ Terms batch_norm(Call& call) {
                                       : call[0];
   Terms statistics;
   for (size_t i = 1; i < 5; ++i) statistics.push_back(call[i].reshape({call[i].elements()}));
-  return {x.apply(BatchNorm{epsilon_of(call)}, statistics).reshape(call[0].sizes())};
+  const auto each = [&](size_t i) { return by_channel(statistics[i], x); };
+  const Term result =
+      x.type() != DataType::f64
+          ? x.apply(BatchNorm{epsilon_of(call)}, statistics)
+          : (x - each(2)) / (each(3) + epsilon_of(call)).apply(UnaryKind::sqrt) * each(0) + each(1);
+  // A test of the first opsets may name the outputs for training.
+  return {result.reshape(call[0].sizes()), call[3], call[4], call[3], call[4]};
 }
 
-Terms instance_norm(Call& call) {
-  return {call[0].apply(GroupNorm{0, epsilon_of(call)}, {call[1], call[2]})};
-}
+Terms instance_norm(Call& call) { return {normalized_groups(call, 0, call[1], call[2])}; }
 
 Terms group_norm(Call& call) {
   const int64_t groups = call.integer("num_groups");
@@ -51,8 +71,7 @@ Terms group_norm(Call& call) {
                ? values
                : values.unsqueeze(1).broadcast({groups, channels / groups}).reshape({channels});
   };
-  return {call[0].apply(GroupNorm{groups, epsilon_of(call)},
-                        {per_channel(call[1]), per_channel(call[2])})};
+  return {normalized_groups(call, groups, per_channel(call[1]), per_channel(call[2]))};
 }
 
 // A second pass finds what the first rounded away, so that a flat map has its own value for a mean.
@@ -70,18 +89,20 @@ Terms layer_norm(Call& call) {
   const Term scale = call[1];
   const Term bias = call[2];
   Terms results;
-  if (broadcasts_to(scale.pinned_shape(), row) &&
+  const Dims axes = ops::axis_range(axis, x.rank());
+  const bool has_kernel = x.type() != DataType::f64;
+  if (has_kernel && scale.type() != DataType::f64 && broadcasts_to(scale.pinned_shape(), row) &&
       (!bias.present() || broadcasts_to(bias.pinned_shape(), row))) {
     const Term given = x.type() == scale.type() ? x : x.widened();
     results = {given.apply(op, {scale.broadcast(row), bias.present() ? bias.broadcast(row) : bias})
                    .cast(scale.type())};
   } else {
     const Term wide_scale = scale.widened();
-    const Term scaled = x.widened().apply(op).cast(wide_scale.type()) * wide_scale;
+    const Term plain = has_kernel ? x.widened().apply(op) : standardized(x, axes, op.epsilon, Rms);
+    const Term scaled = plain.cast(wide_scale.type()) * wide_scale;
     results = {(bias.present() ? scaled + bias.widened() : scaled).cast(scale.type())};
   }
   if (call.output_count() > 1) {
-    const Dims axes = ops::axis_range(axis, x.rank());
     const Term wide = x.cast(DataType::f32);
     const Term mean = exact_mean(wide, axes);
     const DataType stash = required_data_type(call.integer("stash_type", 1));
@@ -99,15 +120,22 @@ Terms lp_normalize(Call& call) {
   const int64_t p = call.integer("p", 2);
   expect(p == 1 || p == 2, "p", "1 or 2", p);
   // A row of zeros stays so.
-  if (p == 2) return {call[0].apply(L2Normalize{axis, FLT_MIN})};
-  const Term norm = call[0].apply(UnaryKind::abs).reduce(ReduceKind::sum, {axis});
+  if (p == 2 && call[0].type() != DataType::f64) return {call[0].apply(L2Normalize{axis, FLT_MIN})};
+  const Term norm = p == 1
+                        ? call[0].apply(UnaryKind::abs).reduce(ReduceKind::sum, {axis})
+                        : call[0].reduce(ReduceKind::sum_of_squares, {axis}).apply(UnaryKind::sqrt);
   return {call[0] /
           norm.apply(BinaryKind::equal, norm.like(0)).apply(Select{}, {norm.like(1), norm})};
 }
 
 Terms mean_variance_norm(Call& call) {
-  const Dims axes = call.has("axes") ? call.dims("axes") : Dims{0, 2, 3};
+  // Before opset 9, each image is normalised alone.
+  const Dims usual = call.opset() >= 9              ? Dims{0, 2, 3}
+                     : call.flag("across_channels") ? Dims{1, 2, 3}
+                                                    : Dims{2, 3};
+  const Dims axes = call.has("axes") ? call.dims("axes") : usual;
   const Term centred = call[0] - exact_mean(call[0], axes);
+  if (!call.flag("normalize_variance", true)) return {centred};
   return {centred /
           (centred.apply(UnaryKind::square).reduce(ReduceKind::mean, axes).apply(UnaryKind::sqrt) +
            call.real("epsilon", 1e-9f))};
@@ -129,7 +157,8 @@ Converters normalization_converters() {
       {"LayerNormalization", layer_norm<false>, "axis epsilon stash_type"},
       {"LogSoftmax", softmax<true>, "axis"},
       {"LpNormalization", in_f32<lp_normalize>, "axis p"},
-      {"MeanVarianceNormalization", in_f32<mean_variance_norm>, "axes epsilon"},
+      {"MeanVarianceNormalization", in_f32<mean_variance_norm>,
+       "across_channels axes epsilon normalize_variance"},
       {"RMSNormalization", layer_norm<true>, "axis epsilon stash_type"},
       {"Softmax", softmax<false>, "axis"},
   };

@@ -19,12 +19,18 @@ class Field {
   explicit Field(protozero::pbf_reader& reader) : reader_(reader) {}
 
   uint32_t number() const { return reader_.tag(); }
-  void skip() { reader_.skip(); }
+  void skip() { is_packed() ? void(bytes()) : reader_.skip(); }
 
   std::string_view bytes() {
     require(pbf_wire_type::length_delimited);
-    const protozero::data_view view = reader_.get_view();
-    return {view.data(), view.size()};
+    // protozero keeps only 32 bits of a length, which a graph with its weights may exceed.
+    const protozero::data_view rest = reader_.data();
+    const char* begin = rest.data();
+    const char* end = begin + rest.size();
+    const uint64_t length = protozero::decode_varint(&begin, end);
+    if (std::cmp_greater(length, end - begin)) throw protozero::end_of_buffer_exception();
+    reader_ = protozero::pbf_reader(begin + length, end - begin - length);
+    return {begin, length};
   }
   int64_t integer() {
     require(pbf_wire_type::varint);
@@ -98,11 +104,15 @@ void read_entry(std::string_view message, std::map<std::string_view, std::string
       find_bytes(message, tags::entry::value).value_or("");
 }
 
-ValueProto parse_value(std::string_view message) {
-  ValueProto value{find_bytes(message, tags::value_info::name).value_or("")};
-  const std::string_view type = find_bytes(message, tags::value_info::type).value_or("");
-  const std::optional<std::string_view> tensor = find_bytes(type, tags::type::tensor_type);
+ValueProto parse_type(std::string_view type) {
+  ValueProto value;
+  std::optional<std::string_view> tensor = find_bytes(type, tags::type::tensor_type);
   value.is_tensor = tensor || type.empty();
+  if (const std::optional<std::string_view> list = find_bytes(type, tags::type::sequence_type)) {
+    value.is_sequence = true;
+    tensor = find_bytes(find_bytes(*list, tags::sequence_type::elem_type).value_or(""),
+                        tags::type::tensor_type);
+  }
   if (!tensor) return value;
   value.type = static_cast<int>(find_integer(*tensor, tags::tensor_type::elem_type).value_or(0));
   if (const std::optional<std::string_view> shape = find_bytes(*tensor, tags::tensor_type::shape)) {
@@ -115,6 +125,29 @@ ValueProto parse_value(std::string_view message) {
     });
   }
   return value;
+}
+
+ValueProto parse_value(std::string_view message) {
+  ValueProto value = parse_type(find_bytes(message, tags::value_info::type).value_or(""));
+  value.name = find_bytes(message, tags::value_info::name).value_or("");
+  return value;
+}
+
+TensorProto parse_sparse_tensor(std::string_view message) {
+  TensorProto tensor;
+  std::vector<TensorProto>& parts = tensor.sparse_parts;
+  parts.resize(2);
+  for_each_field(message, [&](Field field) {
+    switch (field.number()) {
+      case tags::sparse_tensor::values: parts[0] = parse_tensor(field.bytes()); break;
+      case tags::sparse_tensor::indices: parts[1] = parse_tensor(field.bytes()); break;
+      case tags::sparse_tensor::dims: field.append_to(tensor.dims); break;
+      default: field.skip();
+    }
+  });
+  tensor.name = parts[0].name;
+  tensor.type = parts[0].type;
+  return tensor;
 }
 
 GraphProto parse_graph(std::string_view message, int depth);
@@ -130,6 +163,10 @@ AttributeProto parse_attribute(std::string_view message, int depth) {
       case tags::attribute::ints: field.append_to(attribute.integers); break;
       case tags::attribute::s: attribute.text = field.bytes(); break;
       case tags::attribute::t: attribute.tensor = parse_tensor(field.bytes()); break;
+      case tags::attribute::sparse_tensor:
+        attribute.tensor = parse_sparse_tensor(field.bytes());
+        break;
+      case tags::attribute::tp: attribute.type = parse_type(field.bytes()); break;
       case tags::attribute::g:
         attribute.graph = std::make_shared<GraphProto>(parse_graph(field.bytes(), depth + 1));
         break;
@@ -174,7 +211,9 @@ GraphProto parse_graph(std::string_view message, int depth) {
         break;
       case tags::graph::input: graph.inputs.push_back(parse_value(field.bytes())); break;
       case tags::graph::output: graph.outputs.push_back(parse_value(field.bytes())); break;
-      case tags::graph::sparse_initializer: graph.has_sparse_initializers = true; [[fallthrough]];
+      case tags::graph::sparse_initializer:
+        graph.initializers.push_back(parse_sparse_tensor(field.bytes()));
+        break;
       default: field.skip();
     }
   });

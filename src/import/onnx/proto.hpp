@@ -24,6 +24,20 @@ struct TensorProto {
   std::vector<int64_t> integers;
   bool is_external = false;
   std::map<std::string_view, std::string_view> external_data;
+  // A sparse tensor has none of those, but these two: its values, and their indices.
+  std::vector<TensorProto> sparse_parts;
+};
+
+struct ValueProto {
+  std::string_view name;
+  // Not a sequence, a map, an optional or a sparse tensor.
+  bool is_tensor = true;
+  // The rest is then of its entries.
+  bool is_sequence = false;
+  int type = 0;
+  // With −1 for sizes that are named or left open.
+  std::optional<std::vector<int64_t>> dims;
+  std::vector<std::string_view> dim_names;
 };
 
 struct AttributeProto {
@@ -36,6 +50,7 @@ struct AttributeProto {
   std::vector<std::string> texts;
   std::optional<TensorProto> tensor;
   std::shared_ptr<GraphProto> graph;
+  ValueProto type;
   // In the file.
   size_t bytes = 0;
 };
@@ -50,22 +65,11 @@ struct NodeProto {
   std::vector<AttributeProto> attributes;
 };
 
-struct ValueProto {
-  std::string_view name;
-  // Not a sequence, a map, an optional or a sparse tensor.
-  bool is_tensor = true;
-  int type = 0;
-  // With −1 for sizes that are named or left open.
-  std::optional<std::vector<int64_t>> dims;
-  std::vector<std::string_view> dim_names;
-};
-
 struct GraphProto {
   std::vector<NodeProto> nodes;
   std::vector<TensorProto> initializers;
   std::vector<ValueProto> inputs;
   std::vector<ValueProto> outputs;
-  bool has_sparse_initializers = false;
 };
 
 struct FunctionProto {

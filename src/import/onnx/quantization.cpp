@@ -22,7 +22,7 @@ class Scaling {
       : call_(call), index_(scale), axis_(axis), block_(block) {}
 
   Term dequantize(const Term& x) const {
-    if (const std::optional<Quantization> known = fixed(x)) {
+    if (const std::optional<Quantization> known = is_float(x.type()) ? std::nullopt : fixed(x)) {
       return x.apply(Reinterpret{*known}).cast(DataType::f32);
     }
     const Term stored = x.cast(DataType::f32);
@@ -40,13 +40,23 @@ class Scaling {
     if (const std::optional<Quantization> known = fixed(x); known && precision == DataType::f32) {
       return real.apply(Cast{type, *known}).apply(Reinterpret{});
     }
-    const Term steps = (real / spread(call_[index_], x).cast(precision))
-                           .cast(DataType::f32)
-                           .apply(UnaryKind::round);
-    return (zero_point().present() ? steps + spread(zero_point(), x) : steps).cast(type);
+    return steps_of(real, true).cast(type);
+  }
+
+  Term quantize(const Term& x, const SmallType& type, DataType precision) const {
+    const Term steps = steps_of(x.cast(precision), type.is_integer());
+    if (!type.is_integer()) return cast_to(type, steps, call_.flag("saturate", true));
+    return steps.apply(Unary{UnaryKind::clip, type.lowest(), type.largest()}).cast(type.carrier());
   }
 
  private:
+  // In f32, from the zero point on.
+  Term steps_of(const Term& x, bool rounds) const {
+    Term steps = (x / spread(call_[index_], x).cast(x.type())).cast(DataType::f32);
+    if (rounds) steps = steps.apply(UnaryKind::round);
+    return zero_point().present() ? steps + spread(zero_point(), x) : steps;
+  }
+
   Term zero_point() const { return call_.integers_of(index_ + 1); }
 
   // None unless both are constants that a Quantization can hold.
@@ -99,16 +109,24 @@ Term real_input(Call& call, size_t index, int64_t axis = 0) {
   return Scaling(call, index + 1, axis).dequantize(call[index]);
 }
 
+// Scales of a small type count as f32.
+DataType scale_type(const Call& call) {
+  return call.settings().small_inputs.contains(1) ? DataType::f32 : call[1].type();
+}
+
 Terms quantize_linear(Call& call) {
   const auto type_or = [&](std::string_view name, DataType fallback) {
     return call.integer(name, 0) != 0 ? required_data_type(call.integer(name)) : fallback;
   };
   // Earlier opsets leave it open, and ONNX Runtime then divides in f32.
   const DataType usual =
-      call.opset() >= 23 && is_float(call[1].type()) ? call[1].type() : DataType::f32;
-  return {
-      Scaling(call, 1, call.axis("axis", 1), call.integer("block_size", 0))
-          .quantize(call[0], type_or("output_dtype", DataType::u8), type_or("precision", usual))};
+      call.opset() >= 23 && is_float(call[1].type()) ? scale_type(call) : DataType::f32;
+  const Scaling scaling(call, 1, call.axis("axis", 1), call.integer("block_size", 0));
+  const DataType precision = type_or("precision", usual);
+  const SmallType* small = call.settings().small_result;
+  return {small != nullptr
+              ? scaling.quantize(call[0], *small, precision)
+              : scaling.quantize(call[0], type_or("output_dtype", DataType::u8), precision)};
 }
 
 Terms dequantize_linear(Call& call) {
@@ -122,10 +140,11 @@ Terms dequantize_linear(Call& call) {
         {call[1].cast(DataType::f32),
          zero_points.present() ? zero_points.cast(DataType::f32) : zero_points});
   };
-  const Term real = block > 0 && call[1].elements() != 1
+  const Term real = block > 0 && call[1].elements() != 1 && is_integer(call[0].type())
                         ? in_blocks()
-                        : Scaling(call, 1, axis).dequantize(call.integers_of(0));
-  return {real.cast(type != 0 ? required_data_type(type) : call[1].type())};
+                        : Scaling(call, 1, axis, is_float(call[0].type()) ? block : 0)
+                              .dequantize(call.integers_of(0));
+  return {real.cast(type != 0 ? required_data_type(type) : scale_type(call))};
 }
 
 Terms dynamic_quantize_linear(Call& call) { return call[0].apply_all(ops::DynamicQuantize{}); }

@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "foveal/ops/rearrangement.hpp"
 #include "import/onnx/call.hpp"
 #include "ops/checks.hpp"
 
@@ -55,13 +56,52 @@ Terms position(Call& call) {
       Kind, {call.axis("axis", 0)}, call.flag("keepdims", true), call.flag("select_last_index")})};
 }
 
-Terms cumulative_sum(Call& call) {
+int cumulative_axis(const Call& call) {
   const std::vector<int64_t> axis = call.integers(1);
   expect(axis.size() == 1, "axis", "one value", axis.size());
-  return {call[0]
-              .apply(CumulativeSum{resolve_axis(axis[0], call[0].rank()), call.flag("exclusive"),
-                                   call.flag("reverse")})
-              .cast(call[0].type())};
+  return resolve_axis(axis[0], call[0].rank());
+}
+
+Terms cumulative_sum(Call& call) {
+  return {
+      call[0]
+          .apply(CumulativeSum{cumulative_axis(call), call.flag("exclusive"), call.flag("reverse")})
+          .cast(call[0].type())};
+}
+
+// Each round doubles how far back the totals reach.
+Term running_totals(Term x, int axis, Term (*combine)(const Term&, const Term&)) {
+  const Size length = x.size(axis);
+  for (int64_t reach = 1; length > reach; reach *= 2) {
+    x = ops::join_along(axis, {x.slice(axis, 0, reach), combine(x.slice(axis, 0, length - reach),
+                                                                x.slice(axis, reach, length))});
+  }
+  return x;
+}
+
+Terms cumulative_product(Call& call) {
+  const int axis = cumulative_axis(call);
+  const auto directed = [&](const Term& x) {
+    return call.flag("reverse") ? x.apply(Reverse{{axis}}) : x;
+  };
+  Term x = directed(call[0]);
+  if (call.flag("exclusive")) {
+    Sizes amounts(2 * size_t(x.rank()));
+    amounts[2 * size_t(axis)] = 1;
+    x = x.pad(amounts, PadMode::constant, 1).slice(axis, 0, x.size(axis));
+  }
+  return {directed(running_totals(x, axis, ops::operator*))};
+}
+
+Term log_add_exp(const Term& a, const Term& b) {
+  // Equal infinities have no difference.
+  const Term gap = a.apply(BinaryKind::equal, b).apply(Select{}, {a.like(0), a - b});
+  return a.apply(BinaryKind::maximum, b) +
+         gap.apply(UnaryKind::abs).apply(UnaryKind::negate).apply(UnaryKind::softplus);
+}
+
+Terms cumulative_log_sum_exp(Call& call) {
+  return {running_totals(call[0], resolve_axis(call.axis("axis", 0), call[0].rank()), log_add_exp)};
 }
 
 }  // namespace
@@ -71,7 +111,9 @@ Converters reduction_converters() {
   return {
       {"ArgMax", position<ReduceKind::arg_max>, "axis keepdims select_last_index"},
       {"ArgMin", position<ReduceKind::arg_min>, "axis keepdims select_last_index"},
+      {"CumProd", in_f32<cumulative_product>, "exclusive reverse"},
       {"CumSum", cumulative_sum, "exclusive reverse"},
+      {"LogCumSumExp", in_f32<cumulative_log_sum_exp>, "axis"},
       {"ReduceL1", reduction<l1>, axes},
       {"ReduceL2", reduction<l2>, axes},
       {"ReduceLogSum", reduction<log_sum>, axes},

@@ -1,9 +1,11 @@
 #include <cmath>
 
 #include "core/strides.hpp"
+#include "foveal/ops/movement.hpp"
+#include "foveal/ops/regions.hpp"
 #include "foveal/ops/resize.hpp"
 #include "foveal/ops/roi_align.hpp"
-#include "import/onnx/call.hpp"
+#include "import/onnx/composites.hpp"
 #include "ops/size_options.hpp"
 
 namespace foveal::onnx {
@@ -42,12 +44,43 @@ Resize resize_settings(const Call& call) {
   return op;
 }
 
+constexpr int64_t unit_scale = ops::bits_of(1.0);
+// In f32.
+constexpr int64_t max_exact_size = 1 << 24;
+
 // The sizes of a Resize, and its scales as the bits of doubles, if it has any.
 struct Target {
   Sizes shape;
   Sizes scales = {};
 
-  Term of(const Term& x, Resize op) const {
+  Term of(Call& call, const Term& x, const Resize& op) const {
+    const bool has_kernel =
+        x.type() == DataType::f32 || (size_of(x.type()) <= 2 && x.type() != DataType::boolean);
+    if (has_kernel || op.coordinates == CoordinateMode::crop) return by_kernel(x, op);
+    // Any other type is resized axis by axis, as f32 positions or weights are.
+    const bool picks = op.interpolation == Interpolation::nearest;
+    Term result = picks ? x : x.cast(DataType::f64);
+    for (int axis = 0; axis < x.rank(); ++axis) {
+      const Size length = x.size(axis);
+      if (length == shape[axis] && (scales.empty() || scales[axis] == unit_scale)) continue;
+      if (length > max_exact_size) unsupported("an axis of {} is too long to resize", x.example());
+      const Term places = ops::positions(call, length, DataType::f32).unsqueeze(0);
+      const Term given =
+          picks ? places
+                : places.apply(BinaryKind::equal, places.reshape({length, 1})).cast(DataType::f32);
+      const Target line{{given.size(0), shape[axis]},
+                        scales.empty() ? Sizes() : Sizes{unit_scale, scales[axis]}};
+      const Term resized = line.by_kernel(given, op);
+      Dims order = identity_order(x.rank());
+      std::swap(order[axis], order[x.rank() - 1]);
+      result = picks ? result.apply(Gather{axis}, {resized.squeeze(0).cast(DataType::i64)})
+                     : matrix_product(result.transpose(order), resized.cast(DataType::f64))
+                           .transpose(order);
+    }
+    return result.cast(x.type());
+  }
+
+  Term by_kernel(const Term& x, Resize op) const {
     op.shape = Shape::filled(shape.rank(), 0);
     op.scales.resize(scales.size());
     Sizes options = shape;
@@ -56,9 +89,11 @@ struct Target {
   }
 };
 
-constexpr int64_t unit_scale = ops::bits_of(1.0);
-
 Sizes given_scales(const Call& call) {
+  if (call.has("height_scale")) {
+    return {unit_scale, unit_scale, ops::bits_of(call.real("height_scale", 1)),
+            ops::bits_of(call.real("width_scale", 1))};
+  }
   if (!call.has("scales")) return call.reals_in(call.opset() < 11 ? 1 : 2);
   Sizes scales;
   for (const float scale : call.attribute("scales").floats) {
@@ -74,10 +109,10 @@ int64_t to_size(double length) {
 
 // In f32, where a scale such as 0.7 still gives a whole number.
 Size scaled_size(Size size, Size scale) {
-  constexpr int64_t max_exact = 1 << 24;
   const double factor = ops::real_of(scale.known().value_or(0));
-  if (factor >= 1 && factor <= max_exact && factor == std::floor(factor)) {
-    if (const Size whole = size * static_cast<int64_t>(factor); whole <= max_exact) return whole;
+  if (factor >= 1 && factor <= max_exact_size && factor == std::floor(factor)) {
+    if (const Size whole = size * static_cast<int64_t>(factor); whole <= max_exact_size)
+      return whole;
   }
   return Size::computed("scaled", {size, scale}, [](std::span<const int64_t> pair) {
     return to_size(static_cast<float>(pair[0]) * static_cast<float>(ops::real_of(pair[1])));
@@ -113,7 +148,7 @@ Target target_of_sizes(const Call& call, const Dims& axes, const Sizes& sizes, c
 }
 
 // Before opset 11, positions round up along the axes that shrink, and down along the others.
-Term old_nearest(const Term& x, const Resize& op, Target growing) {
+Term old_nearest(Call& call, const Term& x, const Resize& op, Target growing) {
   Target shrinking = growing;
   for (size_t axis = 0; axis < growing.scales.size(); ++axis) {
     const bool grows = growing.scales[axis] >= unit_scale;
@@ -122,7 +157,7 @@ Term old_nearest(const Term& x, const Resize& op, Target growing) {
   }
   Resize up = op;
   up.rounding = NearestRounding::ceil;
-  return growing.of(shrinking.shape == x.sizes() ? x : shrinking.of(x, up), op);
+  return growing.of(call, shrinking.shape == x.sizes() ? x : shrinking.of(call, x, up), op);
 }
 
 Terms resize(Call& call) {
@@ -149,8 +184,9 @@ Terms resize(Call& call) {
     for (int i = 0; i < axes.size(); ++i) op.region[axes[i]] = {region[i], region[i + axes.size()]};
   }
   const bool is_old = call.opset() < 11 && !call.has("nearest_mode");
-  return {is_old && op.interpolation == Interpolation::nearest ? old_nearest(call[0], op, target)
-                                                               : target.of(call[0], op)};
+  return {is_old && op.interpolation == Interpolation::nearest
+              ? old_nearest(call, call[0], op, target)
+              : target.of(call, call[0], op)};
 }
 
 Terms roi_align(Call& call) {
@@ -170,17 +206,24 @@ Terms roi_align(Call& call) {
                                                  call[1].cast(DataType::f32)})})};
 }
 
+Terms max_roi_pool(Call& call) {
+  const Dims size = call.dims("pooled_shape");
+  expect(size.size() == 2, "pooled_shape", "a height and a width", size);
+  return {call[0].apply(RoiPool{{size[0], size[1]}, call.real("spatial_scale", 1)}, {call[1]})};
+}
+
 }  // namespace
 
 Converters resampling_converters() {
   return {
+      {"MaxRoiPool", max_roi_pool, "pooled_shape spatial_scale"},
       {"Resize", resize,
        "antialias axes coordinate_transformation_mode cubic_coeff_a exclude_outside "
        "extrapolation_value keep_aspect_ratio_policy mode nearest_mode"},
       {"RoiAlign", roi_align,
        "coordinate_transformation_mode mode output_height output_width sampling_ratio "
        "spatial_scale"},
-      {"Upsample", resize, "mode scales"},
+      {"Upsample", resize, "height_scale mode scales width_scale"},
   };
 }
 

@@ -1,9 +1,11 @@
 // What ONNX Runtime's optimizer has fused is spelled out again, for the passes to fuse their way.
 
+#include <cfloat>
+
 #include "foveal/ops/matmul.hpp"
 #include "foveal/ops/movement.hpp"
 #include "foveal/ops/normalization.hpp"
-#include "import/onnx/call.hpp"
+#include "import/onnx/composites.hpp"
 
 namespace foveal::onnx {
 
@@ -31,24 +33,42 @@ Terms fused_matmul(Call& call) {
     return call[input].transpose(order);
   };
   const MatMul op{call.flag("transA"), call.flag("transB"), call.real("alpha", 1)};
-  return {operand(0, "transBatchA").apply(op, {operand(1, "transBatchB")})};
+  return {matrix_product(operand(0, "transBatchA"), operand(1, "transBatchB"), op)};
+}
+
+// With the parameters that the node has for it.
+Unary fused_activation_of(const Call& call, std::optional<float> alpha, std::optional<float> beta) {
+  using enum UnaryKind;
+  return call.choice<Unary>("activation",
+                            {{"", {identity}},
+                             {"Clip", {clip, alpha.value_or(-FLT_MAX), beta.value_or(FLT_MAX)}},
+                             {"Elu", {elu, alpha.value_or(1)}},
+                             {"HardSigmoid", {hard_sigmoid, alpha.value_or(0), beta.value_or(0)}},
+                             {"HardSwish", {hard_swish}},
+                             {"LeakyRelu", {leaky_relu, alpha.value_or(0.01f)}},
+                             {"Relu", {relu}},
+                             {"Sigmoid", {sigmoid}},
+                             {"Softplus", {softplus}},
+                             {"Tanh", {tanh}},
+                             {"ThresholdedRelu", {thresholded_relu, alpha.value_or(1)}}});
 }
 
 Terms fused_gemm(Call& call) {
-  const float alpha = call.real("activation_alpha", 0);
-  const float beta = call.real("activation_beta", 0);
-  using enum UnaryKind;
-  const auto activation = call.choice<Unary>(
-      "activation", {{"", {identity}},
-                     {"Elu", {elu, call.real("activation_alpha", 1)}},
-                     {"HardSigmoid", {hard_sigmoid, alpha, beta}},
-                     {"LeakyRelu", {leaky_relu, call.real("activation_alpha", 0.01f)}},
-                     {"Relu", {relu}},
-                     {"Sigmoid", {sigmoid}},
-                     {"Softplus", {softplus}},
-                     {"Tanh", {tanh}},
-                     {"ThresholdedRelu", {thresholded_relu, call.real("activation_alpha", 1)}}});
-  return {call.convert_as("Gemm", call.inputs())[0].apply(activation)};
+  const auto given = [&](std::string_view name) {
+    return call.has(name) ? std::optional(call.real(name, 0)) : std::nullopt;
+  };
+  return {call.convert_as("Gemm", call.inputs())[0].apply(
+      fused_activation_of(call, given("activation_alpha"), given("activation_beta")))};
+}
+
+Terms fused_convolution(Call& call) {
+  const auto given = [&](size_t index) -> std::optional<float> {
+    if (!call.has("activation_params")) return std::nullopt;
+    const std::vector<float>& all = call.attribute("activation_params").floats;
+    return index < all.size() ? std::optional(all[index]) : std::nullopt;
+  };
+  const Term sums = call.convert_as("Conv", {call[0], call[1], call[2]})[0];
+  return {plus(sums, call[3]).apply(fused_activation_of(call, given(0), given(1)))};
 }
 
 void refuse_statistics(const Call& call, std::initializer_list<size_t> outputs) {
@@ -94,6 +114,8 @@ Converters runtime_fusions_converters() {
       {"com.microsoft.BiasGelu", biased<UnaryKind::gelu>},
       {"com.microsoft.EmbedLayerNormalization", embed_layer_norm, "epsilon mask_index_type"},
       {"com.microsoft.FastGelu", biased<UnaryKind::gelu_tanh>},
+      {"com.microsoft.FusedConv", fused_convolution,
+       "activation activation_params auto_pad dilations group kernel_shape pads strides"},
       {"com.microsoft.FusedGemm", fused_gemm,
        "activation activation_alpha activation_beta activation_gamma alpha beta transA transB"},
       {"com.microsoft.FusedMatMul", fused_matmul, "alpha transA transB transBatchA transBatchB"},

@@ -19,14 +19,20 @@ Terms concat(Call& call) {
   if (!std::all_of(parts.begin(), parts.end(), is_empty_vector)) {
     std::erase_if(parts, is_empty_vector);
   }
-  return {ops::join_along(call.axis("axis"), parts)};
+  return {ops::join_along(call.opset() < 4 ? call.axis("axis", 1) : call.axis("axis"), parts)};
 }
 
 Terms flatten(Call& call) { return {call[0].apply(Flatten{call.axis("axis", 1)})}; }
 Terms transpose(Call& call) { return {call[0].apply(Transpose{call.dims("perm")})}; }
 Terms tile(Call& call) {
-  if (call[2].present()) unsupported("Tile with an axis, as before opset 6, is not supported");
-  return {call[0].tile(call.sizes_in(1))};
+  if (!call[2].present()) return {call[0].tile(call.sizes_in(1))};
+  // Before opset 6, it repeats along one axis.
+  const Sizes count = call.sizes_in(1);
+  const std::vector<int64_t> axis = call.integers(2);
+  expect(count.size() == 1 && axis.size() == 1, "tiles and axis", "one value each", count);
+  Sizes repeats(call[0].rank(), 1);
+  repeats[resolve_axis(axis[0], call[0].rank())] = count[0];
+  return {call[0].tile(repeats)};
 }
 Terms expand(Call& call) {
   return {call[0].broadcast(broadcast_sizes(call[0].sizes(), call.sizes_in(1)))};
@@ -58,7 +64,7 @@ Terms constant(Call& call) {
   }
   if (call.has("value_int")) return {call.term(Tensor::scalar(call.integer("value_int")))};
   if (call.has("value_ints")) return {call.term(vector_of(call.integers("value_ints")))};
-  return {call.term(call.attribute("value").tensor)};
+  return {call.term(call.attribute(call.has("sparse_value") ? "sparse_value" : "value").tensor)};
 }
 
 Terms constant_of_shape(Call& call) {
@@ -126,7 +132,7 @@ Terms split(Call& call) {
 }
 
 Terms pad(Call& call) {
-  const Sizes listed = call.sizes_in("pads", 1);
+  const Sizes listed = call.sizes_in(call.has("paddings") ? "paddings" : "pads", 1);
   const int rank = call[0].rank();
   const Dims axes = call[3].present() ? Dims(call.integers(3)) : identity_order(rank);
   expect(listed.rank() == 2 * axes.size(), "number of pads", 2 * axes.size(), listed.size());
@@ -181,12 +187,12 @@ Converters shape_converters() {
   return {
       {"CenterCropPad", center_crop_pad, "axes"},
       {"Concat", concat, "axis"},
-      {"Constant", constant, "value value_float value_floats value_int value_ints"},
+      {"Constant", constant, "sparse_value value value_float value_floats value_int value_ints"},
       {"ConstantOfShape", constant_of_shape, "value"},
       {"DepthToSpace", move_blocks<DepthToSpace>, "blocksize mode"},
       {"Expand", expand},
       {"Flatten", flatten, "axis"},
-      {"Pad", pad, "mode pads value"},
+      {"Pad", pad, "mode paddings pads value"},
       {"Range", range, "stash_type"},
       {"Reshape", reshape, "allowzero shape"},
       {"Shape", shape, "end start"},

@@ -6,6 +6,10 @@
 #include "core/arithmetic.hpp"
 #include "core/bools.hpp"
 #include "core/mapped_file.hpp"
+#include "foveal/ops/movement.hpp"
+#include "foveal/ops/rearrangement.hpp"
+#include "graph/folding.hpp"
+#include "import/onnx/small_types.hpp"
 
 namespace foveal::onnx {
 
@@ -89,6 +93,73 @@ Tensor from_list(const std::vector<T>& values, const TensorInfo& info) {
   return tensor;
 }
 
+std::string context_of(const TensorProto& proto) {
+  return fmt::format("tensor \"{}\"", proto.name);
+}
+
+Tensor stored_values(const TensorProto& proto, const TensorInfo& info, const Source& source) {
+  Tensor tensor = proto.is_external ? from_external(proto, info, source)
+                  : proto.raw_data  ? from_bytes(*proto.raw_data, info, source.release_pages)
+                  : info.type == DataType::f32 ? from_list(proto.floats, info)
+                  : info.type == DataType::f64 ? from_list(proto.doubles, info)
+                                               : from_list(proto.integers, info);
+  normalize_bools(tensor);
+  return tensor;
+}
+
+// The bytes that hold codes of that many bits, the first in the lowest.
+Tensor stored_codes(const TensorProto& proto, int bits, const Source& source) {
+  const int64_t count = TensorInfo(DataType::u8, Shape(proto.dims)).elements();
+  return stored_values(proto, {DataType::u8, {ceil_div(count * bits, 8)}}, source);
+}
+
+Tensor from_codes(const TensorProto& proto, const SmallType& type, const Source& source) {
+  const bool is_listed = !proto.is_external && !proto.raw_data;
+  const int step = is_listed && 8 % type.bits != 0 ? 8 : type.bits;
+  const Tensor stored = stored_codes(proto, step, source);
+  std::vector<float> values;
+  while (std::ssize(values) < 1 << type.bits) {
+    values.push_back(type.value_of(static_cast<int>(values.size())));
+  }
+  const Tensor table =
+      graph::evaluate(Cast{type.carrier()}, {Tensor::from(values, {std::ssize(values)})})[0];
+  Tensor tensor({type.carrier(), Shape(proto.dims)});
+  const auto look_up = [&]<class Word>(Word) {
+    const auto* bytes = stored.data<const uint8_t>();
+    const auto* from = reinterpret_cast<const Word*>(table.raw_data());
+    auto* to = reinterpret_cast<Word*>(tensor.raw_data());
+    for (int64_t i = 0, count = tensor.elements(); i < count; ++i) {
+      const int64_t first = i * step;
+      const int both = bytes[first / 8] | bytes[(first + step - 1) / 8] << 8;
+      to[i] = from[(both >> first % 8) & ((1 << type.bits) - 1)];
+    }
+  };
+  type.is_integer() ? look_up(uint8_t{}) : look_up(uint16_t{});
+  return tensor;
+}
+
+// Each index is an offset, or a row of coordinates.
+Tensor from_sparse(const TensorProto& proto, const Source& source) {
+  const Tensor values = load_tensor(proto.sparse_parts[0], source);
+  const Tensor indices = load_tensor(proto.sparse_parts[1], source);
+  const TensorInfo dense(values.type(), Shape(proto.dims));
+  const Shape range = indices.rank() == 2 ? dense.shape : Shape{dense.elements()};
+  const int64_t count = values.elements();
+  expect(indices.type() == DataType::i64 && indices.elements() == count * range.size(), "indices",
+         "i64 for each value", indices.info());
+  std::vector<int64_t> offsets(count);
+  for (int64_t i = 0; i < indices.elements(); ++i) {
+    const int64_t index = indices.data<const int64_t>()[i];
+    const int64_t size = range[i % range.size()];
+    expect(index >= 0 && index < size, "indices", fmt::format("0 to {}", size - 1), index);
+    offsets[i / range.size()] = offsets[i / range.size()] * size + index;
+  }
+  const Tensor zeros = graph::evaluate(Fill{{dense.elements()}, 0, dense.type}, {})[0];
+  return graph::evaluate(Scatter{},
+                         {zeros, Tensor::from(offsets, {count}), values.reshaped({count})})[0]
+      .reshaped(dense.shape);
+}
+
 }  // namespace
 
 std::optional<DataType> data_type(int64_t onnx_type) {
@@ -108,37 +179,40 @@ DataType required_data_type(int64_t onnx_type) {
 }
 
 std::string type_name(int64_t onnx_type) {
-  const std::map<int64_t, std::string> names = {{0, "undefined"},     {8, "string"},
-                                                {14, "complex64"},    {15, "complex128"},
-                                                {17, "float8e4m3fn"}, {18, "float8e4m3fnuz"},
-                                                {19, "float8e5m2"},   {20, "float8e5m2fnuz"},
-                                                {21, "uint4"},        {22, "int4"},
-                                                {23, "float4e2m1"},   {24, "float8e8m0"},
-                                                {25, "uint2"},        {26, "int2"}};
+  if (const SmallType* small = find_small_type(onnx_type)) return std::string(small->name);
+  const std::map<int64_t, std::string> names = {
+      {0, "undefined"}, {8, "string"}, {14, "complex64"}, {15, "complex128"}};
   return names.contains(onnx_type) ? names.at(onnx_type) : fmt::format("number {}", onnx_type);
 }
 
+DataType data_type_named(std::string_view name) {
+  static constexpr std::array<std::string_view, 14> names = {
+      "UNDEFINED", "FLOAT",  "UINT8", "INT8",    "UINT16", "INT16",  "INT32",
+      "INT64",     "STRING", "BOOL",  "FLOAT16", "DOUBLE", "UINT32", "UINT64"};
+  const auto number = std::find(names.begin(), names.end(), name) - names.begin();
+  expect(number < std::ssize(names), "to", "the name of a type", name);
+  return required_data_type(number);
+}
+
 std::optional<ops::Nibbles> nibbles_of(const TensorProto& proto) {
-  enum { uint4 = 21, int4 };
-  if (proto.type != uint4 && proto.type != int4) return std::nullopt;
-  return ops::Nibbles{Shape(proto.dims), proto.type == int4};
+  const SmallType* type = find_small_type(proto.type);
+  if (type == nullptr || !type->is_integer() || type->bits != 4 || !proto.sparse_parts.empty()) {
+    return std::nullopt;
+  }
+  return ops::Nibbles{Shape(proto.dims), type->carrier() == DataType::i8};
 }
 
 Tensor load_tensor(const TensorProto& proto, const Source& source) {
-  return in_context(fmt::format("tensor \"{}\"", proto.name), [&] {
-    const bool is_packed = nibbles_of(proto).has_value();
-    const TensorInfo declared(is_packed ? DataType::u8 : required_data_type(proto.type),
-                              Shape(proto.dims));
-    const TensorInfo info =
-        is_packed ? TensorInfo(DataType::u8, {ceil_div(declared.elements(), 2)}) : declared;
-    Tensor tensor = proto.is_external ? from_external(proto, info, source)
-                    : proto.raw_data  ? from_bytes(*proto.raw_data, info, source.release_pages)
-                    : info.type == DataType::f32 ? from_list(proto.floats, info)
-                    : info.type == DataType::f64 ? from_list(proto.doubles, info)
-                                                 : from_list(proto.integers, info);
-    normalize_bools(tensor);
-    return tensor;
+  return in_context(context_of(proto), [&] {
+    if (!proto.sparse_parts.empty()) return from_sparse(proto, source);
+    if (const SmallType* small = find_small_type(proto.type))
+      return from_codes(proto, *small, source);
+    return stored_values(proto, {required_data_type(proto.type), Shape(proto.dims)}, source);
   });
+}
+
+Tensor load_nibbles(const TensorProto& proto, const Source& source) {
+  return in_context(context_of(proto), [&] { return stored_codes(proto, 4, source); });
 }
 
 }  // namespace foveal::onnx

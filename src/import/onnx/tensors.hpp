@@ -15,8 +15,10 @@ std::optional<DataType> data_type(int64_t onnx_type);
 // Throws for those.
 DataType required_data_type(int64_t onnx_type);
 std::string type_name(int64_t onnx_type);
+// From its name in onnx.proto, as in "FLOAT".
+DataType data_type_named(std::string_view name);
 
-// None unless it is a type of 4-bit integers.
+// None unless it is a dense tensor of 4-bit integers.
 std::optional<ops::Nibbles> nibbles_of(const TensorProto& proto);
 
 // Where a model came from.
@@ -28,7 +30,9 @@ struct Source {
   FunctionRef<void()> release_pages;
 };
 
-// Copies the values out, so that the file can go. Those of 4 bits stay a list of their bytes.
+// Copies the values out, so that the file can go. A small type's are put in its carrier.
 Tensor load_tensor(const TensorProto& proto, const Source& source);
+// The same for one that has nibbles_of(), as a list of its bytes.
+Tensor load_nibbles(const TensorProto& proto, const Source& source);
 
 }  // namespace foveal::onnx
