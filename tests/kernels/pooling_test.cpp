@@ -49,6 +49,27 @@ TEST_P(PoolingTest, RandomGeometry) {
   }
 }
 
+TEST_P(PoolingTest, WideWindowsOnFewChannels) {
+  for (int round = 0; round < 60; ++round) {
+    const int64_t rank = 1 + round % 2;
+    Pooling op{random.pick({PoolingKind::max, PoolingKind::average, PoolingKind::l2}),
+               random.dims(rank, 7, 11),
+               random.dims(rank, 1, 2),
+               Padding(rank),
+               random.dims(rank, 1, 2),
+               random.flip(),
+               random.flip(),
+               false,
+               random.pick({Layout::nchw, Layout::nhwc})};
+    for (auto& amounts : op.padding) amounts = {random.integer(0, 9), random.integer(0, 9)};
+    Shape shape = rank == 1 ? Shape{random.integer(2000, 5000)} : Shape{22, random.integer(30, 60)};
+    shape.insert(op.layout == Layout::nchw ? 0 : shape.size(), random.integer(1, 3));
+    shape.insert(0, random.integer(1, 2));
+    check(op, {random.tensor({random.pick({DataType::f32, DataType::f16}), shape})},
+          {.absolute = 1e-6, .relative = 1e-6});
+  }
+}
+
 TEST_P(PoolingTest, MaxOfThreeAtEveryEdge) {
   for (int round = 0; round < 3 * longest_tail; ++round) {
     const Pooling op{.window = {random.integer(1, 3), 3},

@@ -1,7 +1,11 @@
 #include "ops/pooling.hpp"
+
+#include <cmath>
+
 #include "cpu/engines/convolution_setup.hpp"
 #include "cpu/engines/sliding_rows.hpp"
 #include "cpu/families.hpp"
+#include "cpu/kernels/reduce.hpp"
 
 namespace foveal::cpu {
 
@@ -69,10 +73,163 @@ class PoolingOperator final : public Kernel {
   PoolingKernel kernel_;
 };
 
+// The axes down and across a map that has no depth. A single column counts as a row.
+std::array<ops::SlidingAxis, 2> plane_axes(const Request& request) {
+  const ops::SlidingWindow axes =
+      ops::sliding_window(request.options<Pooling>(), request.inputs[0]);
+  if (request.inputs[0].rank() == 3) return {axes[2], axes[1]};
+  return {axes[1], axes[2]};
+}
+
+bool is_faster_in_two_passes(const Request& request) {
+  const auto& op = request.options<Pooling>();
+  const TensorInfo& x = request.inputs[0];
+  if (op.indices || x.rank() > 4 || !is_float(x.type) || x.elements() == 0) return false;
+  // In vector loads for each row of the result. A pass costs a few more, to store and to finish.
+  constexpr double pass_cost = 4;
+  constexpr double row_cost = 100;
+  constexpr double least_gain = 2;
+  const auto [down, across] = plane_axes(request);
+  const auto number = [](int64_t count) { return static_cast<double>(count); };
+  const double channels = number(ops::MapView(x, op.layout).channels);
+  const double lanes = number(lanes_of(isa_of(request)));
+  const double direct = number(across.output) * std::ceil(channels / lanes) *
+                        (number(down.window) * number(across.window) + pass_cost);
+  const double reach = number(across.reach(across.output));
+  const double passes = channels / lanes *
+                        (reach * (number(down.window) + pass_cost) +
+                         (reach - number(across.span() - 1)) * (number(across.window) + pass_cost));
+  const double picks = across.stride > 1 ? number(across.output) * channels : 0;
+  return least_gain * (passes + picks + row_cost) < direct;
+}
+
+// Reduces down the window's rows into a line, and then along that line. Vectors run through pixels
+// and channels alike, so this suits wide windows and few channels.
+class SeparablePooling final : public Kernel {
+ public:
+  explicit SeparablePooling(Request& request)
+      : op_(request.options<Pooling>()),
+        down_(plane_axes(request)[0]),
+        across_(plane_axes(request)[1]) {
+    for (Argument* map : {request.inputs.data(), request.outputs.data()}) {
+      want_f32(*map);
+      want_order(*map, channels_last_order(map->rank(), op_.layout));
+    }
+    const ops::MapView x(request.inputs[0], op_.layout);
+    batch_ = x.batch;
+    channels_ = x.channels;
+    const auto& kernels = kernels_for<ReduceKernels>(request);
+    const ReduceKind kind = op_.kind == PoolingKind::max ? ReduceKind::max : ReduceKind::sum;
+    first_pass_ =
+        kernels.down_columns(op_.kind == PoolingKind::l2 ? ReduceKind::sum_of_squares : kind);
+    second_pass_ = kernels.down_columns(kind);
+    // Long enough that little of a line is made again for the next.
+    block_ =
+        std::min(across_.output,
+                 ceil_div(std::max(line_floats / channels_, 4 * across_.span()), across_.stride));
+    line_ = reserve<float>(across_.reach(block_) * channels_, workers_of(request));
+    results_ = reserve<float>(across_.stride > 1 ? across_.reach(block_) * channels_ : 0,
+                              workers_of(request));
+  }
+
+  void run(const RunContext& context) const override {
+    const int64_t blocks = ceil_div(across_.output, block_);
+    const double cost = 0.03 * static_cast<double>(across_.reach(block_) * channels_) *
+                        static_cast<double>(down_.window + across_.window);
+    parallel_for(context.executor, batch_ * down_.output * blocks, cost,
+                 [&](Window window, int worker) {
+                   for (int64_t index = window.begin; index < window.end; ++index) {
+                     const int64_t first = index % blocks * block_;
+                     pool(context, index / blocks,
+                          {first, std::min(first + block_, across_.output)}, worker);
+                   }
+                 });
+  }
+
+ private:
+  // A line stays in the L1 cache.
+  static constexpr int64_t line_floats = 4096;
+
+  int64_t counted(const ops::SlidingAxis& axis, int64_t position) const {
+    return std::max<int64_t>(
+        op_.count_padding ? axis.taps_within_padding(position) : axis.taps_inside(position).size(),
+        1);
+  }
+
+  // `row` counts through the results of all images.
+  void reduce_down(const float* x, int64_t row, Window pixels, float* line) const {
+    const int64_t y = row % down_.output;
+    const Window taps = down_.taps_inside(y);
+    const int64_t start = across_.start(pixels.begin);
+    const int64_t reach = across_.reach(pixels.size());
+    const int64_t begin = taps.size() > 0 ? std::clamp<int64_t>(-start, 0, reach) : reach;
+    const int64_t end = std::clamp(across_.input - start, begin, reach);
+    const float neutral = op_.kind == PoolingKind::max ? -HUGE_VALF : 0;
+    std::fill(line, line + begin * channels_, neutral);
+    std::fill(line + end * channels_, line + reach * channels_, neutral);
+    if (begin == end) return;
+    const int64_t top =
+        row / down_.output * down_.input + down_.start(y) + taps.begin * down_.dilation;
+    first_pass_({x + (top * across_.input + start + begin) * channels_,
+                 down_.dilation * across_.input * channels_, taps.size(), (end - begin) * channels_,
+                 line + begin * channels_, 1, 1, false});
+  }
+
+  void pool(const RunContext& context, int64_t row, Window pixels, int worker) const {
+    float* line = line_.in(context, worker);
+    reduce_down(context.input<float>(0), row, pixels, line);
+    float* out = context.output<float>() + (row * across_.output + pixels.begin) * channels_;
+    float* all = across_.stride > 1 ? results_.in(context, worker) : out;
+    const bool averages = op_.kind == PoolingKind::average;
+    const int64_t divisor = averages ? counted(down_, row % down_.output) * across_.window : 1;
+    second_pass_({line, across_.dilation * channels_, across_.window,
+                  ((pixels.size() - 1) * across_.stride + 1) * channels_, all, 1,
+                  1 / static_cast<float>(divisor), false});
+    for (int64_t channel = 0; channel < channels_ && across_.stride > 1; ++channel) {
+      for (int64_t i = 0; i < pixels.size(); ++i) {
+        out[i * channels_ + channel] = all[i * across_.stride * channels_ + channel];
+      }
+    }
+    if (averages) correct_edges(pixels, out);
+    if (op_.kind == PoolingKind::l2) {
+      std::transform(out, out + pixels.size() * channels_, out,
+                     [](float sum) { return std::sqrt(sum); });
+    }
+  }
+
+  // For the windows of which fewer columns count.
+  void correct_edges(Window pixels, float* out) const {
+    const auto corrects = [&](int64_t pixel) {
+      const int64_t columns = counted(across_, pixel);
+      float* values = out + (pixel - pixels.begin) * channels_;
+      const float factor = static_cast<float>(across_.window) / static_cast<float>(columns);
+      for (int64_t i = 0; i < channels_; ++i) values[i] *= factor;
+      return columns != across_.window;
+    };
+    int64_t left = pixels.begin;
+    while (left < pixels.end && corrects(left)) ++left;
+    int64_t right = pixels.end - 1;
+    while (right > left && corrects(right)) --right;
+  }
+
+  Pooling op_;
+  ops::SlidingAxis down_;
+  ops::SlidingAxis across_;
+  int64_t batch_ = 0;
+  int64_t channels_ = 0;
+  // Of a row of the result, in pixels.
+  int64_t block_ = 0;
+  ReduceKernel first_pass_ = nullptr;
+  ReduceKernel second_pass_ = nullptr;
+  Scratch<float> line_;
+  Scratch<float> results_;
+};
+
 }  // namespace
 
 Implementations pooling_implementations() {
-  return {implement<Pooling, PoolingOperator>("simd", has_countable_pixels)};
+  return {implement<Pooling, SeparablePooling>("separable", is_faster_in_two_passes),
+          implement<Pooling, PoolingOperator>("simd", has_countable_pixels)};
 }
 
 }  // namespace foveal::cpu
