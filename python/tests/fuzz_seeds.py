@@ -56,6 +56,7 @@ def save_models_of_other_tests():
 
     fv.Model = record
     names = ["tflite", "onnx_import", "quantized", "sequences", "free_axes"]
+    names += ["onnx_containers", "onnx_operators", "onnx_wrapped_nodes"]
     pytest.main(["-q", "-k", "not opencl", *(str(TESTS / f"test_{name}.py") for name in names)])
 
 

@@ -2,6 +2,7 @@ import re
 import subprocess
 
 import foveal as fv
+import model_operators
 import operator_table
 import pytest
 from conftest import CHECKOUT
@@ -14,6 +15,11 @@ PAGES = sorted([*CHECKOUT.glob("*.md"), *CHECKOUT.glob("docs/*.md")])
 def test_the_operator_table_is_current(opencl):
     page = operator_table.PAGE.read_text(encoding="utf-8")
     assert page == operator_table.current_page(), "run python/tests/operator_table.py"
+
+
+def test_the_lists_of_model_operators_are_current():
+    page = model_operators.PAGE.read_text(encoding="utf-8")
+    assert page == model_operators.current_page(), "run python/tests/model_operators.py"
 
 
 def test_the_migration_guide_names_real_functions():

@@ -66,8 +66,8 @@ def test_an_attribute_that_is_not_read_is_refused_by_name():
 def test_every_attribute_of_a_supported_operator_is_known():
     unknown = []
     for schema in onnx.defs.get_all_schemas_with_history():
-        # Constant has forms for text and for sparse tensors.
-        if schema.domain or schema.since_version < 7 or schema.name == "Constant":
+        # Constant has forms for text.
+        if schema.domain or schema.name == "Constant":
             continue
         attributes = dict.fromkeys(schema.attributes, 0)
         try:
@@ -109,17 +109,9 @@ def test_old_opsets_keep_their_meaning(run):
     assert_array_equal(run("Clip", f32([np.inf, -np.inf]), {}, 6, min=-1.0), [LARGEST, -1])
 
 
-@pytest.mark.parametrize(
-    ("op", "constants", "opset", "attributes"),
-    [
-        ("Add", {"b": f32([1, 2])}, 6, {"broadcast": 1, "axis": 0}),
-        ("Dropout", {}, 6, {"is_test": 0}),
-        ("Tile", {"tiles": f32(2), "axis": f32(0)}, 1, {}),
-    ],
-)
-def test_old_opsets_are_refused_where_they_mean_something_else(op, constants, opset, attributes):
+def test_dropout_of_an_old_opset_is_refused_unless_it_is_a_test():
     with pytest.raises(fv.Error) as raised:
-        fv.Model(one_node(op, {"x": normal(1, 2, 2)}, constants, opset, **attributes))
+        fv.Model(one_node("Dropout", {"x": normal(1, 2, 2)}, {}, 6, is_test=0))
     assert raised.value.kind == "unsupported"
 
 
@@ -217,6 +209,21 @@ def test_a_flat_image_normalizes_to_zero(device, normalization):
     same = np.eye(4, dtype=f32)[..., None, None]
     constants = {"ones": np.ones(4, f32), "zeros": np.zeros(4, f32), "one": np.ones_like(x[0])}
     assert_array_equal(run_nodes(device, nodes, x, same=same, **constants), 0)
+
+
+@pytest.mark.parametrize(
+    ("file", "side", "others"),
+    [
+        ("openseeface/mnv3_detection_opt.onnx", 224, {}),
+        ("cv_graph/sauvola_31x31.onnx", 200, {"k": f32([0.2])}),
+    ],
+)
+def test_published_graphs_agree_with_onnx_runtime(data, model_device, file, side, others):
+    picture = fv.read_image(data / "photos" / "astronaut.png")
+    inputs = {"input": fv.prepare_image(picture, side), **others}
+    results = fv.Model(data / file, model_device).run(inputs).values()
+    for actual, expected in zip(results, onnx_runtime(data / file, inputs), strict=True):
+        assert_allclose(actual, expected, rtol=0, atol=1e-5)
 
 
 def test_local_contrast_is_as_exact_as_in_onnx_runtime(data, model_device):

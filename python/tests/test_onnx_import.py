@@ -178,13 +178,13 @@ def test_functions_are_inlined_with_their_attributes():
 
 
 def test_all_unsupported_operators_are_listed_at_load():
-    hidden = branch(node("Det", ["x"], ["d"]))
+    hidden = branch(node("StringSplit", ["x"], ["d"]))
     nodes = [
         node("Magic", ["x"], ["m"], domain="com.example"),
         node("If", ["m"], ["y"], then_branch=hidden, else_branch=hidden),
     ]
     with pytest.raises(
-        fv.Error, match=r"unsupported operators: Det, com\.example\.Magic"
+        fv.Error, match=r"unsupported operators: StringSplit, com\.example\.Magic"
     ) as raised:
         fv.Model(onnx_model(nodes, {"x": X}).SerializeToString())
     assert raised.value.kind == "unsupported"

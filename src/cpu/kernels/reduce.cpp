@@ -120,17 +120,36 @@ struct DownColumnsOf {
     }
   }
 
+  // Sums of pairs round less than a running sum, and wait less for each other.
+  template <int Rows, class Count>
+  static HWY_INLINE Floats pairwise(const T* x, int64_t stride, Count count) {
+    if constexpr (Rows == 1) {
+      const Floats v = load(x, count);
+      return kind == Kind::sum_of_squares ? v * v : v;
+    } else {
+      return Fold<kind>::merge(pairwise<Rows / 2>(x, stride, count),
+                               pairwise<Rows / 2>(x + Rows / 2 * stride, stride, count));
+    }
+  }
+
   template <int Vectors, class Count>
   static HWY_INLINE void values(const ReduceBlock& block, int64_t column, Count count) {
     Fold<kind> folds[Vectors];
     for (int64_t start = 0; start < block.length; start += plain_terms) {
-      for (int64_t i = start; i < lesser(block.length, start + plain_terms); ++i) {
+      const int64_t end = lesser(block.length, start + plain_terms);
+      int64_t i = start;
+      const auto take = [&](auto rows) FOVEAL_INLINE {
+        const T* x = static_cast<const T*>(block.x) + i * block.x_stride + column;
         FOVEAL_UNROLL
         for (int v = 0; v < Vectors; ++v) {
-          folds[v].take(load(
-              static_cast<const T*>(block.x) + i * block.x_stride + column + v * lanes, count));
+          folds[v].part = Fold<kind>::merge(folds[v].part,
+                                            pairwise<rows>(x + v * lanes, block.x_stride, count));
         }
-      }
+        i += rows;
+      };
+      while (i + 4 <= end) take(std::integral_constant<int, 4>{});
+      if (i + 2 <= end) take(std::integral_constant<int, 2>{});
+      if (i < end) take(std::integral_constant<int, 1>{});
       FOVEAL_UNROLL
       for (Fold<kind>& fold : folds) fold.settle();
     }

@@ -71,6 +71,13 @@ Terms scatter_into(const Flat& flat, const Call& call) {
   const auto kind = call.choice<ScatterKind>(
       "reduction",
       {{"none", replace}, {"add", add}, {"mul", multiply}, {"min", minimum}, {"max", maximum}});
+  if (flat.list.type() == DataType::boolean && kind != replace) {
+    const Scatter op{0, kind == add || kind == maximum ? maximum : minimum};
+    return {flat.list.cast(DataType::u8)
+                .apply(op, {flat.indices, call[2].cast(DataType::u8)})
+                .cast(DataType::boolean)
+                .reshape(call[0].sizes())};
+  }
   return {flat.list.apply(Scatter{0, kind}, {flat.indices, call[2]}).reshape(call[0].sizes())};
 }
 

@@ -129,10 +129,7 @@ Terms lp_normalize(Call& call) {
 }
 
 Terms mean_variance_norm(Call& call) {
-  // Before opset 9, each image is normalised alone.
-  const Dims usual = call.opset() >= 9              ? Dims{0, 2, 3}
-                     : call.flag("across_channels") ? Dims{1, 2, 3}
-                                                    : Dims{2, 3};
+  const Dims usual = call.flag("across_channels") ? Dims{0, 1, 2, 3} : Dims{0, 2, 3};
   const Dims axes = call.has("axes") ? call.dims("axes") : usual;
   const Term centred = call[0] - exact_mean(call[0], axes);
   if (!call.flag("normalize_variance", true)) return {centred};

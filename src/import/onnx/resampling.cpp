@@ -56,9 +56,11 @@ struct Target {
   Term of(Call& call, const Term& x, const Resize& op) const {
     const bool has_kernel =
         x.type() == DataType::f32 || (size_of(x.type()) <= 2 && x.type() != DataType::boolean);
-    if (has_kernel || op.coordinates == CoordinateMode::crop) return by_kernel(x, op);
-    // Any other type is resized axis by axis, as f32 positions or weights are.
     const bool picks = op.interpolation == Interpolation::nearest;
+    if (has_kernel || op.coordinates == CoordinateMode::crop || (!picks && is_float(x.type()))) {
+      return by_kernel(x, op);
+    }
+    // Any other type is resized axis by axis, as f32 positions or weights are.
     Term result = picks ? x : x.cast(DataType::f64);
     for (int axis = 0; axis < x.rank(); ++axis) {
       const Size length = x.size(axis);
@@ -77,7 +79,7 @@ struct Target {
                      : matrix_product(result.transpose(order), resized.cast(DataType::f64))
                            .transpose(order);
     }
-    return result.cast(x.type());
+    return (picks ? result : result.apply(UnaryKind::round)).cast(x.type());
   }
 
   Term by_kernel(const Term& x, Resize op) const {
