@@ -13,7 +13,7 @@ apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::
 "${apt[@]}" update || true
 cd "$folder/debs"
 "${apt[@]}" download libfmt{9,-dev} libjpeg62-turbo{,-dev} libpng{16-16,-dev} zlib1g{,-dev} \
-  libexif{12,-dev} libgtest-dev libgmock-dev libhwy-dev libprotozero-dev libflatbuffers-dev libkissfft-dev nlohmann-json3-dev libcli11-dev
+  libexif{12,-dev} libgtest-dev libgmock-dev libhwy-dev libprotozero-dev libflatbuffers-dev nlohmann-json3-dev libcli11-dev
 for package in *.deb; do dpkg --extract "$package" "$folder"; done
 # zlib's link is absolute.
 ln -sf "$folder"/lib/aarch64-linux-gnu/libz.so.1 "$folder"/usr/lib/aarch64-linux-gnu/libz.so

@@ -12,12 +12,17 @@ from .runtimes import ONNX_RUNTIMES
 from .timing import OURS, Contender
 
 
-def onnx_peers(
-    op: str, inputs: dict[str, Any], constants: dict[str, Any], threads: int, **attributes: Any
-) -> dict[str, Contender]:
-    """ONNX Runtime and OpenVINO, each running one node."""
+def onnx_node(
+    op: str,
+    inputs: dict[str, Any],
+    constants: dict[str, Any],
+    opset: int,
+    order: list[str] | None = None,
+    **attributes: Any,
+) -> bytes:
+    """A model of one node, which by default takes the inputs and then the constants."""
     graph = helper.make_graph(
-        [helper.make_node(op, [*inputs, *constants], ["y"], **attributes)],
+        [helper.make_node(op, order or [*inputs, *constants], ["y"], **attributes)],
         op,
         [
             helper.make_tensor_value_info(
@@ -28,9 +33,15 @@ def onnx_peers(
         [helper.make_empty_tensor_value_info("y")],
         [numpy_helper.from_array(array, name) for name, array in constants.items()],
     )
-    model = helper.make_model(
-        graph, ir_version=8, opset_imports=[helper.make_opsetid("", 17)]
-    ).SerializeToString()
+    model = helper.make_model(graph, ir_version=8, opset_imports=[helper.make_opsetid("", opset)])
+    return bytes(model.SerializeToString())
+
+
+def onnx_peers(
+    op: str, inputs: dict[str, Any], constants: dict[str, Any], threads: int, **attributes: Any
+) -> dict[str, Contender]:
+    """ONNX Runtime and OpenVINO, each running one node."""
+    model = onnx_node(op, inputs, constants, 17, **attributes)
 
     def bound(name: str) -> Contender:
         run = ONNX_RUNTIMES[name](model, threads)

@@ -112,6 +112,7 @@ OWN = {
     "fft": {"x": PAIR},
     "fft2": {"x": PAIR},
     "fully_connected": {"weights": MATRIX},
+    "grid_sample": {"grid": data(4, 3, 3, 2)},
     "gru": recurrent(3),
     "in_top_k": {"scores": data(1, 4), "targets": [0]},
     "locally_connected": {"weights": data(4, 4, 1, 4, 1, 1)},

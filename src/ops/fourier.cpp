@@ -25,6 +25,12 @@ Outputs infer_fft(const Fft& op, Inputs inputs) {
   return {{x.type, shape}};
 }
 
+std::vector<Sizes> fft_sizes(const Fft& /*op*/, const SizedNode& node) {
+  Sizes sizes = node.inputs[0];
+  sizes.back() = 2;
+  return {sizes};
+}
+
 Terms decompose_fft2(const Fft2& op, Composer& /*composer*/, const Terms& inputs) {
   expect_float(inputs[0].example(), "x");
   axis_mask({op.axes[0], op.axes[1]}, inputs[0].rank());
@@ -115,7 +121,10 @@ int64_t smooth_length(int64_t size) {
 }
 
 Definitions fourier_ops() {
-  return {{described<Fft>, {"x"}, typed<infer_fft>},
+  return {{.options = described<Fft>,
+           .inputs = {"x"},
+           .infer = typed<infer_fft>,
+           .sizes = typed<fft_sizes>},
           composite<Fft2, decompose_fft2>({"x"}),
           {described<ComplexMultiply>, {"a", "b"}, typed<infer_complex_multiply>},
           composite<FftConvolution, decompose_fft_convolution>({"x", "weights", "bias?"})};

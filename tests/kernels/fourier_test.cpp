@@ -18,6 +18,23 @@ TEST_P(FourierTest, EveryLength) {
   check(Fft2{{0, 2}, true}, {random.tensor({DataType::f16, {7, 2, 6, 2}})}, fourier_tolerance);
 }
 
+// In strips, as matrices, by halves if they are real, and by convolution.
+TEST_P(FourierTest, RowsOfEveryKind) {
+  for (const int64_t length : {1, 6, 16, 49, 79, 83, 130, 166, 256, 315}) {
+    const int64_t rows = length < 50 ? 17 : 2;
+    check(Fft{.inverse = random.flip()}, {random.floats({rows, length, 2})}, fourier_tolerance);
+    check(Fft{}, {random.floats({rows, length, 1})}, fourier_tolerance);
+  }
+}
+
+TEST_P(FourierTest, EveryNumberOfColumns) {
+  for (int64_t columns = 3; columns <= longest_tail; columns += 3) {
+    check(Fft{0, random.flip()},
+          {random.floats({random.pick<int64_t>({12, 22, 40}), columns, 1 + columns % 2})},
+          fourier_tolerance);
+  }
+}
+
 TEST_P(FourierTest, ComplexMultiply) {
   check_known(ComplexMultiply{}, {floats({1, 2}), floats({3, 4})}, floats({-5, 10}));
   for (int64_t size = 1; size <= 17; ++size) {

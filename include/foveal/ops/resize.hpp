@@ -50,8 +50,38 @@ struct Resize {
                  cubic_coefficient, scales, region, outside_value, steps)
 };
 
+/// What lies beyond a map's edges.
+enum class GridPadding {
+  zeros,
+  border,      ///< The nearest pixel.
+  reflection,  ///< The map, mirrored where the coordinate is −1 or 1.
+};
+
+/// Samples maps at the points of a grid, as ONNX's GridSample and PyTorch's grid_sample do.
+///
+/// Inputs: x [N, C, ...], with one to three more axes; and grid [N, ..., coordinates], whose last
+/// axis is x, then y, then z. Each is f32, f16 or bf16. The output is [N, C] and then the grid's
+/// middle axes.
+struct GridSample {
+  static constexpr std::string_view name = "grid_sample";
+  /// For nearest, ties go to the even pixel. The cubic's coefficient is −0.75.
+  Interpolation interpolation = Interpolation::linear;
+  GridPadding padding = GridPadding::zeros;
+  /// Whether −1 and 1 are the centres of the first and last pixels, or their outer edges.
+  bool align_corners = false;
+  /// If not, the coordinates count pixels from the centre of the first.
+  bool normalized = true;
+
+  FOVEAL_OPTIONS(interpolation, padding, align_corners, normalized)
+};
+
 inline Tensor resize(const Tensor& x, const Resize& options, const Device& device = {}) {
   return compute(options, {x}, device)[0];
+}
+
+inline Tensor grid_sample(const Tensor& x, const Tensor& grid, const GridSample& options = {},
+                          const Device& device = {}) {
+  return compute(options, {x, grid}, device)[0];
 }
 
 }  // namespace foveal

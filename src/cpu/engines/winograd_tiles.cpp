@@ -24,7 +24,7 @@ constexpr double exposed_share = 0.3;
 // the cache.
 constexpr int64_t min_block = 12;
 constexpr int64_t min_block_for_large_weights = 30;
-constexpr int64_t max_block = 48;
+constexpr int64_t max_tile_block = 48;
 
 const Convolution& convolution_of(const Request& request) {
   return *ops::wrapped(request.op).as<Convolution>();
@@ -108,7 +108,7 @@ WinogradTiles::WinogradTiles(Request& request, int tile_side, const TileKernel& 
   }
   const int64_t max_tiles = std::clamp<int64_t>(
       l2_cache_bytes() / 2 / (points * (tile_stride_ + 4 * gemm.panel_width())),
-      points_bytes() > l2_cache_bytes() ? min_block_for_large_weights : min_block, max_block);
+      points_bytes() > l2_cache_bytes() ? min_block_for_large_weights : min_block, max_tile_block);
   const int64_t transforms = points * ceil_div(tile_stride_, 4 * tiles.lanes);
   split_ = WorkSplit(
       {1, x.batch * per_image_, gemm.panels(), max_tiles,

@@ -1,113 +1,131 @@
-#include "ops/fourier.hpp"
-
-#include <kissfft/kissfft.hh>
-#include <numbers>
+#include "foveal/ops/fourier.hpp"
 
 #include "core/nest.hpp"
 #include "core/strides.hpp"
-#include "cpu/engines/copy.hpp"
+#include "cpu/engines/fourier_lines.hpp"
 #include "cpu/families.hpp"
 #include "cpu/kernels/complex.hpp"
-#include "foveal/ops/fourier.hpp"
 
 namespace foveal::cpu {
 
 namespace {
 
-using Complex = std::complex<float>;
+// A transform's tensors as [outer, length, inner, parts].
+struct FftLines : RowTransform::Form {
+  explicit FftLines(const Request& request) {
+    const auto& op = request.options<Fft>();
+    const Shape& shape = request.inputs[0].shape;
+    axis = resolve_axis(op.axis, shape.size());
+    outer = shape.slice(0, axis).product();
+    length = shape[axis];
+    inner = shape.slice(axis + 1, shape.size() - 1).product();
+    is_real = shape.back() == 1;
+    inverse = op.inverse;
+    scale = inverse ? 1 / static_cast<float>(length) : 1;
+  }
 
-// KISS FFT is quick and allocates nothing for the factors 2, 3 and 5. Any other length becomes a
-// convolution with a chirp, at such a length (Bluestein's method).
-class FftKernel final : public Kernel {
+  int64_t parts() const { return is_real ? 1 : 2; }
+
+  int axis;
+  int64_t outer;
+  int64_t inner;
+};
+
+void want_f32_in_order(Request& request, const Dims& order) {
+  for (Argument* argument : {&request.inputs[0], &request.outputs[0]}) {
+    want_f32(*argument);
+    want_order(*argument, order);
+  }
+}
+
+// With fewer columns, most lanes would be idle.
+bool has_strips_of_columns(const Request& request) {
+  const FftLines lines(request);
+  return lines.inner > 1 && 4 * lines.inner >= lanes_of(isa_of(request)) &&
+         StripTransform::suits(lines.length);
+}
+
+class FftColumnsKernel final : public Kernel {
  public:
-  explicit FftKernel(Request& request)
-      : op_(request.options<Fft>()),
-        multiply_(kernels_for<ComplexKernels>(request).multiply),
-        axis_(resolve_axis(op_.axis, request.inputs[0].rank())),
-        length_(request.inputs[0].shape[axis_]),
-        size_(ops::smooth_length(length_) == length_ ? length_
-                                                     : ops::smooth_length(2 * length_ - 1)),
-        plan_(size_, false),
-        lines_(reserve<Complex>(2 * size_, workers_of(request))) {
-    want_f32(request.inputs[0]);
-    want_f32(request.outputs[0]);
-    x_ = request.inputs[0];
-    out_ = request.outputs[0];
-    Shape others = x_.shape;
-    others[axis_] = others.end()[-1] = 1;
-    others_ = Nest(others, {x_.strides, out_.strides});
-    if (size_ == length_) return;
-    std::vector<Complex> filter(size_);
-    for (int64_t i = 0; i < length_; ++i) {
-      const double angle = std::numbers::pi * static_cast<double>(i * i % (2 * length_)) /
-                           static_cast<double>(length_);
-      chirp_.emplace_back(std::polar(1.0, -angle));
-      filter[i] = filter[(size_ - i) % size_] =
-          std::conj(chirp_.back()) / static_cast<float>(size_);
-    }
-    response_.resize(size_);
-    plan_.transform(filter.data(), response_.data());
+  explicit FftColumnsKernel(Request& request)
+      : lines_(request),
+        lanes_(lanes_of(isa_of(request))),
+        transform_(isa_of(request), lines_.length),
+        buffer_(reserve<float>(transform_.scratch_floats(), workers_of(request))) {
+    want_f32_in_order(request, identity_order(request.inputs[0].rank()));
   }
 
   void run(const RunContext& context) const override {
-    parallel_for(context.executor, others_.iterations(),
-                 static_cast<double>(size_) * (size_ == length_ ? 8 : 16),
-                 [&](Window lines, int worker) {
-                   for (int64_t line = lines.begin; line < lines.end; ++line) {
-                     const Nest::Offsets at = others_.offsets(line);
-                     transform(context.input<float>(0) + at[0], context.output<float>() + at[1],
-                               lines_.in(context, worker));
-                   }
-                 });
+    const int64_t strips = ceil_div(lines_.inner, lanes_);
+    for_each_item(context.executor, lines_.outer * strips, transform_.cost(),
+                  [&](int64_t item, int worker) {
+                    const int64_t column = item % strips * lanes_;
+                    const int64_t first = item / strips * lines_.length * lines_.inner + column;
+                    transform_.run({.lines = std::min(lanes_, lines_.inner - column),
+                                    .x = context.input<float>(0) + first * lines_.parts(),
+                                    .x_layout = {false, lines_.inner * lines_.parts()},
+                                    .is_real = lines_.is_real,
+                                    .out = context.output<float>() + 2 * first,
+                                    .out_layout = {false, 2 * lines_.inner},
+                                    .inverse = lines_.inverse,
+                                    .scale = lines_.scale},
+                                   buffer_.in(context, worker));
+                  });
   }
 
  private:
-  void multiply(const Complex* a, const Complex* b, Complex* out, int64_t count) const {
-    multiply_(reinterpret_cast<const float*>(a), reinterpret_cast<const float*>(b),
-              reinterpret_cast<float*>(out), count);
+  FftLines lines_;
+  int64_t lanes_;
+  StripTransform transform_;
+  Scratch<float> buffer_;
+};
+
+class FftRowsKernel final : public Kernel {
+ public:
+  explicit FftRowsKernel(Request& request) : lines_(request), rows_(lines_.outer * lines_.inner) {
+    Dims order = identity_order(request.inputs[0].rank());
+    std::rotate(order.begin() + lines_.axis, order.begin() + lines_.axis + 1, order.end() - 1);
+    want_f32_in_order(request, order);
+    // No transform's tables take more.
+    constexpr int64_t table_bytes_per_element = 128;
+    expect_room(table_bytes_per_element * lines_.length);
+    transform_ = RowTransform::make(isa_of(request), lines_);
+    needs_ = transform_->needs();
+    const int workers = workers_of(request);
+    constexpr int64_t min_shared_length = 16384;
+    shares_rows_ = lines_.length >= min_shared_length && rows_ < 2 * workers;
+    row_scratch_ = reserve<float>(needs_.row_floats, shares_rows_ ? 1 : workers);
+    strip_scratch_ = reserve<float>(needs_.strip_floats, workers);
   }
 
-  // The inverse is the conjugate of the conjugate's transform.
-  void transform(const float* x, float* out, Complex* line) const {
-    Complex* result = line + size_;
-    const float sign = op_.inverse ? -1 : 1;
-    for (int64_t i = 0; i < length_; ++i) {
-      const float* parts = x + i * x_.strides[axis_];
-      line[i] = {parts[0], x_.shape.back() == 1 ? 0 : sign * parts[x_.strides.back()]};
-    }
-    if (size_ != length_) {
-      multiply(line, chirp_.data(), line, length_);
-      std::fill(line + length_, line + size_, Complex());
-      plan_.transform(line, result);
-      multiply(result, response_.data(), line, size_);
-      plan_.transform(line, result);
-      // A second forward transform is the inverse, back to front.
-      std::reverse(result + 1, result + size_);
-      multiply(result, chirp_.data(), result, length_);
-    } else if (size_ == 1) {
-      *result = *line;
-    } else {
-      plan_.transform(line, result);
-    }
-    const float scale = op_.inverse ? 1 / static_cast<float>(length_) : 1;
-    for (int64_t i = 0; i < length_; ++i) {
-      out[i * out_.strides[axis_]] = scale * result[i].real();
-      out[i * out_.strides[axis_] + out_.strides.back()] = sign * scale * result[i].imag();
-    }
+  void run(const RunContext& context) const override {
+    const auto work = [&](Window groups, int worker) {
+      const FourierScratch scratch{row_scratch_.in(context, worker),
+                                   strip_scratch_.in(context, worker),
+                                   strip_scratch_.stride / int64_t{sizeof(float)},
+                                   shares_rows_ ? &context.executor : nullptr};
+      for (int64_t group = groups.begin; group < groups.end; ++group) {
+        const int64_t row = group * needs_.rows;
+        transform_->run({std::min(needs_.rows, rows_ - row),
+                         context.input<float>(0) + row * lines_.length * lines_.parts(),
+                         context.output<float>() + 2 * row * lines_.length, 2 * lines_.length},
+                        scratch);
+      }
+    };
+    const int64_t groups = ceil_div(rows_, needs_.rows);
+    if (shares_rows_) return work({0, groups}, 0);
+    parallel_for(context.executor, groups, needs_.cost, work);
   }
 
-  Fft op_;
-  decltype(ComplexKernels::multiply) multiply_;
-  int axis_;
-  int64_t length_;
-  int64_t size_;
-  kissfft<float> plan_;
-  Scratch<Complex> lines_;
-  TensorInfo x_;
-  TensorInfo out_;
-  Nest others_;
-  std::vector<Complex> chirp_;
-  std::vector<Complex> response_;
+ private:
+  FftLines lines_;
+  int64_t rows_;
+  std::unique_ptr<const RowTransform> transform_;
+  RowTransform::Needs needs_{};
+  // Whether the workers take each row together.
+  bool shares_rows_ = false;
+  Scratch<float> row_scratch_;
+  Scratch<float> strip_scratch_;
 };
 
 class ComplexMultiplyKernel final : public Kernel {
@@ -149,7 +167,8 @@ class ComplexMultiplyKernel final : public Kernel {
 }  // namespace
 
 Implementations fourier_implementations() {
-  return {implement<Fft, FftKernel>("kissfft"),
+  return {implement<Fft, FftColumnsKernel>("columns", has_strips_of_columns),
+          implement<Fft, FftRowsKernel>("rows"),
           implement<ComplexMultiply, ComplexMultiplyKernel>("simd")};
 }
 
