@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 
 #include "core/arithmetic.hpp"
 #include "core/memory.hpp"
@@ -16,6 +17,8 @@ namespace {
 
 // Such a strip takes half a megabyte on AVX-512.
 constexpr int64_t max_cached_strip = 4096;
+// A strip costs as much for one row as for many, which a longer row cannot afford.
+constexpr int64_t max_unfolded = 512;
 // Below this, unpacking a real row costs more than the half that it saves.
 constexpr int64_t min_packed_length = 128;
 constexpr int64_t line_floats = cache_line / sizeof(float);
@@ -78,15 +81,52 @@ constexpr double strip_overhead = 20;
 constexpr double column_move_cost = 0.6;
 constexpr double row_move_cost = 1.5;
 
-double strip_cost(int64_t length, double moves) {
-  double element = moves;
-  for_each_radix(length, [&](int64_t radix) {
+double passes_cost(int64_t size) {
+  double element = 0;
+  for_each_radix(size, [&](int64_t radix) {
     element +=
         radix <= 8 ? 0.5 + 0.07 * static_cast<double>(radix) : 0.3 * static_cast<double>(radix);
   });
   // Longer strips leave the first-level cache.
-  return strip_overhead + static_cast<double>(length) * element * (length > 256 ? 1.3 : 1);
+  return static_cast<double>(size) * element * (size > 256 ? 1.3 : 1);
 }
+
+double strip_cost(int64_t length, double moves) {
+  return strip_overhead + static_cast<double>(length) * moves + passes_cost(length);
+}
+
+// A size for the convolution that transforms `length` numbers: of the first few multiples of
+// `unit` that will do, the cheapest.
+template <class Cost>
+int64_t convolution_size(int64_t length, int64_t unit, const Cost& cost_of) {
+  constexpr int candidates = 6;
+  int64_t best = 0;
+  int64_t size = 2 * length - 2;
+  for (int i = 0; i < candidates; ++i) {
+    size = ops::smooth_length(size / unit + 1) * unit;
+    if (best == 0 || cost_of(size) < cost_of(best)) best = size;
+  }
+  return best;
+}
+
+// Bluestein's algorithm multiplies by the chirp, convolves with the filter, and multiplies again.
+struct Chirp {
+  Chirp(int64_t length, int64_t size, bool inverse, float scale)
+      : values(2 * length), filter(2 * size) {
+    const RootsOfUnity roots(2 * length, inverse);
+    const float factor = scale / static_cast<float>(size);
+    for (int64_t k = 0; k < length; ++k) {
+      roots.write(k * k % (2 * length), &values[2 * k]);
+      for (const int64_t place : {k, (size - k) % size}) {
+        filter[2 * place] = values[2 * k] * factor;
+        filter[2 * place + 1] = -values[2 * k + 1] * factor;
+      }
+    }
+  }
+
+  std::vector<float> values;
+  std::vector<float> filter;
+};
 
 // A row as a matrix of `height` rows. A height of 1 is the row as it is, in a strip of others.
 struct RowMatrix {
@@ -95,8 +135,6 @@ struct RowMatrix {
 };
 
 RowMatrix best_matrix(int64_t length, int64_t lanes) {
-  // A strip costs as much for one row as for many, which a long row cannot afford.
-  constexpr int64_t max_unfolded = 512;
   RowMatrix best{1, length <= max_unfolded
                         ? strip_cost(length, 2 * row_move_cost) / static_cast<double>(lanes)
                         : HUGE_VAL};
@@ -246,42 +284,20 @@ class PackedRealRows final : public RowTransform {
   std::vector<float> twiddles_;
 };
 
-// Of the first few lengths that will do and that fill vectors, the fastest.
-int64_t convolution_length(int64_t least, int64_t lanes) {
-  constexpr int candidates = 6;
-  int64_t best = 0;
-  double best_cost = HUGE_VAL;
-  for (int i = 0; i < candidates; ++i) {
-    const int64_t length = ops::smooth_length(ceil_div(least, 2 * lanes)) * 2 * lanes;
-    if (const double cost = best_matrix(length, lanes).cost; cost < best_cost) {
-      best = length;
-      best_cost = cost;
-    }
-    least = length + 1;
-  }
-  return best;
-}
-
 class BluesteinRows final : public RowTransform {
  public:
   BluesteinRows(Isa isa, const Form& form)
       : form_(form),
         multiply_(kernels_for<ComplexKernels>(isa).multiply),
-        size_(convolution_length(2 * form.length - 1, lanes_of(isa))),
+        size_(
+            convolution_size(form.length, 2 * lanes_of(isa),
+                             [&](int64_t size) { return best_matrix(size, lanes_of(isa)).cost; })),
         forward_(make(isa, {.length = size_})),
         backward_(make(isa, {.length = size_, .inverse = true})),
-        inner_(forward_->needs()),
-        chirp_(2 * form.length),
-        response_(2 * size_) {
-    const RootsOfUnity roots(2 * form.length, form.inverse);
-    const float scale = form.scale / static_cast<float>(size_);
-    for (int64_t k = 0; k < form.length; ++k) {
-      roots.write(k * k % (2 * form.length), &chirp_[2 * k]);
-      for (const int64_t place : {k, (size_ - k) % size_}) {
-        response_[2 * place] = chirp_[2 * k] * scale;
-        response_[2 * place + 1] = -chirp_[2 * k + 1] * scale;
-      }
-    }
+        inner_(forward_->needs()) {
+    Chirp chirp(form.length, size_, form.inverse, form.scale);
+    chirp_ = std::move(chirp.values);
+    response_ = std::move(chirp.filter);
     std::vector<float> rows(inner_.row_floats);
     std::vector<float> strip(inner_.strip_floats);
     forward_->run({1, response_.data(), response_.data(), 2 * size_},
@@ -338,23 +354,31 @@ class BluesteinRows final : public RowTransform {
 }  // namespace
 
 StripTransform::StripTransform(Isa isa, int64_t length)
-    : kernels_(kernels_for<FourierKernels>(isa)), lanes_(lanes_of(isa)), places_(length) {
+    : kernels_(kernels_for<FourierKernels>(isa)),
+      lanes_(lanes_of(isa)),
+      size_(has_small_factors(length) ? length : convolution_size(length, 8, passes_cost)),
+      places_(size_) {
+  plan_passes();
+  if (size_ != length) plan_convolution(length);
+}
+
+void StripTransform::plan_passes() {
   int64_t span = 1;
   int64_t entries = 0;
-  for_each_radix(length, [&](int64_t radix) {
+  for_each_radix(size_, [&](int64_t radix) {
     passes_.push_back({radix, span});
     entries += span * (radix - 1) + radix;
     span *= radix;
   });
   tables_.resize(2 * entries);
-  const RootsOfUnity roots(length, false);
+  const RootsOfUnity roots(size_, false);
   float* next = tables_.data();
   const auto append = [&](int64_t k) { roots.write(k, std::exchange(next, next + 2)); };
   for (FourierPass& pass : passes_) {
     pass.roots = next;
-    for (int64_t r = 0; r < pass.radix; ++r) append(r * (length / pass.radix));
+    for (int64_t r = 0; r < pass.radix; ++r) append(r * (size_ / pass.radix));
     pass.twiddles = next;
-    const int64_t unit = length / (pass.radix * pass.span);
+    const int64_t unit = size_ / (pass.radix * pass.span);
     for (int64_t j = 0; j < pass.span; ++j) {
       for (int64_t r = 1; r < pass.radix; ++r) append(j * r * unit);
     }
@@ -367,24 +391,42 @@ StripTransform::StripTransform(Isa isa, int64_t length)
   }
 }
 
+void StripTransform::plan_convolution(int64_t length) {
+  Chirp chirp(length, size_, false, 1);
+  float* filter = chirp.filter.data();
+  std::vector<float> scratch(scratch_floats());
+  run({.lines = 1, .x = filter, .x_layout = {true}, .out = filter, .out_layout = {true}},
+      scratch.data());
+  response_.resize(2 * size_);
+  for (int64_t k = 0; k < size_; ++k)
+    std::copy_n(filter + 2 * k, 2, &response_[2 * int64_t{places_[k]}]);
+  chirp_ = std::move(chirp.values);
+  places_.resize(length);
+  std::iota(places_.begin(), places_.end(), 0);
+}
+
 bool StripTransform::suits(int64_t length) {
-  return length <= max_cached_strip && has_small_factors(length);
+  return (has_small_factors(length) ? length : 2 * length) <= max_cached_strip;
 }
 
 double StripTransform::cost() const {
-  return strip_overhead + static_cast<double>(length() * (2 + std::ssize(passes_)));
+  return strip_cost(size_, 2 * column_move_cost) * (size_ == length() ? 1 : 2);
 }
 
 void StripTransform::run(const FourierStrip& strip, float* scratch) const {
-  kernels_.transform({length(), passes_.data(), std::ssize(passes_), places_.data()}, strip,
-                     scratch);
+  kernels_.transform({length(), size_, passes_.data(), std::ssize(passes_), places_.data(),
+                      chirp_.data(), response_.data()},
+                     strip, scratch);
 }
 
 std::unique_ptr<const RowTransform> RowTransform::make(Isa isa, const Form& form) {
   if (form.is_real && !form.inverse && form.length % 2 == 0 && form.length >= min_packed_length) {
     return std::make_unique<PackedRealRows>(isa, form);
   }
-  if (!has_small_factors(form.length)) return std::make_unique<BluesteinRows>(isa, form);
+  if (!has_small_factors(form.length)) {
+    if (2 * form.length <= max_unfolded) return std::make_unique<ShortRows>(isa, form);
+    return std::make_unique<BluesteinRows>(isa, form);
+  }
   const int64_t height = best_matrix(form.length, lanes_of(isa)).height;
   if (height == 1) return std::make_unique<ShortRows>(isa, form);
   return std::make_unique<FourStepRows>(isa, form, height);

@@ -14,28 +14,33 @@
 
 namespace foveal::cpu {
 
-// Transforms strips of a length that has no prime factor above max_fourier_radix.
 class StripTransform {
  public:
   StripTransform(Isa isa, int64_t length);
   StripTransform(const StripTransform&) = delete;
   StripTransform& operator=(const StripTransform&) = delete;
 
-  // Whether there is one, whose buffer fits the second-level cache.
+  // Whether its scratch memory would fit the second-level cache.
   static bool suits(int64_t length);
 
   int64_t length() const { return std::ssize(places_); }
-  int64_t scratch_floats() const { return 2 * lanes_ * length(); }
+  int64_t scratch_floats() const { return 2 * lanes_ * size_; }
   // In nanoseconds.
   double cost() const;
   void run(const FourierStrip& strip, float* scratch) const;
 
  private:
+  void plan_passes();
+  void plan_convolution(int64_t length);
+
   const FourierKernels& kernels_;
   int64_t lanes_;
+  int64_t size_;
   std::vector<FourierPass> passes_;
   std::vector<float> tables_;
   std::vector<int32_t> places_;
+  std::vector<float> chirp_;
+  std::vector<float> response_;
 };
 
 // Where a row transform works.

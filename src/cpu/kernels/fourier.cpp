@@ -23,6 +23,7 @@ HWY_INLINE Complexes operator*(Complexes a, Complexes b) {
 }
 
 HWY_INLINE Complexes element_at(const float* at) { return {load(at), load(at + lanes)}; }
+HWY_INLINE Complexes everywhere(const float* pair) { return {splat(pair[0]), splat(pair[1])}; }
 HWY_INLINE void set_element(float* at, Complexes value) {
   store(value.re, at);
   store(value.im, at + lanes);
@@ -68,14 +69,13 @@ HWY_INLINE void butterfly(Complexes (&v)[8]) {
 
 // Inputs r and radix − r meet conjugate roots, so their sum and difference need only real factors.
 // A `Radix` of 0 stands for any.
-template <int64_t Radix, class Input>
-HWY_INLINE void odd_butterfly(const FourierPass& pass, const Input& input, float* out,
-                              int64_t step) {
+template <int64_t Radix, class Input, class Output>
+HWY_INLINE void odd_butterfly(const FourierPass& pass, const Input& input, const Output& output) {
   const int64_t radix = Radix == 0 ? pass.radix : Radix;
   constexpr int64_t most = (Radix == 0 ? max_fourier_radix : Radix) / 2;
   Complexes sums[most];
   Complexes differences[most];
-  const Complexes start = element_at(out);
+  const Complexes start = input(0);
   Complexes total = start;
   for (int64_t r = 0; r < radix / 2; ++r) {
     const Complexes low = input(r + 1);
@@ -84,7 +84,7 @@ HWY_INLINE void odd_butterfly(const FourierPass& pass, const Input& input, float
     differences[r] = low - high;
     total = total + sums[r];
   }
-  set_element(out, total);
+  output(0, total);
   for (int64_t k = 1; k <= radix / 2; ++k) {
     Complexes cosines = start;
     Complexes sines = {zeros(), zeros()};
@@ -99,67 +99,102 @@ HWY_INLINE void odd_butterfly(const FourierPass& pass, const Input& input, float
     Complexes minus;
     Complexes plus;
     cross(cosines, sines, minus, plus);
-    set_element(out + k * step, plus);
-    set_element(out + (radix - k) * step, minus);
+    output(k, plus);
+    output(radix - k, minus);
   }
 }
 
-template <int64_t Radix, bool Twiddled>
+// A decimation in time has its twiddles before the butterflies, and one in frequency after them.
+enum class Twiddles { none, before, after };
+
+template <int64_t Radix, Twiddles Where>
 HWY_INLINE void join(const FourierPass& pass, float* at, int64_t step, const float* twiddles) {
+  const auto twiddled = [&](bool now, int64_t r, Complexes value) FOVEAL_INLINE {
+    return now && r > 0 ? value * everywhere(twiddles + 2 * (r - 1)) : value;
+  };
   const auto input = [&](int64_t r) FOVEAL_INLINE {
-    const Complexes value = element_at(at + r * step);
-    if (!Twiddled || r == 0) return value;
-    return value * Complexes{splat(twiddles[2 * r - 2]), splat(twiddles[2 * r - 1])};
+    return twiddled(Where == Twiddles::before, r, element_at(at + r * step));
+  };
+  const auto output = [&](int64_t r, Complexes value) FOVEAL_INLINE {
+    set_element(at + r * step, twiddled(Where == Twiddles::after, r, value));
   };
   if constexpr (Radix == 0 || Radix % 2 == 1) {
-    odd_butterfly<Radix>(pass, input, at, step);
+    odd_butterfly<Radix>(pass, input, output);
   } else {
     Complexes v[Radix];
     FOVEAL_UNROLL
     for (int64_t r = 0; r < Radix; ++r) v[r] = input(r);
     butterfly(v);
     FOVEAL_UNROLL
-    for (int64_t r = 0; r < Radix; ++r) set_element(at + r * step, v[r]);
+    for (int64_t r = 0; r < Radix; ++r) output(r, v[r]);
   }
 }
 
-template <int64_t Radix>
+template <int64_t Radix, Twiddles Where>
 HWY_NOINLINE void pass_of_radix(const FourierPass pass, float* buffer, int64_t length) {
   const int64_t step = pass.span * element_floats;
   for (float* block = buffer; block < buffer + length * element_floats;
        block += pass.radix * step) {
-    join<Radix, false>(pass, block, step, nullptr);
+    join<Radix, Twiddles::none>(pass, block, step, nullptr);
     for (int64_t j = 1; j < pass.span; ++j) {
-      join<Radix, true>(pass, block + j * element_floats, step,
-                        pass.twiddles + 2 * j * (pass.radix - 1));
+      join<Radix, Where>(pass, block + j * element_floats, step,
+                         pass.twiddles + 2 * j * (pass.radix - 1));
     }
   }
 }
 
+template <Twiddles Where>
 void run_pass(const FourierPass& pass, float* buffer, int64_t length) {
   switch (pass.radix) {
-    case 2: return pass_of_radix<2>(pass, buffer, length);
-    case 3: return pass_of_radix<3>(pass, buffer, length);
-    case 4: return pass_of_radix<4>(pass, buffer, length);
-    case 5: return pass_of_radix<5>(pass, buffer, length);
-    case 7: return pass_of_radix<7>(pass, buffer, length);
-    case 8: return pass_of_radix<8>(pass, buffer, length);
-    default: return pass_of_radix<0>(pass, buffer, length);
+    case 2: return pass_of_radix<2, Where>(pass, buffer, length);
+    case 3: return pass_of_radix<3, Where>(pass, buffer, length);
+    case 4: return pass_of_radix<4, Where>(pass, buffer, length);
+    case 5: return pass_of_radix<5, Where>(pass, buffer, length);
+    case 8: return pass_of_radix<8, Where>(pass, buffer, length);
+    default:
+      if constexpr (Where == Twiddles::before) {
+        (pass.radix == 7 ? pass_of_radix<7, Where> : pass_of_radix<0, Where>)(pass, buffer, length);
+      }
   }
 }
 
-// Depth first, so that each part is finished while it is in the cache.
+HWY_INLINE Complexes exchanged(Complexes value) { return {value.im, value.re}; }
+
+// Depth first, so that each part is finished while it is in the cache. With a `response` it
+// convolves: a decimation in frequency comes first, which leaves the order that one in time wants.
+// The result then has its parts exchanged.
 HWY_NOINLINE void run_passes(const FourierPass* passes, int64_t count, float* buffer,
-                             int64_t length) {
-  if (length <= cached_elements) {
-    for (int64_t i = 0; i < count; ++i) run_pass(passes[i], buffer, length);
-    return;
+                             int64_t length, const float* response) {
+  if (length > cached_elements) {
+    const FourierPass& last = passes[count - 1];
+    if (response != nullptr) run_pass<Twiddles::after>(last, buffer, length);
+    for (int64_t first = 0; first < length; first += last.span) {
+      run_passes(passes, count - 1, buffer + first * element_floats, last.span,
+                 response != nullptr ? response + 2 * first : nullptr);
+    }
+    return run_pass<Twiddles::before>(last, buffer, length);
   }
-  const FourierPass& last = passes[count - 1];
-  for (int64_t r = 0; r < last.radix; ++r) {
-    run_passes(passes, count - 1, buffer + r * last.span * element_floats, last.span);
+  if (response != nullptr) {
+    for (int64_t i = count - 1; i >= 0; --i) run_pass<Twiddles::after>(passes[i], buffer, length);
+    for (int64_t i = 0; i < length; ++i) {
+      float* at = buffer + i * element_floats;
+      set_element(at, exchanged(element_at(at) * everywhere(response + 2 * i)));
+    }
   }
-  run_pass(last, buffer, length);
+  for (int64_t i = 0; i < count; ++i) run_pass<Twiddles::before>(passes[i], buffer, length);
+}
+
+void convolve_with_chirp(const FourierPlan plan, float* buffer) {
+  for (int64_t i = 0; i < plan.size; ++i) {
+    float* at = buffer + i * element_floats;
+    set_element(at, i < plan.length ? element_at(at) * everywhere(plan.chirp + 2 * i)
+                                    : Complexes{zeros(), zeros()});
+  }
+  run_passes(plan.passes, plan.pass_count, buffer, plan.size, plan.response);
+  for (int64_t i = 0; i < plan.length; ++i) {
+    float* at = buffer + i * element_floats;
+    set_element(at, exchanged(element_at(at)) * everywhere(plan.chirp + 2 * i));
+  }
 }
 
 // An inverse is the forward transform between two exchanges of the parts. This is where a part
@@ -280,18 +315,24 @@ void transform(const FourierPlan& plan, const FourierStrip& strip, float* buffer
   } else {
     read_columns(plan, strip, strip.lines, buffer);
   }
-  run_passes(plan.passes, plan.pass_count, buffer, plan.length);
+  if (plan.size == plan.length) {
+    run_passes(plan.passes, plan.pass_count, buffer, plan.length, nullptr);
+  } else {
+    convolve_with_chirp(plan, buffer);
+  }
   (strip.out_layout.is_rows ? write_rows : write_columns)(plan.length, strip, buffer);
+}
+
+// These two are for vectors of pairs.
+HWY_INLINE Floats conjugate(Floats z) { return hn::OddEven(hn::Neg(z), z); }
+HWY_INLINE Floats mirror(Floats z) {
+  return conjugate(hn::Reverse2(floats, hn::Reverse(floats, z)));
 }
 
 // With Z the packed transform, and E and O those of the even and odd numbers, Z[k] = E[k] + iO[k]
 // and Z[half − k]* = E[k] − iO[k]. The spectrum is E[k] ± twiddle × O[k], and its mirror image.
 void unpack_real(float* spectrum, int64_t half, const float* twiddles) {
   constexpr int64_t pairs = lanes / 2;
-  const auto conjugate = [](Floats z) FOVEAL_INLINE { return hn::OddEven(hn::Neg(z), z); };
-  const auto mirror = [&](Floats z) FOVEAL_INLINE {
-    return conjugate(hn::Reverse2(floats, hn::Reverse(floats, z)));
-  };
   const auto mirror_of = [&](int64_t k) FOVEAL_INLINE { return spectrum + 2 * (k - pairs + 1); };
   const auto unpack = [&](int64_t k, Floats low, Floats high) FOVEAL_INLINE {
     const Floats twiddle = load(twiddles + 2 * k);
@@ -317,7 +358,16 @@ void unpack_real(float* spectrum, int64_t half, const float* twiddles) {
   spectrum[1] = spectrum[2 * half + 1] = 0;
 }
 
-constexpr FourierKernels table = {transform, unpack_real};
+void mirror_row(const float* from, float* end, int64_t count) {
+  int64_t i = 0;
+  for (; i + lanes <= 2 * count; i += lanes) store(mirror(load(from + i)), end - i - lanes);
+  for (; i < 2 * count; i += 2) {
+    end[-i - 2] = from[i];
+    end[-i - 1] = -from[i + 1];
+  }
+}
+
+constexpr FourierKernels table = {transform, unpack_real, mirror_row};
 
 }  // namespace
 

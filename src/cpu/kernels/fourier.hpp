@@ -21,10 +21,16 @@ struct FourierPass {
 
 struct FourierPlan {
   int64_t length;
+  // That of the passes. If it is larger, they convolve with a chirp, and have no radix above 5
+  // but 8.
+  int64_t size;
   const FourierPass* passes;
   int64_t pass_count;
   // Where each input belongs before the first pass.
   const int32_t* places;
+  const float* chirp;
+  // The spectrum of the chirp's conjugate, in the order in which a pass wants its inputs.
+  const float* response;
 };
 
 // How the lines of a strip lie in memory.
@@ -50,12 +56,14 @@ struct FourierStrip {
 };
 
 struct FourierKernels {
-  // `buffer` is aligned, and holds two vectors for each element. `out` may be `x`.
+  // `buffer` holds two vectors for each of the plan's `size`. `out` may be `x`.
   void (*transform)(const FourierPlan&, const FourierStrip&, float* buffer);
   // `spectrum` begins with the transform of 2 × `half` real numbers, taken as `half` complex ones.
   // It becomes their whole spectrum. `twiddles` are the first half / 2 + 1 roots of that length.
   // `half` is at least the number of lanes.
   void (*unpack_real)(float* spectrum, int64_t half, const float* twiddles);
+  // Writes the conjugates of `count` numbers backwards, from `end` down.
+  void (*mirror)(const float* from, float* end, int64_t count);
 
   template <Isa isa>
   static const FourierKernels& compiled();
