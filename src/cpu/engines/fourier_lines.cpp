@@ -65,7 +65,7 @@ int64_t for_each_radix(int64_t length, const Visit& visit) {
     for (; length % radix == 0; length /= radix) visit(radix);
   }
   while (twos > 0) {
-    const int taken = twos == 4 ? 2 : std::min(twos, 3);
+    const auto taken = static_cast<int>(twos / ceil_div(twos, 4));
     visit(int64_t{1} << taken);
     twos -= taken;
   }
@@ -84,8 +84,8 @@ constexpr double row_move_cost = 1.5;
 double passes_cost(int64_t size) {
   double element = 0;
   for_each_radix(size, [&](int64_t radix) {
-    element +=
-        radix <= 8 ? 0.5 + 0.07 * static_cast<double>(radix) : 0.3 * static_cast<double>(radix);
+    element += radix <= 8 || radix == 16 ? 0.5 + 0.06 * static_cast<double>(radix)
+                                         : 0.3 * static_cast<double>(radix);
   });
   // Longer strips leave the first-level cache.
   return static_cast<double>(size) * element * (size > 256 ? 1.3 : 1);
@@ -157,23 +157,28 @@ RowMatrix best_matrix(int64_t length, int64_t lanes) {
   return best;
 }
 
+Upcoming upcoming(const float* first, int64_t floats, int64_t lanes) {
+  return {first, 2 * lanes, first == nullptr ? 0 : floats >> std::countr_zero(2 * uint64_t(lanes))};
+}
+
 class ShortRows final : public RowTransform {
  public:
   ShortRows(Isa isa, const Form& form)
-      : form_(form), lanes_(lanes_of(isa)), strip_(isa, form.length) {}
+      : form_(form), lanes_(lanes_of(isa)), strip_(isa, form.length, form.inverse) {}
 
   Needs needs() const override { return {lanes_, 0, strip_.scratch_floats(), strip_.cost()}; }
 
   void run(const Rows& rows, const FourierScratch& scratch) const override {
-    strip_.run({.lines = rows.count,
-                .x = rows.x,
-                .x_layout = {true, form_.length * (form_.is_real ? 1 : 2)},
-                .is_real = form_.is_real,
-                .out = rows.out,
-                .out_layout = {true, rows.out_stride},
-                .inverse = form_.inverse,
-                .scale = form_.scale},
-               scratch.strips);
+    strip_.run(
+        {.lines = rows.count,
+         .x = rows.x,
+         .x_layout = {true, form_.length * (form_.is_real ? 1 : 2)},
+         .is_real = form_.is_real,
+         .out = rows.out,
+         .out_layout = {true, rows.out_stride},
+         .scale = form_.scale,
+         .upcoming = upcoming(rows.next, lanes_ * form_.length * (form_.is_real ? 1 : 2), lanes_)},
+        scratch.strips);
   }
 
  private:
@@ -187,8 +192,8 @@ class FourStepRows final : public RowTransform {
   FourStepRows(Isa isa, const Form& form, int64_t height)
       : form_(form),
         lanes_(lanes_of(isa)),
-        first_(isa, height),
-        second_(isa, form.length / height),
+        first_(isa, height, form.inverse),
+        second_(isa, form.length / height, form.inverse),
         // An odd number of cache lines, so that a column spreads over the cache's sets.
         pitch_((ceil_div(2 * height, line_floats) | 1) * line_floats) {
     const int64_t width = second_.length();
@@ -221,14 +226,19 @@ class FourStepRows final : public RowTransform {
           .is_real = form_.is_real,
           .out = scratch.rows + column * pitch_,
           .out_layout = {true, pitch_},
-          .factors = reinterpret_cast<const float*>(factors_.get()) + 2 * column * height};
+          .factors = reinterpret_cast<const float*>(factors_.get()) + 2 * column * height,
+          .upcoming = upcoming(rows.out + 2 * column * height,
+                               2 * std::min(lanes_, width - column) * height, lanes_)};
     });
     sweep(second_, height, scratch, [&](int64_t column) {
-      return FourierStrip{.x = scratch.rows + 2 * column,
-                          .x_layout = {false, pitch_},
-                          .out = rows.out + 2 * column,
-                          .out_layout = {false, 2 * height},
-                          .scale = form_.scale};
+      return FourierStrip{
+          .x = scratch.rows + 2 * column,
+          .x_layout = {false, pitch_},
+          .out = rows.out + 2 * column,
+          .out_layout = {false, 2 * height},
+          .scale = form_.scale,
+          .upcoming = upcoming(rows.next == nullptr ? nullptr : rows.next + parts * column * width,
+                               parts * std::min(lanes_, height - column) * width, lanes_)};
     });
   }
 
@@ -240,7 +250,6 @@ class FourStepRows final : public RowTransform {
       for (int64_t column = strips.begin * lanes_; column < strips.end * lanes_; column += lanes_) {
         FourierStrip strip = strip_at(column);
         strip.lines = std::min(lanes_, columns - column);
-        strip.inverse = form_.inverse;
         transform.run(strip, scratch.strips + worker * scratch.strip_floats);
       }
     };
@@ -353,13 +362,15 @@ class BluesteinRows final : public RowTransform {
 
 }  // namespace
 
-StripTransform::StripTransform(Isa isa, int64_t length)
+StripTransform::StripTransform(Isa isa, int64_t length, bool inverse)
     : kernels_(kernels_for<FourierKernels>(isa)),
       lanes_(lanes_of(isa)),
       size_(has_small_factors(length) ? length : convolution_size(length, 8, passes_cost)),
       places_(size_) {
   plan_passes();
   if (size_ != length) plan_convolution(length);
+  inverse_ = inverse;
+  if (inverse) std::reverse(places_.begin() + 1, places_.end());
 }
 
 void StripTransform::plan_passes() {
@@ -414,8 +425,8 @@ double StripTransform::cost() const {
 }
 
 void StripTransform::run(const FourierStrip& strip, float* scratch) const {
-  kernels_.transform({length(), size_, passes_.data(), std::ssize(passes_), places_.data(),
-                      chirp_.data(), response_.data()},
+  kernels_.transform({length(), size_, passes_.data(), std::ssize(passes_), inverse_,
+                      places_.data(), chirp_.data(), response_.data()},
                      strip, scratch);
 }
 

@@ -16,7 +16,7 @@ namespace foveal::cpu {
 
 class StripTransform {
  public:
-  StripTransform(Isa isa, int64_t length);
+  StripTransform(Isa isa, int64_t length, bool inverse);
   StripTransform(const StripTransform&) = delete;
   StripTransform& operator=(const StripTransform&) = delete;
 
@@ -36,6 +36,7 @@ class StripTransform {
   const FourierKernels& kernels_;
   int64_t lanes_;
   int64_t size_;
+  bool inverse_ = false;
   std::vector<FourierPass> passes_;
   std::vector<float> tables_;
   std::vector<int32_t> places_;
@@ -69,6 +70,8 @@ class RowTransform {
     float* out;
     // In floats.
     int64_t out_stride;
+    // The next `x`, if as many rows follow.
+    const float* next = nullptr;
   };
 
   // What it takes to transform `rows` at once, which is the most that `run` is given.

@@ -49,22 +49,34 @@ HWY_INLINE void butterfly(Complexes (&v)[4]) {
   v[2] = even - odd;
 }
 
-HWY_INLINE void butterfly(Complexes (&v)[8]) {
-  Complexes even[4] = {v[0], v[2], v[4], v[6]};
-  Complexes odd[4] = {v[1], v[3], v[5], v[7]};
+// 8 or 16, from the transforms of the even and the odd inputs.
+template <int64_t Radix>
+HWY_INLINE void butterfly(Complexes (&v)[Radix]) {
+  constexpr int64_t half = Radix / 2;
+  constexpr int64_t quarter = Radix / 4;
+  // The sixteenth roots of unity, up to a quarter turn.
+  static constexpr float roots[4][2] = {{1, 0},
+                                        {0.92387953f, -0.38268343f},
+                                        {0.70710678f, -0.70710678f},
+                                        {0.38268343f, -0.92387953f}};
+  Complexes even[half];
+  Complexes odd[half];
+  FOVEAL_UNROLL
+  for (int64_t k = 0; k < half; ++k) {
+    even[k] = v[2 * k];
+    odd[k] = v[2 * k + 1];
+  }
   butterfly(even);
   butterfly(odd);
-  const auto eighth_turn = [](Complexes z) FOVEAL_INLINE {
-    const Floats root_of_half = splat(0.70710678f);
-    return Complexes{(z.re + z.im) * root_of_half, (z.im - z.re) * root_of_half};
-  };
-  const Complexes turned = eighth_turn(odd[1]);
-  v[0] = even[0] + odd[0];
-  v[4] = even[0] - odd[0];
-  v[1] = even[1] + turned;
-  v[5] = even[1] - turned;
-  cross(even[2], odd[2], v[2], v[6]);
-  cross(even[3], eighth_turn(odd[3]), v[3], v[7]);
+  FOVEAL_UNROLL
+  for (int64_t k = 0; k < quarter; ++k) {
+    const auto turned = [&](Complexes z) FOVEAL_INLINE {
+      return k == 0 ? z : z * everywhere(roots[k * 16 / Radix]);
+    };
+    v[k] = even[k] + turned(odd[k]);
+    v[k + half] = even[k] - turned(odd[k]);
+    cross(even[k + quarter], turned(odd[k + quarter]), v[k + quarter], v[k + quarter + half]);
+  }
 }
 
 // Inputs r and radix − r meet conjugate roots, so their sum and difference need only real factors.
@@ -107,17 +119,16 @@ HWY_INLINE void odd_butterfly(const FourierPass& pass, const Input& input, const
 // A decimation in time has its twiddles before the butterflies, and one in frequency after them.
 enum class Twiddles { none, before, after };
 
-template <int64_t Radix, Twiddles Where>
-HWY_INLINE void join(const FourierPass& pass, float* at, int64_t step, const float* twiddles) {
+template <int64_t Radix, Twiddles Where, class Read, class Write>
+HWY_INLINE void join(const FourierPass& pass, int64_t j, const Read& read, const Write& write) {
+  const float* twiddles = pass.twiddles + 2 * j * ((Radix == 0 ? pass.radix : Radix) - 1);
   const auto twiddled = [&](bool now, int64_t r, Complexes value) FOVEAL_INLINE {
     return now && r > 0 ? value * everywhere(twiddles + 2 * (r - 1)) : value;
   };
-  const auto input = [&](int64_t r) FOVEAL_INLINE {
-    return twiddled(Where == Twiddles::before, r, element_at(at + r * step));
-  };
-  const auto output = [&](int64_t r, Complexes value) FOVEAL_INLINE {
-    set_element(at + r * step, twiddled(Where == Twiddles::after, r, value));
-  };
+  const auto input = [&](int64_t r)
+                         FOVEAL_INLINE { return twiddled(Where == Twiddles::before, r, read(r)); };
+  const auto output = [&](int64_t r, Complexes value)
+                          FOVEAL_INLINE { write(r, twiddled(Where == Twiddles::after, r, value)); };
   if constexpr (Radix == 0 || Radix % 2 == 1) {
     odd_butterfly<Radix>(pass, input, output);
   } else {
@@ -130,32 +141,65 @@ HWY_INLINE void join(const FourierPass& pass, float* at, int64_t step, const flo
   }
 }
 
-template <int64_t Radix, Twiddles Where>
-HWY_NOINLINE void pass_of_radix(const FourierPass pass, float* buffer, int64_t length) {
-  const int64_t step = pass.span * element_floats;
-  for (float* block = buffer; block < buffer + length * element_floats;
-       block += pass.radix * step) {
-    join<Radix, Twiddles::none>(pass, block, step, nullptr);
-    for (int64_t j = 1; j < pass.span; ++j) {
-      join<Radix, Where>(pass, block + j * element_floats, step,
-                         pass.twiddles + 2 * j * (pass.radix - 1));
-    }
+// Calls `use` with the radix as a constant, or with 0 if it is a rare one.
+template <class Use>
+HWY_INLINE void with_radix(int64_t radix, const Use& use) {
+  switch (radix) {
+    case 2: return use(std::integral_constant<int64_t, 2>());
+    case 3: return use(std::integral_constant<int64_t, 3>());
+    case 4: return use(std::integral_constant<int64_t, 4>());
+    case 5: return use(std::integral_constant<int64_t, 5>());
+    case 7: return use(std::integral_constant<int64_t, 7>());
+    case 8: return use(std::integral_constant<int64_t, 8>());
+    case 16: return use(std::integral_constant<int64_t, 16>());
+    default: return use(std::integral_constant<int64_t, 0>());
   }
 }
 
-template <Twiddles Where>
-void run_pass(const FourierPass& pass, float* buffer, int64_t length) {
-  switch (pass.radix) {
-    case 2: return pass_of_radix<2, Where>(pass, buffer, length);
-    case 3: return pass_of_radix<3, Where>(pass, buffer, length);
-    case 4: return pass_of_radix<4, Where>(pass, buffer, length);
-    case 5: return pass_of_radix<5, Where>(pass, buffer, length);
-    case 8: return pass_of_radix<8, Where>(pass, buffer, length);
-    default:
-      if constexpr (Where == Twiddles::before) {
-        (pass.radix == 7 ? pass_of_radix<7, Where> : pass_of_radix<0, Where>)(pass, buffer, length);
-      }
+// Each butterfly fetches its share, so that two passes fetch a strip.
+template <int64_t Radix>
+HWY_INLINE void prefetch(Upcoming& upcoming) {
+  constexpr int64_t share = Radix == 0 ? 8 : (Radix + 1) / 2;
+  constexpr int second_level = 2;
+  if (upcoming.elements < share) return;
+  FOVEAL_UNROLL
+  for (int64_t i = 0; i < share; ++i, upcoming.at += upcoming.stride) {
+    __builtin_prefetch(upcoming.at, 0, second_level);
+    if constexpr (lanes == 16) __builtin_prefetch(upcoming.at + lanes, 0, second_level);
   }
+  upcoming.elements -= share;
+}
+
+template <int64_t Radix, Twiddles Where>
+HWY_NOINLINE void pass_in_place(const FourierPass& given, float* buffer, int64_t length,
+                                Upcoming& upcoming) {
+  const FourierPass pass = given;
+  Upcoming next = upcoming;
+  const int64_t step = pass.span * element_floats;
+  for (float* block = buffer; block < buffer + length * element_floats;
+       block += pass.radix * step) {
+    float* at = block;
+    const auto read = [&](int64_t r) FOVEAL_INLINE { return element_at(at + r * step); };
+    const auto write = [&](int64_t r, Complexes v) FOVEAL_INLINE { set_element(at + r * step, v); };
+    prefetch<Radix>(next);
+    join<Radix, Twiddles::none>(pass, 0, read, write);
+    for (int64_t j = 1; j < pass.span; ++j) {
+      at += element_floats;
+      prefetch<Radix>(next);
+      join<Radix, Where>(pass, j, read, write);
+    }
+  }
+  upcoming.at = next.at;
+  upcoming.elements = next.elements;
+}
+
+template <Twiddles Where>
+void run_pass(const FourierPass& pass, float* buffer, int64_t length, Upcoming& upcoming) {
+  with_radix(pass.radix, [&](auto radix) FOVEAL_INLINE {
+    if constexpr (Where == Twiddles::before || (radix != 0 && radix != 7)) {
+      pass_in_place<radix, Where>(pass, buffer, length, upcoming);
+    }
+  });
 }
 
 HWY_INLINE Complexes exchanged(Complexes value) { return {value.im, value.re}; }
@@ -164,133 +208,159 @@ HWY_INLINE Complexes exchanged(Complexes value) { return {value.im, value.re}; }
 // convolves: a decimation in frequency comes first, which leaves the order that one in time wants.
 // The result then has its parts exchanged.
 HWY_NOINLINE void run_passes(const FourierPass* passes, int64_t count, float* buffer,
-                             int64_t length, const float* response) {
-  if (length > cached_elements) {
+                             int64_t length, const float* response, Upcoming& upcoming) {
+  if (length > cached_elements && count > 0) {
     const FourierPass& last = passes[count - 1];
-    if (response != nullptr) run_pass<Twiddles::after>(last, buffer, length);
+    if (response != nullptr) run_pass<Twiddles::after>(last, buffer, length, upcoming);
     for (int64_t first = 0; first < length; first += last.span) {
       run_passes(passes, count - 1, buffer + first * element_floats, last.span,
-                 response != nullptr ? response + 2 * first : nullptr);
+                 response != nullptr ? response + 2 * first : nullptr, upcoming);
     }
-    return run_pass<Twiddles::before>(last, buffer, length);
+    return run_pass<Twiddles::before>(last, buffer, length, upcoming);
   }
   if (response != nullptr) {
-    for (int64_t i = count - 1; i >= 0; --i) run_pass<Twiddles::after>(passes[i], buffer, length);
+    for (int64_t i = count - 1; i >= 0; --i)
+      run_pass<Twiddles::after>(passes[i], buffer, length, upcoming);
     for (int64_t i = 0; i < length; ++i) {
       float* at = buffer + i * element_floats;
       set_element(at, exchanged(element_at(at) * everywhere(response + 2 * i)));
     }
   }
-  for (int64_t i = 0; i < count; ++i) run_pass<Twiddles::before>(passes[i], buffer, length);
+  for (int64_t i = 0; i < count; ++i)
+    run_pass<Twiddles::before>(passes[i], buffer, length, upcoming);
 }
 
-void convolve_with_chirp(const FourierPlan plan, float* buffer) {
+void convolve_with_chirp(const FourierPlan plan, float* buffer, Upcoming& upcoming) {
   for (int64_t i = 0; i < plan.size; ++i) {
     float* at = buffer + i * element_floats;
     set_element(at, i < plan.length ? element_at(at) * everywhere(plan.chirp + 2 * i)
                                     : Complexes{zeros(), zeros()});
   }
-  run_passes(plan.passes, plan.pass_count, buffer, plan.size, plan.response);
+  run_passes(plan.passes, plan.pass_count, buffer, plan.size, plan.response, upcoming);
   for (int64_t i = 0; i < plan.length; ++i) {
     float* at = buffer + i * element_floats;
     set_element(at, exchanged(element_at(at)) * everywhere(plan.chirp + 2 * i));
   }
 }
 
-// An inverse is the forward transform between two exchanges of the parts. This is where a part
-// lies in an element of the buffer.
-HWY_INLINE int64_t part_offset(const FourierStrip& strip, int64_t part) {
-  return (part ^ int64_t{strip.inverse}) * lanes;
+// From pairs of floats, one for each line, and back.
+HWY_INLINE Complexes parted(Floats low, Floats high) {
+#if HWY_TARGET == HWY_AVX3
+  // GCC would load each twice, and most such loads straddle two cache lines.
+  asm("" : "+v"(low.raw), "+v"(high.raw));
+#endif
+  return {hn::ConcatEven(floats, high, low), hn::ConcatOdd(floats, high, low)};
 }
 
-// Lines that are far apart defeat the hardware's prefetching.
-constexpr int64_t prefetched_rows = 16;
+HWY_INLINE void store_pairs(Complexes value, Floats scale, float* to) {
+  hn::StoreInterleaved2(value.re * scale, value.im * scale, floats, to);
+}
 
-HWY_INLINE void prefetch_element(const float* at) {
-  __builtin_prefetch(at);
-  if constexpr (lanes == 16) __builtin_prefetch(at + lanes);
-  __builtin_prefetch(at + element_floats - 1);
+// These two make the first and the last pass on the way, for columns that fill the vectors.
+template <int64_t Radix>
+HWY_NOINLINE void read_and_join(const FourierPlan& plan, const FourierStrip& strip, float* buffer) {
+  const FourierPass pass = plan.passes[0];
+  const int32_t* places = plan.places;
+  const int64_t length = plan.length;
+  const int64_t count = length / (Radix == 0 ? pass.radix : Radix);
+  const int64_t direction = plan.inverse ? -1 : 1;
+  const float* x = strip.x;
+  const int64_t stride = strip.x_layout.stride;
+  const int64_t step = direction * count * stride;
+  int64_t next = plan.inverse ? length : 0;
+  for (int64_t j = 0; j < count; ++j, next += direction) {
+    const int64_t first = j == 0 ? 0 : next;
+    float* block = buffer + places[first] * element_floats;
+    join<Radix, Twiddles::none>(
+        pass, 0,
+        [&](int64_t r) FOVEAL_INLINE {
+          const float* at = x + (r == 0 ? first : next) * stride + r * step;
+          return parted(load(at), load(at + lanes));
+        },
+        [&](int64_t r, Complexes v) FOVEAL_INLINE { set_element(block + r * element_floats, v); });
+  }
+}
+
+template <int64_t Radix>
+HWY_NOINLINE void join_and_write(const FourierPass& given, const FourierStrip& strip,
+                                 const float* buffer, Upcoming upcoming) {
+  const FourierPass pass = given;
+  const Floats scale = splat(strip.scale);
+  const int64_t stride = strip.out_layout.stride;
+  float* out = strip.out;
+  const auto read = [&](int64_t r) FOVEAL_INLINE {
+    return element_at(buffer + r * pass.span * element_floats);
+  };
+  const auto write = [&](int64_t r, Complexes v)
+                         FOVEAL_INLINE { store_pairs(v, scale, out + r * pass.span * stride); };
+  join<Radix, Twiddles::none>(pass, 0, read, write);
+  for (int64_t j = 1; j < pass.span; ++j) {
+    buffer += element_floats;
+    out += stride;
+    prefetch<Radix>(upcoming);
+    join<Radix, Twiddles::before>(pass, j, read, write);
+  }
 }
 
 template <class Lines>
 HWY_INLINE void read_columns(const FourierPlan plan, const FourierStrip strip, Lines lines,
                              float* buffer) {
-  const int64_t stride = strip.x_layout.stride;
   for (int64_t i = 0; i < plan.length; ++i) {
-    const float* x = strip.x + i * stride;
-    if (i + prefetched_rows < plan.length) prefetch_element(x + prefetched_rows * stride);
-    Floats parts[2] = {zeros(), zeros()};
-    if (strip.is_real) {
-      parts[0] = load(x, lines);
-    } else {
-      parts[0] = load(x, lesser(2 * lines, lanes));
-      if (2 * lines > lanes) parts[1] = load(x + lanes, 2 * lines - lanes);
-      deal(parts);
-    }
-    float* element = buffer + plan.places[i] * element_floats;
-    store(parts[0], element + part_offset(strip, 0));
-    store(parts[1], element + part_offset(strip, 1));
+    const float* x = strip.x + i * strip.x_layout.stride;
+    set_element(buffer + plan.places[i] * element_floats,
+                strip.is_real
+                    ? Complexes{load(x, lines), zeros()}
+                    : parted(load(x, lesser(2 * lines, lanes)),
+                             2 * lines > lanes ? load(x + lanes, 2 * lines - lanes) : zeros()));
   }
 }
 
-HWY_NOINLINE void read_rows(const FourierPlan plan, const FourierStrip strip, float* buffer) {
-  float* const parts[2] = {buffer + part_offset(strip, 0), buffer + part_offset(strip, 1)};
+template <class Lines>
+HWY_INLINE void read_rows(const FourierPlan plan, const FourierStrip strip, Lines lines,
+                          float* buffer) {
+  const auto set = [&](int64_t i, Complexes value) FOVEAL_INLINE {
+    set_element(buffer + plan.places[i] * element_floats, value);
+  };
   for_each_vector(plan.length * (strip.is_real ? 1 : 2), [&](int64_t at, auto count) FOVEAL_INLINE {
     Floats square[lanes];
     FOVEAL_UNROLL
     for (int64_t i = 0; i < lanes; ++i) {
-      // Spare lanes repeat the last line.
-      square[i] = load(strip.x + lesser(i, strip.lines - 1) * strip.x_layout.stride + at, count);
+      square[i] = i < lines ? load(strip.x + i * strip.x_layout.stride + at, count) : zeros();
     }
     transpose(square);
     if (strip.is_real) {
       FOVEAL_UNROLL
       for (int64_t i = 0; i < lanes; ++i) {
-        if (i >= count) break;
-        const int64_t place = plan.places[at + i] * element_floats;
-        store(square[i], parts[0] + place);
-        store(zeros(), parts[1] + place);
+        if (i < count) set(at + i, {square[i], zeros()});
       }
     } else {
       FOVEAL_UNROLL
       for (int64_t i = 0; i < lanes; i += 2) {
-        if (i >= count) break;
-        const int64_t place = plan.places[at / 2 + i / 2] * element_floats;
-        store(square[i], parts[0] + place);
-        store(square[i + 1], parts[1] + place);
+        if (i < count) set(at / 2 + i / 2, {square[i], square[i + 1]});
       }
     }
   });
 }
 
-void write_columns(int64_t length, const FourierStrip strip, const float* buffer) {
-  const int64_t stride = strip.out_layout.stride;
-  const Floats scale = splat(strip.scale);
+HWY_INLINE void write_columns(int64_t length, const FourierStrip strip, const float* buffer) {
   for (int64_t i = 0; i < length; ++i) {
-    const Floats re = load(buffer + i * element_floats + part_offset(strip, 0)) * scale;
-    const Floats im = load(buffer + i * element_floats + part_offset(strip, 1)) * scale;
-    float* out = strip.out + i * stride;
-    if (i + prefetched_rows < length) prefetch_element(out + prefetched_rows * stride);
-    if (strip.lines == lanes) {
-      hn::StoreInterleaved2(re, im, floats, out);
-      continue;
-    }
+    float* out = strip.out + i * strip.out_layout.stride;
     float pairs[element_floats];
-    hn::StoreInterleaved2(re, im, floats, pairs);
+    store_pairs(element_at(buffer + i * element_floats), splat(strip.scale),
+                strip.lines == lanes ? out : pairs);
+    if (strip.lines == lanes) continue;
     store(load(pairs), out, lesser(2 * strip.lines, lanes));
     if (2 * strip.lines > lanes) store(load(pairs + lanes), out + lanes, 2 * strip.lines - lanes);
   }
 }
 
-HWY_NOINLINE void write_rows(int64_t length, const FourierStrip strip, const float* buffer) {
+HWY_INLINE void write_rows(int64_t length, const FourierStrip strip, const float* buffer) {
   for_each_vector(2 * length, [&](int64_t at, auto count) FOVEAL_INLINE {
     Floats square[lanes];
     FOVEAL_UNROLL
     for (int64_t i = 0; i < lanes; i += 2) {
       const int64_t place = (at + lesser(i, count - 2)) * lanes;
-      const float* element = buffer + place;
-      Complexes value = {load(element + part_offset(strip, 0)),
-                         load(element + part_offset(strip, 1))};
+      Complexes value = element_at(buffer + place);
       if (strip.factors != nullptr) {
         value = value * element_at(strip.factors + place);
       } else {
@@ -308,19 +378,37 @@ HWY_NOINLINE void write_rows(int64_t length, const FourierStrip strip, const flo
 }
 
 void transform(const FourierPlan& plan, const FourierStrip& strip, float* buffer) {
-  if (strip.x_layout.is_rows) {
-    read_rows(plan, strip, buffer);
-  } else if (strip.lines == lanes) {
-    read_columns(plan, strip, Whole{}, buffer);
+  const FourierPass* passes = plan.passes;
+  int64_t count = plan.pass_count;
+  const bool may_fuse = strip.lines == lanes && plan.size == plan.length;
+  if (may_fuse && count > 0 && !strip.x_layout.is_rows && !strip.is_real) {
+    with_radix(passes->radix,
+               [&](auto radix) FOVEAL_INLINE { read_and_join<radix>(plan, strip, buffer); });
+    ++passes;
+    --count;
   } else {
-    read_columns(plan, strip, strip.lines, buffer);
+    const auto read = [&](auto lines) FOVEAL_INLINE {
+      strip.x_layout.is_rows ? read_rows(plan, strip, lines, buffer)
+                             : read_columns(plan, strip, lines, buffer);
+    };
+    strip.lines == lanes ? read(Whole{}) : read(strip.lines);
   }
-  if (plan.size == plan.length) {
-    run_passes(plan.passes, plan.pass_count, buffer, plan.length, nullptr);
-  } else {
-    convolve_with_chirp(plan, buffer);
+
+  Upcoming upcoming = strip.upcoming;
+  if (may_fuse && count > 0 && !strip.out_layout.is_rows) {
+    const FourierPass& last = passes[count - 1];
+    const int64_t part = count == 1 || plan.length <= cached_elements ? plan.length : last.span;
+    for (int64_t first = 0; first < plan.length; first += part) {
+      run_passes(passes, count - 1, buffer + first * element_floats, part, nullptr, upcoming);
+    }
+    return with_radix(last.radix, [&](auto radix) FOVEAL_INLINE {
+      join_and_write<radix>(last, strip, buffer, upcoming);
+    });
   }
-  (strip.out_layout.is_rows ? write_rows : write_columns)(plan.length, strip, buffer);
+  plan.size == plan.length ? run_passes(passes, count, buffer, plan.length, nullptr, upcoming)
+                           : convolve_with_chirp(plan, buffer, upcoming);
+  strip.out_layout.is_rows ? write_rows(plan.length, strip, buffer)
+                           : write_columns(plan.length, strip, buffer);
 }
 
 // These two are for vectors of pairs.

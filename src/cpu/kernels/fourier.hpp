@@ -10,7 +10,7 @@ inline constexpr int64_t max_fourier_radix = 79;
 // One pass of a decimation in time, which joins `radix` transforms of the length `span`. Here and
 // below, complex numbers are pairs of floats.
 struct FourierPass {
-  // 2, 4, 8, or an odd number.
+  // 2, 4, 8, 16, or an odd number.
   int64_t radix;
   int64_t span;
   // [span, radix − 1]
@@ -21,11 +21,12 @@ struct FourierPass {
 
 struct FourierPlan {
   int64_t length;
-  // That of the passes. If it is larger, they convolve with a chirp, and have no radix above 5
-  // but 8.
+  // That of the passes. If it is larger, they convolve with a chirp, and no prime is above 5.
   int64_t size;
   const FourierPass* passes;
   int64_t pass_count;
+  // An inverse is the transform of the inputs 0, −1, −2 and so on.
+  bool inverse;
   // Where each input belongs before the first pass.
   const int32_t* places;
   const float* chirp;
@@ -41,6 +42,14 @@ struct StripLayout {
   int64_t stride;
 };
 
+// Memory that will soon be used, in pieces of two vectors. The hardware's prefetching misses it,
+// since a strip is read across many streams, in a burst.
+struct Upcoming {
+  const float* at = nullptr;
+  int64_t stride = 0;
+  int64_t elements = 0;
+};
+
 // Lines that are transformed at once, each in one lane of the vectors.
 struct FourierStrip {
   int64_t lines;
@@ -49,10 +58,10 @@ struct FourierStrip {
   bool is_real;
   float* out;
   StripLayout out_layout;
-  bool inverse;
   // For the results. Rows may instead be multiplied by `factors`, which are [length, parts, lanes].
   float scale = 1;
   const float* factors = nullptr;
+  Upcoming upcoming = {};
 };
 
 struct FourierKernels {

@@ -27,7 +27,7 @@ struct FftLines : RowTransform::Form {
   int64_t parts() const { return is_real ? 1 : 2; }
   // With fewer columns, most lanes would be idle.
   bool has_strips(Isa isa) const {
-    return inner > 1 && 4 * inner >= lanes_of(isa) && StripTransform::suits(length);
+    return length > 0 && inner > 1 && 4 * inner >= lanes_of(isa) && StripTransform::suits(length);
   }
 
   int axis;
@@ -41,7 +41,7 @@ class FftColumns {
   FftColumns(Kernel& kernel, const Request& request, const FftLines& lines)
       : lines_(lines),
         lanes_(lanes_of(isa_of(request))),
-        transform_(isa_of(request), lines.length),
+        transform_(isa_of(request), lines.length, lines.inverse),
         buffer_(kernel.reserve<float>(transform_.scratch_floats(), workers_of(request))) {}
 
   const FftLines& lines() const { return lines_; }
@@ -50,20 +50,23 @@ class FftColumns {
   void run(const RunContext& context, int64_t matrices, int64_t columns, const float* x,
            float* out) const {
     const int64_t strips = ceil_div(columns, lanes_);
-    for_each_item(context.executor, matrices * strips, transform_.cost(),
-                  [&](int64_t item, int worker) {
-                    const int64_t column = item % strips * lanes_;
-                    const int64_t first = item / strips * lines_.length * lines_.inner + column;
-                    transform_.run({.lines = std::min(lanes_, columns - column),
-                                    .x = x + first * lines_.parts(),
-                                    .x_layout = {false, lines_.inner * lines_.parts()},
-                                    .is_real = lines_.is_real,
-                                    .out = out + 2 * first,
-                                    .out_layout = {false, 2 * lines_.inner},
-                                    .inverse = lines_.inverse,
-                                    .scale = lines_.scale},
-                                   buffer_.in(context, worker));
-                  });
+    for_each_item(
+        context.executor, matrices * strips, transform_.cost(), [&](int64_t item, int worker) {
+          const int64_t column = item % strips * lanes_;
+          const int64_t first = item / strips * lines_.length * lines_.inner + column;
+          transform_.run({.lines = std::min(lanes_, columns - column),
+                          .x = x + first * lines_.parts(),
+                          .x_layout = {false, lines_.inner * lines_.parts()},
+                          .is_real = lines_.is_real,
+                          .out = out + 2 * first,
+                          .out_layout = {false, 2 * lines_.inner},
+                          .scale = lines_.scale,
+                          .upcoming = column + lanes_ < columns
+                                          ? Upcoming{x + (first + lanes_) * lines_.parts(),
+                                                     lines_.inner * lines_.parts(), lines_.length}
+                                          : Upcoming{}},
+                         buffer_.in(context, worker));
+        });
   }
 
  private:
@@ -102,7 +105,10 @@ class FftRows {
         const int64_t row = group * needs_.rows;
         transform_->run(
             {std::min(needs_.rows, rows - row), x + row * lines_.length * lines_.parts(),
-             out + 2 * row * lines_.length, 2 * lines_.length},
+             out + 2 * row * lines_.length, 2 * lines_.length,
+             row + 2 * needs_.rows <= rows
+                 ? x + (row + needs_.rows) * lines_.length * lines_.parts()
+                 : nullptr},
             scratch);
       }
     };
