@@ -12,7 +12,7 @@ inline constexpr int64_t max_sampled_side = 1 << 22;
 // Along one axis.
 constexpr int taps_of(Interpolation interpolation) { return 1 << static_cast<int>(interpolation); }
 
-// Whether maps are best read with their channels contiguous, even if they must be copied for it.
+// Whether the result is best made with its channels contiguous, even if x must be copied for that.
 bool samples_by_pixel(const TensorInfo& x, const Shape& grid);
 
 }  // namespace foveal::ops

@@ -18,7 +18,8 @@ namespace {
 // Such a strip takes half a megabyte on AVX-512.
 constexpr int64_t max_cached_strip = 4096;
 // A strip costs as much for one row as for many, which a longer row cannot afford.
-constexpr int64_t max_unfolded = 512;
+constexpr int64_t max_unfolded = 255;
+constexpr int64_t max_unfolded_among_many = 512;
 // Below this, unpacking a real row costs more than the half that it saves.
 constexpr int64_t min_packed_length = 128;
 constexpr int64_t line_floats = cache_line / sizeof(float);
@@ -65,7 +66,7 @@ int64_t for_each_radix(int64_t length, const Visit& visit) {
     for (; length % radix == 0; length /= radix) visit(radix);
   }
   while (twos > 0) {
-    const auto taken = static_cast<int>(twos / ceil_div(twos, 4));
+    const auto taken = static_cast<int>(ceil_div(twos, ceil_div(twos, 4)));
     visit(int64_t{1} << taken);
     twos -= taken;
   }
@@ -134,8 +135,8 @@ struct RowMatrix {
   double cost;
 };
 
-RowMatrix best_matrix(int64_t length, int64_t lanes) {
-  RowMatrix best{1, length <= max_unfolded
+RowMatrix best_matrix(int64_t length, int64_t lanes, bool are_many = false) {
+  RowMatrix best{1, length <= (are_many ? max_unfolded_among_many : max_unfolded)
                         ? strip_cost(length, 2 * row_move_cost) / static_cast<double>(lanes)
                         : HUGE_VAL};
   const auto consider = [&](int64_t height, int64_t width) {
@@ -271,7 +272,7 @@ class PackedRealRows final : public RowTransform {
   PackedRealRows(Isa isa, const Form& form)
       : unpack_(kernels_for<FourierKernels>(isa).unpack_real),
         half_(form.length / 2),
-        halves_(make(isa, {.length = half_, .scale = form.scale})),
+        halves_(make(isa, {.length = half_, .scale = form.scale, .are_many = form.are_many})),
         twiddles_(2 * (half_ / 2 + 1)) {
     const RootsOfUnity roots(form.length, false);
     for (int64_t k = 0; k <= half_ / 2; ++k) roots.write(k, &twiddles_[2 * k]);
@@ -435,10 +436,12 @@ std::unique_ptr<const RowTransform> RowTransform::make(Isa isa, const Form& form
     return std::make_unique<PackedRealRows>(isa, form);
   }
   if (!has_small_factors(form.length)) {
-    if (2 * form.length <= max_unfolded) return std::make_unique<ShortRows>(isa, form);
+    if (2 * form.length <= max_unfolded || (form.are_many && StripTransform::suits(form.length))) {
+      return std::make_unique<ShortRows>(isa, form);
+    }
     return std::make_unique<BluesteinRows>(isa, form);
   }
-  const int64_t height = best_matrix(form.length, lanes_of(isa)).height;
+  const int64_t height = best_matrix(form.length, lanes_of(isa), form.are_many).height;
   if (height == 1) return std::make_unique<ShortRows>(isa, form);
   return std::make_unique<FourStepRows>(isa, form, height);
 }

@@ -62,6 +62,8 @@ class RowTransform {
     bool is_real = false;
     bool inverse = false;
     float scale = 1;
+    // Whether each image has rows enough to fill strips.
+    bool are_many = false;
   };
 
   struct Rows {

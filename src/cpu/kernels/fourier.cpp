@@ -230,17 +230,16 @@ HWY_NOINLINE void run_passes(const FourierPass* passes, int64_t count, float* bu
     run_pass<Twiddles::before>(passes[i], buffer, length, upcoming);
 }
 
-void convolve_with_chirp(const FourierPlan plan, float* buffer, Upcoming& upcoming) {
-  for (int64_t i = 0; i < plan.size; ++i) {
-    float* at = buffer + i * element_floats;
-    set_element(at, i < plan.length ? element_at(at) * everywhere(plan.chirp + 2 * i)
-                                    : Complexes{zeros(), zeros()});
-  }
-  run_passes(plan.passes, plan.pass_count, buffer, plan.size, plan.response, upcoming);
-  for (int64_t i = 0; i < plan.length; ++i) {
-    float* at = buffer + i * element_floats;
-    set_element(at, exchanged(element_at(at)) * everywhere(plan.chirp + 2 * i));
-  }
+// An input's way into the buffer, and a result's out of it.
+HWY_INLINE void put_input(const FourierPlan& plan, float* buffer, int64_t i, Complexes value) {
+  const int64_t place = plan.places[i];
+  if (plan.size != plan.length) value = value * everywhere(plan.chirp + 2 * place);
+  set_element(buffer + place * element_floats, value);
+}
+
+HWY_INLINE Complexes result_at(const FourierPlan& plan, const float* buffer, int64_t i) {
+  const Complexes value = element_at(buffer + i * element_floats);
+  return plan.size == plan.length ? value : exchanged(value) * everywhere(plan.chirp + 2 * i);
 }
 
 // From pairs of floats, one for each line, and back.
@@ -307,20 +306,17 @@ HWY_INLINE void read_columns(const FourierPlan plan, const FourierStrip strip, L
                              float* buffer) {
   for (int64_t i = 0; i < plan.length; ++i) {
     const float* x = strip.x + i * strip.x_layout.stride;
-    set_element(buffer + plan.places[i] * element_floats,
-                strip.is_real
-                    ? Complexes{load(x, lines), zeros()}
-                    : parted(load(x, lesser(2 * lines, lanes)),
-                             2 * lines > lanes ? load(x + lanes, 2 * lines - lanes) : zeros()));
+    put_input(plan, buffer, i,
+              strip.is_real
+                  ? Complexes{load(x, lines), zeros()}
+                  : parted(load(x, lesser(2 * lines, lanes)),
+                           2 * lines > lanes ? load(x + lanes, 2 * lines - lanes) : zeros()));
   }
 }
 
 template <class Lines>
 HWY_INLINE void read_rows(const FourierPlan plan, const FourierStrip strip, Lines lines,
                           float* buffer) {
-  const auto set = [&](int64_t i, Complexes value) FOVEAL_INLINE {
-    set_element(buffer + plan.places[i] * element_floats, value);
-  };
   for_each_vector(plan.length * (strip.is_real ? 1 : 2), [&](int64_t at, auto count) FOVEAL_INLINE {
     Floats square[lanes];
     FOVEAL_UNROLL
@@ -331,38 +327,38 @@ HWY_INLINE void read_rows(const FourierPlan plan, const FourierStrip strip, Line
     if (strip.is_real) {
       FOVEAL_UNROLL
       for (int64_t i = 0; i < lanes; ++i) {
-        if (i < count) set(at + i, {square[i], zeros()});
+        if (i < count) put_input(plan, buffer, at + i, {square[i], zeros()});
       }
     } else {
       FOVEAL_UNROLL
       for (int64_t i = 0; i < lanes; i += 2) {
-        if (i < count) set(at / 2 + i / 2, {square[i], square[i + 1]});
+        if (i < count) put_input(plan, buffer, at / 2 + i / 2, {square[i], square[i + 1]});
       }
     }
   });
 }
 
-HWY_INLINE void write_columns(int64_t length, const FourierStrip strip, const float* buffer) {
-  for (int64_t i = 0; i < length; ++i) {
+HWY_INLINE void write_columns(const FourierPlan plan, const FourierStrip strip,
+                              const float* buffer) {
+  for (int64_t i = 0; i < plan.length; ++i) {
     float* out = strip.out + i * strip.out_layout.stride;
     float pairs[element_floats];
-    store_pairs(element_at(buffer + i * element_floats), splat(strip.scale),
-                strip.lines == lanes ? out : pairs);
+    store_pairs(result_at(plan, buffer, i), splat(strip.scale), strip.lines == lanes ? out : pairs);
     if (strip.lines == lanes) continue;
     store(load(pairs), out, lesser(2 * strip.lines, lanes));
     if (2 * strip.lines > lanes) store(load(pairs + lanes), out + lanes, 2 * strip.lines - lanes);
   }
 }
 
-HWY_INLINE void write_rows(int64_t length, const FourierStrip strip, const float* buffer) {
-  for_each_vector(2 * length, [&](int64_t at, auto count) FOVEAL_INLINE {
+HWY_INLINE void write_rows(const FourierPlan plan, const FourierStrip strip, const float* buffer) {
+  for_each_vector(2 * plan.length, [&](int64_t at, auto count) FOVEAL_INLINE {
     Floats square[lanes];
     FOVEAL_UNROLL
     for (int64_t i = 0; i < lanes; i += 2) {
-      const int64_t place = (at + lesser(i, count - 2)) * lanes;
-      Complexes value = element_at(buffer + place);
+      const int64_t place = at / 2 + lesser(i, count - 2) / 2;
+      Complexes value = result_at(plan, buffer, place);
       if (strip.factors != nullptr) {
-        value = value * element_at(strip.factors + place);
+        value = value * element_at(strip.factors + place * element_floats);
       } else {
         value = {value.re * splat(strip.scale), value.im * splat(strip.scale)};
       }
@@ -405,10 +401,11 @@ void transform(const FourierPlan& plan, const FourierStrip& strip, float* buffer
       join_and_write<radix>(last, strip, buffer, upcoming);
     });
   }
-  plan.size == plan.length ? run_passes(passes, count, buffer, plan.length, nullptr, upcoming)
-                           : convolve_with_chirp(plan, buffer, upcoming);
-  strip.out_layout.is_rows ? write_rows(plan.length, strip, buffer)
-                           : write_columns(plan.length, strip, buffer);
+  for (int64_t i = plan.length; i < plan.size; ++i)
+    set_element(buffer + i * element_floats, {zeros(), zeros()});
+  run_passes(passes, count, buffer, plan.size, plan.size == plan.length ? nullptr : plan.response,
+             upcoming);
+  strip.out_layout.is_rows ? write_rows(plan, strip, buffer) : write_columns(plan, strip, buffer);
 }
 
 // These two are for vectors of pairs.

@@ -157,11 +157,42 @@ HWY_INLINE hn::Vec<Tag> load_runs(Tag tag, const float* x, const int32_t* offset
   }
 }
 
+constexpr int64_t line_floats = 16;
+
+// Where in a plane the taps are, and how many cache lines of that there are to each vector of
+// points.
+struct Reach {
+  int64_t first = 0;
+  int64_t last = 0;
+  int64_t lines = 0;
+};
+
+// It has no lines if the taps would use too few of them to be worth fetching.
+Reach reach_of(const GridTaps& taps) {
+  const int64_t vectors = (taps.points + lanes - 1) / lanes;
+  Ints low = hn::LoadU(ints, taps.offsets);
+  Ints high = low;
+  for (int64_t i = 1; i < vectors * taps.runs; ++i) {
+    low = hn::Min(low, hn::LoadU(ints, taps.offsets + i * lanes));
+    high = hn::Max(high, hn::LoadU(ints, taps.offsets + i * lanes));
+  }
+  const int64_t first = hn::GetLane(hn::MinOfLanes(ints, low));
+  const int64_t last = hn::GetLane(hn::MaxOfLanes(ints, high));
+  const int64_t lines = (last - first) / line_floats / vectors + 1;
+  return {first, last, lines <= taps.runs * lanes ? lines : 0};
+}
+
+// Meanwhile it fetches the `next` plane, since the hardware cannot foresee scattered reads.
 template <int Run>
-HWY_NOINLINE void blend_plane(const GridTaps taps, const float* x, float* out) {
+HWY_NOINLINE void blend_plane(const GridTaps taps, const float* x, float* out, const float* next,
+                              Reach reach) {
   const int32_t* offsets = taps.offsets;
   const float* weights = taps.weights;
   for (int64_t i = 0; i < taps.points; i += lanes) {
+    for (int64_t line = 0; line < reach.lines && reach.first <= reach.last; ++line) {
+      __builtin_prefetch(next + reach.first, 0, 2);
+      reach.first += line_floats;
+    }
     Floats total = zeros();
     for (int64_t run = 0; run < taps.runs; ++run, offsets += lanes) {
       Floats values[Run];
@@ -184,8 +215,11 @@ void blend_planes(const GridMaps& maps, const GridTaps& taps, const float* x, fl
   const auto blend = maps.run == 1   ? blend_plane<1>
                      : maps.run == 2 ? blend_plane<2>
                                      : blend_plane<4>;
+  const Reach reach = maps.channels > 1 ? reach_of(taps) : Reach();
   for (int64_t channel = 0; channel < maps.channels; ++channel) {
-    blend(taps, x + channel * maps.channel_stride, out + channel * stride);
+    const int64_t next = lesser(channel + 1, maps.channels - 1);
+    blend(taps, x + channel * maps.channel_stride, out + channel * stride,
+          x + next * maps.channel_stride, next > channel ? reach : Reach());
   }
 }
 

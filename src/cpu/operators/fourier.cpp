@@ -186,7 +186,7 @@ class FftPlanesKernel final : public Kernel {
 
   explicit FftPlanesKernel(Request& request)
       : mirror_(kernels_for<FourierKernels>(request).mirror),
-        rows_(*this, request, {request.inputs[0].shape, {-2, request.options<Fft2>().inverse}}),
+        rows_(*this, request, rows_of(request)),
         columns_(*this, request, columns_of(request)) {
     want_dense_f32(request);
     const int64_t plane_bytes = request.outputs[0].bytes() / columns_.lines().outer;
@@ -215,6 +215,12 @@ class FftPlanesKernel final : public Kernel {
   }
 
  private:
+  static FftLines rows_of(const Request& request) {
+    FftLines rows(request.inputs[0].shape, {-2, request.options<Fft2>().inverse});
+    rows.are_many = columns_of(request).length >= 2 * lanes_of(isa_of(request));
+    return rows;
+  }
+
   static FftLines columns_of(const Request& request) {
     return {request.outputs[0].shape, {-3, request.options<Fft2>().inverse}};
   }

@@ -28,7 +28,8 @@ class GridSampleKernel final : public Kernel {
     Argument& x = request.inputs[0];
     Argument& grid = request.inputs[1];
     Argument& out = request.outputs[0];
-    by_pixel_ = ops::samples_by_pixel(x, grid.shape);
+    // Planes that become planes are quicker to read as they are.
+    by_pixel_ = ops::samples_by_pixel(x, grid.shape) && (x.strides[1] == 1 || out.strides[1] == 1);
     for (Argument* argument : {&x, &grid, &out}) want_f32(*argument);
     want_dense(grid);
     want_order(out, by_pixel_ ? channels_last_order(out.rank()) : identity_order(out.rank()));
