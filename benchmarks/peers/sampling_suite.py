@@ -55,6 +55,8 @@ class RtDetr(torch.nn.Module):
         for layer in self.modules():
             if isinstance(layer, (torch.nn.Conv2d, torch.nn.Linear)):
                 torch.nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
+            elif isinstance(layer, torch.nn.BatchNorm2d):
+                layer.reset_parameters()
 
     def forward(self, pixels: Any) -> tuple[Any, Any]:
         """Of 300 queries."""

@@ -34,7 +34,10 @@ def test_lengths_against_numpy(isa):
                 assert_close(fv.fft(x, inverse=inverse, device=device), expected, 2e-6)
 
 
-@pytest.mark.parametrize("shape", [(2, 600, 35, 2), (101, 130, 1), (5000, 6, 2), (64, 2, 1)])
+@pytest.mark.parametrize(
+    "shape",
+    [(2, 600, 35, 2), (101, 130, 1), (5000, 6, 2), (64, 2, 1), (40, 331, 2), (70, 48, 33, 1)],
+)
 def test_planes_against_numpy(shape):
     x = normal(2, *shape)
     assert_close(fv.fft2(x), as_parts(np.fft.fft2(as_complex(x))), 2e-6)

@@ -44,7 +44,7 @@ bool samples_by_pixel(const TensorInfo& x, const Shape& grid) {
   constexpr int64_t many_channels = 16;
   const int64_t points = grid.slice(1, grid.size() - 1).product();
   return (x.shape[1] > 1 && x.strides[1] == 1) ||
-         (x.shape[1] >= many_channels && points >= x.shape.slice(2, x.rank()).product());
+         (x.shape[1] >= many_channels && points / 2 >= x.shape.slice(2, x.rank()).product());
 }
 
 Definitions grid_sample_ops() {

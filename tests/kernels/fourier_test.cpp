@@ -35,6 +35,13 @@ TEST_P(FourierTest, EveryNumberOfColumns) {
   }
 }
 
+TEST_P(FourierTest, Planes) {
+  for (const Shape& shape :
+       {Shape{2, 6, 16, 2}, {2, 5, 18, 1}, {4, 7, 1}, {83, 17, 1}, {33, 3, 2}}) {
+    check(Fft2{.inverse = random.flip()}, {random.floats(shape)}, fourier_tolerance);
+  }
+}
+
 TEST_P(FourierTest, ComplexMultiply) {
   check_known(ComplexMultiply{}, {floats({1, 2}), floats({3, 4})}, floats({-5, 10}));
   for (int64_t size = 1; size <= 17; ++size) {

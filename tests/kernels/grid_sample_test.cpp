@@ -42,6 +42,7 @@ TEST_P(GridSampleTest, EveryChannelCount) {
   for (int64_t channels = 1; channels <= 2 * longest_tail; channels += 5) {
     const Tensor pixels = random.floats({1, 3, 4, channels});
     check(GridSample{}, {pixels.permuted({0, 3, 1, 2}), random.floats({1, 19, 2})}, {1e-6});
+    check(GridSample{}, {random.floats({1, channels, 3, 6}), random.floats({1, 19, 2})}, {1e-6});
   }
 }
 

@@ -305,6 +305,8 @@ class BluesteinRows final : public RowTransform {
         forward_(make(isa, {.length = size_})),
         backward_(make(isa, {.length = size_, .inverse = true})),
         inner_(forward_->needs()) {
+    // The chirp, the filter, and the rows that transform it.
+    expect_room(6 * size_ * int64_t{sizeof(float)});
     Chirp chirp(form.length, size_, form.inverse, form.scale);
     chirp_ = std::move(chirp.values);
     response_ = std::move(chirp.filter);

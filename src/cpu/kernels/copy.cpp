@@ -1,6 +1,6 @@
 #include "cpu/kernels/copy.hpp"
 
-#include "cpu/kernels/simd.hpp"
+#include "cpu/kernels/load_once.hpp"
 
 namespace foveal::cpu {
 
@@ -81,7 +81,7 @@ HWY_INLINE void transpose_square(const Transposition& t, int64_t row, Rows rows,
   Floats v[lanes];
   FOVEAL_UNROLL
   for (int64_t i = 0; i < lanes; ++i) {
-    v[i] = i < rows ? load(t.from + (row + i) * t.from_stride + column, columns) : zeros();
+    v[i] = i < rows ? load_once(t.from + (row + i) * t.from_stride + column, columns) : zeros();
   }
   transpose(v);
   FOVEAL_UNROLL

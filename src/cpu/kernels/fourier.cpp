@@ -1,6 +1,6 @@
 #include "cpu/kernels/fourier.hpp"
 
-#include "cpu/kernels/simd.hpp"
+#include "cpu/kernels/load_once.hpp"
 
 namespace foveal::cpu {
 
@@ -244,10 +244,6 @@ HWY_INLINE Complexes result_at(const FourierPlan& plan, const float* buffer, int
 
 // From pairs of floats, one for each line, and back.
 HWY_INLINE Complexes parted(Floats low, Floats high) {
-#if HWY_TARGET == HWY_AVX3
-  // GCC would load each twice, and most such loads straddle two cache lines.
-  asm("" : "+v"(low.raw), "+v"(high.raw));
-#endif
   return {hn::ConcatEven(floats, high, low), hn::ConcatOdd(floats, high, low)};
 }
 
@@ -274,7 +270,7 @@ HWY_NOINLINE void read_and_join(const FourierPlan& plan, const FourierStrip& str
         pass, 0,
         [&](int64_t r) FOVEAL_INLINE {
           const float* at = x + (r == 0 ? first : next) * stride + r * step;
-          return parted(load(at), load(at + lanes));
+          return parted(load_once(at), load_once(at + lanes));
         },
         [&](int64_t r, Complexes v) FOVEAL_INLINE { set_element(block + r * element_floats, v); });
   }
@@ -321,7 +317,7 @@ HWY_INLINE void read_rows(const FourierPlan plan, const FourierStrip strip, Line
     Floats square[lanes];
     FOVEAL_UNROLL
     for (int64_t i = 0; i < lanes; ++i) {
-      square[i] = i < lines ? load(strip.x + i * strip.x_layout.stride + at, count) : zeros();
+      square[i] = i < lines ? load_once(strip.x + i * strip.x_layout.stride + at, count) : zeros();
     }
     transpose(square);
     if (strip.is_real) {

@@ -140,8 +140,12 @@ HWY_NOINLINE void locate_taps(const GridMaps maps, const float* grid, const Grid
 void locate(const GridMaps& maps, const float* grid, const GridTaps& taps) {
   if (maps.taps == 1) return locate_taps<1, 1>(maps, grid, taps);
   if (maps.taps == 2)
-    return (maps.run == 1 ? locate_taps<2, 1> : locate_taps<2, 2>)(maps, grid, taps);
-  (maps.run == 1 ? locate_taps<4, 1> : locate_taps<4, 4>)(maps, grid, taps);
+    return (taps.run == 1 ? locate_taps<2, 1> : locate_taps<2, 2>)(maps, grid, taps);
+  (taps.run == 1 ? locate_taps<4, 1> : locate_taps<4, 4>)(maps, grid, taps);
+}
+
+HWY_INLINE Floats add_weighted(Floats total, Floats value, Floats weight) {
+  return hn::MulAdd(hn::IfThenZeroElse(weight == zeros(), value), weight, total);
 }
 
 // Fills a vector with runs. That takes fewer loads than gathers, which fetch one number each.
@@ -157,42 +161,11 @@ HWY_INLINE hn::Vec<Tag> load_runs(Tag tag, const float* x, const int32_t* offset
   }
 }
 
-constexpr int64_t line_floats = 16;
-
-// Where in a plane the taps are, and how many cache lines of that there are to each vector of
-// points.
-struct Reach {
-  int64_t first = 0;
-  int64_t last = 0;
-  int64_t lines = 0;
-};
-
-// It has no lines if the taps would use too few of them to be worth fetching.
-Reach reach_of(const GridTaps& taps) {
-  const int64_t vectors = (taps.points + lanes - 1) / lanes;
-  Ints low = hn::LoadU(ints, taps.offsets);
-  Ints high = low;
-  for (int64_t i = 1; i < vectors * taps.runs; ++i) {
-    low = hn::Min(low, hn::LoadU(ints, taps.offsets + i * lanes));
-    high = hn::Max(high, hn::LoadU(ints, taps.offsets + i * lanes));
-  }
-  const int64_t first = hn::GetLane(hn::MinOfLanes(ints, low));
-  const int64_t last = hn::GetLane(hn::MaxOfLanes(ints, high));
-  const int64_t lines = (last - first) / line_floats / vectors + 1;
-  return {first, last, lines <= taps.runs * lanes ? lines : 0};
-}
-
-// Meanwhile it fetches the `next` plane, since the hardware cannot foresee scattered reads.
 template <int Run>
-HWY_NOINLINE void blend_plane(const GridTaps taps, const float* x, float* out, const float* next,
-                              Reach reach) {
+HWY_NOINLINE void blend_runs(const GridTaps taps, const float* x, float* out) {
   const int32_t* offsets = taps.offsets;
   const float* weights = taps.weights;
   for (int64_t i = 0; i < taps.points; i += lanes) {
-    for (int64_t line = 0; line < reach.lines && reach.first <= reach.last; ++line) {
-      __builtin_prefetch(next + reach.first, 0, 2);
-      reach.first += line_floats;
-    }
     Floats total = zeros();
     for (int64_t run = 0; run < taps.runs; ++run, offsets += lanes) {
       Floats values[Run];
@@ -202,63 +175,59 @@ HWY_NOINLINE void blend_plane(const GridTaps taps, const float* x, float* out, c
       if constexpr (Run > 1) deal(values);
       FOVEAL_UNROLL
       for (int t = 0; t < Run; ++t, weights += lanes) {
-        const Floats weight = load(weights);
-        total = hn::MulAdd(hn::IfThenZeroElse(weight == zeros(), values[t]), weight, total);
+        total = add_weighted(total, values[t], load(weights));
       }
     }
     store(total, out + i, lesser(taps.points - i, lanes));
   }
 }
 
-void blend_planes(const GridMaps& maps, const GridTaps& taps, const float* x, float* out,
-                  int64_t stride) {
-  const auto blend = maps.run == 1   ? blend_plane<1>
-                     : maps.run == 2 ? blend_plane<2>
-                                     : blend_plane<4>;
-  const Reach reach = maps.channels > 1 ? reach_of(taps) : Reach();
-  for (int64_t channel = 0; channel < maps.channels; ++channel) {
-    const int64_t next = lesser(channel + 1, maps.channels - 1);
-    blend(taps, x + channel * maps.channel_stride, out + channel * stride,
-          x + next * maps.channel_stride, next > channel ? reach : Reach());
-  }
+void blend_plane(const GridTaps& taps, const float* x, float* out) {
+  (taps.run == 1 ? blend_runs<1> : taps.run == 2 ? blend_runs<2> : blend_runs<4>)(taps, x, out);
 }
 
-template <int Vectors, class Count>
-HWY_INLINE void blend_pixel(const GridTaps& taps, int64_t first, const float* x, float* out,
-                            Count count) {
-  Floats total[Vectors];
-  FOVEAL_UNROLL
-  for (int v = 0; v < Vectors; ++v) total[v] = zeros();
-  for (int64_t t = first; t < first + taps.runs * lanes; t += lanes) {
-    const float* pixel = x + taps.offsets[t];
-    const Floats weight = splat(taps.weights[t]);
+// Of the points from `start` on in one vector. `Runs` is their number of taps, or 0 for any.
+template <int Vectors, int64_t Runs, class Count>
+HWY_INLINE void blend_channels(const GridTaps& taps, int64_t start, const float* x, float* out,
+                               int64_t stride, Count count) {
+  const int64_t runs = Runs == 0 ? taps.runs : Runs;
+  const int32_t* offsets = taps.offsets + start * runs;
+  const float* weights = taps.weights + start * runs;
+  for (int64_t i = 0; i < lesser(taps.points - start, lanes); ++i) {
+    Floats total[Vectors];
     FOVEAL_UNROLL
-    for (int v = 0; v < Vectors; ++v) {
-      const Floats value = hn::IfThenZeroElse(weight == zeros(), load(pixel + v * lanes, count));
-      total[v] = hn::MulAdd(value, weight, total[v]);
+    for (int v = 0; v < Vectors; ++v) total[v] = zeros();
+    for (int64_t run = 0; run < runs; ++run) {
+      const float* pixel = x + offsets[run * lanes + i];
+      const Floats weight = splat(weights[run * lanes + i]);
+      FOVEAL_UNROLL
+      for (int v = 0; v < Vectors; ++v)
+        total[v] = add_weighted(total[v], load(pixel + v * lanes, count), weight);
     }
+    FOVEAL_UNROLL
+    for (int v = 0; v < Vectors; ++v)
+      store(total[v], out + (start + i) * stride + v * lanes, count);
   }
-  FOVEAL_UNROLL
-  for (int v = 0; v < Vectors; ++v) store(total[v], out + v * lanes, count);
 }
 
-void blend_pixels(const GridMaps& maps, const GridTaps& given, const float* x, float* out,
-                  int64_t stride) {
-  const GridTaps taps = given;
-  const int64_t channels = maps.channels;
+template <int64_t Runs>
+HWY_NOINLINE void blend_taps(const GridTaps taps, const float* x, int64_t channels, float* out) {
   for (int64_t start = 0; start < taps.points; start += lanes) {
-    const int64_t points = lesser(taps.points - start, lanes);
-    const auto blend = [&](auto vectors, int64_t channel, auto count) FOVEAL_INLINE {
-      for (int64_t i = 0; i < points; ++i) {
-        blend_pixel<vectors>(taps, start * taps.runs + i, x + channel,
-                             out + (start + i) * stride + channel, count);
-      }
-    };
-    channels < 4 * lanes ? for_each_group<2>(channels, blend) : for_each_group<4>(channels, blend);
+    int64_t channel = 0;
+    for (; channel + 4 * lanes <= channels; channel += 4 * lanes) {
+      blend_channels<4, Runs>(taps, start, x + channel, out + channel, channels, Whole{});
+    }
+    for_each_vector(channels - channel, [&](int64_t i, auto count) FOVEAL_INLINE {
+      blend_channels<1, Runs>(taps, start, x + channel + i, out + channel + i, channels, count);
+    });
   }
 }
 
-constexpr GridSampleKernels table = {locate, blend_planes, blend_pixels};
+void blend_pixels(const GridTaps& taps, const float* x, int64_t channels, float* out) {
+  (taps.runs == 4 ? blend_taps<4> : blend_taps<0>)(taps, x, channels, out);
+}
+
+constexpr GridSampleKernels table = {locate, blend_plane, blend_pixels};
 
 }  // namespace
 

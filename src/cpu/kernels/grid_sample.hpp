@@ -21,16 +21,12 @@ struct GridMaps {
   int64_t rank;
   // Along each axis: 1, 2 or 4.
   int64_t taps;
-  // The taps along the first axis are read as one run, if this is `taps`. Otherwise it is 1.
-  int64_t run;
   // Beyond the edges are zeros, or else the border unless the map is reflected.
   bool has_zeros;
   bool reflects;
   // How far beyond the outer pixels' centres the mirrors are.
   float mirror;
   float max_position;
-  int64_t channels;
-  int64_t channel_stride;
 };
 
 // Where some points read, and with what weights. A pixel whose weight is 0 does not count.
@@ -38,6 +34,8 @@ struct GridTaps {
   int64_t points;
   // For each point.
   int64_t runs;
+  // The taps along the first axis may be one run of adjacent pixels. Otherwise each is a run of 1.
+  int64_t run;
   // For each vector of points, [runs, lanes] and [runs, run, lanes].
   int32_t* offsets;
   float* weights;
@@ -46,12 +44,10 @@ struct GridTaps {
 struct GridSampleKernels {
   // `grid` is dense.
   void (*locate)(const GridMaps&, const float* grid, const GridTaps&);
-  // With vectors across the points. The channels of `out` are `stride` apart.
-  void (*blend_planes)(const GridMaps&, const GridTaps&, const float* x, float* out,
-                       int64_t stride);
-  // With vectors across contiguous channels, for runs of 1. The points of `out` are `stride` apart.
-  void (*blend_pixels)(const GridMaps&, const GridTaps&, const float* x, float* out,
-                       int64_t stride);
+  // With vectors across the points.
+  void (*blend_plane)(const GridTaps&, const float* x, float* out);
+  // With vectors across contiguous channels, for runs of 1. `out` is dense.
+  void (*blend_pixels)(const GridTaps&, const float* x, int64_t channels, float* out);
 
   template <Isa isa>
   static const GridSampleKernels& compiled();

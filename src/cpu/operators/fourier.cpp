@@ -80,9 +80,6 @@ class FftColumns {
 class FftRows {
  public:
   FftRows(Kernel& kernel, const Request& request, const FftLines& lines) : lines_(lines) {
-    // No transform's tables take more.
-    constexpr int64_t table_bytes_per_element = 128;
-    expect_room(table_bytes_per_element * lines.length);
     transform_ = RowTransform::make(isa_of(request), lines);
     needs_ = transform_->needs();
     const int workers = workers_of(request);

@@ -22,6 +22,9 @@ Terms grid_sample(Call& call) {
                       .align_corners = call.flag("align_corners")};
   ops::expect_rank(call[1].example(), call[0].rank(), "grid");
   const DataType type = call[0].type();
+  if (!is_float(type) && size_of(type) > 2) {
+    unsupported("x: expected floats, or integers of up to 16 bits, got {}", call[0].example());
+  }
   const Term x = is_float(type) ? call[0] : call[0].cast(DataType::f32);
   return {x.apply(op, {call[1]}).cast(type)};
 }
