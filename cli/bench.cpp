@@ -43,7 +43,7 @@ Json profile(const Model& model, const NamedTensors& inputs, const Arguments& ar
   std::vector<std::vector<double>> times;
   repeat(arguments, [&] {
     size_t next = 0;
-    model.run(inputs, [&](const Layer& layer) {
+    model.run(inputs, arguments.run_options(model, [&](const Layer& layer) {
       if (layer.kernel == "view") return;
       if (next == times.size()) {
         times.emplace_back();
@@ -54,7 +54,7 @@ Json profile(const Model& model, const NamedTensors& inputs, const Arguments& ar
                           {"flops", layer.flops}});
       }
       times[next++].push_back(1000 * layer.seconds);
-    });
+    }));
   });
   for (size_t i = 0; i < times.size(); ++i) {
     const double time = percentile(times[i], 0.5);
@@ -113,10 +113,12 @@ void print_profile(const Json& layers, double peak, double byte_peak) {
 int bench(const Arguments& arguments) {
   const Device device = arguments.open_device();
   std::optional<Model> loaded;
-  const double load = milliseconds_of([&] { loaded.emplace(arguments.model, device); });
+  const double load =
+      milliseconds_of([&] { loaded.emplace(arguments.model, device, arguments.signature); });
   const Model& model = loaded.value();
   const NamedTensors inputs = gather_inputs(model, arguments, true);
-  const auto run_once = [&] { model.run(inputs); };
+  const RunOptions options = arguments.run_options(model);
+  const auto run_once = [&] { model.run(inputs, options); };
   const double first = milliseconds_of(run_once);
   const std::vector<double> times = repeat(arguments, run_once);
   Json result = {{"device", device.description()},

@@ -56,7 +56,8 @@ int classify(const Arguments& arguments) {
       list_pictures(arguments.inputs),
       [&](const std::filesystem::path& path, const Tensor& picture) {
         const NamedTensors outputs =
-            model.run({{port.name, picture_input(picture, preparation, port, model.device())}});
+            model.run({{port.name, picture_input(picture, preparation, port, model.device())}},
+                      arguments.run_options(model));
         const Json classes = best_classes(probabilities(outputs[0]), settings, arguments.top);
         if (arguments.json) {
           return results.push_back({{"image", path.string()}, {"classes", classes}});

@@ -11,6 +11,8 @@ namespace foveal::cli {
 // The parsed command line. Each command reads the parts that apply to it.
 struct Arguments {
   std::string model;
+  std::string signature;
+  std::optional<uint64_t> seed;
   std::string device = "cpu";
   int threads = 0;
   std::string precision = "full";
@@ -46,7 +48,11 @@ struct Arguments {
   Device open_device() const {
     return {device, {.threads = threads, .precision = precision_named(precision)}};
   }
-  Model load_model() const { return Model(model, open_device()); }
+  Model load_model() const { return Model(model, open_device(), signature); }
+  // For the start of a stream.
+  RunOptions run_options(const Model& loaded, LayerObserver observer = {}) const {
+    return {.state = loaded.new_state(), .observer = std::move(observer), .seed = seed};
+  }
 };
 
 // Each returns the exit status, or throws an Error.

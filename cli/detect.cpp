@@ -30,14 +30,15 @@ void map_to_picture(const PrepareImage& preparation, Size2D picture, std::array<
   }
 }
 
-std::vector<Detection> find_objects(const Model& model, const Settings& settings,
-                                    const Tensor& picture) {
+std::vector<Detection> find_objects(const Model& model, const Arguments& arguments,
+                                    const Settings& settings, const Tensor& picture) {
   const Port& port = picture_port(model);
   const Size2D size{picture.shape()[0], picture.shape()[1]};
   const PrepareImage preparation = fit_to_port(settings.image, port, size);
   std::vector<Detection> detections = read_detections(
       settings, preparation.size,
-      model.run({{port.name, picture_input(picture, preparation, port, model.device())}}));
+      model.run({{port.name, picture_input(picture, preparation, port, model.device())}},
+                arguments.run_options(model)));
   for (Detection& detection : detections) map_to_picture(preparation, size, detection.box);
   return detections;
 }
@@ -102,7 +103,7 @@ int detect(const Arguments& arguments) {
   Json results = Json::array();
   const int status =
       for_each_picture(pictures, [&](const std::filesystem::path& path, const Tensor& picture) {
-        const std::vector<Detection> detections = find_objects(model, settings, picture);
+        const std::vector<Detection> detections = find_objects(model, arguments, settings, picture);
         if (!drawings.empty()) {
           io::write_image(drawings.at(path), with_boxes(picture, detections, settings));
         }

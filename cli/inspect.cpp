@@ -89,19 +89,19 @@ Json describe_plan(const Model& model, const NamedTensors& inputs) {
   Json layers = Json::array();
   std::map<std::string, int> operators;
   int64_t flops = 0;
-  model.run(inputs, [&](const Layer& layer) {
-    std::vector<std::string> writes;
-    for (const auto& output : layer.outputs) writes.push_back(output.first);
-    layers.push_back({{"name", layer.name},
-                      {"op", layer.op},
-                      {"kernel", layer.kernel},
-                      {"output", to_string(layer.outputs[0].info())},
-                      {"reads", layer.inputs},
-                      {"writes", writes},
-                      {"flops", layer.flops}});
-    ++operators[layer.op];
-    flops += layer.flops;
-  });
+  model.run(inputs, {.state = model.new_state(), .observer = [&](const Layer& layer) {
+                       std::vector<std::string> writes;
+                       for (const auto& output : layer.outputs) writes.push_back(output.first);
+                       layers.push_back({{"name", layer.name},
+                                         {"op", layer.op},
+                                         {"kernel", layer.kernel},
+                                         {"output", to_string(layer.outputs[0].info())},
+                                         {"reads", layer.inputs},
+                                         {"writes", writes},
+                                         {"flops", layer.flops}});
+                       ++operators[layer.op];
+                       flops += layer.flops;
+                     }});
   const MemoryUse use = model.memory_use();
   return {{"layers", layers},
           {"operators", operators},

@@ -108,6 +108,8 @@ class Grammar {
   CLI::App& model_command(const std::string& name, const std::string& summary, Command function) {
     CLI::App& added = command(name, summary, function);
     added.add_option("model", arguments_.model, "An ONNX or TFLite file")->required();
+    added.add_option("--signature", arguments_.signature, "Of a TFLite file [serving_default]");
+    added.add_option("--seed", arguments_.seed, "For a model that draws random numbers");
     add_device(added);
     return added;
   }

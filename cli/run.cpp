@@ -32,7 +32,8 @@ int run(const Arguments& arguments) {
   if (to_one_file && model.outputs().size() != 1) {
     refuse("--output: the model has {} outputs, so give a folder", model.outputs().size());
   }
-  const NamedTensors outputs = model.run(gather_inputs(model, arguments, false));
+  const NamedTensors outputs =
+      model.run(gather_inputs(model, arguments, false), arguments.run_options(model));
   if (!to_one_file) std::filesystem::create_directories(target);
 
   Json json = Json::array();

@@ -23,8 +23,8 @@ int tune(const Arguments& arguments) {
   if (!device.name().starts_with("opencl")) {
     throw Error(ErrorKind::invalid, "--device: expected an OpenCL device, got " + arguments.device);
   }
-  const Model model(arguments.model, device);
-  model.run(gather_inputs(model, arguments, true));
+  const Model model(arguments.model, device, arguments.signature);
+  model.run(gather_inputs(model, arguments, true), arguments.run_options(model));
   if (arguments.json) {
     print_json({{"device", device.description()}, {"tuned", results}});
   } else if (results.empty()) {

@@ -44,7 +44,13 @@ int verify(const Arguments& arguments) {
   const NamedTensors inputs = gather_inputs(model, arguments, true);
   std::map<std::string, Tensor> expected;
   fmt::print(stderr, "Running the reference, which is slow...\n");
-  Model(arguments.model, "reference").run(inputs, [&](const Layer& layer) {
+  const auto observe = [&](const Model& observed, LayerObserver observer) {
+    RunOptions options = arguments.run_options(observed, std::move(observer));
+    // Both must draw the same random numbers.
+    options.seed = arguments.seed.value_or(0);
+    observed.run(inputs, options);
+  };
+  observe(Model(arguments.model, "reference", arguments.signature), [&](const Layer& layer) {
     for (const auto& [name, tensor] : layer.outputs) expected[name] = tensor.clone();
   });
 
@@ -54,7 +60,7 @@ int verify(const Arguments& arguments) {
   double rounding = 0;
   bool after_quantized = false;
   Json first;
-  model.run(inputs, [&](const Layer& layer) {
+  observe(model, [&](const Layer& layer) {
     for (const auto& [name, tensor] : layer.outputs) {
       rounding = std::max(rounding, rounding_of(tensor.info()));
       after_quantized = after_quantized || tensor.info().is_quantized();

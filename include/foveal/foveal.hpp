@@ -21,6 +21,7 @@
 #include "foveal/ops/prepare_image.hpp"
 #include "foveal/ops/prior_box.hpp"
 #include "foveal/ops/quantized.hpp"
+#include "foveal/ops/random.hpp"
 #include "foveal/ops/rearrangement.hpp"
 #include "foveal/ops/recurrent.hpp"
 #include "foveal/ops/reduction.hpp"

@@ -88,7 +88,8 @@ struct MemoryUse {
 using Feedback = std::vector<std::pair<std::string, std::string>>;
 
 /// What one stream of runs remembers, such as a recurrent layer's memory or a decoder's cache. It
-/// comes from Model::new_state, and serves one run at a time. Copies of the handle share it.
+/// comes from Model::new_state, and serves one run at a time. Copies of the handle share it. One
+/// without feedback also serves the other signatures of its TFLite file, which share variables.
 class FOVEAL_API State {
  public:
   /// Forgets all runs.
@@ -112,6 +113,9 @@ struct RunOptions {
   std::optional<State> state = {};
   LayerObserver observer = {};
   Checkpoint checkpoint = {};
+  /// For a model that draws random numbers: runs with one seed draw the same. By default each run
+  /// draws new ones.
+  std::optional<uint64_t> seed = {};
 };
 
 /// A network, ready to run. Any number of threads may run one model at once, and copies of the
@@ -119,9 +123,13 @@ struct RunOptions {
 class FOVEAL_API Model {
  public:
   /// Loads an ONNX or TFLite file. If it has unsupported operators, the error lists them all.
-  explicit Model(const std::filesystem::path& path, const Device& device = {});
+  /// `signature` chooses among a TFLite file's. By default it is "serving_default", or the only
+  /// one, or else the first subgraph runs.
+  explicit Model(const std::filesystem::path& path, const Device& device = {},
+                 std::string_view signature = {});
   /// The same, from a file's content, which is copied as needed.
-  explicit Model(std::span<const std::byte> content, const Device& device = {});
+  explicit Model(std::span<const std::byte> content, const Device& device = {},
+                 std::string_view signature = {});
   explicit Model(const Graph& graph, const Device& device = {});
 
   const std::vector<Port>& inputs() const;
@@ -131,6 +139,11 @@ class FOVEAL_API Model {
   const std::map<std::string, std::string>& metadata() const;
   /// All that it was read from, external data included.
   const std::set<std::filesystem::path>& files() const;
+  /// The names of all a TFLite file's signatures, and of the one that runs, which may be empty.
+  const std::vector<std::string>& signatures() const;
+  const std::string& signature() const;
+  /// Whether it has variables, which last from run to run. Each run then needs a State.
+  bool is_stateful() const;
 
   /// Returns new dense tensors in the order of outputs(). They are on the host, unless the first
   /// input is on the model's device: then they stay there, and the call does not wait for them.

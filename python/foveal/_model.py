@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, SupportsIndex
 
 from . import _core
 from ._arrays import DeviceLike, view, writing_to
@@ -77,9 +77,7 @@ class _OpenFile:
 class _Outputs(dict[str, Any]):
     """Results that can also be looked up by the names of a TFLite signature."""
 
-    def __init__(self, results: dict[str, Any], aliases: dict[str, str]) -> None:
-        super().__init__(results)
-        self._aliases = aliases
+    _aliases: dict[str, str]
 
     def __missing__(self, alias: str) -> Any:
         return self[self._aliases[alias]]
@@ -89,23 +87,35 @@ class Model:
     """A network, ready to run. Threads may share it, and it can be pickled and used after a fork."""
 
     def __init__(
-        self, source: str | os.PathLike[str] | bytes | Graph, device: DeviceLike = "cpu"
+        self,
+        source: str | os.PathLike[str] | bytes | Graph,
+        device: DeviceLike = "cpu",
+        signature: str | None = None,
     ) -> None:
-        """Loads an ONNX or TFLite file, by its path or content, or plans a graph."""
+        """Loads an ONNX or TFLite file, by its path or content, or plans a graph.
+
+        `signature` chooses among a TFLite file's `signatures`. By default it is "serving_default",
+        or the only one, or else the first subgraph runs.
+        """
         self.device = device if isinstance(device, Device) else Device(device)
         self._source: bytes | Recording | _OpenFile
         if isinstance(source, Graph):
+            if signature:
+                raise Error(f"a graph has no signature {signature!r}: only TFLite files have any")
             self._native = _core.Model.from_graph(source._native, self.device)
             self._source = source._recording()
         elif isinstance(source, bytes):
-            self._native = _core.Model.from_bytes(source, self.device)
+            self._native = _core.Model.from_bytes(source, self.device, signature or "")
             self._source = source
         else:
-            self._native = _core.Model.from_file(Path(source), self.device)
+            self._native = _core.Model.from_file(Path(source), self.device, signature or "")
             self._source = _OpenFile(Path(source), self._native.files())
         self.inputs = [_port(*port) for port in self._native.inputs()]
         self.outputs = [_port(*port) for port in self._native.outputs()]
         self.metadata: dict[str, str] = self._native.metadata()
+        self.signatures: list[str] = self._native.signatures()
+        self.signature: str | None = self._native.signature() or None
+        self.is_stateful: bool = self._native.is_stateful()
         self._dtypes = {port.name: port.dtype for port in self.inputs}
         self._input_aliases, self._output_aliases = self._native.aliases()
 
@@ -116,6 +126,7 @@ class Model:
         *,
         out: Mapping[str, Any] | None = None,
         state: State | None = None,
+        seed: int | None = None,
     ) -> dict[str, Any]:
         """Returns new arrays by name, in the model's order. Quantized ones hold the stored integers.
 
@@ -123,16 +134,26 @@ class Model:
         arrays to write some into. `state` supplies the inputs that it feeds back, unless they are
         given; those outputs are returned read-only. If the model's first input is a Tensor on its
         device, the results are such Tensors too.
+
+        A model that `is_stateful` needs a `state`. One that draws random numbers draws new ones in
+        each run, or the same in all runs with one `seed`.
         """
         if outputs is not None and (isinstance(outputs, str) or not len(outputs)):
             raise Error(f"outputs: expected a list of one or more names, got {outputs!r}")
         names = () if outputs is None else outputs
+        results: dict[str, Any] = {}
+        if self._output_aliases:
+            results = _Outputs()
+            results._aliases = self._output_aliases
         # The usual call skips all that follows, which would be a tenth of a small model's time.
-        if out is None and type(inputs) is dict and _core.are_plain(inputs):
-            results = self._native.run_arrays(inputs, names, state)
-        else:
-            results = self._run(inputs, names, {} if out is None else out, state)
-        return _Outputs(results, self._output_aliases) if self._output_aliases else results
+        if not (
+            out is None
+            and seed is None
+            and type(inputs) is dict
+            and self._native.run_arrays(inputs, names, state, results)
+        ):
+            results.update(self._run(inputs, names, {} if out is None else out, state, seed))
+        return results
 
     def new_state(self, feedback: Mapping[str, str] | None = None) -> State:
         """One stream's memory. `feedback` maps outputs to the inputs that they become in the next run.
@@ -148,14 +169,17 @@ class Model:
         names: Sequence[str],
         out: Mapping[str, Any],
         state: State | None,
+        seed: int | None,
     ) -> dict[str, Any]:
+        if seed is not None and not (isinstance(seed, SupportsIndex) and 0 <= int(seed) < 2**64):
+            raise Error(f"seed: expected a whole number from 0 to 2**64 - 1, got {seed!r}")
         if not isinstance(out, Mapping):
             raise Error(f"out: expected a dict of arrays by name, got {type(out).__name__}")
         with ExitStack() as stack:
             targets = [
                 (name, stack.enter_context(writing_to(array))) for name, array in out.items()
             ]
-            tensors = self._native.run(self._bind(inputs), names, targets, state)
+            tensors = self._native.run(self._bind(inputs), names, targets, state, seed)
         results = {
             name: values.numpy() if values.on_host and values.dtype != "bfloat16" else values
             for name, values in tensors.items()
@@ -165,7 +189,7 @@ class Model:
         }
 
     def profile(self, inputs: Mapping[str, Any]) -> list[Layer]:
-        """Runs the model once, and returns each layer's kernel and time."""
+        """Runs the model once, with a new state, and returns each layer's kernel and time."""
         return [Layer(*layer) for layer in self._native.profile(self._bind(inputs))]
 
     def memory_use(self) -> MemoryUse:
@@ -183,11 +207,11 @@ class Model:
     def __reduce__(self) -> tuple[Any, ...]:
         source = self._source
         if isinstance(source, bytes):
-            return Model, (source, self.device)
+            return Model, (source, self.device, self.signature)
         if isinstance(source, Recording):
             return _restore_graph, (source.steps, source.references.digests(), self.device)
         digests = source.external_data.digests()
-        return _restore_file, (source.content(), source.path, self.device, digests)
+        return _restore_file, (source.content(), source.path, self.device, digests, self.signature)
 
 
 def _restore_graph(steps: list[Step], digests: Digests, device: Device) -> Model:
@@ -195,13 +219,17 @@ def _restore_graph(steps: list[Step], digests: Digests, device: Device) -> Model
 
 
 def _restore_file(
-    content: bytes, path: Path, device: Device, digests: Digests | None = None
+    content: bytes,
+    path: Path,
+    device: Device,
+    digests: Digests | None = None,
+    signature: str | None = None,
 ) -> Model:
     check_digests(digests or {})
     try:
-        return Model(content, device)
+        return Model(content, device, signature)
     except Error:
         # External data does not travel in the pickle, but can be read if the folder is here too.
         if path.is_file() and path.read_bytes() == content:
-            return Model(path, device)
+            return Model(path, device, signature)
         raise

@@ -1,4 +1,4 @@
-#include <chrono>
+#include <ctime>
 #include "module.hpp"
 #include "prepared_call.hpp"
 
@@ -46,14 +46,20 @@ nb::dict aliases_of(const std::vector<Port>& ports) {
 
 // Raises KeyboardInterrupt in a long run. Taking the GIL can be slow, so it is rare.
 struct SignalCheck {
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point last = Clock::now();
+  // The precise clock would take as long as a small layer.
+  static int64_t milliseconds() {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1'000'000;
+  }
+
+  int64_t last = milliseconds();
 
   void operator()() {
-    if (Clock::now() - last < std::chrono::milliseconds(200)) return;
+    if (milliseconds() - last < 200) return;
     const nb::gil_scoped_acquire lock;
     if (PyErr_CheckSignals() != 0) throw nb::python_error();
-    last = Clock::now();
+    last = milliseconds();
   }
 };
 
@@ -71,30 +77,38 @@ NamedTensors run(const Model& model, const NamedTensors& inputs, RunOptions opti
 }
 
 nb::dict run_tensors(const Model& model, const Entries& inputs, std::vector<std::string> outputs,
-                     const Entries& out, std::optional<State> state) {
+                     const Entries& out, std::optional<State> state, std::optional<uint64_t> seed) {
   nb::dict results;
-  for (const auto& [name, tensor] :
-       run(model, named(inputs), {std::move(outputs), named(out), std::move(state)})) {
+  for (const auto& [name, tensor] : run(model, named(inputs),
+                                        {.outputs = std::move(outputs),
+                                        .out = named(out),
+                                        .state = std::move(state),
+                                        .seed = seed})) {
     results[text_of(name)] = tensor;
   }
   return results;
 }
 
-nb::dict run_arrays(const Model& model, const nb::dict& arrays, std::vector<std::string> outputs,
-                    std::optional<State> state) {
+// Adds to `results`. Returns false, and does nothing, unless all are plain arrays.
+bool run_arrays(const Model& model, const nb::dict& arrays, std::vector<std::string> outputs,
+                std::optional<State> state, const nb::dict& results) {
   NamedTensors inputs;
-  for (const auto [name, array] : arrays) inputs.add(nb::str(name).c_str(), view_array(array));
-  nb::dict results;
+  for (const auto [name, array] : arrays) {
+    if (!is_plain_array(array)) return false;
+    inputs.add(nb::str(name).c_str(), view_array(array));
+  }
   for (const auto& [name, tensor] :
        run(model, inputs, {.outputs = std::move(outputs), .state = std::move(state)})) {
     results[text_of(name)] = tensor.type() == DataType::bf16 ? nb::cast(tensor) : to_numpy(tensor);
   }
-  return results;
+  return true;
 }
 
 std::vector<nb::tuple> profile(const Model& model, const Entries& inputs) {
   std::vector<Layer> layers;
-  run(model, named(inputs), {.observer = [&](const Layer& layer) { layers.push_back(layer); }});
+  run(model, named(inputs), {.state = model.new_state(), .observer = [&](const Layer& layer) {
+                               layers.push_back(layer);
+                             }});
   std::vector<nb::tuple> list;
   for (const Layer& layer : layers) {
     list.push_back(
@@ -144,24 +158,21 @@ void bind_graph(nb::module_& module) {
 
 void bind_models(nb::module_& module) {
   bind_graph(module);
-  module.def("are_plain", [](const nb::dict& arrays) {
-    const nb::list values = arrays.values();
-    return std::all_of(values.begin(), values.end(), is_plain_array);
-  });
   nb::class_<State>(module, "State",
                     "What one stream of runs remembers. It comes from `Model.new_state`, and "
                     "serves one run at a time.")
       .def("reset", &State::reset, "Forgets all runs.");
   nb::class_<Model>(module, "Model")
       .def_static("from_file",
-                  [](const std::filesystem::path& path, const PythonDevice& on) {
-                    return unlocked([&] { return Model(path, on.device); });
+                  [](const std::filesystem::path& path, const PythonDevice& on,
+                     const std::string& signature) {
+                    return unlocked([&] { return Model(path, on.device, signature); });
                   })
       .def_static(
           "from_bytes",
-          [](const nb::bytes& content, const PythonDevice& on) {
+          [](const nb::bytes& content, const PythonDevice& on, const std::string& signature) {
             return unlocked([&, bytes = std::as_bytes(std::span(content.c_str(), content.size()))] {
-              return Model(bytes, on.device);
+              return Model(bytes, on.device, signature);
             });
           })
       // With the GIL, so that no other thread adds to the graph meanwhile.
@@ -181,9 +192,17 @@ void bind_models(nb::module_& module) {
              for (const auto& [key, text] : self.metadata()) entries[text_of(key)] = text_of(text);
              return entries;
            })
+      .def("signatures",
+           [](const Model& self) {
+             std::vector<nb::str> names;
+             for (const std::string& name : self.signatures()) names.push_back(text_of(name));
+             return names;
+           })
+      .def("signature", [](const Model& self) { return text_of(self.signature()); })
+      .def("is_stateful", &Model::is_stateful)
       .def("new_state", &Model::new_state)
-      .def("run", run_tensors, "inputs"_a, "outputs"_a, "out"_a, "state"_a.none())
-      .def("run_arrays", run_arrays, "inputs"_a, "outputs"_a, "state"_a.none())
+      .def("run", run_tensors, "inputs"_a, "outputs"_a, "out"_a, "state"_a.none(), "seed"_a.none())
+      .def("run_arrays", run_arrays, "inputs"_a, "outputs"_a, "state"_a.none(), "results"_a)
       .def("profile", profile)
       .def("memory_use", [](const Model& self) {
         const MemoryUse use = unlocked([&] { return self.memory_use(); });

@@ -55,8 +55,9 @@ def save_models_of_other_tests():
         return load(source, *arguments, **options)
 
     fv.Model = record
-    names = ["tflite", "onnx_import", "quantized", "sequences", "free_axes"]
-    names += ["onnx_containers", "onnx_operators", "onnx_wrapped_nodes"]
+    names = ["tflite", "tflite_state", "tflite_operators", "random", "quantized", "sequences"]
+    names += ["free_axes", "onnx_import", "onnx_containers", "onnx_operators", "onnx_wrapped_nodes"]
+    names += ["grids", "signals"]
     pytest.main(["-q", "-k", "not opencl", *(str(TESTS / f"test_{name}.py") for name in names)])
 
 

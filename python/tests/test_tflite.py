@@ -428,7 +428,7 @@ def test_the_content_tells_the_format(tmp_path):
     np.testing.assert_array_equal(fv.Model(tmp_path / "named.onnx").run(inputs)["t1"], X.clip(0))
 
 
-@pytest.mark.parametrize("name", ["SVDF", "edgetpu-custom-op"])
+@pytest.mark.parametrize("name", ["LSH_PROJECTION", "STABLEHLO_CASE", "edgetpu-custom-op"])
 def test_a_missing_operator_is_named(name):
     with pytest.raises(fv.Error, match=name) as caught:
         fv.Model(one_operator(name, [X], [result()])[0])

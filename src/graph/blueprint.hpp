@@ -53,6 +53,16 @@ struct Slot {
   Tensor constant = {};
 };
 
+// What a model itself keeps from run to run, by way of hidden ports.
+struct Variable {
+  // Among those of its file.
+  size_t number;
+  Tensor initial;
+  size_t input;
+  // None if it is only read.
+  std::optional<size_t> output = {};
+};
+
 struct Blueprint {
   std::vector<Slot> slots;
   Subgraph main;
@@ -63,6 +73,13 @@ struct Blueprint {
   std::map<std::string, std::string> metadata;
   // Whether nobody else has its constants.
   bool owns_constants = true;
+  // The ports of these two come last, and callers do not see them.
+  std::vector<Variable> variables = {};
+  std::optional<size_t> seeds_input = {};
+  // The same for all signatures of a file with variables. None if there are no others.
+  std::optional<size_t> file_digest = {};
+  std::vector<std::string> signatures = {};
+  std::string signature = {};
 };
 
 Blueprint blueprint_of(const Graph& graph);

@@ -57,6 +57,7 @@ void Session::Run::execute_loop(const Step& step) {
     check_trip_count(++trips_);
     if (hooks_.checkpoint) hooks_.checkpoint();
     bindings_[body.inputs[0]] = {Tensor::scalar(trip), true};
+    renew_seeds();
     execute(body, body.steps.size());
     for (size_t i = 0; i < carried.size(); ++i) next[i] = bindings_.at(body.outputs[i]);
     for (size_t i = 0; i < lists.size(); ++i) {

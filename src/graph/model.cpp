@@ -23,12 +23,15 @@ const std::vector<Port>& Model::outputs() const { return session_->outputs(); }
 const std::set<std::filesystem::path>& Model::files() const { return session_->files(); }
 const Device& Model::device() const { return session_->device(); }
 const std::map<std::string, std::string>& Model::metadata() const { return session_->metadata(); }
+const std::vector<std::string>& Model::signatures() const { return session_->signatures(); }
+const std::string& Model::signature() const { return session_->signature(); }
+bool Model::is_stateful() const { return session_->is_stateful(); }
 
 NamedTensors Model::run(const NamedTensors& inputs, const RunOptions& options) const {
   graph::Stream* stream = options.state ? options.state->stream_.get() : nullptr;
-  if (stream != nullptr && !stream->belongs_to(*session_)) invalid("state: it is another model's");
+  if (stream != nullptr && !stream->serves(*session_)) invalid("state: it is another model's");
   return session_->run(inputs, graph::choose_outputs(outputs(), options), stream,
-                       {options.observer, options.checkpoint});
+                       {options.observer, options.checkpoint}, options.seed);
 }
 
 State Model::new_state(const Feedback& feedback) const {

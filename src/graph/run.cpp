@@ -30,8 +30,7 @@ Session::Run::Run(Session& session, std::span<const ChosenOutput> chosen, Stream
   if (stream != nullptr) links_ = turn_.emplace(*stream).links();
 }
 
-void Session::Run::bind(const NamedTensors& inputs) {
-  const std::vector<const Tensor*> given = match_inputs(session_.inputs(), inputs);
+void Session::Run::bind(std::span<const Tensor* const> given, std::optional<uint64_t> seed) {
   const auto first = std::find_if(given.begin(), given.end(), std::identity());
   stays_on_device_ = first != given.end() && !(*first)->on_host();
   for (const Stream::Link& link : links_) {
@@ -44,10 +43,19 @@ void Session::Run::bind(const NamedTensors& inputs) {
       invalid("the input \"{}\" is missing", session_.inputs()[i].name);
     }
   }
+  for (const Variable& variable : session_.blueprint_.variables) {
+    bind_input(variable.input, turn_.value().memory_of(variable).value());
+  }
+  if (session_.blueprint_.seeds_input) seeds_.emplace(seed, seed ? 0 : session_.unseeded_runs_++);
+  renew_seeds();
+}
+
+void Session::Run::renew_seeds() {
+  if (seeds_) bindings_[main_.inputs[session_.blueprint_.seeds_input.value()]] = {seeds_->next()};
 }
 
 void Session::Run::bind_input(size_t index, const Tensor& given) {
-  const Port& port = session_.inputs()[index];
+  const Port& port = session_.blueprint_.inputs[index];
   check_input(port, given.info());
   Tensor& bound = bindings_[main_.inputs[index]].tensor;
   bound = given.on_host() ? given : given.to(session_.device_);
@@ -59,6 +67,7 @@ void Session::Run::bind_input(size_t index, const Tensor& given) {
 void Session::Run::for_each_wanted(FunctionRef<void(size_t port)> visit) const {
   for (const ChosenOutput& output : chosen_) visit(output.port);
   for (const Stream::Link& link : links_) visit(link.output);
+  for (size_t port = session_.outputs().size(); port < main_.outputs.size(); ++port) visit(port);
 }
 
 void Session::Run::compute() {
@@ -107,6 +116,9 @@ NamedTensors Session::Run::finish() {
   std::vector<Tensor> fed_back;
   fed_back.reserve(links_.size());
   for (const Stream::Link& link : links_) fed_back.push_back(own_output(link.output));
+  for (const Variable& variable : session_.blueprint_.variables) {
+    if (variable.output) fed_back.push_back(own_output(*variable.output));
+  }
   const size_t count = chosen_.empty() ? session_.outputs().size() : chosen_.size();
   std::vector<Tensor> outputs;
   outputs.reserve(count);
@@ -125,7 +137,11 @@ NamedTensors Session::Run::finish() {
     const Port& port = session_.outputs()[port_of(i)];
     results.add(port.name, deliver(i, outputs[i]), port.alias);
   }
-  for (size_t i = 0; i < links_.size(); ++i) links_[i].value = std::move(fed_back[i]);
+  auto kept = fed_back.begin();
+  for (Stream::Link& link : links_) link.value = std::move(*kept++);
+  for (const Variable& variable : session_.blueprint_.variables) {
+    if (variable.output) turn_.value().memory_of(variable).value() = std::move(*kept++);
+  }
   return results;
 }
 
@@ -141,7 +157,7 @@ Tensor Session::Run::own_output(size_t port) {
   const int slot = main_.outputs[port];
   const Binding& binding = bindings_[slot];
   if (!binding.tensor.present()) {
-    invalid("the output \"{}\" is never computed", session_.outputs()[port].name);
+    invalid("the output \"{}\" is never computed", session_.blueprint_.outputs[port].name);
   }
   const void* memory = binding.tensor.on_host()
                            ? static_cast<const void*>(binding.tensor.raw_data())
@@ -164,9 +180,24 @@ Tensor Session::Run::deliver(size_t result, const Tensor& output) const {
 }
 
 NamedTensors Session::run(const NamedTensors& inputs, std::span<const ChosenOutput> chosen,
-                          Stream* stream, const Hooks& hooks) {
+                          Stream* stream, const Hooks& hooks, std::optional<uint64_t> seed) {
+  if (is_stateful() && stream == nullptr) {
+    invalid(
+        "the model is stateful: it keeps variables from run to run, so it needs a State. Make one "
+        "with new_state(), and give it to each run of a stream as `state`");
+  }
+  const std::vector<const Tensor*> given = match_inputs(inputs_, inputs);
+  if (shortcut_ && chosen.empty() && (stream == nullptr || !stream->has_feedback()) &&
+      shortcut_->takes(given)) {
+    std::optional<Stream::Turn> turn;
+    Workspace workspace = borrow_workspace();
+    NamedTensors results = shortcut_->run(
+        given, stream != nullptr ? &turn.emplace(*stream) : nullptr, workspace, hooks);
+    give_back(std::move(workspace));
+    return results;
+  }
   Run run(*this, chosen, stream, hooks);
-  run.bind(inputs);
+  run.bind(given, seed);
   run.compute();
   return run.finish();
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "graph/seeds.hpp"
 #include "graph/session.hpp"
 
 namespace foveal::graph {
@@ -10,7 +11,8 @@ class Session::Run {
  public:
   Run(Session& session, std::span<const ChosenOutput> chosen, Stream* stream, const Hooks& hooks);
 
-  void bind(const NamedTensors& inputs);
+  // One per input, and null for those that are not given.
+  void bind(std::span<const Tensor* const> given, std::optional<uint64_t> seed);
   void compute();
   NamedTensors finish();
 
@@ -22,6 +24,7 @@ class Session::Run {
   }
   void for_each_wanted(FunctionRef<void(size_t port)> visit) const;
   void bind_input(size_t index, const Tensor& given);
+  void renew_seeds();
   Binding room_for(int slot, const TensorInfo& info);
   bool can_compute_into(const ChosenOutput& output);
   Tensor own_output(size_t port);
@@ -44,6 +47,7 @@ class Session::Run {
   Bindings bindings_;
   std::optional<Stream::Turn> turn_;
   std::span<Stream::Link> links_;
+  std::optional<Seeds> seeds_;
   bool stays_on_device_ = false;
   Workspace workspace_;
   int64_t trips_ = 0;

@@ -25,9 +25,16 @@ std::vector<size_t> steps_until_final(const Blueprint& blueprint) {
 Session::Session(Blueprint blueprint, Device device)
     : device_(std::move(device)),
       blueprint_(std::move(blueprint)),
+      inputs_(blueprint_.inputs),
+      outputs_(blueprint_.outputs),
       steps_until_final_(steps_until_final(blueprint_)),
       tracing_(blueprint_) {
-  const bool is_resized = !std::all_of(inputs().begin(), inputs().end(), is_fixed);
+  const bool is_resized = !std::all_of(inputs_.begin(), inputs_.end(), is_fixed);
+  if (blueprint_.seeds_input) inputs_.pop_back();
+  for (const Variable& variable : blueprint_.variables) {
+    inputs_.pop_back();
+    if (variable.output) outputs_.pop_back();
+  }
   const bool may_discard = blueprint_.owns_constants && !device_.backend().has_own_memory();
   for (const Slot& slot : blueprint_.slots) {
     slot_names_.push_back(slot.name);
@@ -43,8 +50,8 @@ void Session::plan_ahead() {
   if (main.steps.empty() || main.steps[0].kind == Step::Kind::loop) return;
   const LayerObserver no_observer;
   Bindings bindings(device_, slot_names_, constants_, no_observer);
-  for (size_t i = 0; i < inputs().size(); ++i) {
-    const Port& port = inputs()[i];
+  for (size_t i = 0; i < main.inputs.size(); ++i) {
+    const Port& port = blueprint_.inputs[i];
     bindings[main.inputs[i]].tensor = {{port.type, *port.shape, port.quantization}, nullptr, false};
   }
   std::optional<WeightCache::Loan> loan(weights_);
@@ -61,7 +68,10 @@ void Session::plan_ahead() {
     for (Step& step : main.steps) step = {};
   }
   const auto trace = std::make_shared<Trace>(std::move(*traced), device_.backend(), weights_);
-  if (variables.empty()) trace->resize(variables);
+  const auto sized = variables.empty() ? trace->resize(variables) : nullptr;
+  if (sized && !tracing_ && !device_.backend().has_own_memory()) {
+    shortcut_ = Shortcut::of(blueprint_, trace->links(), sized);
+  }
   traces_at(main.steps[0]).add(trace);
 }
 

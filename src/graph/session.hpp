@@ -3,8 +3,7 @@
 #include <map>
 
 #include "graph/ports.hpp"
-#include "graph/stream.hpp"
-#include "graph/trace.hpp"
+#include "graph/shortcut.hpp"
 
 namespace foveal::graph {
 
@@ -14,15 +13,20 @@ class Session {
  public:
   Session(Blueprint blueprint, Device device);
 
-  const std::vector<Port>& inputs() const { return blueprint_.inputs; }
-  const std::vector<Port>& outputs() const { return blueprint_.outputs; }
+  // Without the hidden ones.
+  const std::vector<Port>& inputs() const { return inputs_; }
+  const std::vector<Port>& outputs() const { return outputs_; }
   const Device& device() const { return device_; }
   const std::set<std::filesystem::path>& files() const { return blueprint_.files; }
   const std::map<std::string, std::string>& metadata() const { return blueprint_.metadata; }
+  const std::vector<std::string>& signatures() const { return blueprint_.signatures; }
+  const std::string& signature() const { return blueprint_.signature; }
+  std::optional<size_t> file_digest() const { return blueprint_.file_digest; }
+  bool is_stateful() const { return !blueprint_.variables.empty(); }
 
   // `chosen` is empty for all outputs, and `stream` may be null.
   NamedTensors run(const NamedTensors& inputs, std::span<const ChosenOutput> chosen, Stream* stream,
-                   const Hooks& hooks);
+                   const Hooks& hooks, std::optional<uint64_t> seed = {});
   MemoryUse memory_use();
 
  private:
@@ -49,10 +53,15 @@ class Session {
   WeightCache weights_;
   // Runs read only what tracing leaves alone: not its slots, nor its steps' expansions.
   Blueprint blueprint_;
+  std::vector<Port> inputs_;
+  std::vector<Port> outputs_;
   std::vector<std::string> slot_names_;
   std::map<int, Tensor> constants_;
   // Per output: how many steps it takes until no other can write it.
   std::vector<size_t> steps_until_final_;
+  std::optional<Shortcut> shortcut_;
+  // Those that have drawn random numbers without a seed.
+  std::atomic<uint64_t> unseeded_runs_ = 0;
 
   // Tracing is slow, so it has a lock of its own, which resizing never takes.
   ForkSafeMutex tracing_mutex_;

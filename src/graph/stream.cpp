@@ -41,6 +41,29 @@ Stream::Stream(std::shared_ptr<const Session> session, const Feedback& feedback)
 void Stream::reset() {
   const Turn turn(*this);
   for (Link& link : links_) link = {link.output, link.input};
+  memories_.clear();
+}
+
+bool Stream::serves(const Session& session) const {
+  if (session_.get() == &session) return true;
+  return links_.empty() && session.file_digest() &&
+         session.file_digest() == session_->file_digest();
+}
+
+const Tensor& Stream::Memory::room_for_next(const TensorInfo& info) {
+  Tensor& next = values_[1 - current_];
+  if (next.type() != info.type || next.shape() != info.shape || !next.on_host()) {
+    next = Tensor(info);
+  }
+  return next;
+}
+
+Stream::Memory& Stream::Turn::memory_of(const Variable& variable) {
+  std::vector<Memory>& memories = stream_.memories_;
+  if (memories.size() <= variable.number) memories.resize(variable.number + 1);
+  Memory& memory = memories[variable.number];
+  if (!memory.value().present()) memory.value() = variable.initial.clone();
+  return memory;
 }
 
 Stream::Turn::Turn(Stream& stream) : stream_(stream) {

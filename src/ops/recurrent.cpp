@@ -38,6 +38,8 @@ Outputs infer_recurrent(const Recurrent& op, Inputs inputs) {
   for (const float clip : {op.gate_clip, op.cell_clip, op.projection_clip}) {
     expect(clip >= 0, "clip", "0 or more", clip);
   }
+  expect(!op.state_quantization.is_per_channel(), "state_quantization", "one scale",
+         "one per channel");
   const RecurrentSizes sizes(op, inputs);
   const auto [steps, batch, features, directions, gates, hidden, width, place] = sizes;
   expect(hidden > 0 && features > 0 && width > 0, "weights",

@@ -29,6 +29,12 @@ class Sequence {
     if (op_.cell == Cell::rnn) state = gate(0, x, op_.activation);
     if (op_.cell == Cell::gru) gru_step(x);
     if (op_.cell == Cell::lstm) lstm_step(x);
+    if (op_.state_quantization.empty()) return;
+    const double scale = op_.state_quantization.scale();
+    const double zero = op_.state_quantization.zero_point();
+    for (double& unit : state) {
+      unit = (std::clamp(std::nearbyint(unit / scale) + zero, -128.0, 127.0) - zero) * scale;
+    }
   }
 
   Units state;

@@ -30,7 +30,7 @@ std::string as_file(std::string_view bytes) {
 }
 
 // Inputs of 0, 1 and 2, which are valid as most indices and sizes.
-void run_model(const Model& model, int64_t free_size, size_t seed) {
+void run_model(const Model& model, const State& state, int64_t free_size, size_t seed) {
   NamedTensors inputs;
   for (const Port& port : model.inputs()) {
     Shape shape = port.shape.value_or(Shape{2, 3});
@@ -45,16 +45,18 @@ void run_model(const Model& model, int64_t free_size, size_t seed) {
   }
   // A long loop is valid, and would only waste the fuzzer's time.
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(1);
-  model.run(inputs, {}, [&] {
+  const auto checkpoint = [&] {
     if (std::chrono::steady_clock::now() > deadline) {
       throw Error(ErrorKind::unsupported, "too slow");
     }
-  });
+  };
+  model.run(inputs, {.state = state, .checkpoint = checkpoint});
 }
 
 void load_and_run(std::string_view bytes) {
   const Model model(std::as_bytes(std::span(bytes)), fuzz_device(bytes));
-  for (const int64_t free_size : {2, 3, 1}) run_model(model, free_size, bytes.size());
+  const State state = model.new_state();
+  for (const int64_t free_size : {2, 3, 1}) run_model(model, state, free_size, bytes.size());
 }
 
 #if FOVEAL_HAS_OPENCL && !FOVEAL_IS_SHARED

@@ -49,9 +49,12 @@ struct Recurrent {
   /// A GRU's reset gate scales the state before its product, and not that product.
   bool reset_first = false;
   GateOrder order = GateOrder::pytorch;
+  /// Unless it is empty, each step rounds its state to the nearest value of an i8 with this scale
+  /// and zero point, as a layer in integers does.
+  Quantization state_quantization = {};
 
   FOVEAL_OPTIONS(cell, direction, activation, gate_activation, output_activation, gate_clip,
-                 cell_clip, projection_clip, coupling, reset_first, order)
+                 cell_clip, projection_clip, coupling, reset_first, order, state_quantization)
 };
 
 /// One step of a plain LSTM in integers, with PyTorch's order of gates. Each gate is rounded to 16

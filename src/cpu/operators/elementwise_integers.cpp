@@ -5,6 +5,7 @@
 #include "cpu/engines/element_rows.hpp"
 #include "cpu/engines/integer_terms.hpp"
 #include "cpu/engines/plain_elementwise.hpp"
+#include "cpu/engines/stage_lists.hpp"
 #include "cpu/families.hpp"
 #include "cpu/kernels/quantized.hpp"
 #include "cpu/kernels/vision/pixels.hpp"
@@ -97,30 +98,21 @@ class OutputStageKernel final : public Kernel {
  public:
   explicit OutputStageKernel(Request& request)
       : kernels_(kernels_for<QuantizedKernels>(request)),
-        op_(request.options<OutputStage>()),
         columns_(request.inputs[0].shape.back()),
-        rows_(request.inputs[0].elements() / columns_) {
+        rows_(request.inputs[0].elements() / columns_),
+        lists_(request.options<OutputStage>(), columns_) {
     std::for_each(request.inputs.begin(), request.inputs.end(), want_dense);
     want_dense(request.outputs[0]);
-    const auto per_column = [&](auto& list) {
-      list.resize(columns_ + 64, list.empty() ? 0 : list[0]);
-    };
-    per_column(op_.multipliers);
-    per_column(op_.shifts);
-    per_column(op_.scales);
   }
 
   void run(const RunContext& context) const override {
-    const StageColumns stage{op_.kind,          op_.multipliers.data(),
-                             op_.shifts.data(), op_.scales.data(),
-                             op_.offset,        op_.low,
-                             op_.high,          op_.type};
+    const StageColumns stage = lists_.columns();
     parallel_for(context.executor, rows_, 10 + 0.3 * static_cast<double>(columns_),
                  [&](Window rows, int /*worker*/) {
                    for (int64_t row = rows.begin; row < rows.end; ++row) {
                      kernels_.output_stage(stage, context.input<int32_t>(0) + row * columns_,
                                            context.input<int32_t>(1),
-                                           context.output() + row * columns_ * size_of(op_.type),
+                                           context.output() + row * columns_ * size_of(stage.type),
                                            columns_);
                    }
                  });
@@ -128,9 +120,9 @@ class OutputStageKernel final : public Kernel {
 
  private:
   const QuantizedKernels& kernels_;
-  OutputStage op_;
   int64_t columns_;
   int64_t rows_;
+  StageLists lists_;
 };
 
 class ReinterpretKernel final : public Kernel {

@@ -6,12 +6,14 @@
 #include <numeric>
 
 #include "core/subnormals.hpp"
+#include "cpu/engines/activation_pass.hpp"
 #include "cpu/engines/gemm.hpp"
 #include "cpu/engines/packed_weights.hpp"
 #include "cpu/engines/tile_choice.hpp"
 #include "cpu/families.hpp"
 #include "cpu/hardware.hpp"
 #include "cpu/kernels/panels.hpp"
+#include "cpu/kernels/recurrent.hpp"
 
 namespace foveal::cpu {
 
@@ -117,7 +119,8 @@ class LayerMatrix {
 class RecurrentKernel final : public Kernel {
  public:
   explicit RecurrentKernel(Request& request)
-      : op_(request.options<Recurrent>()),
+      : kernels_(kernels_for<RecurrentKernels>(request)),
+        op_(request.options<Recurrent>()),
         sizes_(op_, request.inputs),
         hidden_(sizes_.hidden),
         all_(sizes_.gates * hidden_),
@@ -134,6 +137,10 @@ class RecurrentKernel final : public Kernel {
           request.inputs[i].present() ? request.inputs[i].elements() / sizes_.directions : 0;
     }
     has_lengths_ = request.inputs[given::lengths].present();
+    has_usual_gates_ =
+        op_.gate_activation.kind == UnaryKind::sigmoid && op_.activation.kind == UnaryKind::tanh &&
+        op_.output_activation.kind == UnaryKind::tanh && op_.coupling == Coupling::none &&
+        !request.has(given::peepholes) && !request.has(given::norm_scales);
     for (Argument& output : request.outputs) {
       want_f32(output);
       want_dense(output);
@@ -261,6 +268,10 @@ class RecurrentKernel final : public Kernel {
       second_product(inner, input(pass, given::projection_bias));
       clip(next, batch * width, op_.projection_clip);
     }
+    if (const Quantization& steps = op_.state_quantization; !steps.empty()) {
+      const auto zero = static_cast<float>(steps.zero_point());
+      kernels_.round_to_steps(next, batch * width, steps.scale(), -128 - zero, 127 - zero);
+    }
     for (int64_t row = 0; row < batch; ++row) {
       if (is_running(pass, row)) std::copy_n(next + row * width, width, pass.state + row * width);
       fill_from(is_running(pass, row) ? next + row * width : nullptr, width,
@@ -311,6 +322,12 @@ class RecurrentKernel final : public Kernel {
   }
 
   void lstm_step(const Pass& pass, float* sums, float* cell, float* shown) const {
+    if (has_usual_gates_) {
+      const auto limit = [](float bound) { return bound > 0 ? bound : HUGE_VALF; };
+      return kernels_.lstm_gates({gate_of(sums, 0), gate_of(sums, 1), gate_of(sums, 2),
+                                  gate_of(sums, 3), limit(op_.gate_clip), limit(op_.cell_clip),
+                                  hidden_, cell, shown});
+    }
     const auto open = [&](int gate, int64_t peephole) {
       if (const float* weights = input(pass, given::peepholes)) {
         for (int64_t i = 0; i < hidden_; ++i) {
@@ -336,6 +353,7 @@ class RecurrentKernel final : public Kernel {
     std::transform(shown, shown + hidden_, open(3, 1), shown, std::multiplies());
   }
 
+  const RecurrentKernels& kernels_;
   Recurrent op_;
   ops::RecurrentSizes sizes_;
   int64_t hidden_;
@@ -350,6 +368,7 @@ class RecurrentKernel final : public Kernel {
   // The elements of each input.
   std::array<int64_t, given::norm_scales + 1> per_direction_{};
   bool has_lengths_ = false;
+  bool has_usual_gates_ = false;
   std::optional<LayerMatrix> input_weights_;
   std::optional<LayerMatrix> state_weights_;
   // A GRU's for its new gate, or an LSTM's projection.

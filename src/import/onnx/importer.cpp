@@ -6,6 +6,7 @@
 #include "graph/control_flow.hpp"
 #include "import/onnx/call.hpp"
 #include "import/onnx/outline.hpp"
+#include "import/onnx/random.hpp"
 
 namespace foveal::onnx {
 
@@ -349,6 +350,7 @@ class Importer {
                          Call call(*settings, tracer, values);
                          return ops::values_of(convert(call));
                        }});
+    supply_seeds(*settings, steps_->back(), blueprint_);
     if (axis) steps_->push_back({name, results, outputs, graph::trimming(*axis)});
   }
 

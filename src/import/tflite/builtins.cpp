@@ -51,7 +51,9 @@ std::string builtin_name(int code) {
     std::istringstream words(builtin_names);
     return std::vector<std::string>(std::istream_iterator<std::string>(words), {});
   });
-  return code < std::ssize(names) ? names[code] : fmt::format("built-in number {}", code);
+  return code < std::ssize(names)
+             ? names[code]
+             : fmt::format("a built-in operator that is newer than {}", names.back());
 }
 
 }  // namespace foveal::tflite

@@ -1,5 +1,6 @@
 #include "import/tflite/call.hpp"
 
+#include "core/fork.hpp"
 #include "foveal/ops/quantized.hpp"
 #include "graph/folding.hpp"
 
@@ -19,6 +20,12 @@ Tensor Call::contents(size_t index) {
 Sizes Call::sizes_in(size_t index) {
   if (!stored(index).present()) invalid("input {} is missing", index);
   return tracer_.integers(inputs_[index]);
+}
+
+Size Call::size_in(size_t index) {
+  const Sizes values = sizes_in(index);
+  expect(values.size() == 1, "a scalar input", "one value", values.size());
+  return values[0];
 }
 
 long double Call::scalar(size_t index) { return graph::exact_value(contents(index)); }
@@ -45,16 +52,21 @@ double Call::option(std::string_view name, std::optional<double> fallback) const
   return *fallback;
 }
 
-Term Call::activated(const Term& x) const {
-  enum { none, relu, relu_n1_to_1, relu6, tanh };
+Activation Call::activation() const {
+  enum { none, relu, relu_n1_to_1, relu6, tanh, sign_bit };
   switch (const int kind = integer(fused_activation.name)) {
-    case none: return x;
-    case relu: return x.apply(UnaryKind::relu);
-    case relu_n1_to_1: return x.apply(Unary{UnaryKind::clip, -1, 1});
-    case relu6: return x.apply(Unary{UnaryKind::clip, 0, 6});
-    case tanh: return x.apply(UnaryKind::tanh);
+    case none: return {};
+    case relu: return {UnaryKind::relu};
+    case relu_n1_to_1: return {UnaryKind::clip, -1, 1};
+    case relu6: return {UnaryKind::clip, 0, 6};
+    case tanh: return {UnaryKind::tanh};
+    case sign_bit: unsupported("the fused activation SIGN_BIT is not supported");
     default: unsupported("the fused activation number {} is not supported", kind);
   }
+}
+
+Term Call::activated(const Term& x) const {
+  return activation().kind == UnaryKind::identity ? x : x.apply(activation());
 }
 
 void Call::reinterpret(size_t index, const Quantization& quantization) {
@@ -64,6 +76,16 @@ void Call::reinterpret(size_t index, const Quantization& quantization) {
 
 void Call::make_signed(size_t index) {
   inputs_[index] = stored(index).apply(Reinterpret{}).cast(DataType::i8).value();
+}
+
+void Call::make_symmetric(size_t index) {
+  const Quantization given =
+      stored(index).present() ? stored(index).quantization() : Quantization();
+  if (given.empty()) return;
+  if (stored(index).type() == DataType::u8) make_signed(index);
+  reinterpret(index, given.is_per_channel()
+                         ? Quantization::per_channel(given.axis(), given.scales())
+                         : Quantization(given.scale(), 0));
 }
 
 void Call::reinterpret_as_result(Copies copied) {
@@ -87,6 +109,45 @@ std::vector<Value> Call::finish(const Terms& results) const {
         (as_declared ? result : result.apply(Cast{port.type, port.quantization})).value());
   }
   return values;
+}
+
+const Converter* find_converter(std::string_view name) {
+  const Converters& all = computed_once([] { return all_families(); });
+  const auto found = std::find_if(
+      all.begin(), all.end(), [&](const Converter& converter) { return converter.name == name; });
+  return found == all.end() ? nullptr : &*found;
+}
+
+std::vector<Value> expand(const Converter& converter, const Settings& settings,
+                          graph::Tracer& tracer, const std::vector<Value>& inputs) {
+  const auto convert = [&](const std::vector<Value>& given) {
+    Call call(settings, tracer, given);
+    call.reinterpret_as_result(converter.copies);
+    return call.finish(converter.convert(call));
+  };
+  const std::vector<bool>& is_complex = settings.complex_inputs;
+  if (converter.trait == Trait::complex ||
+      std::count(is_complex.begin(), is_complex.end(), true) == 0) {
+    return convert(inputs);
+  }
+  if (converter.trait != Trait::linear && converter.copies == Copies::none) {
+    unsupported("{} of complex numbers is not supported", converter.name);
+  }
+  graph::Builder builder(tracer.ir());
+  const auto convert_part = [&](int part) {
+    std::vector<Value> parts = inputs;
+    for (size_t i = 0; i < is_complex.size(); ++i) {
+      if (is_complex[i]) parts[i] = complex_part(Term(builder, inputs[i]), part).value();
+    }
+    return convert(parts);
+  };
+  std::vector<Value> results = convert_part(0);
+  if (!settings.gives_complex) return results;
+  const std::vector<Value> imaginary = convert_part(1);
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] = complex_of({builder, results[i]}, {builder, imaginary[i]}).value();
+  }
+  return results;
 }
 
 }  // namespace foveal::tflite

@@ -16,8 +16,14 @@ struct Settings {
   // The options that the file gives. No operator has more than one that is a list.
   std::map<std::string, double, std::less<>> options;
   std::vector<int32_t> list;
-  // As they are declared, without shapes.
+  std::vector<float> reals;
+  // As they are declared. The inputs that it updates follow its own.
   std::vector<Port> outputs;
+  // Per input, and of the first output.
+  std::vector<bool> complex_inputs;
+  bool gives_complex = false;
+  // No other operator of the model has it.
+  int64_t number = 0;
 };
 
 // Which inputs an operator only moves or compares. LiteRT hands their bytes on, whatever
@@ -43,6 +49,7 @@ class Call final : public graph::Builder {
   }
   // An input's values, for deciding shapes.
   Sizes sizes_in(size_t index);
+  Size size_in(size_t index);
   // The same, pinned.
   long double scalar(size_t index);
   std::vector<int64_t> integers(size_t index);
@@ -57,19 +64,29 @@ class Call final : public graph::Builder {
   Dims list() const {
     return Dims(std::vector<int64_t>(settings_.list.begin(), settings_.list.end()));
   }
+  const std::vector<float>& reals() const { return settings_.reals; }
   // Without a fallback, it is required.
   double option(std::string_view name, std::optional<double> fallback = {}) const;
   size_t output_count() const { return settings_.outputs.size(); }
 
   const Port& output(size_t index) const { return settings_.outputs[index]; }
+  // A complex tensor has a last axis for its two parts.
+  bool is_complex(size_t index) const {
+    return index < settings_.complex_inputs.size() && settings_.complex_inputs[index];
+  }
+  bool gives_complex() const { return settings_.gives_complex; }
+  int64_t number() const { return settings_.number; }
 
-  // With the fused activation, if the operator has one.
+  // The fused one, or else the identity.
+  Activation activation() const;
   Term activated(const Term& x) const;
   Term make(const Op& op) { return {*this, add(op, {}, {})[0]}; }
   // Makes the stored integers of an input stand for other numbers.
   void reinterpret(size_t index, const Quantization& quantization);
   // The same bytes as i8, without a quantization.
   void make_signed(size_t index);
+  // Of weights beside floats, LiteRT takes no notice of a zero point, nor of an unsigned type.
+  void make_symmetric(size_t index);
   void reinterpret_as_result(Copies copied);
   // In the types that the file declares.
   std::vector<Value> finish(const Terms& results) const;
@@ -82,9 +99,16 @@ class Call final : public graph::Builder {
   std::vector<Value> inputs_;
 };
 
+inline Term complex_part(const Term& x, int part) {
+  return x.slice(-1, part, part + 1).squeeze(-1);
+}
+inline Term complex_of(const Term& real, const Term& imaginary) {
+  return ops::join_along(-1, {real.unsqueeze(-1), imaginary.unsqueeze(-1)});
+}
+
 // A field of an operator's options table. A byte is also a bool or an enumeration.
 struct Field {
-  enum Type { byte, integer, real, list, unread };
+  enum Type { byte, integer, wide, real, list, reals, unread };
 
   std::string_view name;
   Type type;
@@ -92,16 +116,38 @@ struct Field {
 
 inline constexpr Field fused_activation{"fused_activation_function", Field::byte};
 
+enum class Trait {
+  none,
+  // It treats the parts of complex numbers alike, as do all that copy an input.
+  linear,
+  // Its converter handles complex tensors itself.
+  complex,
+  // It has the run's seeds as a last input.
+  random,
+  // It gives a result with room to spare, and the number of rows in use.
+  counted,
+};
+
 struct Converter {
   // A built-in operator's name, or a custom one's after "CUSTOM ".
   std::string_view name;
+  // Null for those that join subgraphs and variables.
   Terms (*convert)(Call&);
   Copies copies = Copies::none;
-  // The first fields of its options, in order.
+  // The first fields of its options, in order. A custom operator without any has a map.
   std::vector<Field> fields = {};
+  Trait trait = Trait::none;
+  // The inputs that it overwrites, if they are variables. Its results end with their new values.
+  std::vector<size_t> updates = {};
 };
 
 using Converters = std::vector<Converter>;
+
+// Null if there is none.
+const Converter* find_converter(std::string_view name);
+// One step of a blueprint.
+std::vector<Value> expand(const Converter& converter, const Settings& settings,
+                          graph::Tracer& tracer, const std::vector<Value>& inputs);
 
 // Written by the build, which finds each function of this folder that gives such a list.
 Converters all_families();

@@ -1,3 +1,7 @@
+#include <cmath>
+#include <numbers>
+
+#include "foveal/ops/fourier.hpp"
 #include "foveal/ops/quantized.hpp"
 #include "import/tflite/call.hpp"
 
@@ -52,6 +56,11 @@ Terms as_declared(Call& call) { return {call[0]}; }
 
 // It converts the stored values, whatever they stand for.
 Terms cast_stored(Call& call) {
+  if (call.is_complex(0) != call.gives_complex()) {
+    const Term real =
+        call.is_complex(0) ? complex_part(call[0], 0) : call[0].cast(call.output(0).type);
+    return {call.is_complex(0) ? real : complex_of(real, real.like(0).broadcast(real.sizes()))};
+  }
   const Term x = call.stored(0);
   const Term result =
       (x.example().is_quantized() ? x.apply(Reinterpret{}) : x).cast(call.output(0).type);
@@ -67,6 +76,53 @@ Terms reduce_axes(Call& call) {
     if (std::find(axes.begin(), axes.end(), axis) == axes.end()) axes.push_back(axis);
   }
   return {axes.empty() ? call[0] : call[0].apply(Reduce{Kind, axes, call.flag("keep_dims")})};
+}
+
+Terms multiply_any(Call& call) {
+  return call.is_complex(0) ? Terms{call[0].apply(ComplexMultiply{}, {call[1]})}
+                            : binary_of<BinaryKind::multiply>(call);
+}
+
+Terms angle_of(Call& call) {
+  const Term y = call[0].widened();
+  const Term x = call[1].widened();
+  // The reciprocal tells the sign of a zero too.
+  const auto is_negative = [](const Term& value) {
+    return (value + value.like(1) / value).apply(BinaryKind::less, value.like(0));
+  };
+  const Term rise = y.apply(UnaryKind::abs);
+  const Term run = x.apply(UnaryKind::abs);
+  // Two zeros have the slope 0, and two infinities 1.
+  const Term slope =
+      rise.apply(BinaryKind::equal, run).apply(Select{}, {rise.apply(UnaryKind::sign), rise / run});
+  const Term acute = slope.apply(UnaryKind::atan);
+  const Term size = is_negative(x).apply(Select{}, {acute.like(std::numbers::pi) - acute, acute});
+  return {is_negative(y).apply(Select{}, {size.apply(UnaryKind::negate), size})};
+}
+
+Terms bucketize(Call& call) {
+  const Term bounds(call, Tensor::from(call.reals(), {std::ssize(call.reals())}));
+  const DataType type = call[0].type() == DataType::f64 ? DataType::f64 : DataType::f32;
+  return {call[0]
+              .cast(type)
+              .unsqueeze(-1)
+              .apply(BinaryKind::greater_equal, bounds.cast(type))
+              .cast(DataType::i32)
+              .apply(Reduce{ReduceKind::sum, {-1}, false})};
+}
+
+// The range is nudged so that 0 is one of its steps.
+Terms fake_quant(Call& call) {
+  const int bits = call.integer("num_bits");
+  expect(bits >= 2 && bits <= 16, "num_bits", "2 to 16", bits);
+  if (call.flag("narrow_range")) unsupported("narrow_range is not supported");
+  const auto steps = static_cast<float>((1 << bits) - 1);
+  const float scale = (call.real("max") - call.real("min")) / steps;
+  expect(scale > 0, "max", "more than min", call.real("max"));
+  const float zero_point = std::round(std::clamp(-call.real("min") / scale, 0.0f, steps));
+  const float low = -zero_point * scale;
+  const Term held = call[0].apply(Unary{UnaryKind::clip, low, (steps - zero_point) * scale});
+  return {((held + -low) * (1 / scale) + 0.5).apply(UnaryKind::floor) * scale + low};
 }
 
 Terms logical_not(Call& call) { return {call[0].apply(BinaryKind::equal, call[0].like(0))}; }
@@ -91,11 +147,14 @@ Converters elementwise_converters() {
   const std::vector<Field> reducer = {{"keep_dims", Field::byte}};
   return {
       {"ABS", unary_of<UnaryKind::abs>},
-      {"ADD", binary_of<add>, Copies::none, arithmetic},
+      {"ADD", binary_of<add>, Copies::none, arithmetic, Trait::linear},
       {"ADD_N", add_all},
       {"ARG_MAX", reduce_axes<ReduceKind::arg_max>},
       {"ARG_MIN", reduce_axes<ReduceKind::arg_min>},
-      {"CAST", cast_stored},
+      {"ATAN2", angle_of},
+      {"BITWISE_XOR", binary_of<bitwise_xor>},
+      {"BUCKETIZE", bucketize, Copies::none, {{"boundaries", Field::reals}}},
+      {"CAST", cast_stored, Copies::none, {}, Trait::complex},
       {"CEIL", unary_of<UnaryKind::ceil>},
       {"COS", unary_of<UnaryKind::cos>},
       {"CUMSUM", cumsum, Copies::none, {{"exclusive", Field::byte}, {"reverse", Field::byte}}},
@@ -104,6 +163,13 @@ Converters elementwise_converters() {
       {"ELU", elu_of},
       {"EQUAL", binary_of<equal>},
       {"EXP", unary_of<UnaryKind::exp>},
+      {"FAKE_QUANT",
+       fake_quant,
+       Copies::none,
+       {{"min", Field::real},
+        {"max", Field::real},
+        {"num_bits", Field::integer},
+        {"narrow_range", Field::byte}}},
       {"FLOOR", unary_of<UnaryKind::floor>},
       {"FLOOR_DIV", floor_divide},
       {"FLOOR_MOD", binary_of<remainder>},
@@ -122,7 +188,7 @@ Converters elementwise_converters() {
       {"MAXIMUM", binary_of<maximum>, Copies::all},
       {"MEAN", reduce_axes<ReduceKind::mean>, Copies::none, reducer},
       {"MINIMUM", binary_of<minimum>, Copies::all},
-      {"MUL", binary_of<multiply>, Copies::none, arithmetic},
+      {"MUL", multiply_any, Copies::none, arithmetic, Trait::complex},
       {"NEG", unary_of<UnaryKind::negate>},
       {"NOT_EQUAL", binary_of<not_equal>},
       {"POW", binary_of<power>},
@@ -137,6 +203,7 @@ Converters elementwise_converters() {
       {"RELU6", clip_between<0, 6>},
       {"RELU_0_TO_1", clip_between<0, 1>},
       {"RELU_N1_TO_1", clip_between<-1, 1>},
+      {"RIGHT_SHIFT", binary_of<shift_right>},
       {"ROUND", unary_of<UnaryKind::round>},
       {"RSQRT", unary_of<UnaryKind::rsqrt>},
       {"SELECT", select_first, Copies::all},
@@ -146,7 +213,7 @@ Converters elementwise_converters() {
       {"SQRT", unary_of<UnaryKind::sqrt>},
       {"SQUARE", unary_of<UnaryKind::square>},
       {"SQUARED_DIFFERENCE", binary_of<squared_difference>},
-      {"SUB", binary_of<subtract>, Copies::none, arithmetic},
+      {"SUB", binary_of<subtract>, Copies::none, arithmetic, Trait::linear},
       {"SUM", reduce_axes<ReduceKind::sum>, Copies::none, reducer},
       {"TANH", unary_of<UnaryKind::tanh>},
   };

@@ -10,6 +10,7 @@ inline bool is_tflite(std::string_view content) {
   return content.size() >= 8 && content.substr(4, 4) == "TFL3";
 }
 
-graph::Blueprint import_model(std::string_view content);
+// An empty signature stands for the default one.
+graph::Blueprint import_model(std::string_view content, std::string_view signature);
 
 }  // namespace foveal::tflite

@@ -11,17 +11,27 @@ namespace foveal::tflite {
 
 namespace {
 
-Dims strides_of(const Call& call) { return {call.integer("stride_h"), call.integer("stride_w")}; }
+Dims strides_of(const Call& call, int axes = 2) {
+  return Dims{call.integer("stride_d"), call.integer("stride_h"), call.integer("stride_w")}.slice(
+      3 - axes, 3);
+}
 
-// Before and after the rows, and then the columns.
-Sizes padding_of(const Call& call, const Sizes& image, const Sizes& window,
-                 const Dims& dilations = {1, 1}) {
-  const Dims strides = strides_of(call);
-  expect(image.size() == 4, "x", "four axes", image);
-  expect(std::min(strides[0], strides[1]) > 0, "strides", "1 or more", strides);
+Dims dilations_of(const Call& call, int axes) {
+  return Dims{call.integer("dilation_d_factor", 1), call.integer("dilation_h_factor", 1),
+              call.integer("dilation_w_factor", 1)}
+      .slice(3 - axes, 3);
+}
+
+// Before and after each axis of the window.
+Sizes padding_of(const Call& call, const Sizes& image, const Sizes& window) {
+  const int axes = window.rank();
+  const Dims strides = strides_of(call, axes);
+  const Dims dilations = dilations_of(call, axes);
+  expect(image.rank() == axes + 2, "x", axes == 2 ? "four axes" : "five axes", image);
+  expect(*std::min_element(strides.begin(), strides.end()) > 0, "strides", "1 or more", strides);
   enum { same, valid };
   Sizes amounts;
-  for (int i = 0; i < 2; ++i) {
+  for (int i = 0; i < axes; ++i) {
     const Size span = (window[i] - 1) * dilations[i] + 1;
     const Size total =
         call.integer("padding") == same ? ops::same_padding(image[i + 1], strides[i], span) : 0;
@@ -31,31 +41,26 @@ Sizes padding_of(const Call& call, const Sizes& image, const Sizes& window,
 }
 
 // The weights are input 1, and the bias follows both them and x. LiteRT takes no notice of a bias's
-// own scale, nor, beside a float x, of the weights' zero point and of a type that says unsigned.
+// own scale.
 void settle_quantization(Call& call, size_t x) {
   const Quantization weights = call.stored(1).quantization();
   if (weights.empty()) return;
-  const auto with_scales = [&](int axis, const std::vector<float>& scales) {
-    return weights.is_per_channel() ? Quantization::per_channel(axis, scales)
-                                    : Quantization(scales[0], 0);
-  };
-  if (is_float(call.stored(x).type())) {
-    if (call.stored(1).type() == DataType::u8) call.make_signed(1);
-    return call.reinterpret(1, with_scales(weights.axis(), weights.scales()));
-  }
+  if (is_float(call.stored(x).type())) return call.make_symmetric(1);
   const size_t bias = std::max<size_t>(x, 1) + 1;
   if (!call.stored(bias).present() || !is_integer(call.stored(bias).type())) return;
   std::vector<float> units = weights.scales();
   for (float& unit : units) {
     unit = std::max(unit * call.stored(x).quantization().scale(), FLT_MIN);
   }
-  call.reinterpret(bias, with_scales(call.stored(bias).rank() - 1, units));
+  call.reinterpret(bias, weights.is_per_channel()
+                             ? Quantization::per_channel(call.stored(bias).rank() - 1, units)
+                             : Quantization(units[0], 0));
 }
 
 // The weights move before they are dequantized, so that they stay a quantized constant.
 Term weights_in_order(Call& call, const Dims& order, size_t x = 0) {
   settle_quantization(call, x);
-  ops::expect_rank(call.stored(1).example(), 4, "weights");
+  ops::expect_rank(call.stored(1).example(), order.size(), "weights");
   return call.stored(1).transpose(order);
 }
 
@@ -72,42 +77,114 @@ Term product(Call& call, const Op& op, const Term& x, const Term& stored,
 
 Term convolved(Call& call, const Term& weights) {
   const Term x = call[0];
-  const Dims dilations{call.integer("dilation_h_factor", 1), call.integer("dilation_w_factor", 1)};
-  const Convolution op{.strides = strides_of(call),
-                       .padding = Padding(2),
-                       .dilations = dilations,
-                       .groups = x.pinned_size(3) / std::max<int64_t>(weights.pinned_size(1), 1),
-                       .layout = Layout::nhwc};
-  return call.activated(product(
-      call, op, x, weights, padding_of(call, x.sizes(), weights.sizes().slice(2, 4), dilations)));
+  const int axes = weights.rank() - 2;
+  const Convolution op{
+      .strides = strides_of(call, axes),
+      .padding = Padding(axes),
+      .dilations = dilations_of(call, axes),
+      .groups = x.pinned_size(axes + 1) / std::max<int64_t>(weights.pinned_size(1), 1),
+      .layout = Layout::nhwc};
+  return call.activated(product(call, op, x, weights,
+                                padding_of(call, x.sizes(), weights.sizes().slice(2, axes + 2))));
 }
 
 Terms conv_2d(Call& call) { return {convolved(call, weights_in_order(call, {0, 3, 1, 2}))}; }
+Terms conv_3d(Call& call) { return {convolved(call, weights_in_order(call, {4, 3, 0, 1, 2}))}; }
 Terms depthwise_conv_2d(Call& call) {
   return {convolved(call, weights_in_order(call, {3, 0, 1, 2}))};
 }
 
+Term deconvolved(Call& call, const Term& x, const Term& weights, const Term& bias,
+                 const Sizes& result) {
+  const int axes = weights.rank() - 2;
+  const Deconvolution op{.strides = strides_of(call, axes),
+                         .padding = Padding(axes),
+                         .dilations = dilations_of(call, axes),
+                         .layout = Layout::nhwc};
+  Sizes cuts = padding_of(call, result, weights.sizes().slice(2, axes + 2));
+  for (int i = 0; i < axes; ++i) {
+    const size_t before = 2 * size_t(i);
+    const Size full =
+        (x.size(i + 1) - 1) * op.strides[i] + (weights.size(i + 2) - 1) * op.dilations[i] + 1;
+    cuts[before + 1] = full - cuts[before] - result[i + 1];
+  }
+  return call.activated(x.apply(op, {Call::as_real(weights), bias}, cuts));
+}
+
 // Its inputs are the result's shape, the weights, x and the bias.
+template <int Axes>
 Terms transpose_conv(Call& call) {
   const Sizes result = call.sizes_in(0);
-  const Term weights = Call::as_real(weights_in_order(call, {3, 0, 1, 2}, 2));
-  const Term x = call[2];
+  const Term weights =
+      weights_in_order(call, Axes == 2 ? Dims{3, 0, 1, 2} : Dims{4, 3, 0, 1, 2}, 2);
+  return {deconvolved(call, call[2], weights, call[3], result)};
+}
+
+// MediaPipe's takes x, the weights and the bias. The result has its declared size, if it has one.
+Terms transpose_conv_with_bias(Call& call) {
+  const Term weights = weights_in_order(call, {3, 0, 1, 2});
+  const Term x = call[0];
+  const Shape declared = call.output(0).shape.value_or(Shape());
   const Dims strides = strides_of(call);
-  Sizes cuts = padding_of(call, result, weights.sizes().slice(2, 4));
-  for (int i = 0; i < 2; ++i) {
-    const size_t before = 2 * size_t(i);
-    cuts[before + 1] =
-        (x.size(i + 1) - 1) * strides[i] + weights.size(i + 2) - cuts[before] - result[i + 1];
+  expect(x.rank() == 4, "x", "four axes", x.sizes());
+  Sizes result = x.sizes();
+  for (const int axis : {1, 2}) {
+    const Size last = call.integer("padding") == 0 ? strides[axis - 1] : weights.size(axis + 1);
+    result[axis] = declared.size() == 4 && declared[axis] != any_size
+                       ? declared[axis]
+                       : (x.size(axis) - 1) * strides[axis - 1] + last;
   }
-  return {call.activated(
-      x.apply(Deconvolution{.strides = strides, .padding = Padding(2), .layout = Layout::nhwc},
-              {weights, call[3]}, cuts))};
+  return {deconvolved(call, x, weights, call[2], result)};
+}
+
+Dims window_of(const Call& call) {
+  return {call.integer("filter_height"), call.integer("filter_width")};
+}
+
+// MediaPipe's indices count within each window. They are floats, and a tenth too large.
+Terms max_pool_with_indices(Call& call) {
+  const Term x = call[0];
+  const Pooling op{.window = window_of(call),
+                   .strides = strides_of(call),
+                   .padding = Padding(2),
+                   .indices = true,
+                   .layout = Layout::nhwc};
+  const Sizes padding = padding_of(call, x.sizes(), op.window);
+  const Terms found = x.apply_all(op, {}, padding);
+  const auto starts = [&](int axis) {
+    const Term all = ops::positions(call, found[0].size(axis + 1), DataType::i32);
+    return all * all.like(Size(op.strides[axis])) - all.like(padding[2 * size_t(axis)]);
+  };
+  const Term places = found[1].cast(DataType::i32);
+  const Term width = places.like(x.size(2));
+  const Term window_width = places.like(Size(op.window[1]));
+  const Term corners = starts(0).reshape({-1, 1, 1}) * window_width + starts(1).reshape({-1, 1});
+  const Term within = places - places / width * (width - window_width) - corners;
+  return {call.activated(found[0]), within.cast(DataType::f32) + 0.1};
+}
+
+// Each element becomes a window, with zeros but at its index.
+Terms max_unpool_windows(Call& call) {
+  const Term x = call[0];
+  const Dims window = window_of(call);
+  expect(x.rank() == 4, "x", "four axes", x.sizes());
+  expect(std::min(window[0], window[1]) > 0, "window", "1 or more", window);
+  if (window != strides_of(call) || !is_float(call[1].type())) {
+    unsupported("unpooling needs MediaPipe's float indices, and windows as large as the strides");
+  }
+  const auto spread = [](const Term& maps) { return maps.unsqueeze(2).unsqueeze(4); };
+  const Term places =
+      ops::positions(call, window.product(), call[1].type()).reshape({window[0], 1, window[1], 1});
+  return {spread(call[1].apply(UnaryKind::floor))
+              .apply(BinaryKind::equal, places)
+              .apply(Select{}, {spread(x), x.like(0)})
+              .reshape({x.size(0), x.size(1) * window[0], x.size(2) * window[1], x.size(3)})};
 }
 
 template <PoolingKind Kind>
 Terms pool_2d(Call& call) {
   const Term x = call[0];
-  const Dims window{call.integer("filter_height"), call.integer("filter_width")};
+  const Dims window = window_of(call);
   // TFLite's L2 is the root of the mean.
   const Pooling op{.kind = Kind == PoolingKind::l2 ? PoolingKind::average : Kind,
                    .window = window,
@@ -204,6 +281,9 @@ Converters layer_converters() {
       {{"filter_width", Field::integer}, {"filter_height", Field::integer}, fused_activation});
   const Field dilation_w{"dilation_w_factor", Field::integer};
   const Field dilation_h{"dilation_h_factor", Field::integer};
+  std::vector<Field> volume =
+      window_and({fused_activation, {"dilation_d_factor", Field::integer}, dilation_w, dilation_h});
+  volume.insert(volume.begin() + 1, {"stride_d", Field::integer});
   const Field corners{"align_corners", Field::byte};
   const Field centres{"half_pixel_centers", Field::byte};
   const Field beta{"beta", Field::real};
@@ -214,6 +294,11 @@ Converters layer_converters() {
        Copies::none,
        {{"adj_x", Field::byte}, {"adj_y", Field::byte}}},
       {"CONV_2D", conv_2d, Copies::none, window_and({fused_activation, dilation_w, dilation_h})},
+      {"CONV_3D", conv_3d, Copies::none, volume},
+      {"CONV_3D_TRANSPOSE", transpose_conv<3>, Copies::none, volume},
+      {"CUSTOM Convolution2DTransposeBias", transpose_conv_with_bias, Copies::none, window_and({})},
+      {"CUSTOM MaxPoolingWithArgmax2D", max_pool_with_indices, Copies::none, pool},
+      {"CUSTOM MaxUnpooling2D", max_unpool_windows, Copies::none, pool},
       {"CUSTOM TFLite_Detection_PostProcess", post_process_detections},
       {"DEPTHWISE_CONV_2D", depthwise_conv_2d, Copies::none,
        window_and({{"depth_multiplier", Field::unread}, fused_activation, dilation_w, dilation_h})},
@@ -238,7 +323,7 @@ Converters layer_converters() {
        Copies::first,
        {corners, centres}},
       {"SOFTMAX", softmax_layer, Copies::none, {beta}},
-      {"TRANSPOSE_CONV", transpose_conv, Copies::none, window_and({fused_activation})},
+      {"TRANSPOSE_CONV", transpose_conv<2>, Copies::none, window_and({fused_activation})},
   };
 }
 

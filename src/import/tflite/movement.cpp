@@ -102,51 +102,6 @@ Terms strided_slice(Call& call) {
   return {x};
 }
 
-// The place of each index in the merged first axes of `sizes`. The lookups check their ranges.
-Term merged_index(Call& call, const Terms& indices, const Sizes& sizes) {
-  Term total;
-  for (int axis = 0; axis < std::ssize(indices); ++axis) {
-    const Size stride = sizes.slice(axis + 1, static_cast<int>(indices.size())).product();
-    const Term all = ops::positions(call, sizes[axis]);
-    const Term part = (all * all.like(stride)).apply(Gather{}, {indices[axis]});
-    total = total.present() ? total + part : part;
-  }
-  return total;
-}
-
-Term gathered_by(Call& call, const Terms& indices) {
-  const Term x = call[0];
-  const auto merged = static_cast<int>(indices.size());
-  expect(merged > 0 && merged <= x.rank(), "indices", "one to as many as there are axes", merged);
-  const Sizes shape =
-      x.sizes().slice(merged, x.rank()).with(0, x.sizes().slice(0, merged).product());
-  return x.reshape(shape).apply(Gather{}, {merged_index(call, indices, x.sizes())});
-}
-
-Terms gather_nd(Call& call) {
-  expect(call[1].size(-1) <= max_rank, "indices", "at most one per axis", call[1].example());
-  return {gathered_by(call, call[1].apply_all(Unstack{-1}))};
-}
-
-Terms gather_on_axis(Call& call) {
-  const Term indices = call[1];
-  const int batch_dims = call.integer("batch_dims");
-  const int batch_axes = batch_dims < 0 ? batch_dims + indices.rank() : batch_dims;
-  if (batch_axes == 0) return {call[0].apply(Gather{call.integer("axis")}, {indices})};
-  if (resolve_axis(call.integer("axis"), call.stored(0).rank()) != batch_axes ||
-      batch_axes > indices.rank()) {
-    unsupported("gathering is supported only along the axis that follows the batch's");
-  }
-  Terms all;
-  for (int axis = 0; axis < batch_axes; ++axis) {
-    Sizes shape = Shape::filled(indices.rank() - axis, 1);
-    shape[0] = indices.size(axis);
-    all.push_back(ops::positions(call, shape[0]).reshape(shape));
-  }
-  all.push_back(indices);
-  return {gathered_by(call, all)};
-}
-
 Term padded(Call& call, PadMode mode, long double value) {
   const Sizes amounts = call.sizes_in(1);
   expect(amounts.size() % 2 == 0, "padding", "pairs", amounts);
@@ -198,6 +153,16 @@ Terms range_of(Call& call) {
 
 Terms shape_of(Call& call) { return {Term(call, call.literal(call.stored(0).sizes()))}; }
 
+Terms broadcast_shapes(Call& call) {
+  const auto shaped = [&](size_t index) {
+    return call.make(Fill{}).broadcast(call.sizes_in(index));
+  };
+  const Sizes both = broadcast_sizes(shaped(0).sizes(), shaped(1).sizes());
+  // That refuses shapes which do not fit.
+  for (const size_t index : {0, 1}) shaped(index).broadcast(both);
+  return {Term(call, call.literal(both))};
+}
+
 Terms transpose_axes(Call& call) { return {call[0].transpose(Dims(call.integers(1)))}; }
 Terms tile_axes(Call& call) { return {call[0].tile(call.sizes_in(1))}; }
 Terms reverse_axes(Call& call) { return {call[0].apply(Reverse{Dims(call.integers(1))})}; }
@@ -220,14 +185,13 @@ Converters movement_converters() {
       {"shrink_axis_mask", Field::integer}, {"offset", Field::byte}};
   return {
       {"BATCH_TO_SPACE_ND", move_blocks<BatchToSpace>, Copies::first},
+      {"BROADCAST_ARGS", broadcast_shapes},
       {"BROADCAST_TO", broadcast_to, Copies::first},
-      {"CONCATENATION", concatenation, Copies::none, {axis, fused_activation}},
+      {"CONCATENATION", concatenation, Copies::none, {axis, fused_activation}, Trait::linear},
       {"DENSIFY", densify},
       {"DEPTH_TO_SPACE", move_depth<DepthToSpace>, Copies::first, {block_size}},
       {"EXPAND_DIMS", expand_dims, Copies::first},
       {"FILL", fill_shape, Copies::second},
-      {"GATHER", gather_on_axis, Copies::first, {axis, {"batch_dims", Field::integer}}},
-      {"GATHER_ND", gather_nd, Copies::first},
       {"MIRROR_PAD", mirror_pad, Copies::first, {{"mode", Field::byte}}},
       {"PACK", pack, Copies::all, {{"values_count", Field::unread}, axis}},
       {"PAD", pad_with_value, Copies::first},
@@ -236,7 +200,7 @@ Converters movement_converters() {
       {"RANK", rank_of},
       {"RESHAPE", reshape_as_given, Copies::first, {{"new_shape", Field::list}}},
       {"REVERSE_V2", reverse_axes, Copies::first},
-      {"SHAPE", shape_of},
+      {"SHAPE", shape_of, Copies::none, {}, Trait::linear},
       {"SLICE", slice_by_sizes, Copies::first},
       {"SPACE_TO_BATCH_ND", move_blocks<SpaceToBatch>, Copies::first},
       {"SPACE_TO_DEPTH", move_depth<SpaceToDepth>, Copies::first, {block_size}},

@@ -23,6 +23,9 @@ typedef struct {
   float cell_clip;
   float projection_clip;
   float norm_epsilon;
+  // The scale is 0 if the state is not rounded.
+  float state_scale;
+  float state_zero_point;
   int cell;
   int backward;
   int coupling;
@@ -156,6 +159,11 @@ KERNEL recur(Layer layer, global const float* inputs, global const float* weight
             column_product(projection + direction * hidden * width + i, width, shown, hidden) +
                 (projection_bias ? projection_bias[direction * width + i] : 0),
             layer.projection_clip);
+      }
+      if (layer.state_scale > 0) {
+        state[i] =
+            layer.state_scale * clamp(rint(state[i] / layer.state_scale),
+                                      -128 - layer.state_zero_point, 127 - layer.state_zero_point);
       }
       store(out,
             time * out.strides[0] + row * out.strides[1] + (direction * width + i) * out.strides[2],

@@ -23,6 +23,8 @@ struct RecurrentLayer {
   float cell_clip;
   float projection_clip;
   float norm_epsilon;
+  float state_scale;
+  float state_zero_point;
   Cell cell;
   int32_t backward;
   Coupling coupling;
@@ -80,6 +82,8 @@ void record_recurrent(Recorder& recorder, const Recurrent& op) {
       op.cell_clip,
       op.projection_clip,
       ops::gate_norm_epsilon,
+      op.state_quantization.empty() ? 0 : op.state_quantization.scale(),
+      static_cast<float>(op.state_quantization.zero_point()),
       op.cell,
       op.direction == Direction::backward ? 1 : 0,
       op.coupling,
