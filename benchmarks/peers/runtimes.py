@@ -25,14 +25,16 @@ def foveal(model: Path | bytes, threads: int, precision: str = "full") -> Runner
     return lambda inputs: list(loaded.run(inputs).values())
 
 
-def onnx_runtime(model: Path | bytes, threads: int) -> Runner:
-    """Loads an ONNX model into ONNX Runtime, with all its optimisations."""
+def onnx_runtime(model: Path | bytes, threads: int, *, optimises: bool = True) -> Runner:
+    """Loads an ONNX model into ONNX Runtime, with all its optimisations or none."""
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
     options.log_severity_level = 3
+    if not optimises:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     return lambda inputs: session.run(None, inputs)
 

@@ -12,6 +12,8 @@ constexpr std::string_view result_type = "output_dtype";
 Op make_op(size_t index, const nb::list& options, bool on_quantized) {
   const Function& function = all_functions().at(index);
   try {
+    // They may come from a pickle.
+    if (options.size() != function.options.size()) refuse("it has another number of options");
     if (!function.quantizable) return function.make(options);
     Quantized wrapped{function.make(options)};
     read_option(result_quantization, options[options.size() - 2], &wrapped.quantization);

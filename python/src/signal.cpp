@@ -20,11 +20,12 @@ std::vector<Function> signal_functions() {
       returning_several(function(
           "gru", Recurrent{Cell::gru}, "Returns every step's state, and the last." + shapes,
           {.inputs = inputs,
-           .without = {"cell", "output_activation", "cell_clip", "projection_clip", "coupling"}})),
-      returning_several(
-          function("lstm", Recurrent{Cell::lstm},
-                   "Returns every step's state, the last, and the last cell." + shapes,
-                   {.inputs = lstm_inputs, .without = {"cell", "reset_first"}})),
+           .without = {"cell", "output_activation", "cell_clip", "projection_clip", "coupling",
+                       "state_quantization"}})),
+      returning_several(function(
+          "lstm", Recurrent{Cell::lstm},
+          "Returns every step's state, the last, and the last cell." + shapes,
+          {.inputs = lstm_inputs, .without = {"cell", "reset_first", "state_quantization"}})),
       returning_several(function("quantized_lstm", QuantizedLstm{},
                                  "One step of a plain LSTM, with 8-bit tensors, an int32 bias and "
                                  "a 16-bit cell. Returns the next state and cell.")),

@@ -130,6 +130,7 @@ OWN = {
         "state": data(4, 1),
         "cell": quantized(np.int16, 4, 1),
     },
+    "random_numbers": {"seed": data(1)},
     "rnn": recurrent(1),
     "scatter": {"updates": data(1, 4, 4, 4)},
     "split": {"parts": 2},

@@ -31,7 +31,8 @@ def test_a_loop_reads_and_builds_sequences_of_any_lengths(axis, model_device):
         n = SequenceLength(parts)
         empty = SequenceEmpty()
         front = Constant<value_int = 0>()
-        all = Loop(n, , empty) <body = body (int64 i, bool go, seq(float[]) so_far) => (bool on, seq(float[]) next) {{
+        all = Loop(n, , empty) <body = body (int64 i, bool go, seq(float[]) so_far)
+            => (bool on, seq(float[]) next) {{
             part = SequenceAt(parts, i)
             twice = Concat<axis = {axis}>(part, part)
             next = SequenceInsert(so_far, twice, front)
@@ -155,7 +156,8 @@ def test_repeat_interleave_as_pytorch_exports_it(model_device):
 
 def test_scan_of_a_batch_with_lengths_and_directions(model_device):
     content = parsed(
-        """(int64[3] lengths, float[3, 2] first, float[3, 4, 2] a, float[3, 4, 2] b) => (float[] last, float[] all) {
+        """(int64[3] lengths, float[3, 2] first, float[3, 4, 2] a, float[3, 4, 2] b)
+        => (float[] last, float[] all) {
         last, all = Scan(lengths, first, a, b) <num_scan_inputs = 2, directions = [0, 1],
             body = body (float[2] sum, float[2] p, float[2] q) => (float[2] next, float[2] shown) {
                 product = Mul(p, q)

@@ -48,6 +48,12 @@ def attention_rounded_at_each_node(_, q, k, v):
     return (rounded(weights / weights.sum(-1, keepdims=True)) @ v).astype(np.float16)
 
 
+def exact_inverse_dft(_, x, axis=1):
+    """The case expects the 2e-7 of rounding noise that NumPy's f32 leaves where the result is 0."""
+    signal = np.fft.ifft(x[..., 0].astype(complex) + 1j * x[..., 1], axis=int(axis))
+    return np.stack([signal.real, signal.imag], -1).astype(np.float32)
+
+
 DISPUTED = {
     "averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True": clipped_average_pool,
     **{
@@ -56,7 +62,11 @@ DISPUTED = {
         for version in ("", "_ver18")
     },
 }
-CALCULATED = DISPUTED | {"attention_4d_causal_fp16_expanded": attention_rounded_at_each_node}
+CALCULATED = DISPUTED | {
+    "attention_4d_causal_fp16_expanded": attention_rounded_at_each_node,
+    "dft_inverse": exact_inverse_dft,
+    "dft_inverse_opset19": exact_inverse_dft,
+}
 
 
 @cache
@@ -68,7 +78,12 @@ def generated_cases():
 
 
 def all_cases():
-    return [case for name, case in generated_cases().items() if name not in CALCULATED]
+    """Without Bernoulli's, which expect one draw of NumPy's. test_random.py has its distribution."""
+    return [
+        case
+        for name, case in generated_cases().items()
+        if name not in CALCULATED and not name.startswith("bernoulli")
+    ]
 
 
 def as_array(value):

@@ -117,3 +117,21 @@ def test_mel_weight_matrix(settings):
 def test_bad_mel_settings_are_refused(settings, cause):
     with pytest.raises(fv.Error, match=cause):
         fv.Model(mel_model(*settings)).run({})
+
+
+def test_an_empty_bin_has_the_phase_0(model_device):
+    """As PyTorch exports `angle`, which Kokoro takes of a signal that is flat between words."""
+    text = """<ir_version: 8, opset_import: ["": 17]>
+        phases (float[1, 8, 1] x) => (float[1, 8] y) <int64 re = {0}, int64 im = {1}> {
+            spectrum = DFT(x)
+            real = Gather<axis = 2>(spectrum, re)
+            imaginary = Gather<axis = 2>(spectrum, im)
+            ratio = Div(imaginary, real)
+            y = Atan(ratio)
+        }"""
+    model = fv.Model(onnx.parser.parse_model(text).SerializeToString(), model_device)
+    assert not model.run({"x": np.zeros((1, 8, 1), np.float32)})["y"].any()
+    x = normal(1, 1, 8, 1)
+    spectrum = np.fft.fft(x[..., 0])
+    assert_close(model.run({"x": x})["y"], np.arctan(spectrum.imag / spectrum.real))
+    assert np.isnan(model.run({"x": x * np.nan})["y"]).all()

@@ -19,7 +19,6 @@ HWY_INLINE void copy_ends(const std::byte* from, std::byte* to, int64_t count) {
 }
 
 HWY_INLINE void copy_vector(const std::byte* from, std::byte* to) {
-  const hn::ScalableTag<uint8_t> bytes;
   hn::StoreU(hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(from)), bytes,
              reinterpret_cast<uint8_t*>(to));
 }

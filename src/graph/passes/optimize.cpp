@@ -8,6 +8,7 @@
 namespace foveal::graph {
 
 void optimize(Ir& ir, Backend& backend, WeightCache& weights) {
+  settle_phases(ir);
   if (backend.implements(ops::DynamicProduct::name)) fuse_dynamic_products(ir);
   if (backend.implements(ops::BlockProduct::name)) fuse_block_weights(ir, weights);
   remove_dead_nodes(ir);

@@ -11,6 +11,8 @@ void optimize(Ir& ir, Backend& backend, WeightCache& weights);
 
 // They run in this order.
 
+// Gives a spectrum's empty bins the phase 0.
+void settle_phases(Ir& ir);
 // Finds the products of dynamically quantized floats, and those whose weights are in blocks.
 void fuse_dynamic_products(Ir& ir);
 void fuse_block_weights(Ir& ir, WeightCache& weights);
