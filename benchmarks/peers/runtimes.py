@@ -83,7 +83,10 @@ def litert(model: Path | bytes, threads: int, **options: Any) -> Runner:
     content = model if isinstance(model, bytes) else model.read_bytes()
     interpreter = Interpreter(model_content=content, num_threads=threads, **options)
     interpreter.allocate_tensors()
-    slots = {port["name"]: port["index"] for port in interpreter.get_input_details()}
+    slots = {
+        port["name"] or f"_{port['index']}": port["index"]
+        for port in interpreter.get_input_details()
+    }
     outputs = [port["index"] for port in interpreter.get_output_details()]
 
     def run(inputs: dict[str, Any]) -> list[Any]:

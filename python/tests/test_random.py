@@ -23,7 +23,7 @@ def gaussian(mean=0, deviation=1):
 
 def model_of(op, device="cpu", inputs=("x",), x=ZEROS, **attributes):
     node = helper.make_node(op, inputs, ["y"], **attributes)
-    return fv.Model(onnx_model([node], {"x": x}), device)
+    return fv.Model(onnx_model([node], {"x": x}).SerializeToString(), device)
 
 
 def test_the_generator_is_philox(device):
@@ -88,7 +88,7 @@ def test_tflite_distributions():
 
 def test_runs_differ_unless_they_have_one_seed(model_device):
     nodes = [helper.make_node("RandomUniform", [], [name], shape=[COUNT]) for name in "ab"]
-    content = onnx_model(nodes, {}, outputs=["a", "b"])
+    content = onnx_model(nodes, {}, outputs=["a", "b"]).SerializeToString()
     model, alone = fv.Model(content, model_device), fv.Model(content, fv.Device(threads=1))
     draws = [y for seed in (None, None, 0, 2**64 - 1) for y in model.run({}, seed=seed).values()]
     draws.append(alone.run({})["a"])

@@ -119,19 +119,25 @@ def test_bad_mel_settings_are_refused(settings, cause):
         fv.Model(mel_model(*settings)).run({})
 
 
-def test_an_empty_bin_has_the_phase_0(model_device):
+def test_phases_on_the_axes_are_those_of_atan2(model_device):
     """As PyTorch exports `angle`, which Kokoro takes of a signal that is flat between words."""
     text = """<ir_version: 8, opset_import: ["": 17]>
-        phases (float[1, 8, 1] x) => (float[1, 8] y) <int64 re = {0}, int64 im = {1}> {
+        phases (float[1, 8, 1] x) => (float[1, 8] y)
+        <int64 re = {0}, int64 im = {1}, float zero = {0}, float pi = {3.1415927}> {
             spectrum = DFT(x)
             real = Gather<axis = 2>(spectrum, re)
             imaginary = Gather<axis = 2>(spectrum, im)
             ratio = Div(imaginary, real)
-            y = Atan(ratio)
+            angle = Atan(ratio)
+            above = Greater(imaginary, zero)
+            left = Less(real, zero)
+            more = Add(angle, pi)
+            less = Sub(angle, pi)
+            turned = Where(above, more, less)
+            y = Where(left, turned, angle)
         }"""
     model = fv.Model(onnx.parser.parse_model(text).SerializeToString(), model_device)
     assert not model.run({"x": np.zeros((1, 8, 1), np.float32)})["y"].any()
-    x = normal(1, 1, 8, 1)
-    spectrum = np.fft.fft(x[..., 0])
-    assert_close(model.run({"x": x})["y"], np.arctan(spectrum.imag / spectrum.real))
+    x = normal(1, 1, 8, 1) - 2
+    assert_close(model.run({"x": x})["y"][:, :5], np.angle(np.fft.rfft(x[..., 0])))
     assert np.isnan(model.run({"x": x * np.nan})["y"]).all()

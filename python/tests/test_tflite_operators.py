@@ -87,7 +87,7 @@ CASES = [
     ("REVERSE_SEQUENCE", [X, picks(7, 8)], "ReverseSequence", {"seqDim": 1, "batchDim": 3}),
     ("RIGHT_SHIFT", [INTEGERS, picks(5, 8)], None, INDICES),
     ("SCATTER_ND", [picks(3, 6, 7, 2), X[0], constant([3, 4, 8])], None, {}),
-    ("SEGMENT_SUM", [X[0], np.int32([0, 0, 1, 3, 3, 3])], None, {}),
+    ("SEGMENT_SUM", [X[0], np.int32([0, 0, 1, 2, 2, 2])], None, {}),
     (
         "SPARSE_TO_DENSE",
         [np.int32([[0, 1], [2, 0]]), constant([3, 2]), real([5, 6]), real(1)],

@@ -153,7 +153,8 @@ def test_sequence_rnn(time_major, matrix, share):
 
 
 @pytest.mark.parametrize("auxiliary", ["none", "joined", "backwards"])
-@pytest.mark.parametrize(("time_major", "merges"), [(False, True), (True, False)])
+# LiteRT gives garbage, and often NaN, where a batch that comes first is also merged.
+@pytest.mark.parametrize(("time_major", "merges"), [(False, False), (True, True)])
 def test_both_directions(auxiliary, time_major, merges):
     x, other = sequence(time_major), None if auxiliary == "none" else sequence(time_major, 2)
     more = [floats(UNITS, INPUTS) if auxiliary == "joined" else None for _ in range(8)]
@@ -255,7 +256,7 @@ def test_a_stateful_model_needs_a_state(model_device, tmp_path):
     (tmp_path / "sum.tflite").write_bytes(accumulator())
     graph = fv.Graph()
     with pytest.raises(fv.Error, match="has variables"):
-        graph.add_model(tmp_path / "sum.tflite", graph.input("x", [3]))
+        graph.add_model(tmp_path / "sum.tflite", [graph.input("x", [3])])
 
 
 def test_a_variable_that_never_changes_is_a_weight():

@@ -84,7 +84,7 @@ class Subgraph:
         self.table.outputs = list(tensors)
         return self.index
 
-    def add(self, name, inputs, outputs, options=None, intermediates=(), **fields):
+    def add(self, name, /, inputs, outputs, options=None, intermediates=(), **fields):
         """`options` names the table that holds `fields`, or is a custom operator's bytes."""
         code, op = schema.OperatorCodeT(), schema.OperatorT()
         op.opcodeIndex = len(self.file.model.operatorCodes)

@@ -11,7 +11,7 @@ void optimize(Ir& ir, Backend& backend, WeightCache& weights);
 
 // They run in this order.
 
-// Gives a spectrum's empty bins the phase 0.
+// Gives a spectrum's spelled-out phase the values of atan2 on the axes.
 void settle_phases(Ir& ir);
 // Finds the products of dynamically quantized floats, and those whose weights are in blocks.
 void fuse_dynamic_products(Ir& ir);

@@ -1,6 +1,9 @@
-// ONNX has no atan2, so exporters spell a spectrum's phase as atan(imaginary / real), which is NaN
-// for a bin of exactly 0. Whether an empty bin is that, or rounding noise, depends on the FFT's
-// algorithm. Such a bin gets the phase that atan2 gives it, 0.
+// ONNX has no atan2, so exporters spell a spectrum's phase as atan(imaginary / real), with ±π where
+// the real part is negative. That goes wrong where a part is exactly 0: an empty bin is NaN, and a
+// negative mean is −π. Whether a part is 0 or rounding noise depends on the FFT's algorithm, so
+// such bins get the phases that atan2 gives them, 0 and π.
+
+#include <set>
 
 #include "foveal/ops/fourier.hpp"
 #include "foveal/ops/movement.hpp"
@@ -21,26 +24,40 @@ const Node* spectrum_behind(const Editor& editor, int value) {
   return editor.producer<Fft>(value);
 }
 
+// The division of two parts of one spectrum, if `node` is its arctangent.
+const Node* slope_of_phase(const Editor& editor, const Node& node) {
+  const auto* unary = node.op.as<Unary>();
+  if (unary == nullptr || unary->kind != UnaryKind::atan) return nullptr;
+  const Node* ratio = editor.producer<Binary>(node.inputs[0]);
+  if (ratio == nullptr || !is_binary(*ratio, BinaryKind::divide)) return nullptr;
+  const Node* spectrum = spectrum_behind(editor, ratio->inputs[0]);
+  return spectrum != nullptr && spectrum == spectrum_behind(editor, ratio->inputs[1]) ? ratio
+                                                                                      : nullptr;
+}
+
 }  // namespace
 
 void settle_phases(Ir& ir) {
   const Editor editor(ir);
+  std::set<int> imaginary_parts;
+  for (const Node& node : ir.nodes) {
+    if (const Node* slope = slope_of_phase(editor, node)) imaginary_parts.insert(slope->inputs[0]);
+  }
+  if (imaginary_parts.empty()) return;
   Builder builder(ir);
+  const auto term = [&](int value) { return ops::Term(builder, Value{value}); };
   for (Node node : std::exchange(ir.nodes, {})) {
-    const auto* unary = node.op.as<Unary>();
-    const Node* ratio = unary != nullptr && unary->kind == UnaryKind::atan
-                            ? editor.producer<Binary>(node.inputs[0])
-                            : nullptr;
-    const Node* spectrum = ratio != nullptr && is_binary(*ratio, BinaryKind::divide)
-                               ? spectrum_behind(editor, ratio->inputs[0])
-                               : nullptr;
-    if (spectrum != nullptr && spectrum == spectrum_behind(editor, ratio->inputs[1])) {
-      const ops::Term imaginary(builder, Value{ratio->inputs[0]});
-      const ops::Term real(builder, Value{ratio->inputs[1]});
-      const ops::Term is_empty = (imaginary.apply(UnaryKind::abs) + real.apply(UnaryKind::abs))
-                                     .apply(BinaryKind::equal, real.like(0));
-      is_empty.apply(Select{}, {real.like(0), ops::Term(builder, Value{node.inputs[0]})});
-      node.inputs[0] = ir.nodes.back().outputs[0];
+    if (const Node* slope = slope_of_phase(editor, node)) {
+      const ops::Term size = term(slope->inputs[0]).apply(UnaryKind::abs) +
+                             term(slope->inputs[1]).apply(UnaryKind::abs);
+      const ops::Term zero = size.like(0);
+      node.inputs[0] = size.apply(BinaryKind::equal, zero)
+                           .apply(Select{}, {zero, term(node.inputs[0])})
+                           .value()
+                           .id;
+    } else if (is_binary(node, BinaryKind::greater) && imaginary_parts.contains(node.inputs[0]) &&
+               editor.scalar(node.inputs[1]) == 0) {
+      node.op = Binary{BinaryKind::greater_equal};
     }
     ir.nodes.push_back(node);
   }

@@ -102,7 +102,14 @@ std::vector<Value> Call::finish(const Terms& results) const {
   expect(results.size() >= output_count(), "number of outputs", results.size(), output_count());
   std::vector<Value> values;
   for (const Port& port : settings_.outputs) {
-    const Term& result = results[values.size()];
+    Term result = results[values.size()];
+    // Casts quantize to 16 bits at most.
+    if (port.type == DataType::i32 && !port.quantization.empty() && is_float(result.type())) {
+      const Term steps = (result / port.quantization.scale()).apply(UnaryKind::round);
+      result = (steps + port.quantization.zero_point())
+                   .cast(port.type)
+                   .apply(Reinterpret{port.quantization});
+    }
     const bool as_declared =
         result.type() == port.type && result.quantization() == port.quantization;
     values.push_back(

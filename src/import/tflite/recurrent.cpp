@@ -148,7 +148,9 @@ Terms both_directions(Call& call) {
   Terms states;
   for (Places& side : sides) {
     if (!joins) side.auxiliary_weights = 0;
-    const bool is_replaced = auxiliary.present() && side.direction == Direction::backward;
+    // LiteRT's RNN does that only where time comes first.
+    const bool is_replaced = auxiliary.present() && side.direction == Direction::backward &&
+                             (is_lstm || call.flag("time_major"));
     const Term own = joins ? ops::join_along(-1, {x, auxiliary}) : is_replaced ? auxiliary : x;
     const Terms results = (is_lstm ? run_lstm : run_rnn)(call, own, side);
     outputs.push_back(swapped_unless_time_major(call, results[0], is_lstm));
