@@ -1,6 +1,7 @@
 """The command line of the side-by-side benchmark."""
 
 import argparse
+import random
 from importlib import import_module
 from pathlib import Path
 
@@ -21,11 +22,13 @@ SUITES = {
     "fourier": "fourier_suite",
     "footprint": "footprint_suite",
     "shapes": "shapes_suite",
-    "vision": "vision_suite",
+    "pictures": "pictures_suite",
     "calls": "calls_suite",
     "threads": "threads_suite",
 }
 
+# These draw their sizes from a seed.
+GRID_SUITES = {"vision": "vision_suite", "tensors": "tensor_suite"}
 
 # These need an NVIDIA card, so they run only when they are named.
 GPU_SUITES = {"gpu": "gpu_suite"}
@@ -34,7 +37,9 @@ GPU_SUITES = {"gpu": "gpu_suite"}
 def main() -> None:
     """Runs the chosen suites, and writes each one's results as it ends."""
     parser = argparse.ArgumentParser(prog="python -m peers", description=__doc__)
-    parser.add_argument("--suite", choices=[*SUITES, *GPU_SUITES], help="run this one alone")
+    parser.add_argument(
+        "--suite", choices=[*SUITES, *GRID_SUITES, *GPU_SUITES], help="run this one alone"
+    )
     parser.add_argument(
         "--threads", type=int, nargs="+", default=[1, 2], help="the counts to compare at"
     )
@@ -47,12 +52,14 @@ def main() -> None:
         default=Path(__file__).parents[2] / "docs",
         help="the folder of performance.md",
     )
+    parser.add_argument("--seed", type=int, default=random.randrange(10_000), help="of the grids")
+    parser.add_argument("--only", default="", help="a pattern for a grid's cases; writes nothing")
     arguments = parser.parse_args()
-    for suite in [arguments.suite] if arguments.suite else SUITES:
-        report = import_module(f".{(SUITES | GPU_SUITES)[suite]}", __package__).run(
-            arguments.threads, max(arguments.turns, 2)
-        )
-        print(f"\n{publish(suite, report, arguments.output)}\n")
+    for suite in [arguments.suite] if arguments.suite else SUITES | GRID_SUITES:
+        module = import_module(f".{(SUITES | GRID_SUITES | GPU_SUITES)[suite]}", __package__)
+        drawing = (arguments.seed, arguments.only) if suite in GRID_SUITES else ()
+        report = module.run(arguments.threads, max(arguments.turns, 2), *drawing)
+        print(f"\n{report.text if arguments.only else publish(suite, report, arguments.output)}\n")
 
 
 main()

@@ -70,4 +70,6 @@ def run(threads: list[int], turns: int) -> Report:
             f"{count} thread{'s' * (count > 1)}: the geometric mean is "
             f"{mean_and_least(ratios, 'the faster peer')}.\n\n{timing_table(comparisons, {})}"
         )
-    return Report("\n\n".join(sections), {}, packages=("foveal", "torch", "opencv-python-headless"))
+    return Report(
+        "\n\n".join(sections), {}, packages=("foveal", "torch", "opencv-contrib-python-headless")
+    )

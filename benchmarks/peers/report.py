@@ -18,7 +18,7 @@ PACKAGES = (
     "ai-edge-litert",
     "torch",
     "torchvision",
-    "opencv-python-headless",
+    "opencv-contrib-python-headless",
 )
 
 
@@ -106,7 +106,7 @@ def publish(suite: str, report: Report, folder: Path) -> str:
     )
     # Such a CPU is so unlike the others that its products have sections of their own.
     on_amx = suite in PRODUCT_SUITES and fv.Device().isa == "amx"
-    suite += "-amx" * on_amx
+    suite += "-amx" * on_amx + "-avx2" * (suite == "vision" and fv.Device().isa.startswith("avx2"))
     parts = [report.text, f"Measured on: {hardware}. Versions: {versions}."]
     folder.mkdir(parents=True, exist_ok=True)
     if report.groups and not on_amx:
