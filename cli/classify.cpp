@@ -51,22 +51,28 @@ int classify(const Arguments& arguments) {
   const Model model = arguments.load_model();
   const Port& port = picture_port(model);
   const PrepareImage preparation = fit_to_port(settings.image, port, {224, 224});
+  // Decoding at a smaller size smooths the picture, so it serves only where that is wanted.
+  const auto side = static_cast<float>(std::max(preparation.size.height, preparation.size.width));
+  const io::ReadImage reading{
+      .least_side = preparation.antialias ? std::lround(side / preparation.crop_fraction) : 0};
   Json results = Json::array();
   const int status = for_each_picture(
-      list_pictures(arguments.inputs),
+      list_pictures(arguments.inputs), reading, model.device().threads(),
       [&](const std::filesystem::path& path, const Tensor& picture) {
         const NamedTensors outputs =
             model.run({{port.name, picture_input(picture, preparation, port, model.device())}},
                       arguments.run_options(model));
         const Json classes = best_classes(probabilities(outputs[0]), settings, arguments.top);
-        if (arguments.json) {
-          return results.push_back({{"image", path.string()}, {"classes", classes}});
-        }
-        fmt::print("{}\n", printable(path.string()));
-        for (const Json& entry : classes) {
-          fmt::print("  {:5.1f}%  {}\n", 100 * entry["score"].get<float>(),
-                     printable(entry["label"].get<std::string>()));
-        }
+        return [&, path, classes] {
+          if (arguments.json) {
+            return results.push_back({{"image", path.string()}, {"classes", classes}});
+          }
+          fmt::print("{}\n", printable(path.string()));
+          for (const Json& entry : classes) {
+            fmt::print("  {:5.1f}%  {}\n", 100 * entry["score"].get<float>(),
+                       printable(entry["label"].get<std::string>()));
+          }
+        };
       });
   if (arguments.json) print_json(results);
   return status;

@@ -101,8 +101,9 @@ int detect(const Arguments& arguments) {
   const auto drawings = drawings_of(pictures, arguments);
 
   Json results = Json::array();
-  const int status =
-      for_each_picture(pictures, [&](const std::filesystem::path& path, const Tensor& picture) {
+  const int status = for_each_picture(
+      pictures, {}, model.device().threads(),
+      [&](const std::filesystem::path& path, const Tensor& picture) {
         const std::vector<Detection> detections = find_objects(model, arguments, settings, picture);
         if (!drawings.empty()) {
           io::write_image(drawings.at(path), with_boxes(picture, detections, settings));
@@ -119,11 +120,13 @@ int detect(const Arguments& arguments) {
               {settings.label(detection.label), fmt::format("{:.3f}", detection.score),
                fmt::format("({:.3f}, {:.3f}) to ({:.3f}, {:.3f})", left, top, right, bottom)});
         }
-        if (arguments.json) {
-          return results.push_back({{"image", path.string()}, {"detections", found}});
-        }
-        if (pictures.size() > 1) fmt::print("{}\n", printable(path.string()));
-        rows.empty() ? fmt::print("No detections.\n") : print_table("lrl", rows);
+        return [&, path, found, rows] {
+          if (arguments.json) {
+            return results.push_back({{"image", path.string()}, {"detections", found}});
+          }
+          if (pictures.size() > 1) fmt::print("{}\n", printable(path.string()));
+          rows.empty() ? fmt::print("No detections.\n") : print_table("lrl", rows);
+        };
       });
   if (arguments.json) print_json(results);
   return status;

@@ -1,6 +1,8 @@
 #include "pictures.hpp"
 
 #include <unistd.h>
+#include <deque>
+#include <future>
 #include <set>
 
 #include "foveal/io.hpp"
@@ -57,25 +59,39 @@ std::vector<std::filesystem::path> list_pictures(const std::vector<std::string>&
   return paths;
 }
 
-int for_each_picture(const std::vector<std::filesystem::path>& paths,
-                     FunctionRef<void(const std::filesystem::path&, const Tensor&)> work) {
+int for_each_picture(const std::vector<std::filesystem::path>& paths, const io::ReadImage& options,
+                     int threads,
+                     FunctionRef<Report(const std::filesystem::path&, const Tensor&)> work) {
   size_t unread = 0;
-  for (const std::filesystem::path& path : paths) {
+  const auto read_and_work = [&](const std::filesystem::path& path) -> Report {
     Tensor picture;
     try {
-      picture = io::read_image(path);
+      picture = io::read_image(path, options);
     } catch (const Error& error) {
       if (paths.size() == 1) throw;
-      show_progress("");
-      print_error(error.what());
-      ++unread;
-      continue;
+      return [&unread, error] {
+        print_error(error.what());
+        ++unread;
+      };
     }
+    return work(path, picture);
+  };
+  // More than the threads, so that none waits while a slow picture holds up the order.
+  const size_t at_once = 2 * threads - 1;
+  const auto launch = threads > 1 && paths.size() > 1 ? std::launch::async : std::launch::deferred;
+  std::deque<std::future<Report>> begun;
+  for (size_t done = 0; done < paths.size();) {
+    while (begun.size() < std::min(at_once, paths.size() - done)) {
+      begun.push_back(std::async(launch, read_and_work, paths[done + begun.size()]));
+    }
+    const Report report = begun.front().get();
+    begun.pop_front();
     show_progress("");
-    work(path, picture);
+    report();
+    ++done;
     if (paths.size() == 1) break;
     std::fflush(stdout);
-    show_progress(fmt::format("{} of {} pictures", &path - paths.data() + 1, paths.size()));
+    show_progress(fmt::format("{} of {} pictures", done, paths.size()));
   }
   show_progress("");
   if (unread > 0) {

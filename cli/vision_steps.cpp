@@ -15,8 +15,6 @@ namespace {
 // What a step makes of a 16-bit picture.
 enum class Depth {
   kept,
-  // It has no kernel for u16, and every value is exact in f32.
-  kept_through_floats,
   // Its options or its result are in the units of bytes.
   bytes,
 };
@@ -26,7 +24,7 @@ struct StepKind {
   std::string defaults;
   // Null for a step that finds points.
   Value (*add)(const VisionStep&, Graph&, Value);
-  Depth depth = Depth::kept_through_floats;
+  Depth depth = Depth::kept;
 };
 
 template <vision::RankKind kind>
@@ -99,7 +97,7 @@ const std::vector<StepKind>& step_kinds() {
   using Step = const VisionStep&;
   static const std::vector<StepKind> all = {
       {"gray", "", [](Step, Graph& graph, Value image) { return add_gray(graph, image); }},
-      {"invert", "", add_plain<vision::BitwiseNot>, Depth::kept},
+      {"invert", "", add_plain<vision::BitwiseNot>},
       {"threshold", "level=127",
        [](Step step, Graph& graph, Value image) {
          return graph.add(vision::Threshold{static_cast<float>(step.number("level"))}, {image});
@@ -200,13 +198,8 @@ VisionStep::Result VisionStep::result() const {
 Value VisionStep::add_to(Graph& graph, Value image) const {
   try {
     const StepKind& kind = kind_named(name_);
-    if (graph.info(image).type == DataType::u8 || kind.depth == Depth::kept) {
-      return kind.add(*this, graph, image);
-    }
-    if (kind.depth == Depth::bytes) return kind.add(*this, graph, add_bytes(graph, image));
-    const Value result =
-        kind.add(*this, graph, graph.add(vision::ConvertDepth{DataType::f32}, {image}));
-    return graph.add(vision::ConvertDepth{DataType::u16}, {result});
+    const bool narrows = kind.depth == Depth::bytes && graph.info(image).type != DataType::u8;
+    return kind.add(*this, graph, narrows ? add_bytes(graph, image) : image);
   } catch (const Error& error) {
     refuse("the step {}: {}", name_, error.what());
   }

@@ -49,6 +49,10 @@ set(sve_files scalable/*.cpp)
 foveal_sources(tiles cpu/kernels/tiles/*.cpp)
 set_source_files_properties(${tiles} PROPERTIES COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-fira-region=all>)
 
+# The compiler vectorises a loop that chooses between floats only if it may compute both.
+set_source_files_properties(cpu/kernels/casts.cpp cpu/kernels/integers.cpp cpu/kernels/totals.cpp
+                            PROPERTIES COMPILE_OPTIONS -fno-trapping-math)
+
 foreach(isa IN LISTS isas)
   set(files *.cpp dot/*.cpp tiles/f32.cpp tiles/integers.cpp vision/*.cpp)
   if(DEFINED ${isa}_files)

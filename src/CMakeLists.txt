@@ -85,7 +85,7 @@ if(FOVEAL_IO)
   find_package(nlohmann_json 3 REQUIRED)
   foveal_sources(sources io/*.cpp)
   foveal_library(foveal_io io ${sources})
-  foveal_cold_code(foveal_io)
+  foveal_batches(foveal_io)
   target_link_libraries(foveal_io PUBLIC foveal
                         PRIVATE JPEG::JPEG PNG::PNG exif::exif $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 endif()

@@ -22,6 +22,9 @@ struct ReadImage {
   ImageMode mode = ImageMode::rgb;
   /// u8 or u16, in which white is 65535. By default u16 for a file with more than 8 bits.
   DataType type = DataType::none;
+  /// Unless it is 0, a JPEG is decoded at a half, a quarter or an eighth of its size, which is much
+  /// faster, if both sides still have so many pixels.
+  int64_t least_side = 0;
 };
 
 /// Reads a JPEG, PNG, PPM or PGM, turned upright by its EXIF orientation. The content tells the

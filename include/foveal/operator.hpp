@@ -34,6 +34,8 @@ class FOVEAL_API Operator {
   std::vector<Tensor> make_outputs() const;
   /// The implementation that the device picked.
   std::string kernel_name() const;
+  /// The working memory that it holds.
+  int64_t scratch_bytes() const;
 
   /// Allocates nothing. The tensors must be as configured, strides too. An output must not
   /// overlap an input, unless the operator allows in-place use and the two are the same view.

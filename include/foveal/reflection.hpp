@@ -27,9 +27,10 @@ using OptionPointer =
     std::variant<bool*, int*, int64_t*, float*, double*, long double*, DataType*, WordOption*,
                  Quantization*, Activation*, Size2D*, vision::Grid*, Dims*, Padding*,
                  std::array<int, 2>*, std::array<float, 3>*, std::array<float, 4>*,
-                 std::optional<float>*, std::optional<std::pair<float, float>>*,
-                 std::vector<int32_t>*, std::vector<int64_t>*, std::vector<float>*,
-                 std::vector<double>*, std::vector<Size2D>*, std::vector<std::pair<float, float>>*>;
+                 std::optional<float>*, std::optional<double>*,
+                 std::optional<std::pair<float, float>>*, std::vector<int32_t>*,
+                 std::vector<int64_t>*, std::vector<float>*, std::vector<double>*,
+                 std::vector<Size2D>*, std::vector<std::pair<float, float>>*>;
 
 using OptionEditor = FunctionRef<void(std::string_view name, OptionPointer option)>;
 

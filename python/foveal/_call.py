@@ -55,6 +55,14 @@ _TAKES_ARRAYS_AS_THEY_ARE = [
 ]
 
 
+def _has_plain_matrix(index: int, inputs: list[Any]) -> bool:
+    return (
+        _FUNCTIONS[index]["inputs"][-1] == "matrix"
+        and type(inputs[-1]) is np.ndarray
+        and inputs[-1].dtype.char in "fd"
+    )
+
+
 def _operand(name: str, item: Any) -> Any:
     if _CONVERSIONS.get(name) is _as_points:
         # A graph's corners come with their count.
@@ -97,7 +105,7 @@ def call(
 ) -> Any:
     """Computes function number `index`, or adds it to the graph that an input belongs to."""
     # The usual call skips all that follows, which would take as long as a small image does.
-    if out is None and _TAKES_ARRAYS_AS_THEY_ARE[index]:
+    if out is None and (_TAKES_ARRAYS_AS_THEY_ARE[index] or _has_plain_matrix(index, inputs)):
         results = _core.compute_arrays(index, inputs, options, device, _operands)
         if results is not None:
             return results

@@ -15,14 +15,16 @@ def read_image(
     path: str | PathLike[str],
     mode: Literal["rgb", "gray", "rgba", "unchanged"] = "rgb",
     dtype: DTypeLike | None = None,
+    least_side: int = 0,
 ) -> NDArray[Any]:
     """Reads a JPEG, PNG, PPM or PGM, upright by its EXIF orientation.
 
     "rgb" gives [height, width, 3] and "gray" [height, width], with what is transparent laid over
     white. "rgba" keeps the alpha, and "unchanged" the file's channels. `dtype` is uint8 or uint16,
-    and by default the file's own depth.
+    and by default the file's own depth. With a `least_side`, a JPEG is decoded at a half, a quarter
+    or an eighth of its size, which is much faster, if both sides still have so many pixels.
     """
-    return np.asarray(_core.read_image(Path(path), mode, dtype).numpy())
+    return np.asarray(_core.read_image(Path(path), mode, dtype, least_side).numpy())
 
 
 def write_image(path: str | PathLike[str], image: ArrayLike) -> None:

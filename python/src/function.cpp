@@ -66,7 +66,7 @@ nb::object compute_arrays(size_t index, const nb::list& given, const nb::list& o
   PreparedCalls* calls = function.find || function.counted ? nullptr : prepared_calls_of(device);
   const auto run_and_keep = [&](std::unique_ptr<PreparedCall> call) {
     nb::object results = call->run(given, function.returns_several);
-    calls->keep(index, std::move(call));
+    if (call->is_worth_keeping()) calls->keep(index, std::move(call));
     return results;
   };
   if (auto call = calls != nullptr ? calls->take(index, given, options) : nullptr) {
@@ -81,7 +81,7 @@ nb::object compute_arrays(size_t index, const nb::list& given, const nb::list& o
   for (const nb::handle item : has_numbers ? nb::list(view_all(index, given)) : given) {
     inputs.push_back(item.is_none() ? Tensor() : view_array(item));
   }
-  if (calls != nullptr && PreparedCall::is_worthwhile(inputs, options)) {
+  if (calls != nullptr && PreparedCall::is_possible(options)) {
     if (auto call = PreparedCall::make(make_op(index, options, false), given, inputs, options,
                                        device_of(device))) {
       return run_and_keep(std::move(call));

@@ -32,8 +32,8 @@ void bind_files(nb::module_& module) {
   const nb::call_guard<nb::gil_scoped_release> release;
   module.def(
       "read_image",
-      [](const std::filesystem::path& path, nb::handle mode, nb::handle dtype) {
-        io::ReadImage options;
+      [](const std::filesystem::path& path, nb::handle mode, nb::handle dtype, int64_t least_side) {
+        io::ReadImage options{.least_side = least_side};
         static constexpr std::array<std::string_view, 4> modes = {"rgb", "gray", "rgba",
                                                                   "unchanged"};
         WordOption word{modes};
@@ -42,7 +42,7 @@ void bind_files(nb::module_& module) {
         read_option("dtype", dtype, &options.type);
         return unlocked([&] { return io::read_image(path, options); });
       },
-      "path"_a, "mode"_a.none(), "dtype"_a.none());
+      "path"_a, "mode"_a.none(), "dtype"_a.none(), "least_side"_a);
   module.def("write_image", io::write_image, release);
   module.def("read_labels", [](const std::filesystem::path& path) {
     nb::list labels;

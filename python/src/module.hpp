@@ -56,6 +56,8 @@ struct PythonDevice {
 // A Device, or its name.
 Device device_of(nb::handle device);
 
+// Of bools, which C++ cannot take as they are.
+bool has_byte_above_one(const TensorInfo& info, const uint8_t* data, int axis = 0);
 // Anything with DLPack or the buffer protocol, without a copy unless it has odd bools.
 Tensor view_array(nb::handle source);
 nb::object to_numpy(const Tensor& tensor);

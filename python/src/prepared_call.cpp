@@ -9,9 +9,9 @@ namespace foveal::python {
 
 namespace {
 
-// Of a call's inputs, and of its outputs. Beyond, preparing takes a small share of the time, and
-// the scratch memory that it would keep is large.
-constexpr int64_t max_prepared_bytes = 256 << 10;
+constexpr int64_t max_kept_scratch = 1 << 20;
+// Of an option that is an array, such as a filter's taps.
+constexpr int64_t max_option_bytes = 32 << 10;
 // NumPy allocates quickly, but does not align to cache lines, which longer results repay.
 constexpr int64_t max_numpy_bytes = 4 << 10;
 constexpr size_t calls_per_function = 4;
@@ -25,15 +25,30 @@ nb::handle item_at(const nb::list& list, size_t index) {
   return PyList_GET_ITEM(list.ptr(), index);
 }
 
-bool is_immutable(nb::handle value) {
-  if (!PyTuple_CheckExact(value.ptr())) {
-    return value.is_none() || is_number(value) || PyUnicode_CheckExact(value.ptr());
-  }
-  const auto items = nb::borrow<nb::tuple>(value);
-  return std::all_of(items.begin(), items.end(), is_immutable);
+bool is_sequence(nb::handle value) {
+  return PyTuple_CheckExact(value.ptr()) || PyList_CheckExact(value.ptr());
 }
 
-// Stricter than ==, for which 1 is 1.0 and 0.0 is -0.0. `known` is immutable.
+bool is_comparable(nb::handle value) {
+  if (is_plain_array(value)) {
+    return PyArray_IS_C_CONTIGUOUS(as_array(value)) &&
+           PyArray_NBYTES(as_array(value)) <= max_option_bytes;
+  }
+  if (is_sequence(value)) return std::all_of(value.begin(), value.end(), is_comparable);
+  return value.is_none() || is_number(value) || PyUnicode_CheckExact(value.ptr()) ||
+         PyType_Check(value.ptr()) || PyArray_DescrCheck(value.ptr());
+}
+
+// A copy of all that could change.
+nb::object snapshot(nb::handle value) {
+  if (is_plain_array(value)) return value.attr("copy")();
+  if (!is_sequence(value)) return nb::borrow(value);
+  nb::list items;
+  for (const nb::handle item : value) items.append(snapshot(item));
+  return value.type()(items);
+}
+
+// Stricter than ==, for which 1 is 1.0 and 0.0 is -0.0. `known` is a snapshot.
 bool is_same_value(nb::handle known, nb::handle other) {
   if (known.is(other)) return true;
   if (!known.type().is(other.type())) return false;
@@ -41,11 +56,21 @@ bool is_same_value(nb::handle known, nb::handle other) {
     return std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(known.ptr())) ==
            std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(other.ptr()));
   }
-  if (!PyTuple_CheckExact(known.ptr())) return known.equal(other);
-  const auto ours = nb::borrow<nb::tuple>(known);
-  const auto theirs = nb::borrow<nb::tuple>(other);
-  return ours.size() == theirs.size() &&
-         std::equal(ours.begin(), ours.end(), theirs.begin(), is_same_value);
+  if (PyArray_CheckExact(known.ptr())) {
+    PyArrayObject* ours = as_array(known);
+    PyArrayObject* theirs = as_array(other);
+    return dtype_of(known).is(dtype_of(other)) && PyArray_SAMESHAPE(ours, theirs) &&
+           PyArray_IS_C_CONTIGUOUS(theirs) &&
+           std::memcmp(PyArray_DATA(ours), PyArray_DATA(theirs), PyArray_NBYTES(ours)) == 0;
+  }
+  if (!is_sequence(known)) return known.equal(other);
+  const auto items = [](nb::handle sequence) {
+    return std::span(PySequence_Fast_ITEMS(sequence.ptr()),
+                     PySequence_Fast_GET_SIZE(sequence.ptr()));
+  };
+  const std::span ours = items(known);
+  const std::span theirs = items(other);
+  return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), is_same_value);
 }
 
 // Of a Python float, or of an int that a double holds.
@@ -67,13 +92,8 @@ bool has_form(nb::handle item, nb::handle dtype, const TensorInfo& info) {
       return false;
     }
   }
-  return true;
-}
-
-bool are_small(const std::vector<Tensor>& tensors) {
-  int64_t bytes = 0;
-  for (const Tensor& tensor : tensors) bytes += tensor.present() ? tensor.info().bytes() : 0;
-  return bytes <= max_prepared_bytes;
+  return info.type != DataType::boolean || info.elements() == 0 ||
+         !has_byte_above_one(info, static_cast<const uint8_t*>(PyArray_DATA(array)));
 }
 
 }  // namespace
@@ -89,16 +109,50 @@ bool is_plain_array(nb::handle item) {
   return (type <= NPY_DOUBLE || type == NPY_HALF) && PyArray_ISBEHAVED_RO(array);
 }
 
+nb::handle numpy_dtype(DataType type) {
+  // They must not be destroyed after the interpreter.
+  static std::array<nb::handle, 32> known;
+  nb::handle& dtype = known.at(static_cast<size_t>(type));
+  if (!dtype.is_valid()) {
+    dtype =
+        (type == DataType::keypoint ? nb::object(nb::module_::import_("foveal").attr("KEYPOINT"))
+                                    : nb::module_::import_("numpy").attr("dtype")(dtype_name(type)))
+            .release();
+  }
+  return dtype;
+}
+
+nb::object share_with_numpy(const Tensor& tensor) {
+  using Owner = std::shared_ptr<const void>;
+  Strides strides = tensor.strides();
+  for (int64_t& stride : strides) stride *= size_of(tensor.type());
+  nb::object array = nb::steal(PyArray_NewFromDescr(
+      &PyArray_Type, reinterpret_cast<PyArray_Descr*>(numpy_dtype(tensor.type()).inc_ref().ptr()),
+      tensor.rank(), tensor.shape().begin(), strides.begin(), tensor.raw_data(),
+      tensor.is_writable() ? NPY_ARRAY_WRITEABLE : 0, nullptr));
+  if (!array.is_valid()) throw nb::python_error();
+  // Without memory to share, NumPy has made its own.
+  if (tensor.raw_data() == nullptr) return array;
+  nb::capsule owner(new Owner(tensor.owner()),
+                    [](void* held) noexcept { delete static_cast<Owner*>(held); });
+  PyArray_SetBaseObject(as_array(array), owner.release().ptr());
+  return array;
+}
+
 bool is_number(nb::handle item) {
   return PyFloat_CheckExact(item.ptr()) || PyLong_CheckExact(item.ptr()) ||
          PyBool_Check(item.ptr());
 }
 
-bool PreparedCall::is_worthwhile(const std::vector<Tensor>& inputs, const nb::list& options) {
-  // The bytes of bools are checked in each call.
-  const auto has_bools = [](const Tensor& tensor) { return tensor.type() == DataType::boolean; };
-  return are_small(inputs) && std::none_of(inputs.begin(), inputs.end(), has_bools) &&
-         std::all_of(options.begin(), options.end(), is_immutable);
+bool PreparedCall::is_possible(const nb::list& options) {
+  return std::all_of(options.begin(), options.end(), is_comparable);
+}
+
+bool PreparedCall::is_worth_keeping() const {
+  // Results that outgrow their inputs, as a range does, may come from a table of their own size.
+  int64_t room = max_kept_scratch;
+  for (const Tensor& input : inputs_) room += input.present() ? 16 * input.info().bytes() : 0;
+  return operator_.scratch_bytes() <= max_kept_scratch && operator_.output_info().bytes() <= room;
 }
 
 std::unique_ptr<PreparedCall> PreparedCall::make(const Op& op, const nb::list& given,
@@ -106,12 +160,10 @@ std::unique_ptr<PreparedCall> PreparedCall::make(const Op& op, const nb::list& g
                                                  const nb::list& options, const Device& device) {
   Operator configured(op, {tensors.begin(), tensors.end()}, device);
   auto call = std::make_unique<PreparedCall>(std::move(configured), std::move(tensors));
-  if (!are_small(call->outputs_)) return nullptr;
   for (const Tensor& output : call->outputs_) {
     if (output.info().is_quantized() || output.type() == DataType::bf16) return nullptr;
-    call->output_dtypes_.push_back(nb::borrow(dtype_of(to_numpy(output))));
   }
-  for (const nb::handle option : options) call->options_.push_back(nb::borrow(option));
+  for (const nb::handle option : options) call->options_.push_back(snapshot(option));
   // Beside f32 alone, a number's type does not depend on its value.
   const bool all_f32 = std::all_of(
       call->inputs_.begin(), call->inputs_.end(),
@@ -124,7 +176,8 @@ std::unique_ptr<PreparedCall> PreparedCall::make(const Op& op, const nb::list& g
           {all_f32 && real_value(item) ? Input::any_real : Input::fixed, nb::borrow(item)});
     }
   }
-  return call;
+  // Not if a tensor is a copy of what was given.
+  return call->serves(given, options) ? std::move(call) : nullptr;
 }
 
 bool PreparedCall::serves(const nb::list& given, const nb::list& options) const {
@@ -146,8 +199,11 @@ bool PreparedCall::serves(const nb::list& given, const nb::list& options) const 
 nb::object PreparedCall::make_output(size_t index) {
   const TensorInfo& info = operator_.output_info(index);
   nb::object array;
-  if (info.bytes() <= max_numpy_bytes && info.is_dense()) {
-    auto* dtype = reinterpret_cast<PyArray_Descr*>(output_dtypes_[index].inc_ref().ptr());
+  if (outputs_[index].owner() != nullptr) {
+    // The first run has the tensors that preparing made.
+    array = to_numpy(outputs_[index]);
+  } else if (info.bytes() <= max_numpy_bytes && info.is_dense()) {
+    auto* dtype = reinterpret_cast<PyArray_Descr*>(numpy_dtype(info.type).inc_ref().ptr());
     array = nb::steal(PyArray_Empty(info.rank(), info.shape.begin(), dtype, 0));
     if (!array.is_valid()) throw nb::python_error();
   } else {

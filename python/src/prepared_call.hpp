@@ -1,6 +1,6 @@
 #pragma once
 
-// On a small array, a function's time would go into reading its options, validating, configuring
+// Much of a function's time would go into reading its options, validating, configuring
 // and wrapping arrays. So a call is prepared once, and then repeated for arrays of the same form.
 
 #include <memory>
@@ -13,15 +13,18 @@ void import_numpy();
 
 // An aligned NumPy array of numbers or bools, in the machine's byte order.
 bool is_plain_array(nb::handle item);
+nb::handle numpy_dtype(DataType type);
+// Of a tensor on the host, whose memory it keeps alive.
+nb::object share_with_numpy(const Tensor& tensor);
 // Exactly a bool, an int or a float.
 bool is_number(nb::handle item);
 
 class PreparedCall {
  public:
-  // Not if the inputs are too large to gain, or the options could change without notice.
-  static bool is_worthwhile(const std::vector<Tensor>& inputs, const nb::list& options);
+  // Not if an option is of a kind whose changes would pass unnoticed.
+  static bool is_possible(const nb::list& options);
   // `given` has plain arrays, numbers and None, and `tensors` what they stand for. Null if the
-  // results are large, or are not NumPy arrays.
+  // results are not NumPy arrays.
   static std::unique_ptr<PreparedCall> make(const Op& op, const nb::list& given,
                                             std::vector<Tensor> tensors, const nb::list& options,
                                             const Device& device);
@@ -31,6 +34,8 @@ class PreparedCall {
         inputs_(std::move(inputs)),
         outputs_(operator_.make_outputs()) {}
 
+  // Not if it holds much scratch memory.
+  bool is_worth_keeping() const;
   bool serves(const nb::list& given, const nb::list& options) const;
   // An array, or a tuple of them if there are several or `as_tuple` says so.
   nb::object run(const nb::list& given, bool as_tuple);
@@ -50,7 +55,6 @@ class PreparedCall {
   // Between runs, those of arrays hold only the form, and view memory that may be gone.
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
-  std::vector<nb::object> output_dtypes_;
 };
 
 // The most recent calls of each function on one device. The GIL guards it. A call is taken out

@@ -1,6 +1,6 @@
 #include <cstring>
 
-#include "module.hpp"
+#include "prepared_call.hpp"
 
 namespace foveal::python {
 
@@ -56,23 +56,6 @@ Tensor view_of(const Array& array) {
 }
 
 // Of the elements from this axis on.
-bool has_byte_above_one(const TensorInfo& info, const uint8_t* data, int axis = 0) {
-  if (axis == info.rank()) return *data > 1;
-  const int64_t stride = info.strides[axis];
-  const int64_t size = stride == 0 ? 1 : info.shape[axis];
-  if (axis + 1 == info.rank() && stride == 1) {
-    int64_t i = 0;
-    uint64_t words = 0;
-    for (uint64_t word = 0; i + 8 <= size; i += 8, words |= word) std::memcpy(&word, data + i, 8);
-    for (; i < size; ++i) words |= data[i];
-    return (words & ~0x0101010101010101U) != 0;
-  }
-  for (int64_t i = 0; i < size; ++i) {
-    if (has_byte_above_one(info, data + i * stride, axis + 1)) return true;
-  }
-  return false;
-}
-
 // NumPy and PyTorch take any byte but 0 for true, and C++ only 1.
 Tensor with_plain_bools(const Tensor& tensor) {
   if (tensor.type() != DataType::boolean || tensor.elements() == 0) return tensor;
@@ -195,19 +178,35 @@ nb::object to_dlpack(const Tensor& tensor, const nb::kwargs& options) {
 
 }  // namespace
 
+bool has_byte_above_one(const TensorInfo& info, const uint8_t* data, int axis) {
+  if (axis == info.rank()) return *data > 1;
+  const int64_t stride = info.strides[axis];
+  const int64_t size = stride == 0 ? 1 : info.shape[axis];
+  if (axis + 1 == info.rank()) {
+    using Block = uint8_t __attribute__((vector_size(32)));
+    Block blocks = {};
+    int64_t i = 0;
+    for (Block next; stride == 1 && i + 32 <= size; i += 32, blocks |= next)
+      std::memcpy(&next, data + i, 32);
+    uint8_t all = 0;
+    for (; i < size; ++i) all |= data[i * stride];
+    for (i = 0; i < 32; ++i) all |= blocks[i];
+    return all > 1;
+  }
+  if (axis == 0 && info.is_dense()) return has_byte_above_one({info.type, {info.elements()}}, data);
+  for (int64_t i = 0; i < size; ++i) {
+    if (has_byte_above_one(info, data + i * stride, axis + 1)) return true;
+  }
+  return false;
+}
+
 Tensor view_array(nb::handle source) { return with_plain_bools(share_array(source)); }
 
 nb::object to_numpy(const Tensor& tensor) {
   if (tensor.type() == DataType::bf16) {
     refuse("NumPy has no bfloat16: cast the tensor to float32, or take it through DLPack");
   }
-  const Tensor on_host = tensor.on_host() ? tensor : unlocked([&] { return tensor.to_host(); });
-  if (tensor.type() != DataType::keypoint) return export_array<nb::numpy>(on_host);
-  const Tensor points = on_host.contiguous();
-  const Tensor bytes =
-      Tensor::view({DataType::u8, {points.info().bytes()}}, points.raw_data(), points.owner());
-  return export_array<nb::numpy>(bytes).attr("view")(
-      nb::module_::import_("foveal").attr("KEYPOINT"));
+  return share_with_numpy(tensor.on_host() ? tensor : unlocked([&] { return tensor.to_host(); }));
 }
 
 std::string_view dtype_name(DataType type) {

@@ -198,7 +198,7 @@ def test_python_keeps_its_own_zlib():
 
 
 def test_a_repeated_call_sees_what_has_changed():
-    """Small calls are prepared once, so each of these differs from the one before in one thing."""
+    """Calls are prepared once, so each of these differs from the one before in one thing."""
     square, held = normal(1, 4, 4), []
     for _ in range(2):
         for x in (square, square + 1, square.T, square[:3], square.astype("f8"), square[::-1]):
@@ -211,6 +211,12 @@ def test_a_repeated_call_sees_what_has_changed():
         axes = [0]
         for axes[0] in (0, 1):
             held.append((fv.reduce(square, "max", axes), square.max(axes[0])))
+        taps = np.zeros((1, 1))
+        for taps[0, 0] in (2, 4):
+            held.append((fv.vision.filter(square, taps), float(taps[0, 0]) * square))
+        for byte in (1, 2):
+            flags = np.uint8([0, byte]).view(bool)
+            held.append((fv.cast(flags, "uint8"), np.uint8([0, 1])))
     for actual, expected in held:
         assert (actual.dtype, actual.tobytes()) == (expected.dtype, expected.tobytes())
 

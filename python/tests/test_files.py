@@ -138,3 +138,47 @@ def test_a_very_wide_png(tmp_path):
     strip = (np.arange(1_200_000) % 251).astype(np.uint8)[None]
     fv.write_image(tmp_path / "strip.png", strip)
     np.testing.assert_array_equal(fv.read_image(tmp_path / "strip.png", mode="gray"), strip)
+
+
+def saved_jpeg(path, mode="RGB", **options):
+    Image.open(CHECKOUT / "examples" / "chelsea.png").convert(mode).save(path, **options)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [
+        ("RGB", {"subsampling": 0, "quality": 100}),
+        ("RGB", {"subsampling": 0, "quality": 20, "optimize": True}),
+        ("RGB", {"subsampling": 0, "restart_marker_blocks": 5}),
+        ("RGB", {"progressive": True}),
+        ("L", {}),
+    ],
+)
+@pytest.mark.parametrize(("least_side", "factor"), [(151, 1), (150, 2), (38, 4), (37, 8), (1, 8)])
+def test_a_jpeg_is_reduced_as_libjpeg_reduces_it(tmp_path, mode, options, least_side, factor):
+    path = saved_jpeg(tmp_path / "a.jpg", mode, **options)
+    theirs = Image.open(path)
+    theirs.draft(None, [side // factor for side in theirs.size])
+    np.testing.assert_array_equal(fv.read_image(path, least_side=least_side), theirs.convert("RGB"))
+
+
+@pytest.mark.parametrize("subsampling", [1, 2])
+def test_a_reduced_jpeg_shares_its_chroma(tmp_path, subsampling):
+    path = saved_jpeg(tmp_path / "a.jpg", subsampling=subsampling, restart_marker_rows=1)
+    theirs = Image.open(path)
+    theirs.draft("L", [side // 8 for side in theirs.size])
+    np.testing.assert_array_equal(fv.read_image(path, "gray", least_side=1), theirs)
+    means = np.asarray(Image.open(path).reduce(8), int)
+    assert np.abs(fv.read_image(path, least_side=1) - means).mean() < 3
+
+
+def test_a_reduced_jpeg_must_still_be_whole(tmp_path):
+    path = saved_jpeg(tmp_path / "a.jpg", subsampling=0)
+    whole, content = fv.read_image(path, least_side=1), path.read_bytes()
+    path.write_bytes(content[:-2])
+    np.testing.assert_array_equal(fv.read_image(path, least_side=1), whole)
+    for ending in (b"", content[-2:]):
+        path.write_bytes(content[:-2000] + ending)
+        with pytest.raises(fv.Error, match=r"truncated|damaged"):
+            fv.read_image(path, least_side=1)

@@ -366,7 +366,8 @@ def test_published_streams(data, model_device, file, tolerance):
     ours, theirs = stream_of(model), runtimes.litert(path, 1)
     results = np.float64([(ours(x), theirs(x)) for x in itertools.islice(chunks(model), 100)])
     assert np.abs(results[:, 0] - results[:, 1]).max() <= tolerance
-    assert len(np.unique(results[:, 1])) > 2
+    # With its scrambled weights, one model gives the same for every input.
+    assert len(np.unique(results[:, 1])) > 2 or "scrambled" in file
 
 
 def test_dtln_over_a_stream(data, model_device):

@@ -17,6 +17,7 @@ struct Decoded {
 };
 
 // Refuses sizes that no camera makes, since a small file can claim them.
+void expect_image_fits(int64_t height, int64_t width);
 Tensor allocate_image(int64_t height, int64_t width, int64_t channels,
                       DataType type = DataType::u8);
 
@@ -24,7 +25,7 @@ Tensor allocate_image(int64_t height, int64_t width, int64_t channels,
 Tensor convert_pixels(const Tensor& pixels, const ReadImage& wanted);
 
 // Each goes as far towards the mode as its codec does for nothing.
-Decoded decode_jpeg(std::string_view content, ImageMode mode);
+Decoded decode_jpeg(std::string_view content, ImageMode mode, int64_t least_side);
 Decoded decode_png(std::string_view content, ImageMode mode);
 Decoded decode_pnm(std::string_view content, ImageMode mode);
 // From u8 grey or RGB.

@@ -5,6 +5,7 @@
 #include "core/mapped_file.hpp"
 #include "core/wrong_files.hpp"
 #include "foveal/io.hpp"
+#include "foveal/ops/movement.hpp"
 #include "io/codecs.hpp"
 
 namespace foveal::io {
@@ -67,17 +68,19 @@ Tensor upright(const Decoded& decoded) {
   const int turn = (orientation - 1) % 4;
   if (turn == 1 || turn == 2) image = mirrored(image, 1);
   if (turn == 2 || turn == 3) image = mirrored(image, 0);
-  return image.clone();
+  // The operator moves whole pixels, in tiles.
+  return transpose(image, {{0, 1, 2}});
 }
 
-Decoded decode(std::string_view content, ImageMode mode) {
+Decoded decode(std::string_view content, const ReadImage& options) {
   refuse_failed_download(content);
   if (content.empty()) invalid("the file is empty");
-  if (content.starts_with("\xff\xd8")) return decode_jpeg(content, mode);
-  if (content.starts_with("\x89PNG")) return decode_png(content, mode);
+  if (content.starts_with("\xff\xd8"))
+    return decode_jpeg(content, options.mode, options.least_side);
+  if (content.starts_with("\x89PNG")) return decode_png(content, options.mode);
   if (content.size() > 2 && content[0] == 'P' &&
       std::string_view("2356").find(content[1]) != std::string_view::npos) {
-    return decode_pnm(content, mode);
+    return decode_pnm(content, options.mode);
   }
   refuse_other_format(content);
 }
@@ -103,10 +106,14 @@ std::string encode(const Tensor& image, std::string extension) {
 
 }  // namespace
 
-Tensor allocate_image(int64_t height, int64_t width, int64_t channels, DataType type) {
+void expect_image_fits(int64_t height, int64_t width) {
   if (height * width > max_pixels) {
     unsupported("the image has {} x {} pixels, and the limit is 2^29", width, height);
   }
+}
+
+Tensor allocate_image(int64_t height, int64_t width, int64_t channels, DataType type) {
+  expect_image_fits(height, width);
   return Tensor({type, {height, width, channels}});
 }
 
@@ -114,8 +121,9 @@ Tensor read_image(const std::filesystem::path& path, const ReadImage& options) {
   expect(options.type == DataType::none || options.type == DataType::u8 ||
              options.type == DataType::u16,
          "type", "u8 or u16", options.type);
+  expect(options.least_side >= 0, "least_side", "0 or more", options.least_side);
   return in_context(path.string(), [&] {
-    Decoded decoded = decode(MappedFile(path).content(), options.mode);
+    Decoded decoded = decode(MappedFile(path).content(), options);
     decoded.pixels = convert_pixels(decoded.pixels, options);
     const Tensor image = upright(decoded);
     return image.shape()[2] == 1 ? image.reshaped(image.shape().slice(0, 2)) : image;

@@ -10,6 +10,7 @@
 #include "core/errors.hpp"
 #include "core/limits.hpp"
 #include "io/codecs.hpp"
+#include "io/jpeg_means.hpp"
 
 namespace foveal::io {
 namespace {
@@ -84,7 +85,7 @@ Tensor rgb_from_cmyk(const Tensor& cmyk) {
 
 }  // namespace
 
-Decoded decode_jpeg(std::string_view content, ImageMode mode) {
+Decoded decode_jpeg(std::string_view content, ImageMode mode, int64_t least_side) {
   Codec<jpeg_decompress_struct> jpeg;
   jpeg_create_decompress(&jpeg);
   jpeg_progress_mgr progress{refuse_endless_scans};
@@ -97,12 +98,19 @@ Decoded decode_jpeg(std::string_view content, ImageMode mode) {
                               (mode == ImageMode::unchanged && jpeg.num_components == 1));
   if (!cmyk) jpeg.out_color_space = gray ? JCS_GRAYSCALE : JCS_RGB;
 
-  Decoded decoded{allocate_image(jpeg.image_height, jpeg.image_width, cmyk ? 4 : gray ? 1 : 3)};
+  expect_image_fits(jpeg.image_height, jpeg.image_width);
+  while (least_side > 0 && jpeg.scale_denom < DCTSIZE &&
+         std::min(jpeg.image_height, jpeg.image_width) / (2 * jpeg.scale_denom) >= least_side) {
+    jpeg.scale_denom *= 2;
+  }
+  jpeg_calc_output_dimensions(&jpeg);
+  Decoded decoded{allocate_image(jpeg.output_height, jpeg.output_width, cmyk ? 4 : gray ? 1 : 3)};
   for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr && decoded.exif.empty();
        marker = marker->next) {
     const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
     if (data.starts_with("Exif") && data.size() > 6) decoded.exif = data.substr(6);
   }
+  if (jpeg.scale_denom == DCTSIZE && decode_block_means(jpeg, decoded.pixels)) return decoded;
   jpeg_start_decompress(&jpeg);
   while (jpeg.output_scanline < jpeg.output_height) {
     JSAMPROW row =

@@ -1,4 +1,5 @@
 #include <png.h>
+#include <zlib.h>
 #include <utility>
 
 #include "core/errors.hpp"
@@ -94,6 +95,10 @@ std::string encode_png(const Tensor& image) {
   png_set_IHDR(png, writer.info, image.shape()[1], image.shape()[0], 8 * size_of(image.type()),
                by_channels.at(image.shape()[2] - 1), PNG_INTERLACE_NONE, PNG_COMPRESSION_TYPE_BASE,
                PNG_FILTER_TYPE_BASE);
+  // In a photo, searching for matches or for each row's best filter gains little for much time.
+  png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_UP);
+  png_set_compression_strategy(png, Z_RLE);
+  png_set_compression_buffer_size(png, 1 << 16);
   png_write_info(png, writer.info);
   png_set_swap(png);
   for (int64_t y = 0; y < image.shape()[0]; ++y) png_write_row(png, row_of(image, y));

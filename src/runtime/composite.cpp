@@ -69,6 +69,7 @@ class CompositeKernel final : public Kernel, private ops::Composer {
   struct Place {
     TensorInfo info;
     Base base;
+    // In scratch memory, the value that the place was reserved for.
     size_t index = 0;
     int64_t offset = 0;
   };
@@ -103,10 +104,10 @@ class CompositeKernel final : public Kernel, private ops::Composer {
     Step& step = steps_.emplace_back(Step{op, inputs});
     step.inputs.resize(arguments.size());
     for (const TensorInfo& output : outputs) {
-      step.outputs.push_back(
-          backend_.has_own_memory()
-              ? hold(on_device(output))
-              : declare({output, Base::scratch, 0, reserve<std::byte>(output.bytes()).offset}));
+      step.outputs.push_back(backend_.has_own_memory()
+                                 ? hold(on_device(output))
+                                 : declare({output, Base::scratch, places_.size(),
+                                            reserve<std::byte>(output.bytes()).offset}));
     }
     return step.outputs;
   }
@@ -128,8 +129,16 @@ class CompositeKernel final : public Kernel, private ops::Composer {
   TensorInfo example(Value value) const override { return places_[value.id].info; }
 
   void deliver(Value result, const Place& output, bool only_output) {
+    const Place made = places_[result.id];
     if (only_output && !steps_.empty() && steps_.back().outputs[0] == result) {
       places_[result.id] = output;
+    } else if (made.base == Base::scratch && made.index == static_cast<size_t>(result.id) &&
+               made.info == output.info) {
+      // It is made where it belongs, and its views follow it.
+      for (Place& place : places_) {
+        if (place.base != Base::scratch || place.index != made.index) continue;
+        place = {place.info, Base::output, output.index, place.offset - made.offset};
+      }
     } else {
       steps_.push_back(
           {Transpose{identity_order(output.info.rank())}, {result}, {declare(output)}});
@@ -139,7 +148,7 @@ class CompositeKernel final : public Kernel, private ops::Composer {
   Operand address(const RunContext& context, const Place& place) const {
     switch (place.base) {
       case Base::input: return context.inputs[place.index].advanced(place.offset);
-      case Base::output: return context.outputs[place.index];
+      case Base::output: return context.outputs[place.index].advanced(place.offset);
       case Base::held: return Operand::of(held_[place.index]).advanced(place.offset);
       default: return {context.scratch + place.offset};
     }

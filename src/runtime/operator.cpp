@@ -144,6 +144,8 @@ const TensorInfo& Operator::output_info(size_t index) const {
 
 std::string Operator::kernel_name() const { return std::string(state_->kernel.name); }
 
+int64_t Operator::scratch_bytes() const { return state_->kernel.scratch_bytes(); }
+
 std::vector<Tensor> Operator::make_outputs() const {
   std::vector<Tensor> outputs;
   for (const Argument& output : state_->outputs) {

@@ -98,10 +98,9 @@ AxisTaps::AxisTaps(const vision::Resize& op, int64_t input, int64_t output, bool
   }
 }
 
-bool halves_bytes(const vision::Resize& op, const TensorInfo& image) {
+bool halves_image(const vision::Resize& op, const TensorInfo& image) {
   const ops::ImageShape shape(image);
-  return image.type == DataType::u8 && shape.channels == 1 && shape.height == 2 * op.size.height &&
-         shape.width == 2 * op.size.width &&
+  return shape.height == 2 * op.size.height && shape.width == 2 * op.size.width &&
          op.sampling.value_or(vision::Sampling::center) == vision::Sampling::center &&
          (op.interpolation == vision::Interpolation::bilinear ||
           op.interpolation == vision::Interpolation::area);

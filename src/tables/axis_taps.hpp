@@ -16,8 +16,8 @@ struct AxisTaps {
   AxisTaps(const vision::Resize& op, int64_t input, int64_t output, bool antialias = false);
 };
 
-// At exactly half the size, bilinear and area are both the mean of four bytes, whose halves round
-// up.
-bool halves_bytes(const vision::Resize& op, const TensorInfo& image);
+// At exactly half the size, bilinear and area are both the mean of four pixels. In integers its
+// halves round up.
+bool halves_image(const vision::Resize& op, const TensorInfo& image);
 
 }  // namespace foveal

@@ -80,7 +80,10 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
     {"tflite", load_and_run},
     {"npy", [](std::string_view bytes) { io::read_npy(as_file(bytes)); }},
     {"safetensors", [](std::string_view bytes) { io::read_safetensors(as_file(bytes)); }},
-    {"picture", [](std::string_view bytes) { io::read_image(as_file(bytes)); }},
+    {"picture",
+     [](std::string_view bytes) {
+       io::read_image(as_file(bytes), {.least_side = std::ssize(bytes) % 2});
+     }},
 #if FOVEAL_HAS_CLI
     {"settings",
      [](std::string_view bytes) { cli::load_settings({.settings = as_file(bytes)}, {}); }},

@@ -80,6 +80,24 @@ TEST_P(ElementwiseTest, EveryBinaryKindAndType) {
   }
 }
 
+TEST_P(ElementwiseTest, ChannelsAndMasksSpreadOverPictures) {
+  for (const DataType type : {DataType::u8, DataType::f16, DataType::f32, DataType::i64}) {
+    const Tensor picture = random.tensor({type, {9, 151, 3}});
+    check(Binary{BinaryKind::maximum}, {picture, random.tensor({type, {3}})});
+    check(Binary{BinaryKind::less}, {random.tensor({type, {9, 151, 1}}), picture});
+    check(Select{},
+          {random.tensor({DataType::boolean, {9, 151, 1}}), picture, random.tensor({type, {}})});
+  }
+}
+
+TEST_P(ElementwiseTest, PowersAndRestsOfUnusualFloats) {
+  const Tensor some = floats({0, -0.0f, 1, -1, 2, -3, 0.5f, -0.3f, 1e-30f, 3e30f, HUGE_VALF, NAN});
+  for (const BinaryKind kind : {BinaryKind::power, BinaryKind::fmod}) {
+    check(Binary{kind}, {some.reshaped({some.elements(), 1}), some},
+          {.absolute = 1e-37, .relative = 1e-5});
+  }
+}
+
 TEST_P(ElementwiseTest, IntegerUnaries) {
   for (const DataType type : all_number_types) {
     for (const UnaryKind kind :

@@ -100,6 +100,14 @@ TEST(MatMulErrors, NameTheArgument) {
                  matmul(counting({2, 3}), counting({3, 2}), counting({3})));
 }
 
+TEST_P(MatMulTest, MatricesByAVector) {
+  for (const int64_t depth : {1, 17, 70, 2500}) {
+    const Tensor a = random.floats({2, 3, depth});
+    check(MatMul{.alpha = 2}, {a, random.floats({depth})}, {.absolute = 1e-4});
+    check(MatMul{.transpose_b = true}, {a, random.floats({1, depth})}, {.absolute = 1e-4});
+  }
+}
+
 }  // namespace
 
 }  // namespace foveal::test

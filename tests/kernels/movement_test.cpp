@@ -44,6 +44,28 @@ TEST_P(MovementTest, RandomShapesAndTypes) {
   }
 }
 
+TEST_P(MovementTest, PixelsOfFewChannels) {
+  for (const DataType type : {DataType::u8, DataType::f16, DataType::f32, DataType::i64}) {
+    for (int64_t channels = 1; channels <= 5; ++channels) {
+      const Shape shape{random.integer(16, 20), random.integer(65, 140), channels};
+      const Tensor x = random.tensor({type, shape});
+      for (const Dims& order : {Dims{1, 0, 2}, Dims{2, 0, 1}}) check(Transpose{order}, {x});
+      check(Transpose{{1, 2, 0}}, {x.permuted({2, 0, 1}).clone()});
+      for (const int64_t axis : {1, 2}) check(Reverse{{axis}}, {x});
+      for (const int64_t axis : {0, 1}) check(Reverse{{axis}}, {x.permuted({1, 0, 2})});
+      check(Slice{{1}, {INT64_MAX}, {1}, {random.pick({2, 2, 3, 5})}}, {x});
+      check(Slice{{0}, {std::max<int64_t>(channels - 1, 1)}, {2}}, {x});
+      check(Broadcast{shape}, {random.tensor({type, {shape[0], shape[1], 1}})});
+      check(Broadcast{shape}, {random.tensor({type, {channels}})});
+      check(Gather{1}, {x, Tensor::from<int32_t>({7, -1, 0, 64}, {4})});
+      check(Pad{{{2, 1}, {random.integer(0, 40), 9}, {0, 0}},
+                random.pick({PadMode::constant, PadMode::edge, PadMode::reflect}),
+                7},
+            {x});
+    }
+  }
+}
+
 TEST_P(MovementTest, KnownValues) {
   const Tensor x = counting({2, 3});
   check_known(Transpose{}, {x}, floats({0, 3, 1, 4, 2, 5}, {3, 2}));

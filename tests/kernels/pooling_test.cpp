@@ -89,6 +89,13 @@ TEST_P(PoolingTest, MaxOfThreeWithWindowsWhollyInThePadding) {
   }
 }
 
+TEST_P(PoolingTest, WindowsSlideThroughSeveralBlocksOfRows) {
+  for (const PoolingKind kind : {PoolingKind::max, PoolingKind::average}) {
+    check(Pooling{.kind = kind, .window = {13, 35}, .padding = {{6, 2}, {17, 9}}},
+          {random.floats({2, 1, 40, 50})}, {.absolute = 1e-6});
+  }
+}
+
 TEST_P(PoolingTest, MaxKeepsNaN) {
   const Tensor x = floats({1, NAN, 3, 2, -HUGE_VALF, -HUGE_VALF}, {1, 1, 6});
   check_known(Pooling{.window = {2}, .strides = {2}}, {x}, floats({NAN, 3, -HUGE_VALF}, {1, 1, 3}));

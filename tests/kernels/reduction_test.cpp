@@ -48,6 +48,20 @@ TEST_P(ReductionTest, RandomAxesAndTypes) {
   }
 }
 
+TEST_P(ReductionTest, LongRowsAndFewColumnsOfEveryType) {
+  for (const DataType type : all_number_types) {
+    for (const ReduceKind kind : {ReduceKind::sum, ReduceKind::min, ReduceKind::arg_max}) {
+      const Tensor x = random.tensor({type, {random.integer(600, 700), 3}}, 1, 2);
+      check(Reduce{kind, {0}, false, random.flip()}, {x}, reduction_tolerance);
+      check(Reduce{kind, {1}}, {x}, reduction_tolerance);
+      check(Reduce{kind, {}, false, random.flip()}, {x}, reduction_tolerance);
+    }
+  }
+  const Tensor white = fill({{140001}, 65535, DataType::u16});
+  check_known(Reduce{}, {white}, Tensor::scalar<uint64_t>(uint64_t{140001} * 65535));
+  check_known(Reduce{ReduceKind::mean}, {white}, Tensor::scalar<uint16_t>(65535));
+}
+
 TEST_P(ReductionTest, LongSumsStayAccurate) {
   check(Reduce{}, {random.floats({300000}, 1, 2)}, {.relative = 5e-7});
   check(Reduce{ReduceKind::mean, {0}}, {random.floats({40000, 3}, 1, 2)}, {.relative = 5e-7});

@@ -52,14 +52,15 @@ TEST_P(VisionColorTest, EveryPairOfFormats) {
           {.steps = only_moves ? 0 : 1});
     if (op.from <= ColorFormat::gray && op.to <= ColorFormat::gray) {
       check(op, {cast(picture, {DataType::f32})}, {.relative = 1e-6});
+      check(op, {random.tensor({DataType::u16, picture.shape()})}, {.steps = 1});
     }
   }
 }
 
 TEST_P(VisionColorTest, Channels) {
   for (int i = 0; i < 24; ++i) {
-    const Tensor image =
-        noise(random, i % 2 == 0 ? DataType::u8 : DataType::f32, any_image_size(random), 2 + i % 3);
+    const Tensor image = noise(random, random.pick({DataType::u8, DataType::u16, DataType::f32}),
+                               any_image_size(random), 2 + i % 3);
     check(vision::ExtractChannels{}, {image});
     check(vision::ExtractChannels{{1, 0}}, {image});
     check_known(vision::CombineChannels{}, vision::extract_channels(image), image);

@@ -39,9 +39,27 @@ TEST_P(VisionFiltersTest, Box) {
     const int64_t most = i % 4 == 0 ? 24 : 6;
     check(
         vision::BoxBlur{{random.integer(1, most), random.integer(1, most)}, any_border(random), 77},
-        {image}, image.type() == DataType::u8 ? Tolerance{} : one_rounding);
+        {image}, is_integer(image.type()) ? Tolerance{} : one_rounding);
+  }
+  // Their sums outgrow 32 bits.
+  for (const DataType type : {DataType::u16, DataType::i16}) {
+    check(vision::BoxBlur{{190, 181}, vision::Border::constant, 65535},
+          {noise(random, type, {3, 5}, 2)});
+    check(vision::BoxBlur{{181, 181}}, {noise(random, type, {2, 5})});
+  }
+  // Windows that span several blocks of rows, and several levels of runs.
+  for (const Size2D size : {Size2D{12, 37}, Size2D{29, 9}, Size2D{2, 135}}) {
+    check(vision::BoxBlur{size}, {noise(random, DataType::f32, {45, 20})}, one_rounding);
+    check(vision::RankFilter{vision::RankKind::minimum, size},
+          {noise(random, DataType::u16, {45, 20})});
   }
   check(vision::BoxBlur{{17, 47}}, {noise(random, DataType::u8, {6, 70}, 3)});
+}
+
+TEST_P(VisionFiltersTest, AnInfinityStaysInItsOwnWindows) {
+  const Tensor image = noise(random, DataType::f32, {40, 40});
+  image.data<float>()[3 * 40 + 5] = INFINITY;
+  check(vision::BoxBlur{{15, 15}}, {image}, one_rounding);
 }
 
 // Every sum that a window can have, for each way of dividing it.
@@ -96,6 +114,15 @@ TEST_P(VisionFiltersTest, CustomTaps) {
   }
 }
 
+TEST_P(VisionFiltersTest, DenseTaps) {
+  for (int i = 0; i < 12; ++i) {
+    check(vision::Filter{any_grid(random, 1, 99), 64, 0, DataType::none, any_border(random), 9},
+          {noise(random, any_filtered_type(random), {14, any_image_size(random).width},
+                 any_channels(random))},
+          one_rounding);
+  }
+}
+
 TEST_P(VisionFiltersTest, Gradients) {
   for (int i = 0; i < 48; ++i) {
     vision::Gradient op{1 + 2 * (i % 6), vision::GradientKind::sobel, any_border(random), 200};
@@ -109,7 +136,8 @@ TEST_P(VisionFiltersTest, Gradients) {
 
 TEST_P(VisionFiltersTest, Medians) {
   for (const int64_t side : {1, 3, 3, 3, 3, 5, 5, 5, 5, 7, 7}) {
-    for (const DataType type : {DataType::u8, DataType::f32}) {
+    for (const DataType type :
+         {DataType::u8, DataType::f32, random.pick({DataType::u16, DataType::i16})}) {
       vision::RankFilter op{vision::RankKind::median, {side, side}};
       if (random.flip()) op.border = any_border(random);
       check(op, {any_image(random, type)});
@@ -135,10 +163,13 @@ TEST_P(VisionFiltersTest, Masks) {
     if (i % 4 == 0) (op.mask = any_grid(random, 0, 1)).values[0] = 1;
     if (random.flip()) op.border = any_border(random);
     op.border_value = 99;
-    check(op, {u8_or_f32_image(random)});
+    check(op, {any_image(random, any_filtered_type(random))});
   }
+  check(vision::RankFilter{vision::RankKind::maximum, {19, 21}, vision::MaskShape::disk},
+        {noise(random, DataType::u16, {23, 30}, 3)});
   for (int kind = 0; kind < 5; ++kind) {
-    check(vision::Morphology{static_cast<vision::MorphologyKind>(kind)}, {u8_or_f32_image(random)});
+    check(vision::Morphology{static_cast<vision::MorphologyKind>(kind)},
+          {any_image(random, any_filtered_type(random))});
   }
 }
 
@@ -148,7 +179,7 @@ TEST_P(VisionFiltersTest, NonMaxima) {
   for (int i = 0; i < 20; ++i) {
     check(vision::SuppressNonMaxima{i % 2 == 0 ? std::optional(any_border(random)) : std::nullopt,
                                     200},
-          {u8_or_f32_image(random)});
+          {any_image(random, any_filtered_type(random))});
   }
 }
 

@@ -7,7 +7,8 @@ namespace {
 FOVEAL_KERNEL_SUITE(VisionGeometryTest, cpu_and_opencl());
 
 DataType any_sampled_type(Random& random) {
-  return random.pick({DataType::u8, DataType::u8, DataType::f32});
+  return random.pick(
+      {DataType::u8, DataType::u8, DataType::f32, DataType::f32, DataType::u16, DataType::i16});
 }
 
 TEST_P(VisionGeometryTest, KnownResizes) {
@@ -30,13 +31,23 @@ TEST_P(VisionGeometryTest, Resizes) {
     if (op.interpolation != vision::Interpolation::area && random.flip()) {
       op.sampling = static_cast<vision::Sampling>(i % 3);
     }
-    const DataType type =
-        i % 7 == 0 ? random.pick({DataType::u16, DataType::i16}) : any_sampled_type(random);
+    const DataType type = any_sampled_type(random);
     check(op, {any_image(random, type)},
           op.interpolation == vision::Interpolation::nearest ? Tolerance{} : one_rounding);
   }
   for (const int64_t width : {1, 31, 70}) {
     check(vision::Resize{{3, width}}, {noise(random, DataType::u8, {6, 2 * width})}, {.steps = 1});
+  }
+}
+
+TEST_P(VisionGeometryTest, HalvesAndSparseSamples) {
+  for (int i = 0; i < 40; ++i) {
+    const auto [height, width] = any_image_size(random);
+    const Tensor image =
+        noise(random, any_sampled_type(random), {2 * height, 2 * width}, any_channels(random));
+    check(vision::Resize{{height, width}}, {image}, one_rounding);
+    check(vision::Resize{{height, width / 5 + 1}, static_cast<vision::Interpolation>(i % 2)},
+          {image}, one_rounding);
   }
 }
 
@@ -51,14 +62,14 @@ TEST_P(VisionGeometryTest, Warps) {
         random.real(-9, 9)};
     if (i % 3 == 0) matrix.insert(matrix.end(), {random.real(0, 1e-3), random.real(0, 1e-3), 1.1});
     const Tensor given = Tensor::from(matrix, {std::ssize(matrix) / 3, 3});
-    // A coordinate in f32 is good to about 1e-4 pixels.
+    // A coordinate in f32 is good to about 1e-4 pixels, and so a pixel to that share of its range.
     check(vision::Warp{{random.integer(1, 36), i == 0 ? 300 : random.integer(1, 70)},
                        vision::Interpolation::bilinear,
                        random.flip(),
                        any_border(random),
                        33},
           {image, i % 4 == 0 ? cast(given, {DataType::f32}) : given},
-          {.absolute = 0.03, .steps = 1});
+          {.absolute = 0.03, .steps = size_of(image.type()) == 2 ? 8 : 1});
   }
   check_known(vision::Warp{{1, 3}, vision::Interpolation::nearest},
               {bytes({1, 2, 3}, {1, 3}), floats({1, 0, 1, 0, 1, 0}, {2, 3})},
@@ -86,9 +97,11 @@ TEST_P(VisionGeometryTest, Remaps) {
 TEST_P(VisionGeometryTest, Pyramids) {
   for (int i = 0; i < 30; ++i) {
     const Tensor image = any_image(random, any_sampled_type(random));
-    check(vision::PyramidDown{any_border(random), 50}, {image}, {.relative = 1e-6});
+    // In 16 bits, halves may round to even.
+    const Tolerance close{.relative = 1e-6, .steps = size_of(image.type()) == 2 ? 1 : 0};
+    check(vision::PyramidDown{any_border(random), 50}, {image}, close);
     check(vision::PyramidUp{{2 * image.shape()[0] - i % 2, 2 * image.shape()[1] - i / 2 % 2}},
-          {image}, {.relative = 1e-6});
+          {image}, close);
   }
   const Tensor image = noise(random, DataType::u8, {21, 38}, 3);
   check(vision::GaussianPyramid{7}, {image});
@@ -96,6 +109,9 @@ TEST_P(VisionGeometryTest, Pyramids) {
   check(vision::LaplacianPyramid{4}, {image});
   check_known(vision::LaplacianReconstruct{}, vision::laplacian_pyramid(image, {5}, device()),
               image);
+  const Tensor depths = noise(random, DataType::u16, {21, 38});
+  check_known(vision::LaplacianReconstruct{}, vision::laplacian_pyramid(depths, {3}, device()),
+              depths);
 }
 
 }  // namespace

@@ -12,6 +12,8 @@ TEST_P(VisionStatisticsTest, KnownValues) {
   check_known(vision::EqualizeHistogram{}, {image}, bytes({0, 255, 128, 255, 0, 128}, {2, 3}));
   check_known(vision::Integral{}, {image},
               Tensor::from<int32_t>({0, 0, 0, 0, 0, 2, 11, 15, 0, 11, 22, 30}, {3, 4}));
+  check_known(vision::Histogram{2}, {Tensor::from<uint16_t>({1, 300, 65535}, {1, 3})},
+              Tensor::from<int64_t>({2, 1}, {2}));
   EXPECT_EQ(vision::mean_deviation(image, device()).mean, std::vector<double>{5});
   const vision::Extremes extremes = vision::min_max_location(image, device());
   EXPECT_EQ(extremes.maximum.value, 9);
@@ -23,7 +25,8 @@ TEST_P(VisionStatisticsTest, KnownValues) {
 
 TEST_P(VisionStatisticsTest, Sums) {
   for (int i = 0; i < 40; ++i) {
-    const Tensor image = any_image(random, i % 3 == 0 ? DataType::f32 : DataType::u8);
+    const Tensor image =
+        any_image(random, random.pick({DataType::u8, DataType::u16, DataType::i16, DataType::f32}));
     check(i % 2 == 0 ? vision::Histogram{} : vision::Histogram{random.integer(1, 300), 10.5, 200},
           {image});
     check(vision::Integral{}, {image}, {.relative = 1e-14});
@@ -42,8 +45,9 @@ TEST_P(VisionStatisticsTest, IntegralWidensBeforeItOverflows) {
 TEST_P(VisionStatisticsTest, Extremes) {
   for (int i = 0; i < 30; ++i) {
     const Size2D size = any_image_size(random);
-    const Tensor image = noise(random, random.pick({DataType::u8, DataType::i16, DataType::f32}),
-                               {size.height, 3 * size.width});
+    const Tensor image =
+        noise(random, random.pick({DataType::u8, DataType::u16, DataType::i16, DataType::f32}),
+              {size.height, 3 * size.width});
     if (image.type() == DataType::f32) {
       image.data<float>()[random.integer(0, image.elements() - 1)] = NAN;
     }

@@ -26,7 +26,8 @@ enum class ColorStandard { bt601, bt709 };
 enum class ColorRange { limited, full };
 
 /// Inputs: a u8 image, or the two or three planes of a planar one. The output is one tensor. Among
-/// RGB formats and grey it takes f32 too, for which opaque is 1. From YUV, grey is the Y plane.
+/// RGB formats and grey it takes u16 too, and f32, for which opaque is 1. From YUV, grey is the Y
+/// plane.
 struct ConvertColor {
   static constexpr std::string_view name = "vision.convert_color";
   ColorFormat from = ColorFormat::rgb;
@@ -39,7 +40,7 @@ struct ConvertColor {
   FOVEAL_OPTIONS(from, to, standard, range, average_chroma)
 };
 
-/// Input: a u8 or f32 image. The outputs are 2-D.
+/// Input: an image of u8, u16, i16 or f32. The outputs are 2-D.
 struct ExtractChannels {
   static constexpr std::string_view name = "vision.extract_channels";
   /// Each at most once. None means all.
@@ -48,7 +49,7 @@ struct ExtractChannels {
   FOVEAL_OPTIONS(channels)
 };
 
-/// Inputs: two to four 2-D images of one size, u8 or f32.
+/// Inputs: two to four 2-D images of one size and type.
 struct CombineChannels {
   static constexpr std::string_view name = "vision.combine_channels";
 };

@@ -1,7 +1,7 @@
 #pragma once
 
-// Functions of a window around each pixel, channel by channel. Each takes a u8 or f32 image, and
-// the linear ones also u16 and i16. A window has sides of up to 2047, and its pixel at size / 2.
+// Functions of a window around each pixel, channel by channel. Each takes an image of u8, u16,
+// i16 or f32. A window has sides of up to 2047, and its pixel at size / 2.
 
 #include <optional>
 

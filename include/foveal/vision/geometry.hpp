@@ -1,6 +1,6 @@
 #pragma once
 
-// Functions that move pixels. Each takes a u8 or f32 image, and Resize also u16 and i16.
+// Functions that move pixels. Each takes an image of u8, u16, i16 or f32.
 
 #include <array>
 #include <optional>

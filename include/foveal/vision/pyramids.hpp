@@ -1,6 +1,6 @@
 #pragma once
 
-// Each takes u8 or f32 images. A pyramid is a list of images, largest first.
+// Each takes images of u8, u16, i16 or f32. A pyramid is a list of images, largest first.
 
 #include "foveal/vision/image.hpp"
 
@@ -39,7 +39,8 @@ struct GaussianPyramid {
   FOVEAL_OPTIONS(levels, scale, border, border_value)
 };
 
-/// Each level is the detail that the next lacks, i16 from u8. The last is the Gaussian pyramid's.
+/// Each level is the detail that the next lacks: i16 from u8, and otherwise f32. The last is the
+/// Gaussian pyramid's.
 struct LaplacianPyramid {
   static constexpr std::string_view name = "vision.laplacian_pyramid";
   int levels = 4;
@@ -49,7 +50,7 @@ struct LaplacianPyramid {
   FOVEAL_OPTIONS(levels, border, border_value)
 };
 
-/// Inputs: the levels of a Laplacian pyramid. The output is its image, which for u8 is exact.
+/// Inputs: the levels of a Laplacian pyramid. The output is its image, exact for integers.
 struct LaplacianReconstruct {
   static constexpr std::string_view name = "vision.laplacian_reconstruct";
 };

@@ -1,6 +1,7 @@
 #pragma once
 
-// What is summed or counted over an image. Given a 3-D image, results have an axis of channels.
+// What is summed or counted over an image of u8, u16, i16 or f32. Given a 3-D image, results have
+// an axis of channels.
 
 #include "foveal/ops/keypoints.hpp"
 #include "foveal/vision/image.hpp"
@@ -8,12 +9,13 @@
 namespace foveal::vision {
 
 /// Counts the pixels from `low` up to, but without, `high`, in equal bins.
-/// Input: a u8 or f32 image. The output is i64: [bins], or [channels, bins].
+/// Input: an image. The output is i64: [bins], or [channels, bins].
 struct Histogram {
   static constexpr std::string_view name = "vision.histogram";
   int64_t bins = 256;
-  double low = 0;
-  double high = 256;
+  /// By default they span an integer type, and for f32 are 0 and 256.
+  std::optional<double> low = {};
+  std::optional<double> high = {};
 
   FOVEAL_OPTIONS(bins, low, high)
 };
@@ -35,17 +37,18 @@ struct Clahe {
 };
 
 /// The sum of the pixels above and to the left, one row and column larger than the image.
-/// From u8 it is i32, or i64 for an image whose sum might not fit. From f32 it is f64.
+/// From u8 it is i32, or i64 for an image whose sum might not fit. From 16 bits it is i64,
+/// and from f32 it is f64.
 struct Integral {
   static constexpr std::string_view name = "vision.integral";
 };
 
-/// Input: a u8 or f32 image. Outputs: the mean and the standard deviation, as f64.
+/// Input: an image. Outputs: the mean and the standard deviation, as f64.
 struct MeanDeviation {
   static constexpr std::string_view name = "vision.mean_deviation";
 };
 
-/// Input: a u8, i16 or f32 image of one channel. NaN is passed over.
+/// Input: an image of one channel. NaN is passed over.
 /// Outputs: f64 [2], the least and the greatest value; and i64 [2, 2], the x and y where each first
 /// stands. An image of nothing but NaN gives NaN and −1.
 struct MinMaxLocation {

@@ -1,6 +1,7 @@
 #include "cpu/engines/converter.hpp"
 
 #include "core/elements.hpp"
+#include "cpu/kernels/casts.hpp"
 
 namespace foveal::cpu {
 
@@ -11,11 +12,6 @@ void each(const void* from, void* to, int64_t count, const IntegerScale& given) 
   const IntegerScale mapping = given;
   std::transform(static_cast<const From*>(from), static_cast<const From*>(from) + count,
                  static_cast<To*>(to), [&](From value) { return Convert(value, mapping); });
-}
-
-template <class From, class To>
-To wrap(From value, const IntegerScale& /*unused*/) {
-  return static_cast<To>(value);
 }
 
 template <class T>
@@ -34,23 +30,13 @@ T encode(double value, const IntegerScale& mapping) {
   return from_double<T>(value);
 }
 
-// Plain integers meet in 64 bits, and everything else in doubles.
-ConvertRow widen(DataType type, bool integers) {
-  return visit_number(type, [&]<class T>(T) -> ConvertRow {
-    if constexpr (std::is_integral_v<T>) {
-      if (integers) return each<T, uint64_t, wrap<T, uint64_t>>;
-    }
-    return each<T, double, decode<T>>;
-  });
+// What has no kernel meets in doubles.
+ConvertRow widen(DataType type) {
+  return visit_number(type, [&]<class T>(T) -> ConvertRow { return each<T, double, decode<T>>; });
 }
 
-ConvertRow narrow(DataType type, bool integers) {
-  return visit_number(type, [&]<class T>(T) -> ConvertRow {
-    if constexpr (std::is_integral_v<T>) {
-      if (integers) return each<uint64_t, T, wrap<uint64_t, T>>;
-    }
-    return each<double, T, encode<T>>;
-  });
+ConvertRow narrow(DataType type) {
+  return visit_number(type, [&]<class T>(T) -> ConvertRow { return each<double, T, encode<T>>; });
 }
 
 }  // namespace
@@ -66,18 +52,28 @@ Converter::Converter(Isa isa, const Encoding& from, const Encoding& to, Rounding
     : from_{from.scale, static_cast<float>(from.zero_point)},
       to_{to.scale, static_cast<float>(to.zero_point),
           rounding == Rounding::toward_zero && !to.quantized} {
-  const auto is_plain_integer = [](const Encoding& encoding) {
-    return !is_float(encoding.type) && !encoding.quantized;
-  };
-  const bool integers = is_plain_integer(from) && is_plain_integer(to);
+  const auto is_half = [](DataType type) { return is_float(type) && size_of(type) == 2; };
+  const auto cast = kernels_for<CastKernels>(isa).between;
+  const bool rounds = is_float(from.type) && is_integer(to.type) && !to_.truncate;
+  const bool casts = !from.quantized && !to.quantized && !rounds;
+  if (casts && !is_half(from.type) && !is_half(to.type)) {
+    widen_ = cast(from.type, to.type);
+    return;
+  }
   const auto& kernels = kernels_for<ConvertKernels>(isa);
   widen_ = kernels.to_f32(from.type);
   narrow_ = kernels.from_f32(to.type);
+  if (casts && widen_ == nullptr && from.type != DataType::f32) {
+    widen_ = cast(from.type, DataType::f32);
+  }
+  if (casts && !is_half(to.type) && to.type != DataType::f32) {
+    narrow_ = cast(DataType::f32, to.type);
+  }
   const bool through_f32 = (widen_ != nullptr || from.type == DataType::f32) &&
                            (narrow_ != nullptr || to.type == DataType::f32);
-  if (integers || !through_f32 || from == to) {
-    widen_ = widen(from.type, integers);
-    narrow_ = narrow(to.type, integers);
+  if (!through_f32 || from == to) {
+    widen_ = widen(from.type);
+    narrow_ = narrow(to.type);
   }
 }
 

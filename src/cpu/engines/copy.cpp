@@ -2,6 +2,15 @@
 
 namespace foveal::cpu {
 
+namespace {
+
+constexpr int64_t max_pixel_bytes = 16;
+// A tile stays in the first-level cache, unless it is written in one pass.
+constexpr int64_t cached_tile_bytes = 16 << 10;
+constexpr int64_t run_tile_bytes = 128 << 10;
+
+}  // namespace
+
 PlaneCopier::PlaneCopier(Isa isa, const Encoding& from, const Encoding& to, Rounding rounding)
     : copy_plane_(kernels_for<CopyKernels>(isa).copy_plane),
       from_size_(size_of(from.type)),
@@ -11,6 +20,14 @@ PlaneCopier::PlaneCopier(Isa isa, const Encoding& from, const Encoding& to, Roun
 }
 
 void PlaneCopier::convert(const Plane& plane) const {
+  if (plane.depth > 1) {
+    Plane channel = plane;
+    channel.depth = 1;
+    for (int64_t i = 0; i < plane.depth; ++i, channel.from += from_size_, channel.to += to_size_) {
+      convert(channel);
+    }
+    return;
+  }
   // Long contiguous rows are converted where they are. Others go through dense buffers.
   const bool direct = plane.from_column == 1 && plane.to_column == 1 && plane.columns >= 32;
   const int64_t width =
@@ -42,13 +59,27 @@ void PlaneCopier::convert(const Plane& plane) const {
 StridedCopy::StridedCopy(Isa isa, const TensorInfo& from, const TensorInfo& to, Rounding rounding)
     : copier_(isa, from, to, rounding) {
   Nest nest(to.shape, {to.strides, from.strides});
-  tiling_ = Tiling::innermost(nest);
-  const Nest::Loop columns = nest.take_innermost();
-  if (columns.strides[1] == 1) return;
-  // A transposition: near-square tiles use whole cache lines on both sides.
-  if (const Nest::Loop rows = nest.take_contiguous(1); rows.size > 1) {
-    tiling_ = Tiling(nest, rows, columns, rows.size < 16 ? 1024 : 64, 4096);
+  const int64_t element = std::max(copier_.from_size(), copier_.to_size());
+  Nest::Loop columns = nest.take_innermost();
+  // A few channels move as one place, if that leaves two loops for a tile.
+  if (columns.strides[0] == 1 && columns.strides[1] == 1 && nest.depth() >= 2 && columns.size > 0 &&
+      columns.size * element <= max_pixel_bytes && Encoding(from) == Encoding(to)) {
+    depth_ = columns.size;
+    columns = nest.take_innermost();
   }
+  const int64_t place = depth_ * element;
+  for (int level = 0; level < nest.depth() && std::abs(columns.strides[1]) > depth_; ++level) {
+    if (std::abs(nest[level].strides[1]) != depth_) continue;
+    // A transposition: near-square tiles use whole cache lines on both sides.
+    const Nest::Loop rows = nest.take(level);
+    const int64_t side = place <= 2 ? 128 : 64;
+    tiling_ = Tiling(nest, rows, columns, rows.size < 16 ? side * side / 4 : side, side * side);
+    return;
+  }
+  const Nest::Loop rows = nest.take_innermost();
+  const bool is_run = columns.strides[0] == depth_ && columns.size * place > max_pixel_bytes;
+  const int64_t places = (is_run ? run_tile_bytes : cached_tile_bytes) / place;
+  tiling_ = Tiling(nest, rows, columns, places, places);
 }
 
 void StridedCopy::copy_tile(const PlaneCopier& copier, const Tiling::Tile& tile,
@@ -56,12 +87,14 @@ void StridedCopy::copy_tile(const PlaneCopier& copier, const Tiling::Tile& tile,
   const Nest::Offsets& row = tiling_.rows().strides;
   const Nest::Offsets& column = tiling_.columns().strides;
   copier({tile.rows, tile.columns, from + tile.at[1] * copier.from_size(), row[1], column[1],
-          to + tile.at[0] * copier.to_size(), row[0], column[0]});
+          to + tile.at[0] * copier.to_size(), row[0], column[0], depth_});
 }
 
 void StridedCopy::run(Executor& executor, const std::byte* from, std::byte* to) const {
-  tiling_.run(executor, 0.15,
-              [&](const Tiling::Tile& tile) { copy_tile(copier_, tile, from, to); });
+  tiling_.run(
+      executor,
+      0.04 * static_cast<double>(depth_ * (copier_.from_size() + copier_.to_size()) + 1) / 2,
+      [&](const Tiling::Tile& tile) { copy_tile(copier_, tile, from, to); });
 }
 
 void StridedCopy::run(const PlaneCopier& copier, const std::byte* from, std::byte* to) const {

@@ -51,6 +51,7 @@ class StridedCopy {
 
   PlaneCopier copier_;
   Tiling tiling_;
+  int64_t depth_ = 1;
 };
 
 inline const std::byte* as_bytes(const float* values) {

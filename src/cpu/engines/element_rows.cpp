@@ -1,10 +1,22 @@
 #include "cpu/engines/element_rows.hpp"
 
 #include "cpu/families.hpp"
+#include "cpu/kernels/integers.hpp"
 
 namespace foveal::cpu {
 
-ElementWalk::ElementWalk(Argument& out, std::span<Argument> inputs) {
+namespace {
+
+constexpr int64_t short_row_bytes = 40;
+constexpr int64_t min_joined_rows = 16;
+// With longer steps, a tile's rows would use little of each cache line.
+constexpr int64_t max_gathered_step = 4;
+// Of the buffers that operands pass through, in elements.
+constexpr int64_t piece = 1024;
+
+}  // namespace
+
+ElementWalk::ElementWalk(Isa isa, Argument& out, std::span<Argument> inputs) {
   int inner = -1;
   for (const int64_t axis : memory_order(out)) {
     if (out.shape[axis] > 1) inner = static_cast<int>(axis);
@@ -16,15 +28,25 @@ ElementWalk::ElementWalk(Argument& out, std::span<Argument> inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     Argument& input = inputs[i];
     const int axis = inner - (out.rank() - input.rank());
-    if (axis >= 0 && input.strides[axis] != 0) want_contiguous_axis(input, axis);
+    if (axis >= 0 && std::abs(input.strides[axis]) > max_gathered_step)
+      want_contiguous_axis(input, axis);
     strides[i] = broadcast_strides(input, out.shape);
     sizes_[i + 1] = size_of(input.type);
   }
-  tiling_ = Tiling::innermost(Nest(out.shape, {out.strides, strides[0], strides[1], strides[2]}));
+  tiling_ = Tiling::innermost(Nest(out.shape, {out.strides, strides[0], strides[1], strides[2]}),
+                              sizes_[0] == 1 ? 16384 : 4096);
+  const int64_t columns = tiling_.columns().size;
+  joins_rows_ = tiling_.rows().size >= min_joined_rows && tiling_.rows().strides[0] == columns &&
+                columns * sizes_[1] < short_row_bytes;
+  const Nest::Offsets& steps = tiling_.columns().strides;
+  const auto has_gaps = [](int64_t step) { return step < 0 || step > 1; };
+  if (joins_rows_ || std::any_of(steps.begin() + 1, steps.end(), has_gaps)) {
+    copy_ = kernels_for<CopyKernels>(isa).copy_plane;
+  }
 }
 
 ElementWalk::ElementWalk(const Request& request, Argument& out, std::span<Argument> inputs)
-    : ElementWalk(out, inputs) {
+    : ElementWalk(isa_of(request), out, inputs) {
   // The instruction that rounds to bf16 takes subnormal numbers for 0.
   const ConvertKernels& kernels = backend_of(request).precision() == Precision::fast
                                       ? kernels_with_bf16<ConvertKernels>(full_isa_of(request))
@@ -39,7 +61,6 @@ ElementWalk::ElementWalk(const Request& request, Argument& out, std::span<Argume
 
 void ElementWalk::work_in_f32(const ElementRows& rows,
                               FunctionRef<void(const ElementRows&)> work) const {
-  constexpr int64_t piece = 1024;
   alignas(64) std::array<std::array<float, piece>, 4> wide;
   const int64_t width = std::min(rows.columns, piece);
   for (int64_t row = 0; row < rows.rows; row += piece / width) {
@@ -82,6 +103,37 @@ void ElementWalk::work_in_f32(const ElementRows& rows,
           [&](void* to, const float* from, int64_t count) { converters_[0](from, to, count, {}); });
     }
   }
+}
+
+// Writes out the operands that have gaps, or that repeat within rows that are joined.
+void ElementWalk::work_on_copies(const ElementRows& rows,
+                                 FunctionRef<void(const ElementRows&)> work) const {
+  alignas(64) std::array<std::array<std::byte, 8 * piece>, 3> dense;
+  const int64_t most_rows = joins_rows_ ? piece / rows.columns : 1;
+  for (int64_t column = 0; column < rows.columns; column += piece) {
+    for (int64_t row = 0; row < rows.rows; row += most_rows) {
+      const int64_t height = std::min(most_rows, rows.rows - row);
+      const int64_t width = std::min(piece, rows.columns - column);
+      ElementRows joined{1, height * width};
+      joined.out = static_cast<std::byte*>(rows.out) + (row * rows.out_stride + column) * sizes_[0];
+      for (size_t i = 1; i < sizes_.size() && sizes_[i] != 0; ++i) {
+        const auto [data, stride, step] = rows.inputs[i - 1];
+        const std::byte* first =
+            static_cast<const std::byte*>(data) + (row * stride + column * step) * sizes_[i];
+        const bool lies_so = (step == 0 || step == 1) && (!joins_rows_ || stride == step * width);
+        joined.inputs[i - 1] = {lies_so ? first : dense[i - 1].data(), 0, lies_so ? step : 1};
+        if (lies_so || (stride == 0 && row > 0)) continue;
+        copy_({height, width, first, stride, step, dense[i - 1].data(), width, 1}, sizes_[i]);
+      }
+      converts_ ? work_in_f32(joined, work) : work(joined);
+    }
+  }
+}
+
+RowsKernel binary_rows(Isa isa, BinaryKind kind, DataType type) {
+  if (!is_float(type)) return kernels_for<IntegerKernels>(isa).binary(kind, type);
+  const auto& kernels = kernels_for<ElementwiseKernels>(isa);
+  return (type == DataType::f32 ? kernels.binary : kernels.binary_f64)(kind);
 }
 
 }  // namespace foveal::cpu

@@ -240,9 +240,9 @@ void RowSource::gather(const Pixels& pixels, std::byte* to, int64_t pitch) const
       planes[c] = c < channels ? pixels.from + c * x_.channel_stride * element_
                                : static_cast<const void*>(zeros.data());
     }
-    const auto& kernels = kernels_for<ChannelKernels>(isa_);
-    return (element_ == 1 ? kernels.of_bytes : kernels.of_floats)[pitch - 1].merge(
-        planes.data(), to, pixels.count);
+    return kernels_for<ChannelKernels>(isa_)
+        .moves_of(element_, pitch)
+        .merge(planes.data(), to, pixels.count);
   }
   if (pitch > channels) std::memset(to, 0, pixels.count * pitch * element_);
   kernels_for<CopyKernels>(isa_).copy_plane(

@@ -28,10 +28,10 @@ class Tiling {
         down_(ceil_div(rows.size, tile_rows_)) {}
 
   // Over the nest's two innermost loops, in tiles that stay in the first-level cache.
-  static Tiling innermost(Nest nest) {
+  static Tiling innermost(Nest nest, int64_t elements) {
     const Nest::Loop columns = nest.take_innermost();
     const Nest::Loop rows = nest.take_innermost();
-    return {nest, rows, columns, 4096, 4096};
+    return {nest, rows, columns, elements, elements};
   }
 
   const Nest::Loop& rows() const { return rows_; }

@@ -1,16 +1,20 @@
 #include "cpu/kernels/copy.hpp"
 
-#include "cpu/kernels/load_once.hpp"
+#include "cpu/kernels/transpositions.hpp"
 
 namespace foveal::cpu {
 
 namespace {
 
 constexpr int64_t vector_bytes = lanes * 4;
+// From here on the C library's string instructions win, since they do not read what they replace.
+constexpr int64_t long_run_bytes = 16 << 10;
+
+constexpr int64_t magnitude(int64_t stride) { return stride < 0 ? -stride : stride; }
 
 // For counts from Size to 2·Size, as two moves that may overlap.
 template <int64_t Size>
-HWY_INLINE void copy_ends(const std::byte* from, std::byte* to, int64_t count) {
+HWY_INLINE void copy_ends(const uint8_t* from, uint8_t* to, int64_t count) {
   if constexpr (Size > 1) {
     if (count < Size) return copy_ends<Size / 2>(from, to, count);
   }
@@ -18,167 +22,235 @@ HWY_INLINE void copy_ends(const std::byte* from, std::byte* to, int64_t count) {
   std::memcpy(to + count - Size, from + count - Size, Size);
 }
 
-HWY_INLINE void copy_vector(const std::byte* from, std::byte* to) {
-  hn::StoreU(hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(from)), bytes,
-             reinterpret_cast<uint8_t*>(to));
+// Between the two ends, the stores are aligned: one that straddles cache lines costs double.
+template <class Source>
+HWY_INLINE void write_run(const Source& vector_at, uint8_t* to, int64_t count, int64_t unit = 1) {
+  put(vector_at(0), bytes, to);
+  int64_t i = vector_bytes - static_cast<int64_t>(reinterpret_cast<uintptr_t>(to) % vector_bytes);
+  for (i &= -unit; i + vector_bytes < count; i += vector_bytes) put(vector_at(i), bytes, to + i);
+  put(vector_at(count - vector_bytes), bytes, to + count - vector_bytes);
 }
 
-void copy_rows(const Plane plane, int64_t size) {
-  const int64_t count = plane.columns * size;
-  for (int64_t row = 0; row < plane.rows; ++row) {
-    const std::byte* from = plane.from + row * plane.from_row * size;
-    std::byte* to = plane.to + row * plane.to_row * size;
-    if (count < vector_bytes) {
-      copy_ends<vector_bytes / 2>(from, to, count);
-      continue;
-    }
-    // Between the two ends, the stores are aligned: one that straddles cache lines costs double.
-    copy_vector(from, to);
-    int64_t i = vector_bytes - static_cast<int64_t>(reinterpret_cast<uintptr_t>(to) % vector_bytes);
-    for (; i + vector_bytes < count; i += vector_bytes) copy_vector(from + i, to + i);
-    copy_vector(from + count - vector_bytes, to + count - vector_bytes);
+HWY_INLINE void copy_run(const uint8_t* from, uint8_t* to, int64_t count) {
+  if (count < vector_bytes) return copy_ends<vector_bytes / 2>(from, to, count);
+  if (count >= long_run_bytes) return void(std::memcpy(to, from, count));
+  write_run([&](int64_t i) FOVEAL_INLINE { return hn::LoadU(bytes, from + i); }, to, count);
+}
+
+template <class T>
+void fill_rows(const Move move) {
+  for (int64_t row = 0; row < move.rows; ++row) {
+    T value;
+    std::memcpy(&value, move.from + row * move.from_row, sizeof value);
+    const Bytes all = hn::BitCast(bytes, hn::Set(Tag<T>(), value));
+    write_run([&](int64_t /*i*/) FOVEAL_INLINE { return all; }, move.to + row * move.to_row,
+              move.columns * move.size, sizeof value);
   }
 }
 
-// A constant step lets the compiler vectorise fills and reversals.
-template <int64_t Size, class FromStep, class ToStep>
-void copy_stepping(const Plane plane, FromStep from_step, ToStep to_step) {
-  for (int64_t row = 0; row < plane.rows; ++row) {
-    const std::byte* HWY_RESTRICT from = plane.from + row * plane.from_row * Size;
-    std::byte* HWY_RESTRICT to = plane.to + row * plane.to_row * Size;
-    for (int64_t i = 0; i < plane.columns; ++i) {
-      std::memcpy(to + i * to_step * Size, from + i * from_step * Size, Size);
-    }
-  }
-}
-
-template <int64_t Step>
-constexpr std::integral_constant<int64_t, Step> step;
-
+// Size is 0 for any other than those that the compiler should know.
 template <int64_t Size>
-void copy_elements(const Plane& plane) {
-  if (plane.to_column == 1 && plane.columns >= 8) {
-    if (plane.from_column == 0) return copy_stepping<Size>(plane, step<0>, step<1>);
-    if (plane.from_column == -1) return copy_stepping<Size>(plane, step<-1>, step<1>);
+void copy_places_of(const Move move) {
+  // A pixel of three channels takes one move if it may spill into the next, on both sides.
+  constexpr int64_t padded = Size % 3 == 0 ? Size / 3 * 4 : Size;
+  for (int64_t row = 0; row < move.rows; ++row) {
+    const uint8_t* from = move.from + row * move.from_row;
+    uint8_t* to = move.to + row * move.to_row;
+    const bool spills =
+        padded > Size && move.to_column == Size &&
+        (move.from_row == Size ? row + 1 < move.rows : move.from_row == -Size && row > 0);
+    int64_t left = move.columns;
+    for (; spills && left > 1; --left, from += move.from_column, to += Size) {
+      std::memcpy(to, from, padded);
+    }
+    for (; left > 0; --left, from += move.from_column, to += move.to_column) {
+      Size == 0 ? copy_run(from, to, move.size) : void(std::memcpy(to, from, Size));
+    }
   }
-  copy_stepping<Size>(plane, plane.from_column, plane.to_column);
 }
 
-// In the following, `from` is `rows` × `columns`, and `to` becomes its transpose.
-struct Transposition {
-  const float* from;
-  int64_t from_stride;
-  float* to;
-  int64_t to_stride;
-  int64_t rows;
-  int64_t columns;
+void copy_places(const Move& move) {
+  switch (move.size) {
+    case 1: return copy_places_of<1>(move);
+    case 2: return copy_places_of<2>(move);
+    case 3: return copy_places_of<3>(move);
+    case 4: return copy_places_of<4>(move);
+    case 6: return copy_places_of<6>(move);
+    case 8: return copy_places_of<8>(move);
+    case 12: return copy_places_of<12>(move);
+    case 16: return copy_places_of<16>(move);
+    default: return copy_places_of<0>(move);
+  }
+}
+
+// Reversed rows, and those of every second place, in whole vectors.
+template <class T>
+void step_through(const Move move) {
+  constexpr Tag<T> tag;
+  constexpr int64_t step = lanes_for<T>;
+  for (int64_t row = 0; row < move.rows; ++row) {
+    const auto* from = reinterpret_cast<const T*>(move.from + row * move.from_row);
+    auto* to = reinterpret_cast<T*>(move.to + row * move.to_row);
+    for (int64_t next = 0; next < move.columns; next += step) {
+      const int64_t i = lesser(next, move.columns - step);
+      if (move.from_column < 0) {
+        put(reversed(get(tag, from - i - step + 1)), tag, to + i);
+      } else if (next + step < move.columns) {
+        put(hn::ConcatEven(tag, get(tag, from + 2 * i + step), get(tag, from + 2 * i)), tag,
+            to + i);
+      } else {
+        // Nothing follows the last place.
+        put(hn::ConcatOdd(tag, get(tag, from + 2 * i + step - 1), get(tag, from + 2 * i - 1)), tag,
+            to + i);
+      }
+    }
+  }
+}
+
+// Fills 16 bytes at a time from pixels that lie close together, in any order. A pixel is a row of
+// `pixels`, whose destination has no gaps.
+class Shuffle {
+ public:
+  explicit Shuffle(const Move& pixels)
+      : pixels_(pixels), pixel_bytes_(pixels.columns * pixels.size) {
+    const int64_t reach = (pixels.columns - 1) * pixels.from_column;
+    const int64_t span = magnitude(reach) + pixels.size;
+    const int64_t step = magnitude(pixels.from_row);
+    if (pixel_bytes_ > 16 || span > 32 || step > 16) return;
+    group_ = step == 0 ? 16 / pixel_bytes_ : lesser(16 / pixel_bytes_, (32 - span) / step + 1);
+    // A window begins at the lowest of a group's bytes, or going backwards ends at the highest.
+    start_ = lesser(reach, 0) + (pixels.from_row < 0 ? span - 32 : 0);
+    // The last groups' windows and stores would pass the ends.
+    const int64_t unread =
+        step == 0 ? (span == 32 ? 0 : pixels.rows) : (32 - span + step - 1) / step;
+    last_ = lesser(pixels.rows - 1 - unread, pixels.rows - (16 + pixel_bytes_ - 1) / pixel_bytes_);
+    int64_t i = 0;
+    for (int64_t row = 0; row < group_ && is_worthwhile(); ++row) {
+      for (int64_t column = 0; column < pixels.columns; ++column) {
+        for (int64_t byte = 0; byte < pixels.size; ++byte, ++i) {
+          const int64_t at = row * pixels.from_row + column * pixels.from_column + byte - start_;
+          order_[0][i] = at < 16 ? at : 0x80;
+          order_[1][i] = at < 16 ? 0x80 : at - 16;
+        }
+      }
+    }
+  }
+
+  bool is_worthwhile() const { return group_ * pixels_.columns >= 3 && last_ >= 16; }
+
+  void run(const uint8_t* from, uint8_t* to) const {
+    constexpr hn::Full128<uint8_t> block;
+    const auto low = hn::LoadU(block, order_[0]);
+    const auto high = hn::LoadU(block, order_[1]);
+    const int64_t done = (last_ / group_ + 1) * group_;
+    const int64_t from_step = group_ * pixels_.from_row;
+    const int64_t to_step = group_ * pixel_bytes_;
+    const uint8_t* window = from + start_;
+    for (uint8_t* end = to + done * pixel_bytes_; to != end; to += to_step, window += from_step) {
+      hn::StoreU(hn::Or(hn::TableLookupBytesOr0(hn::LoadU(block, window), low),
+                        hn::TableLookupBytesOr0(hn::LoadU(block, window + 16), high)),
+                 block, to);
+    }
+    Move rest = pixels_;
+    rest.rows -= done;
+    rest.from = from + done * rest.from_row;
+    rest.to = to;
+    copy_places(rest.turned());
+  }
+
+ private:
+  Move pixels_;
+  int64_t pixel_bytes_;
+  int64_t group_ = 0;
+  int64_t start_ = 0;
+  // The last pixel that a group may begin at.
+  int64_t last_ = -1;
+  uint8_t order_[2][16] = {};
 };
 
-template <class Rows, class Columns>
-HWY_INLINE void transpose_square(const Transposition& t, int64_t row, Rows rows, int64_t column,
-                                 Columns columns) {
-  Floats v[lanes];
-  FOVEAL_UNROLL
-  for (int64_t i = 0; i < lanes; ++i) {
-    v[i] = i < rows ? load_once(t.from + (row + i) * t.from_stride + column, columns) : zeros();
-  }
-  transpose(v);
-  FOVEAL_UNROLL
-  for (int64_t i = 0; i < lanes; ++i) {
-    if (i < columns) store(v[i], t.to + (column + i) * t.to_stride + row, rows);
+// Each doubling copies all that has been written.
+void repeat_row(const Move& move) {
+  const int64_t total = move.rows * move.to_row;
+  for (int64_t done = move.to_row; done < total; done *= 2) {
+    copy_run(move.to, move.to + done, lesser(done, total - done));
   }
 }
 
-template <int Count>
-void split_interleaved(const Transposition t) {
-  for (int64_t next = 0; next < t.rows; next += lanes) {
-    const int64_t row = lesser(next, t.rows - lanes);
-    Floats v[4];
-    if constexpr (Count == 2) hn::LoadInterleaved2(floats, t.from + row * 2, v[0], v[1]);
-    if constexpr (Count == 3) hn::LoadInterleaved3(floats, t.from + row * 3, v[0], v[1], v[2]);
-    if constexpr (Count == 4) {
-      hn::LoadInterleaved4(floats, t.from + row * 4, v[0], v[1], v[2], v[3]);
-    }
-    FOVEAL_UNROLL
-    for (int i = 0; i < Count; ++i) store(v[i], t.to + i * t.to_stride + row);
-  }
+template <class Visit>
+bool with_word_of(int64_t size, const Visit& visit) {
+  return size == 1   ? visit(uint8_t{})
+         : size == 2 ? visit(uint16_t{})
+         : size == 4 ? visit(uint32_t{})
+                     : size == 8 && visit(uint64_t{});
 }
 
-template <int Count>
-void interleave(const Transposition t) {
-  for (int64_t next = 0; next < t.columns; next += lanes) {
-    const int64_t column = lesser(next, t.columns - lanes);
-    const auto row = [&](int i) FOVEAL_INLINE { return load(t.from + i * t.from_stride + column); };
-    if constexpr (Count == 2) hn::StoreInterleaved2(row(0), row(1), floats, t.to + column * 2);
-    if constexpr (Count == 3) {
-      hn::StoreInterleaved3(row(0), row(1), row(2), floats, t.to + column * 3);
+// For a destination whose rows are contiguous. False if no way is faster than place by place.
+bool copy_in_vectors(const Move& move) {
+  const int64_t row_bytes = move.columns * move.size;
+  const bool is_done = with_word_of(move.size, [&]<class T>(T) {
+    if (move.from_column == 0 && row_bytes >= vector_bytes) return fill_rows<T>(move), true;
+    if (magnitude(move.from_row) == move.size && interleave_few<T>(move)) return true;
+    if ((move.from_column == -move.size || move.from_column == 2 * move.size) &&
+        row_bytes > vector_bytes) {
+      return step_through<T>(move), true;
     }
-    if constexpr (Count == 4) {
-      hn::StoreInterleaved4(row(0), row(1), row(2), row(3), floats, t.to + column * 4);
-    }
-  }
-}
-
-void transpose_plane(const Transposition t) {
-  if (t.from_stride == t.columns && t.rows >= lanes) {
-    if (t.columns == 2) return split_interleaved<2>(t);
-    if (t.columns == 3) return split_interleaved<3>(t);
-    if (t.columns == 4) return split_interleaved<4>(t);
-  }
-  if (t.to_stride == t.rows && t.columns >= lanes) {
-    if (t.rows == 2) return interleave<2>(t);
-    if (t.rows == 3) return interleave<3>(t);
-    if (t.rows == 4) return interleave<4>(t);
-  }
-  for_each_vector(t.columns, [&](int64_t column, auto columns) FOVEAL_INLINE {
-    for_each_vector(t.rows, [&](int64_t row, auto rows)
-                                FOVEAL_INLINE { transpose_square(t, row, rows, column, columns); });
+    return false;
   });
-}
-
-// Two runs of 16 elements or more, as in a channel shuffle.
-template <class T>
-void zip(const Plane& plane) {
-  const hn::CappedTag<T, 16> tag;
-  constexpr int64_t step = hn::MaxLanes(decltype(tag)());
-  const T* from = reinterpret_cast<const T*>(plane.from);
-  for (int64_t next = 0; next < plane.rows; next += step) {
-    const int64_t i = lesser(next, plane.rows - step);
-    hn::StoreInterleaved2(hn::LoadU(tag, from + i), hn::LoadU(tag, from + plane.from_column + i),
-                          tag, reinterpret_cast<T*>(plane.to) + 2 * i);
+  if (is_done) return true;
+  if (const Shuffle pixels(move); move.to_row == row_bytes && pixels.is_worthwhile()) {
+    return pixels.run(move.from, move.to), true;
   }
+  if (move.from_column == move.size) return false;
+  if (const Shuffle line({move.columns, 1, move.from, move.from_column, 0, move.to, move.size,
+                          move.size, move.size});
+      line.is_worthwhile()) {
+    for (int64_t row = 0; row < move.rows; ++row) {
+      line.run(move.from + row * move.from_row, move.to + row * move.to_row);
+    }
+    return true;
+  }
+  return magnitude(move.from_row) == move.size && move.from_column != 0 &&
+         with_word_of(move.size, [&]<class T>(T) { return transpose_plane<T>(move); });
 }
 
-constexpr int64_t magnitude(int64_t stride) { return stride < 0 ? -stride : stride; }
+void copy_move(Move move) {
+  if (move.to_column == move.size) {
+    const int64_t row_bytes = move.columns * move.size;
+    const bool is_contiguous = move.from_column == move.size;
+    const bool is_long = is_contiguous && row_bytes >= 16;
+    if (move.from_row == 0 && move.to_row == row_bytes && row_bytes < vector_bytes &&
+        move.rows > 8) {
+      Move first = move;
+      first.rows = 1;
+      copy_places(first);
+      return repeat_row(move);
+    }
+    if (!is_long && move.rows * move.columns >= 8 && copy_in_vectors(move)) return;
+    // A row is then one place.
+    if (is_contiguous) {
+      move = {1, move.rows, move.from, 0, move.from_row, move.to, 0, move.to_row, row_bytes};
+    }
+  }
+  // The longer loop goes inside, if all of it stays in the cache.
+  const bool turns = move.columns <= 4 && move.rows > move.columns && move.rows <= 4096;
+  copy_places(turns ? move.turned() : move);
+}
 
-void copy_plane(const Plane& given, int64_t size) {
-  if (given.rows <= 0 || given.columns <= 0) return;
+void copy_plane(const Plane& plane, int64_t element) {
+  if (plane.rows <= 0 || plane.columns <= 0) return;
+  const Move move{plane.rows,
+                  plane.columns,
+                  reinterpret_cast<const uint8_t*>(plane.from),
+                  plane.from_row * element,
+                  plane.from_column * element,
+                  reinterpret_cast<uint8_t*>(plane.to),
+                  plane.to_row * element,
+                  plane.to_column * element,
+                  plane.depth * element};
   // The destination is written along its rows.
-  const bool turn = given.columns == 1 ||
-                    (given.rows > 1 && magnitude(given.to_row) < magnitude(given.to_column));
-  const Plane plane = turn ? Plane{given.columns,  given.rows, given.from,      given.from_column,
-                                   given.from_row, given.to,   given.to_column, given.to_row}
-                           : given;
-  if (plane.to_column == 1 && plane.from_column == 1) return copy_rows(plane, size);
-  if (size == 4 && plane.to_column == 1 && plane.from_row == 1 && plane.from_column != 0 &&
-      plane.rows > 1) {
-    return transpose_plane({reinterpret_cast<const float*>(plane.from), plane.from_column,
-                            reinterpret_cast<float*>(plane.to), plane.to_row, plane.columns,
-                            plane.rows});
-  }
-  if (size <= 2 && plane.columns == 2 && plane.to_column == 1 && plane.to_row == 2 &&
-      plane.from_row == 1 && plane.rows >= 16) {
-    return size == 1 ? zip<uint8_t>(plane) : zip<uint16_t>(plane);
-  }
-  if (size == 1) return copy_elements<1>(plane);
-  if (size == 2) return copy_elements<2>(plane);
-  if (size == 4) return copy_elements<4>(plane);
-  if (size == 8) return copy_elements<8>(plane);
-  for (int64_t row = 0; row < plane.rows; ++row) {
-    copy_rows({plane.columns, 1, plane.from + row * plane.from_row * size, plane.from_column, 1,
-               plane.to + row * plane.to_row * size, plane.to_column, 1},
-              size);
-  }
+  const bool turns = plane.columns == 1 ||
+                     (plane.rows > 1 && magnitude(plane.to_row) < magnitude(plane.to_column));
+  copy_move(turns ? move.turned() : move);
 }
 
 constexpr CopyKernels table = {copy_plane};

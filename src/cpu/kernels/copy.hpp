@@ -16,6 +16,8 @@ struct Plane {
   std::byte* to;
   int64_t to_row;
   int64_t to_column;
+  // The contiguous elements at each place, such as a pixel's channels.
+  int64_t depth = 1;
 };
 
 struct CopyKernels {

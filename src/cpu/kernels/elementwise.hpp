@@ -6,12 +6,13 @@
 namespace foveal::cpu {
 
 // Rows of contiguous floats. `out` may be `x`.
-struct UnaryRows {
+template <class T>
+struct UnaryRowsOf {
   int64_t rows;
   int64_t columns;
-  const float* x;
+  const T* x;
   int64_t x_stride;
-  float* out;
+  T* out;
   int64_t out_stride;
   float alpha;
   float beta;
@@ -32,13 +33,19 @@ struct ElementRows {
   int64_t out_stride;
 };
 
-using UnaryKernel = void (*)(const UnaryRows&);
+using UnaryRows = UnaryRowsOf<float>;
+template <class T>
+using UnaryKernelOf = void (*)(const UnaryRowsOf<T>&);
+using UnaryKernel = UnaryKernelOf<float>;
 using RowsKernel = void (*)(const ElementRows&);
 
 struct ElementwiseKernels {
   UnaryKernel (*unary)(UnaryKind);
-  // For f32. Null for the kinds that have no vector form. Comparisons write bools.
+  // Comparisons write bools.
   RowsKernel (*binary)(BinaryKind);
+  // The same two for f64.
+  UnaryKernelOf<double> (*unary_f64)(UnaryKind);
+  RowsKernel (*binary_f64)(BinaryKind);
   // inputs[0] × inputs[1] + inputs[2], where the last two have the same step.
   RowsKernel multiply_add;
   // inputs[0], of bools, chooses between the other two, whose elements have this size.

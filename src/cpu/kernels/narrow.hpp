@@ -299,12 +299,34 @@ HWY_INLINE void put_quad(const Quad<Floats>& q, DataType type, void* to, int64_t
     put_quad(quad_of(whole), static_cast<uint8_t*>(to) + i, count);
   } else if (type == DataType::f32) {
     put_quad(q, static_cast<float*>(to) + i, count);
+  } else if (type == DataType::u16) {
+    const auto whole = [&](int j) FOVEAL_INLINE { return nearest(at_most(q.v[j], splat(65535))); };
+    put_quad(quad_of(whole), static_cast<uint16_t*>(to) + i, count);
+  } else if (type == DataType::i16) {
+    const auto whole = [&](int j) FOVEAL_INLINE {
+      return nearest(hn::IfThenZeroElse(hn::IsNaN(q.v[j]), at_most(q.v[j], splat(32767))));
+    };
+    put_quad(quad_of(whole), static_cast<int16_t*>(to) + i, count);
   } else {
     const auto whole = [&](int j) FOVEAL_INLINE {
       return hn::NearestInt(hn::IfThenZeroElse(hn::IsNaN(q.v[j]), q.v[j]));
     };
-    put_quad(quad_of(whole), type, to, i, count);
+    put_quad(quad_of(whole), static_cast<int32_t*>(to) + i, count);
   }
+}
+
+// Calls `visit` with a value of the one of these types that `type` names, or else of the last.
+template <class T, class... Others, class Visit>
+HWY_INLINE auto with_pixel_type(DataType type, const Visit& visit) {
+  if constexpr (sizeof...(Others) > 0) {
+    if (type != data_type_of<T>) return with_pixel_type<Others...>(type, visit);
+  }
+  return visit(T{});
+}
+
+template <class Visit>
+HWY_INLINE auto with_any_pixel(DataType type, const Visit& visit) {
+  return with_pixel_type<uint8_t, uint16_t, int16_t, float>(type, visit);
 }
 
 // Whether a >= b, in every lane type.

@@ -32,10 +32,7 @@ template <int64_t Size>
 HWY_INLINE std::byte* write_border(const BorderedRows& rows, const std::byte* x, int64_t begin,
                                    int64_t end, std::byte* to) {
   for (int64_t i = begin; i < end; ++i, to += Size) {
-    std::memcpy(to,
-                rows.sources != nullptr ? x + rows.sources[i] * Size
-                                        : reinterpret_cast<const std::byte*>(&rows.value),
-                Size);
+    std::memcpy(to, rows.sources != nullptr ? x + rows.sources[i] * Size : rows.value, Size);
   }
   return to;
 }
@@ -44,9 +41,8 @@ template <int64_t Size>
 void write_rows(const BorderedRows rows) {
   const int64_t count = rows.width * Size;
   for (int64_t row = 0; row < rows.rows; ++row) {
-    const std::byte* x = rows.x + row * rows.x_stride * Size;
-    std::byte* out =
-        write_border<Size>(rows, x, 0, rows.before, rows.out + row * rows.out_stride * Size);
+    const std::byte* x = rows.x + row * rows.x_stride;
+    std::byte* out = write_border<Size>(rows, x, 0, rows.before, rows.out + row * rows.out_stride);
     move_line<false>(x, out);
     for (int64_t i = line - place_in_line(out); i + line < count; i += line) {
       move_line<false>(x + i, out + i);
@@ -68,7 +64,7 @@ void stream_rows(const BorderedRows rows) {
   int64_t written = -skipped;
   std::byte* next = seam + skipped;
   for (int64_t row = 0; row < rows.rows; ++row) {
-    const std::byte* x = rows.x + row * rows.x_stride * Size;
+    const std::byte* x = rows.x + row * rows.x_stride;
     next = write_border<Size>(rows, x, 0, rows.before, next);
     move_line<false>(x, next);
     int64_t i = line - place_in_line(next);
@@ -97,10 +93,14 @@ void pad_rows_of(const BorderedRows& rows) {
 }
 
 void pad_rows(const BorderedRows& rows, int64_t size) {
-  (size == 1   ? pad_rows_of<1>
-   : size == 2 ? pad_rows_of<2>
-   : size == 4 ? pad_rows_of<4>
-               : pad_rows_of<8>)(rows);
+  (size == 1    ? pad_rows_of<1>
+   : size == 2  ? pad_rows_of<2>
+   : size == 3  ? pad_rows_of<3>
+   : size == 4  ? pad_rows_of<4>
+   : size == 6  ? pad_rows_of<6>
+   : size == 8  ? pad_rows_of<8>
+   : size == 12 ? pad_rows_of<12>
+                : pad_rows_of<16>)(rows);
 }
 
 constexpr PadKernels table = {pad_rows};

@@ -194,6 +194,24 @@ ReduceKernel pick(Kind kind) {
   }
 }
 
+float dot(const float* a, const float* b, int64_t length) {
+  constexpr int64_t plain_length = 4 * plain_terms * lanes;
+  CompensatedSum total;
+  for (int64_t start = 0; start < length; start += plain_length) {
+    Floats parts[] = {zeros(), zeros(), zeros(), zeros()};
+    for_each_group<4>(lesser(length - start, plain_length),
+                      [&](auto vectors, int64_t i, auto count) FOVEAL_INLINE {
+                        FOVEAL_UNROLL
+                        for (int v = 0; v < vectors.value; ++v) {
+                          const int64_t at = start + i + v * lanes;
+                          parts[v] = hn::MulAdd(load(a + at, count), load(b + at, count), parts[v]);
+                        }
+                      });
+    total.add((parts[0] + parts[1]) + (parts[2] + parts[3]));
+  }
+  return hn::GetLane(hn::SumOfLanes(floats, total.total()));
+}
+
 template <class T>
 HWY_INLINE void scale_row(const NormalizeRows& rows, int64_t row, Floats mean, Floats inverse) {
   const float* x = rows.x + row * rows.x_stride;
@@ -257,8 +275,9 @@ Bounds bounds(const float* x, int64_t size) {
           hn::GetLane(hn::MaxOfLanes(floats, high) + hn::SumOfLanes(floats, probe))};
 }
 
-constexpr ReduceKernels table = {pick<AlongRows>, pick<DownColumns>,
-                                 DownColumnsOf<Kind::sum, BFloat16>::run, normalize, bounds};
+constexpr ReduceKernels table = {
+    pick<AlongRows>, pick<DownColumns>, DownColumnsOf<Kind::sum, BFloat16>::run, dot, normalize,
+    bounds};
 
 }  // namespace
 

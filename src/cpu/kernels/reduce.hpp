@@ -16,6 +16,8 @@ struct ReduceBlock {
   int64_t out_stride;
   float factor;
   bool last_index;
+  // In place of the factor, for totals of 64 bits.
+  int64_t divisor = 1;
 };
 
 // Layer normalisation of contiguous rows. `scale` and `bias` may be null, and `out` may be `x`.
@@ -49,6 +51,7 @@ struct ReduceKernels {
   ReduceKernel (*down_columns)(ReduceKind);
   // The same sums, where `x` is of bf16.
   ReduceKernel sum_down_bf16;
+  float (*dot)(const float* a, const float* b, int64_t length);
   void (*normalize)(const NormalizeRows&);
   Bounds (*bounds)(const float* x, int64_t size);
 

@@ -1,21 +1,14 @@
 #include "ops/elementwise.hpp"
 #include "cpu/engines/activation_pass.hpp"
 #include "cpu/engines/element_rows.hpp"
-#include "cpu/engines/plain_elementwise.hpp"
 #include "cpu/families.hpp"
+#include "cpu/kernels/integers.hpp"
 #include "cpu/kernels/scalable/streaming.hpp"
 #include "ops/fusions.hpp"
 
 namespace foveal::cpu {
 
 namespace {
-
-bool is_vectorised(const Request& request) {
-  const auto* binary = request.op.as<Binary>();
-  return working_type(request.inputs[0].type) == DataType::f32 &&
-         (binary == nullptr ||
-          kernels_for<ElementwiseKernels>(request).binary(binary->kind) != nullptr);
-}
 
 UnaryKernel unary_kernel(const Request& request, UnaryKind kind) {
 #if defined(__aarch64__)
@@ -26,40 +19,48 @@ UnaryKernel unary_kernel(const Request& request, UnaryKind kind) {
   return kernels_for<ElementwiseKernels>(request).unary(kind);
 }
 
-RowsKernel binary_kernel(const Request& request, BinaryKind kind) {
+RowsKernel binary_kernel(const Request& request, BinaryKind kind, DataType type = DataType::f32) {
 #if defined(__aarch64__)
-  if (full_isa_of(request) == Isa::sve && scalable_binary(kind) != nullptr) {
+  if (type == DataType::f32 && full_isa_of(request) == Isa::sve &&
+      scalable_binary(kind) != nullptr) {
     return scalable_binary(kind);
   }
 #endif
-  return kernels_for<ElementwiseKernels>(request).binary(kind);
+  return binary_rows(isa_of(request), kind, type);
 }
 
-// The walk itself converts floats of 16 bits.
-void want_working_type(Argument& operand, DataType type) {
-  if (type != DataType::f32 || !is_float(operand.type)) want_type(operand, type);
+// Of floats, with the activation's parameters.
+template <class T>
+void apply_unary(UnaryKernelOf<T> kernel, const Activation& op, const ElementRows& rows) {
+  kernel({rows.rows, rows.columns, static_cast<const T*>(rows.inputs[0].data),
+          rows.inputs[0].stride, static_cast<T*>(rows.out), rows.out_stride, op.alpha, op.beta});
 }
+
+// In nanoseconds an element, for what only memory limits.
+double element_cost(DataType type) { return 0.04 * static_cast<double>(size_of(type)); }
 
 class UnaryOperator final : public Kernel {
  public:
   explicit UnaryOperator(Request& request)
       : op_(request.options<Unary>()), type_(working_type(request.inputs[0].type)) {
     Argument& x = request.inputs[0];
-    want_working_type(x, type_);
-    want_working_type(request.outputs[0], type_);
     // The kernels take no repeated values.
     if (may_overlap_itself(x)) want_order(x, memory_order(request.outputs[0]));
     walk_ = ElementWalk(request, request.outputs[0], request.inputs);
-    if (type_ == DataType::f32) kernel_ = unary_kernel(request, op_.kind);
+    if (type_ == DataType::f32) {
+      of_floats_ = unary_kernel(request, op_.kind);
+    } else if (type_ == DataType::f64) {
+      of_doubles_ = kernels_for<ElementwiseKernels>(request).unary_f64(op_.kind);
+    } else {
+      of_integers_ = kernels_for<IntegerKernels>(request).unary(op_.kind, type_);
+    }
   }
 
   void run(const RunContext& context) const override {
-    walk_.run(context.executor, context.output(), context.inputs, kernel_ != nullptr ? 0.2 : 3,
+    walk_.run(context.executor, context.output(), context.inputs, 1.25 * element_cost(type_),
               [&](const ElementRows& rows) {
-                if (kernel_ == nullptr) return plain_unary(op_, type_, rows);
-                kernel_({rows.rows, rows.columns, static_cast<const float*>(rows.inputs[0].data),
-                         rows.inputs[0].stride, static_cast<float*>(rows.out), rows.out_stride,
-                         op_.alpha, op_.beta});
+                if (of_floats_ != nullptr) return apply_unary(of_floats_, op_, rows);
+                of_doubles_ != nullptr ? apply_unary(of_doubles_, op_, rows) : of_integers_(rows);
               });
   }
 
@@ -67,7 +68,9 @@ class UnaryOperator final : public Kernel {
   Unary op_;
   DataType type_;
   ElementWalk walk_;
-  UnaryKernel kernel_ = nullptr;
+  UnaryKernel of_floats_ = nullptr;
+  UnaryKernelOf<double> of_doubles_ = nullptr;
+  RowsKernel of_integers_ = nullptr;
 };
 
 class BinaryOperator final : public Kernel {
@@ -76,28 +79,21 @@ class BinaryOperator final : public Kernel {
       : op_(request.options<Binary>()),
         type_(working_type(request.inputs[0].type)),
         activation_(isa_of(request), op_.activation),
-        kernel_(is_vectorised(request) ? binary_kernel(request, op_.kind)
-                                       : plain_binary(op_.kind, type_)) {
-    for (Argument& input : request.inputs) want_working_type(input, type_);
-    if (!ops::is_comparison(op_.kind)) want_working_type(request.outputs[0], type_);
-    walk_ = ElementWalk(request, request.outputs[0], request.inputs);
-  }
+        activate_doubles_(kernels_for<ElementwiseKernels>(request).unary_f64(op_.activation.kind)),
+        kernel_(binary_kernel(request, op_.kind, type_)),
+        walk_(request, request.outputs[0], request.inputs) {}
 
   void run(const RunContext& context) const override {
-    walk_.run(context.executor, context.output(), context.inputs, type_ == DataType::f32 ? 0.15 : 1,
-              [&](const ElementRows& rows) {
+    walk_.run(context.executor, context.output(), context.inputs, element_cost(type_),
+              [&](ElementRows rows) {
                 kernel_(rows);
                 if (ops::is_identity(op_.activation)) return;
                 if (type_ == DataType::f32) {
                   return activation_.apply(static_cast<float*>(rows.out), rows.rows, rows.columns,
                                            rows.out_stride);
                 }
-                plain_unary(op_.activation, type_,
-                            {rows.rows,
-                             rows.columns,
-                             {{rows.out, rows.out_stride, 1}},
-                             rows.out,
-                             rows.out_stride});
+                rows.inputs[0] = {rows.out, rows.out_stride, 1};
+                apply_unary(activate_doubles_, op_.activation, rows);
               });
   }
 
@@ -105,6 +101,7 @@ class BinaryOperator final : public Kernel {
   Binary op_;
   DataType type_;
   ActivationPass activation_;
+  UnaryKernelOf<double> activate_doubles_;
   RowsKernel kernel_;
   ElementWalk walk_;
 };
@@ -122,9 +119,7 @@ class GatedOperator final : public Kernel {
 
   void run(const RunContext& context) const override {
     walk_.run(context.executor, context.output(), context.inputs, 0.3, [&](ElementRows rows) {
-      activate_({rows.rows, rows.columns, static_cast<const float*>(rows.inputs[0].data),
-                 rows.inputs[0].stride, static_cast<float*>(rows.out), rows.out_stride,
-                 activation_.alpha, activation_.beta});
+      apply_unary(activate_, activation_, rows);
       rows.inputs[0] = {rows.out, rows.out_stride, 1};
       multiply_(rows);
     });
@@ -141,7 +136,7 @@ class SelectOperator final : public Kernel {
  public:
   explicit SelectOperator(Request& request)
       : kernel_(kernels_for<ElementwiseKernels>(request).select(size_of(request.outputs[0].type))),
-        walk_(request.outputs[0], request.inputs) {}
+        walk_(isa_of(request), request.outputs[0], request.inputs) {}
   void run(const RunContext& context) const override {
     walk_.run(context.executor, context.output(), context.inputs, 0.2, kernel_);
   }
@@ -154,12 +149,8 @@ class SelectOperator final : public Kernel {
 }  // namespace
 
 Implementations elementwise_implementations() {
-  return {implement<Unary, UnaryOperator>("simd", is_vectorised),
-          implement<Unary, UnaryOperator>("plain"),
-          implement<Binary, BinaryOperator>("simd", is_vectorised),
-          implement<Binary, BinaryOperator>("plain"),
-          implement<ops::Gated, GatedOperator>("simd"),
-          implement<Select, SelectOperator>("simd")};
+  return {implement<Unary, UnaryOperator>("simd"), implement<Binary, BinaryOperator>("simd"),
+          implement<ops::Gated, GatedOperator>("simd"), implement<Select, SelectOperator>("simd")};
 }
 
 }  // namespace foveal::cpu

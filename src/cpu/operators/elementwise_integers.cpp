@@ -4,7 +4,6 @@
 #include "cpu/engines/copy.hpp"
 #include "cpu/engines/element_rows.hpp"
 #include "cpu/engines/integer_terms.hpp"
-#include "cpu/engines/plain_elementwise.hpp"
 #include "cpu/engines/stage_lists.hpp"
 #include "cpu/families.hpp"
 #include "cpu/kernels/quantized.hpp"
@@ -26,7 +25,7 @@ class TableKernel final : public Kernel {
     if (may_overlap_itself(request.inputs[0])) {
       want_order(request.inputs[0], memory_order(request.outputs[0]));
     }
-    walk_ = ElementWalk(request.outputs[0], request.inputs);
+    walk_ = ElementWalk(isa_of(request), request.outputs[0], request.inputs);
   }
 
   void run(const RunContext& context) const override {
@@ -62,8 +61,9 @@ class TableKernel final : public Kernel {
           (bits < first_negative ? bits : bits - count) - x.quantization.zero_point();
       values.push_back(static_cast<double>(steps) * x.quantization.scale());
     }
-    plain_unary(*inner_options<Unary>(request), DataType::f64,
-                {1, count, {{values.data(), 0, 1}}, values.data(), 0});
+    const Unary& op = *inner_options<Unary>(request);
+    kernels_for<ElementwiseKernels>(request).unary_f64(op.kind)(
+        {1, count, values.data(), 0, values.data(), 0, op.alpha, op.beta});
     return restated(request, Tensor::view(values.data(), {count}),
                     {out.type, {count}, out.quantization});
   }
@@ -79,7 +79,7 @@ class BlendKernel final : public Kernel {
   explicit BlendKernel(Request& request)
       : kernels_(kernels_for<QuantizedKernels>(request)),
         type_(request.outputs[0].type),
-        walk_(request.outputs[0], request.inputs),
+        walk_(isa_of(request), request.outputs[0], request.inputs),
         blend_(blend_of(request)) {}
 
   void run(const RunContext& context) const override {

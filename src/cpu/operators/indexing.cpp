@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "cpu/engines/copy.hpp"
-#include "cpu/engines/plain_elementwise.hpp"
+#include "cpu/engines/element_rows.hpp"
 #include "cpu/families.hpp"
 #include "ops/movement.hpp"
 
@@ -12,60 +12,91 @@ namespace {
 // Each index names a slab of x. This copies slabs between x and a dense list of them.
 class SlabCopy {
  public:
-  SlabCopy(Request& request, int given_axis, const TensorInfo& x, bool into_x) : into_x_(into_x) {
+  SlabCopy(Kernel& owner, Request& request, int given_axis, const TensorInfo& x, bool into_x)
+      : into_x_(into_x) {
     Argument& indices = request.inputs[1];
     want_type(indices, DataType::i64);
     want_dense(indices);
     const int axis = resolve_axis(given_axis, x.rank());
     count_ = indices.elements();
+    offsets_ = owner.reserve<int64_t>(count_);
     size_ = x.shape[axis];
     TensorInfo in_x = x;
     in_x.shape[axis] = 1;
     Shape listed = x.shape;
     listed[axis] = count_;
     const TensorInfo in_list = in_x.with_strides(TensorInfo(x.type, listed).strides);
-    if (in_x.is_dense() && in_list.is_dense()) {
-      run_bytes_ = in_x.bytes();
+    TensorInfo run = in_x;
+    Shape before = x.shape;
+    for (int i = 0; i < x.rank(); ++i) (i < axis ? run.shape : before)[i] = 1;
+    if (run.is_dense()) {
+      run_bytes_ = run.bytes();
+      lines_ = Nest(before, {in_list.strides, x.strides});
     } else {
       copy_ = into_x ? StridedCopy(isa_of(request), in_list, in_x)
                      : StridedCopy(isa_of(request), in_x, in_list);
     }
     x_step_ = x.strides[axis] * size_of(x.type);
     list_step_ = in_list.strides[axis] * size_of(x.type);
-    cost_ = (run_bytes_ >= 0 ? 1 : 15) + 0.2 * static_cast<double>(in_x.elements());
+    cost_ = (run_bytes_ >= 0 ? 1 : 15) +
+            0.2 * static_cast<double>((run_bytes_ >= 0 ? run : in_x).elements());
+    element_ = size_of(x.type);
   }
 
   int64_t count() const { return count_; }
+  // Each copies a slab, or the part of one that lies in one line along the axis.
+  int64_t items() const { return lines_.iterations() * count_; }
   double cost() const { return cost_; }
 
-  void check_indices(const RunContext& context) const {
-    for (const int64_t index : std::span(context.input<int64_t>(1), count_)) {
-      ops::resolve_index(index, size_);
-    }
+  // Call it first in each run.
+  void resolve_indices(const RunContext& context) const {
+    const auto* indices = context.input<int64_t>(1);
+    std::transform(indices, indices + count_, offsets_.in(context),
+                   [&](int64_t index) { return ops::resolve_index(index, size_) * x_step_; });
   }
 
   // Calls `visit` with the byte offsets of some slabs: in x, and in the list.
   template <class Visit>
   void for_each(const RunContext& context, Window slabs, const Visit& visit) const {
-    const auto* indices = context.input<int64_t>(1);
-    const std::array fixed = {size_, x_step_, list_step_};
-    for (int64_t i = slabs.begin; i < slabs.end; ++i) {
-      visit((indices[i] + (indices[i] < 0 ? fixed[0] : 0)) * fixed[1], i * fixed[2]);
+    const int64_t* offsets = offsets_.in(context);
+    const int64_t step = list_step_;
+#pragma GCC unroll 4
+    for (int64_t i = slabs.begin; i < slabs.end; ++i) visit(offsets[i], i * step);
+  }
+
+  void copy(const RunContext& context, Window items, const std::byte* from, std::byte* to) const {
+    for (int64_t item = items.begin; item < items.end;) {
+      const Nest::Offsets at = lines_.offsets(item / count_);
+      const Window slabs{item % count_, std::min(count_, item % count_ + items.end - item)};
+      copy_line(context, slabs, from + at[into_x_ ? 0 : 1] * element_,
+                to + at[into_x_ ? 1 : 0] * element_);
+      item += slabs.size();
     }
   }
 
-  void copy(const RunContext& context, Window slabs, const std::byte* from, std::byte* to) const {
-    const auto by = [&, into_x = into_x_](const auto& move) {
-      for_each(context, slabs, [=](int64_t in_x, int64_t in_list) {
-        move(from + (into_x ? in_list : in_x), to + (into_x ? in_x : in_list));
-      });
+ private:
+  void copy_line(const RunContext& context, Window slabs, const std::byte* from,
+                 std::byte* to) const {
+    const auto by = [&](const auto& move) {
+      if (into_x_) {
+        for_each(context, slabs,
+                 [=](int64_t in_x, int64_t in_list) { move(from + in_list, to + in_x); });
+      } else {
+        for_each(context, slabs,
+                 [=](int64_t in_x, int64_t in_list) { move(from + in_x, to + in_list); });
+      }
     };
     const auto runs_of = [&](auto bytes) {
       by([bytes](const std::byte* source, std::byte* target) {
         std::memcpy(target, source, bytes);
       });
     };
-    // Scores, indices and boxes, which are too small for a call.
+    // Elements, pixels and boxes, which are too small for a call.
+    if (run_bytes_ == 1) return runs_of(std::integral_constant<size_t, 1>());
+    if (run_bytes_ == 2) return runs_of(std::integral_constant<size_t, 2>());
+    if (run_bytes_ == 3) return runs_of(std::integral_constant<size_t, 3>());
+    if (run_bytes_ == 6) return runs_of(std::integral_constant<size_t, 6>());
+    if (run_bytes_ == 12) return runs_of(std::integral_constant<size_t, 12>());
     if (run_bytes_ == 4) return runs_of(std::integral_constant<size_t, 4>());
     if (run_bytes_ == 8) return runs_of(std::integral_constant<size_t, 8>());
     if (run_bytes_ == 16) return runs_of(std::integral_constant<size_t, 16>());
@@ -73,10 +104,13 @@ class SlabCopy {
     by([this](const std::byte* source, std::byte* target) { copy_.run(source, target); });
   }
 
- private:
   bool into_x_;
+  // In x, in bytes.
+  Scratch<int64_t> offsets_;
+  Nest lines_;
+  int64_t element_ = 0;
   StridedCopy copy_;
-  // −1 unless a slab is contiguous on both sides.
+  // −1 unless the axes after the indexed one are contiguous.
   int64_t run_bytes_ = -1;
   int64_t count_ = 0;
   int64_t size_ = 0;
@@ -88,13 +122,13 @@ class SlabCopy {
 class GatherKernel final : public Kernel {
  public:
   explicit GatherKernel(Request& request)
-      : slabs_(request, request.options<Gather>().axis, request.inputs[0], false) {
+      : slabs_(*this, request, request.options<Gather>().axis, request.inputs[0], false) {
     want_dense(request.outputs[0]);
   }
 
   void run(const RunContext& context) const override {
-    slabs_.check_indices(context);
-    parallel_for(context.executor, slabs_.count(), slabs_.cost(),
+    slabs_.resolve_indices(context);
+    parallel_for(context.executor, slabs_.items(), slabs_.cost(),
                  [&](Window window, int /*worker*/) {
                    slabs_.copy(context, window, context.input(0), context.output());
                  });
@@ -115,9 +149,7 @@ class ScatterKernel final : public Kernel {
       want_type(request.inputs[2], type);
       want_type(out, type);
       want_dense(out);
-      const BinaryKind kind = ops::combination_of(op.kind);
-      combine_ = type == DataType::f32 ? kernels_for<ElementwiseKernels>(request).binary(kind)
-                                       : plain_binary(kind, type);
+      combine_ = binary_rows(isa_of(request), ops::combination_of(op.kind), type);
       const int axis = resolve_axis(op.axis, out.rank());
       const int64_t inner = out.shape.slice(axis + 1, out.rank()).product();
       slab_ = {out.shape.slice(0, axis).product(),
@@ -129,14 +161,14 @@ class ScatterKernel final : public Kernel {
     }
     want_dense(request.inputs[2]);
     whole_ = StridedCopy(isa_of(request), request.inputs[0], out);
-    slabs_.emplace(request, op.axis, out, true);
+    slabs_.emplace(*this, request, op.axis, out, true);
   }
 
   void run(const RunContext& context) const override {
-    slabs_->check_indices(context);
+    slabs_->resolve_indices(context);
     whole_.run(context.executor, context.input(0), context.output());
     if (combine_ == nullptr) {
-      return slabs_->copy(context, {0, slabs_->count()}, context.input(2), context.output());
+      return slabs_->copy(context, {0, slabs_->items()}, context.input(2), context.output());
     }
     slabs_->for_each(context, {0, slabs_->count()}, [&](int64_t in_x, int64_t in_list) {
       ElementRows rows = slab_;

@@ -18,15 +18,16 @@ class BatchNormKernel final : public Kernel {
         kernel_(kernels_for<ElementwiseKernels>(request).multiply_add),
         channels_(request.inputs[1].shape[0]),
         coefficients_(reserve<float>(2 * channels_)) {
-    for (Argument& input : request.inputs) want_f32(input);
-    for (Argument& statistic : std::span(request.inputs).subspan(1)) want_dense(statistic);
-    want_f32(request.outputs[0]);
+    for (Argument& statistic : std::span(request.inputs).subspan(1)) {
+      want_f32(statistic);
+      want_dense(statistic);
+    }
     Argument& x = request.inputs[0];
     Shape shape = Shape::filled(x.rank(), 1);
     shape[resolve_axis(op_.axis, x.rank())] = channels_;
     std::array<Argument, 3> operands = {x, TensorInfo(DataType::f32, shape),
                                         TensorInfo(DataType::f32, shape)};
-    walk_ = ElementWalk(request.outputs[0], operands);
+    walk_ = ElementWalk(request, request.outputs[0], operands);
     x = operands[0];
   }
 

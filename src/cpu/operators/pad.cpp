@@ -2,6 +2,7 @@
 // A run of rows by a run of columns is a strided rectangle, which the copy engine moves.
 
 #include "foveal/ops/pad.hpp"
+#include <cstring>
 #include "core/elements.hpp"
 #include "cpu/engines/copy.hpp"
 #include "cpu/families.hpp"
@@ -74,16 +75,20 @@ class PadKernel final : public Kernel {
  public:
   explicit PadKernel(Request& request)
       : mode_(request.options<Pad>().mode),
-        value_(encode_real(request.outputs[0], request.options<Pad>().value)),
         copier_(isa_of(request), request.inputs[0], request.outputs[0]),
         outer_(pad_axes(request.options<Pad>(), request.inputs[0], request.outputs[0])),
+        depth_(take_channels(outer_)),
         rows_(outer_.end()[-2]),
         columns_(outer_.back()) {
+    const uint64_t value = encode_real(request.outputs[0], request.options<Pad>().value);
+    for (int64_t i = 0; i < depth_; ++i) {
+      std::memcpy(value_.data() + i * copier_.to_size(), &value, copier_.to_size());
+    }
     outer_.resize(outer_.size() - 2);
     std::erase_if(outer_, [](const PadAxis& axis) { return axis.is_plain() && axis.input == 1; });
     // Without the row kernel, a tile's middle must stay in the first-level cache until its borders
     // are done.
-    const int64_t elements = (plan_row_kernel(request) ? 128 << 10 : 16 << 10) / copier_.to_size();
+    const int64_t elements = (plan_row_kernel(request) ? 128 << 10 : 16 << 10) / pixel_bytes();
     across_ = ceil_div(columns_.output, elements);
     down_ = std::min(rows_.output, ceil_div(rows_.output * columns_.output, elements * across_));
     items_ = across_ * down_;
@@ -104,11 +109,25 @@ class PadKernel final : public Kernel {
   // An output this large will have left the cache before it is read.
   static constexpr int64_t streaming_bytes = 12 << 20;
 
+  int64_t pixel_bytes() const { return depth_ * copier_.to_size(); }
+
+  // A few unpadded channels count as one element of the axis before.
+  int64_t take_channels(std::vector<PadAxis>& axes) const {
+    const PadAxis last = axes.back();
+    const int64_t bytes = last.input * copier_.to_size();
+    if (axes.size() < 3 || !last.is_plain() || last.x_stride != 1 || last.out_stride != 1 ||
+        last.input > 4 || bytes > std::ssize(value_)) {
+      return 1;
+    }
+    axes.pop_back();
+    return last.input;
+  }
+
   // Short borders would be rectangles a few elements wide. One pass along each row is faster.
   bool plan_row_kernel(const Request& request) {
     const int64_t after = columns_.output - columns_.input - columns_.before;
-    const int64_t row_bytes = columns_.input * copier_.to_size();
-    if (columns_.x_stride != 1 || columns_.out_stride != 1 ||
+    const int64_t row_bytes = columns_.input * pixel_bytes();
+    if (columns_.x_stride != depth_ || columns_.out_stride != depth_ ||
         row_bytes < BorderedRows::min_row_bytes || row_bytes > 64 << 10 ||
         std::min(columns_.before, after) < 0 ||
         std::max(columns_.before, after) > BorderedRows::max_border) {
@@ -119,7 +138,8 @@ class PadKernel final : public Kernel {
       border_sources_[i] = columns_.run_at(position, position + 1, mode_).source;
     }
     row_kernel_ = kernels_for<PadKernels>(request).pad_rows;
-    streams_ = rows_.out_stride == columns_.output && request.outputs[0].bytes() >= streaming_bytes;
+    streams_ = rows_.out_stride == columns_.output * depth_ &&
+               request.outputs[0].bytes() >= streaming_bytes;
     return true;
   }
 
@@ -144,15 +164,15 @@ class PadKernel final : public Kernel {
         row_kernel_({.rows = down.length,
                      .width = columns_.input,
                      .x = x + down.source * rows_.x_stride * size,
-                     .x_stride = down.step * rows_.x_stride,
+                     .x_stride = down.step * rows_.x_stride * size,
                      .out = out_row,
-                     .out_stride = rows_.out_stride,
+                     .out_stride = rows_.out_stride * size,
                      .before = columns_.before,
                      .after = columns_.output - columns_.input - columns_.before,
                      .sources = mode_ == PadMode::constant ? nullptr : border_sources_.data(),
-                     .value = value_,
+                     .value = value_.data(),
                      .streams = streams_ && down.length >= 8},
-                    size);
+                    pixel_bytes());
       } else {
         copy_rectangles(down, columns, x, out_row);
       }
@@ -166,16 +186,22 @@ class PadKernel final : public Kernel {
       const Run across = columns_.run_at(column, columns.end, mode_);
       Plane plane{down.length,
                   across.length,
-                  reinterpret_cast<const std::byte*>(&value_),
+                  value_.data(),
                   0,
                   0,
                   out + column * columns_.out_stride * size,
                   rows_.out_stride,
-                  columns_.out_stride};
+                  columns_.out_stride,
+                  depth_};
       if (down.source != filled && across.source != filled) {
         plane.from = x + (down.source * rows_.x_stride + across.source * columns_.x_stride) * size;
         plane.from_row = down.step * rows_.x_stride;
         plane.from_column = across.step * columns_.x_stride;
+      }
+      // The constant is the same in every channel.
+      if (plane.from == value_.data() && columns_.out_stride == depth_) {
+        plane.columns *= std::exchange(plane.depth, 1);
+        plane.to_column = 1;
       }
       copier_(plane);
       column += across.length;
@@ -183,9 +209,11 @@ class PadKernel final : public Kernel {
   }
 
   PadMode mode_;
-  uint64_t value_;
+  // One pixel of the constant.
+  std::array<std::byte, 16> value_{};
   PlaneCopier copier_;
   std::vector<PadAxis> outer_;
+  int64_t depth_;
   PadAxis rows_;
   PadAxis columns_;
   int64_t across_ = 1;

@@ -4,6 +4,7 @@
 
 #include "cpu/engines/convolution_setup.hpp"
 #include "cpu/engines/sliding_rows.hpp"
+#include "cpu/engines/window_folds.hpp"
 #include "cpu/families.hpp"
 #include "cpu/kernels/reduce.hpp"
 
@@ -118,11 +119,13 @@ class SeparablePooling final : public Kernel {
     const ops::MapView x(request.inputs[0], op_.layout);
     batch_ = x.batch;
     channels_ = x.channels;
-    const auto& kernels = kernels_for<ReduceKernels>(request);
-    const ReduceKind kind = op_.kind == PoolingKind::max ? ReduceKind::max : ReduceKind::sum;
-    first_pass_ =
-        kernels.down_columns(op_.kind == PoolingKind::l2 ? ReduceKind::sum_of_squares : kind);
-    second_pass_ = kernels.down_columns(kind);
+    const FoldSetup setup{isa_of(request), workers_of(request),
+                          op_.kind == PoolingKind::max ? FoldKind::max_or_nan : FoldKind::sum,
+                          DataType::f32};
+    first_pass_ = kernels_for<ReduceKernels>(request).down_columns(
+        op_.kind == PoolingKind::l2    ? ReduceKind::sum_of_squares
+        : op_.kind == PoolingKind::max ? ReduceKind::max
+                                       : ReduceKind::sum);
     // Long enough that little of a line is made again for the next.
     block_ =
         std::min(across_.output,
@@ -130,18 +133,30 @@ class SeparablePooling final : public Kernel {
     line_ = reserve<float>(across_.reach(block_) * channels_, workers_of(request));
     results_ = reserve<float>(across_.stride > 1 ? across_.reach(block_) * channels_ : 0,
                               workers_of(request));
+    const int64_t size = across_.reach(block_) * channels_;
+    second_pass_.emplace(*this, setup, across_.window, across_.dilation * channels_, size);
+    // Windows then share all but one of their rows.
+    if (down_.stride == 1 && down_.dilation == 1 && op_.kind != PoolingKind::l2) {
+      sliding_.emplace(*this, setup, down_.window, size, down_.output);
+      neutral_row_.assign(size, neutral());
+    }
   }
 
   void run(const RunContext& context) const override {
     const int64_t blocks = ceil_div(across_.output, block_);
     const double cost = 0.03 * static_cast<double>(across_.reach(block_) * channels_) *
-                        static_cast<double>(down_.window + across_.window);
+                        static_cast<double>(std::min<int64_t>(down_.window + across_.window, 24));
     parallel_for(context.executor, batch_ * down_.output * blocks, cost,
                  [&](Window window, int worker) {
-                   for (int64_t index = window.begin; index < window.end; ++index) {
-                     const int64_t first = index % blocks * block_;
-                     pool(context, index / blocks,
-                          {first, std::min(first + block_, across_.output)}, worker);
+                   for (int64_t index = window.begin; index < window.end;) {
+                     const int64_t strip = index / down_.output;
+                     const int64_t top = index % down_.output;
+                     const Window rows{top, std::min(down_.output, top + window.end - index)};
+                     const int64_t first = strip % blocks * block_;
+                     const Window pixels{first, std::min(first + block_, across_.output)};
+                     for (int64_t y = rows.begin; y < rows.end; ++y, ++index) {
+                       pool(context, strip / blocks * down_.output + y, rows, pixels, worker);
+                     }
                    }
                  });
   }
@@ -150,41 +165,51 @@ class SeparablePooling final : public Kernel {
   // A line stays in the L1 cache.
   static constexpr int64_t line_floats = 4096;
 
+  float neutral() const { return op_.kind == PoolingKind::max ? -HUGE_VALF : 0; }
+
   int64_t counted(const ops::SlidingAxis& axis, int64_t position) const {
     return std::max<int64_t>(
         op_.count_padding ? axis.taps_within_padding(position) : axis.taps_inside(position).size(),
         1);
   }
 
-  // `row` counts through the results of all images.
-  void reduce_down(const float* x, int64_t row, Window pixels, float* line) const {
+  // `row` counts through the results of all images, and `band` through those of its own.
+  void reduce_down(const RunContext& context, int64_t row, Window band, Window pixels,
+                   int worker) const {
+    float* line = line_.in(context, worker);
     const int64_t y = row % down_.output;
     const Window taps = down_.taps_inside(y);
     const int64_t start = across_.start(pixels.begin);
     const int64_t reach = across_.reach(pixels.size());
-    const int64_t begin = taps.size() > 0 ? std::clamp<int64_t>(-start, 0, reach) : reach;
+    const int64_t begin =
+        sliding_ || taps.size() > 0 ? std::clamp<int64_t>(-start, 0, reach) : reach;
     const int64_t end = std::clamp(across_.input - start, begin, reach);
-    const float neutral = op_.kind == PoolingKind::max ? -HUGE_VALF : 0;
-    std::fill(line, line + begin * channels_, neutral);
-    std::fill(line + end * channels_, line + reach * channels_, neutral);
+    std::fill(line, line + begin * channels_, neutral());
+    std::fill(line + end * channels_, line + reach * channels_, neutral());
     if (begin == end) return;
-    const int64_t top =
-        row / down_.output * down_.input + down_.start(y) + taps.begin * down_.dilation;
-    first_pass_({x + (top * across_.input + start + begin) * channels_,
-                 down_.dilation * across_.input * channels_, taps.size(), (end - begin) * channels_,
-                 line + begin * channels_, 1, 1, false});
+    const auto row_at = [&](int64_t i) -> const void* {
+      i += down_.start(0);
+      if (i < 0 || i >= down_.input) return neutral_row_.data();
+      return context.input<float>(0) +
+             ((row / down_.output * down_.input + i) * across_.input + start + begin) * channels_;
+    };
+    float* inside = line + begin * channels_;
+    const int64_t size = (end - begin) * channels_;
+    if (sliding_) return sliding_->apply(context, worker, row_at, y, band, inside, size);
+    first_pass_({row_at(y * down_.stride + taps.begin * down_.dilation),
+                 down_.dilation * across_.input * channels_, taps.size(), size, inside, 1, 1,
+                 false});
   }
 
-  void pool(const RunContext& context, int64_t row, Window pixels, int worker) const {
-    float* line = line_.in(context, worker);
-    reduce_down(context.input<float>(0), row, pixels, line);
+  void pool(const RunContext& context, int64_t row, Window band, Window pixels, int worker) const {
+    reduce_down(context, row, band, pixels, worker);
     float* out = context.output<float>() + (row * across_.output + pixels.begin) * channels_;
     float* all = across_.stride > 1 ? results_.in(context, worker) : out;
     const bool averages = op_.kind == PoolingKind::average;
     const int64_t divisor = averages ? counted(down_, row % down_.output) * across_.window : 1;
-    second_pass_({line, across_.dilation * channels_, across_.window,
-                  ((pixels.size() - 1) * across_.stride + 1) * channels_, all, 1,
-                  1 / static_cast<float>(divisor), false});
+    second_pass_->apply(context, worker, line_.in(context, worker), all,
+                        ((pixels.size() - 1) * across_.stride + 1) * channels_,
+                        1 / static_cast<float>(divisor));
     for (int64_t channel = 0; channel < channels_ && across_.stride > 1; ++channel) {
       for (int64_t i = 0; i < pixels.size(); ++i) {
         out[i * channels_ + channel] = all[i * across_.stride * channels_ + channel];
@@ -220,7 +245,9 @@ class SeparablePooling final : public Kernel {
   // Of a row of the result, in pixels.
   int64_t block_ = 0;
   ReduceKernel first_pass_ = nullptr;
-  ReduceKernel second_pass_ = nullptr;
+  std::optional<FoldDown> sliding_;
+  std::vector<float> neutral_row_;
+  std::optional<FoldAcross> second_pass_;
   Scratch<float> line_;
   Scratch<float> results_;
 };

@@ -44,33 +44,77 @@ class TopKKernel final : public Kernel {
   }
 
  private:
+  // Up to so many are kept in order as they come, if few of the others will displace one.
+  static constexpr int64_t max_inserted = 16;
+
+  // It rises with the value, as rank_of does.
+  template <class T>
+  static auto order_of(T value) {
+    if constexpr (std::is_same_v<T, float>) {
+      return rank_of(value);
+    } else if constexpr (std::is_same_v<T, double>) {
+      constexpr uint64_t middle = uint64_t{1} << 63;
+      const auto size = std::bit_cast<uint64_t>(std::abs(value));
+      return std::isnan(value) ? UINT64_MAX : value < 0 ? middle - size : middle + size;
+    } else {
+      using Order = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
+      return static_cast<Order>(value) - static_cast<Order>(std::numeric_limits<T>::min());
+    }
+  }
+
+  // Each of these leaves the best indices in the first keys.
+  template <class T, class Rank>
+  void insert_best(const T* x, const Rank& rank, uint64_t* keys) const {
+    const int64_t step = steps_[0];
+    const int64_t k = op_.k;
+    std::array<decltype(rank(0)), max_inserted> ranks;
+    const auto insert = [&](int64_t i, int64_t place) {
+      const auto own = rank(i);
+      for (; place > 0 && own < ranks[place - 1]; --place) {
+        ranks[place] = ranks[place - 1];
+        keys[place] = keys[place - 1];
+      }
+      ranks[place] = own;
+      keys[place] = i;
+    };
+    for (int64_t i = 0; i < k; ++i) insert(i, i);
+    // Values are compared faster than ranks, and one that is not surely worse gets a second look.
+    const auto scan = [&](const auto& is_no_better) {
+      T worst = x[keys[k - 1] * step];
+      for (int64_t i = k, length = length_; i < length; ++i) {
+        if (is_no_better(x[i * step], worst) || rank(i) >= ranks[k - 1]) continue;
+        insert(i, k - 1);
+        worst = x[keys[k - 1] * step];
+      }
+    };
+    op_.largest ? scan(std::less_equal<T>()) : scan(std::greater_equal<T>());
+  }
+
+  template <class Rank>
+  void sort_best(const Rank& rank, uint64_t* keys) const {
+    uint64_t* spare = keys + length_;
+    if constexpr (sizeof(rank(0)) == 4) {
+      for (int64_t i = 0, length = length_; i < length; ++i) keys[i] = ranked(rank(i), i);
+      sort_keys({keys, spare}, op_.k, spare);
+    } else {
+      for (int64_t i = 0, length = length_; i < length; ++i) spare[keys[i] = i] = rank(i);
+      const auto is_before = [&](uint64_t a, uint64_t b) {
+        return (__uint128_t{spare[a]} << 64 | a) < (__uint128_t{spare[b]} << 64 | b);
+      };
+      std::nth_element(keys, keys + op_.k - 1, spare, is_before);
+      std::sort(keys, keys + op_.k, is_before);
+    }
+  }
+
   template <class T>
   void select(const RunContext& context, const Nest::Offsets& at, uint64_t* keys) const {
     const T* x = context.input<T>(0) + at[0];
     const int64_t step = steps_[0];
-    const uint32_t flip = op_.largest ? UINT32_MAX : 0;
-    for (int64_t i = 0, length = length_; i < length; ++i) {
-      if constexpr (std::is_same_v<T, float>) {
-        keys[i] = ranked(rank_of(x[i * step]) ^ flip, i);
-      } else {
-        keys[i] = ranked(sizeof(T) == 8 ? 0
-                                        : (static_cast<uint32_t>(x[i * step]) +
-                                           (std::is_signed_v<T> ? 0x80000000 : 0)) ^
-                                              flip,
-                         i);
-      }
-    }
-    if constexpr (sizeof(T) == 8) {
-      std::partial_sort(keys, keys + op_.k, keys + length_, [&](uint64_t a, uint64_t b) {
-        const auto value = [&](uint64_t key) { return x[index_in(key) * step]; };
-        const auto order = [&](uint64_t key) {
-          return std::pair(std::isnan(value(key)), std::isnan(value(key)) ? 0 : value(key));
-        };
-        return order(a) == order(b) ? a < b : (order(a) > order(b)) == op_.largest;
-      });
-    } else {
-      sort_keys({keys, keys + length_}, op_.k, keys + length_);
-    }
+    using Order = decltype(order_of(T{}));
+    const auto rank = [x, step, flip = op_.largest ? ~Order{0} : 0](int64_t i) -> Order {
+      return order_of(x[i * step]) ^ flip;
+    };
+    op_.k <= max_inserted ? insert_best(x, rank, keys) : sort_best(rank, keys);
     for (int64_t i = 0; i < op_.k; ++i) {
       context.output<T>(0)[at[1] + i * steps_[1]] = x[index_in(keys[i]) * step];
       context.output<int64_t>(1)[at[2] + i * steps_[2]] = index_in(keys[i]);

@@ -1,10 +1,27 @@
 #include <cstring>
 
+#include "core/elements.hpp"
 #include "cpu/vision/yuv.hpp"
 
 namespace foveal::cpu {
 
 namespace {
+
+// From grey, RGB or RGBA to 3 or 4 channels, with red and blue swapped or not.
+Recoloring recoloring(DataType type, int64_t from, int64_t to, bool swaps) {
+  const int64_t element = size_of(type);
+  const uint64_t opaque = encode_real({type, {}}, ops::opaque_of(type));
+  Recoloring how{from, to};
+  for (int64_t i = 0; i < 4 * to; ++i) {
+    const int64_t byte = i % element;
+    const int64_t channel = i / element % to;
+    const int64_t source = from == 1 ? 0 : swaps && channel % 2 == 0 ? 2 - channel : channel;
+    const bool is_new = channel == 3 && from < 4;
+    how.order[i] = is_new ? 0x80 : (i / element / to * from + source) * element + byte;
+    how.constants[i] = is_new ? opaque >> 8 * byte : 0;
+  }
+  return how;
+}
 
 // What the kernels of ConvertColor share.
 class ColorKernel : public RowKernel {
@@ -22,13 +39,21 @@ class ColorKernel : public RowKernel {
         from(ops::traits_of(op.from)),
         to(ops::traits_of(op.to)),
         type(request.inputs[0].type),
-        size(ops::expect_picture(op.from, request.inputs, ops::u8_or_f32)),
+        size(ops::expect_picture(op.from, request.inputs, ops::color_types)),
         kernels(kernels_for<ColorKernels>(request)),
-        weights(op.standard, op.range, from.blue_first) {
+        weights(op.standard, op.range, from.blue_first),
+        recoloring_(recoloring(type, from.channels,
+                               std::max<int64_t>(to.is_yuv() ? 0 : to.channels, 3),
+                               from.blue_first != to.blue_first)) {
     if (from.is_yuv()) {
       source.emplace(*this, op.from, size, ops::is_stacked(op.from, request.inputs));
     }
     set_work(size.height, 0.1 * static_cast<double>(size.width));
+  }
+
+  // To the target's channels, or on the way to YUV to three.
+  void recolor(const void* pixels, void* out, int64_t count) const {
+    kernels_for<ChannelKernels>(isa()).recolor(recoloring_, pixels, out, count * size_of(type));
   }
 
   vision::ConvertColor op;
@@ -39,6 +64,9 @@ class ColorKernel : public RowKernel {
   const ColorKernels& kernels;
   RgbWeights weights;
   std::optional<YuvPicture> source;
+
+ private:
+  Recoloring recoloring_;
 };
 
 // Among RGB formats and grey.
@@ -54,15 +82,13 @@ class RgbColorKernel final : public ColorKernel {
       if (op.from == op.to) {
         std::memcpy(out, pixels, count * from.channels * size_of(type));
       } else if (to.channels > 1) {
-        channel_moves(isa(), type, from.channels)
-            .to_color(pixels, out, to.channels, from.blue_first != to.blue_first, count);
+        recolor(pixels, out, count);
       } else if (type == DataType::u8) {
         kernels.weigh(weights.gray, static_cast<const uint8_t*>(pixels), from.channels,
                       static_cast<uint8_t*>(out), count);
       } else {
-        kernels.weigh_floats({weights.luma[0], weights.luma[1], weights.luma[2]},
-                             static_cast<const float*>(pixels), from.channels,
-                             static_cast<float*>(out), count);
+        kernels.weigh_floats({weights.luma[0], weights.luma[1], weights.luma[2]}, type, pixels,
+                             from.channels, out, count);
       }
     });
   }
@@ -128,7 +154,7 @@ class ToYuvKernel final : public ColorKernel {
 
   const uint8_t* rgb_row(const Band& band, int64_t y) const {
     if (from.channels > 1) return band.inputs[0].at<const uint8_t>(y);
-    single().to_color(band.inputs[0](y), line(band, 5), 3, false, size.width);
+    recolor(band.inputs[0](y), line(band, 5), size.width);
     return line(band, 5);
   }
 

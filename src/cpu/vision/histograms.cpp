@@ -4,6 +4,7 @@
 #include "cpu/kernels/vision/pixels.hpp"
 #include "cpu/kernels/vision/statistics.hpp"
 #include "cpu/vision/lines.hpp"
+#include "ops/vision/statistics.hpp"
 #include "tables/clahe.hpp"
 
 namespace foveal::cpu {
@@ -57,15 +58,10 @@ class HistogramKernel : public RowKernel {
       : RowKernel(request, 0),
         op(request.options<vision::Histogram>()),
         image(request.inputs[0]),
-        per_unit_(static_cast<double>(op.bins) / (op.high - op.low)) {
+        range(ops::histogram_range(op, request.inputs[0].type)) {
     work_by_input_rows(request, 0.3);
   }
 
-  void add(int64_t* bins, double value, int64_t count) const {
-    if (value >= op.low && value < op.high) {
-      bins[std::min(static_cast<int64_t>((value - op.low) * per_unit_), op.bins - 1)] += count;
-    }
-  }
   int64_t* cleared_output(const RunContext& context, int64_t channel) const {
     auto* bins = band_of(context, {}, 0).outputs[0].at<int64_t>(channel);
     std::fill_n(bins, op.bins, 0);
@@ -74,9 +70,7 @@ class HistogramKernel : public RowKernel {
 
   vision::Histogram op;
   ImageShape image;
-
- private:
-  double per_unit_;
+  ops::HistogramRange range;
 };
 
 class ByteHistogramKernel final : public HistogramKernel {
@@ -96,7 +90,12 @@ class ByteHistogramKernel final : public HistogramKernel {
     for (int64_t c = 0; c < image.channels; ++c) {
       int64_t* bins = cleared_output(context, c);
       const ValueCounts totals = counter_.totals(context, {0, workers()}, c);
-      for (int value = 0; value < 256; ++value) add(bins, value, totals[value]);
+      const double per_unit = static_cast<double>(op.bins) / (range.high - range.low);
+      for (int value = 0; value < 256; ++value) {
+        if (value < range.low || value >= range.high) continue;
+        bins[std::min(static_cast<int64_t>((value - range.low) * per_unit), op.bins - 1)] +=
+            totals[value];
+      }
     }
   }
 
@@ -104,38 +103,61 @@ class ByteHistogramKernel final : public HistogramKernel {
   ByteCounter counter_;
 };
 
-class FloatHistogramKernel final : public HistogramKernel {
+// Neighbouring pixels count into different tables, so that equal ones do not wait for each other.
+class WideHistogramKernel final : public HistogramKernel {
  public:
-  explicit FloatHistogramKernel(Request& request)
-      : HistogramKernel(request), bins_(reserve<int64_t>(image.channels * op.bins, workers())) {}
+  explicit WideHistogramKernel(Request& request)
+      : HistogramKernel(request),
+        type_(request.inputs[0].type),
+        tables_(op.bins > max_repeated_bins ? image.channels
+                : image.channels == 3       ? 6
+                                            : 4),
+        counts_(reserve<int64_t>(tables_ * (op.bins + 1), workers())),
+        places_(reserve_line<int32_t>(image.row_size())) {
+    for (int64_t i = 0; i < std::ssize(offsets_); ++i) {
+      offsets_[i] = static_cast<int32_t>(i % tables_ * (op.bins + 1));
+    }
+  }
 
   void begin(const RunContext& context) const override {
     for (int worker = 0; worker < workers(); ++worker) {
-      std::fill_n(bins_.in(context, worker), image.channels * op.bins, 0);
+      std::fill_n(counts_.in(context, worker), tables_ * (op.bins + 1), 0);
     }
   }
+
   void compute(const Band& band) const override {
+    const auto find_bins = kernels_for<StatisticsKernels>(isa()).find_bins;
+    const int64_t size = image.row_size();
+    int64_t* counts = band.own(counts_);
+    int32_t* places = band.own(places_);
     for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
-      const auto* row = band.inputs[0].at<const float>(y);
-      for (int64_t c = 0; c < image.channels; ++c) {
-        for (int64_t i = c; i < image.row_size(); i += image.channels) {
-          add(band.own(bins_) + c * op.bins, row[i], 1);
-        }
-      }
+      find_bins(type_, band.inputs[0](y), {range.low, range.high, static_cast<int32_t>(op.bins)},
+                offsets_.data(), places, size);
+#pragma GCC unroll 4
+      for (int64_t i = 0; i < size; ++i) ++counts[places[i]];
     }
   }
+
   void finish(const RunContext& context) const override {
     for (int64_t c = 0; c < image.channels; ++c) {
       int64_t* bins = cleared_output(context, c);
       for (int worker = 0; worker < workers(); ++worker) {
-        std::transform(bins, bins + op.bins, bins_.in(context, worker) + c * op.bins, bins,
-                       std::plus());
+        for (int64_t table = c; table < tables_; table += image.channels) {
+          std::transform(bins, bins + op.bins, counts_.in(context, worker) + table * (op.bins + 1),
+                         bins, std::plus());
+        }
       }
     }
   }
 
  private:
-  Scratch<int64_t> bins_;
+  static constexpr int64_t max_repeated_bins = 1024;
+
+  DataType type_;
+  int64_t tables_;
+  Scratch<int64_t> counts_;
+  Scratch<int32_t> places_;
+  std::array<int32_t, 48> offsets_{};
 };
 
 // In f32, which gives OpenCV's very bytes.
@@ -311,7 +333,7 @@ class ClaheKernel final : public ToneKernel {
 
 Implementations histogram_implementations() {
   return {implement<vision::Histogram, ByteHistogramKernel>("bytes", ByteHistogramKernel::accepts),
-          implement<vision::Histogram, FloatHistogramKernel>("floats"),
+          implement<vision::Histogram, WideHistogramKernel>("doubles"),
           implement<vision::EqualizeHistogram, EqualizeKernel>("table"),
           implement<vision::Clahe, ClaheKernel>("tables")};
 }

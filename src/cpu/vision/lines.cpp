@@ -10,15 +10,11 @@ namespace foveal::cpu {
 
 namespace {
 
-// In the low bytes.
-template <class T>
-void fill_border(const std::vector<std::pair<int64_t, int64_t>>& border, uint64_t constant,
-                 void* line) {
-  auto* elements = static_cast<std::byte*>(line);
-  for (const auto& [to, from] : border) {
-    const void* source =
-        from == Edges::outside ? static_cast<const void*>(&constant) : elements + from * sizeof(T);
-    std::memcpy(elements + to * int64_t{sizeof(T)}, source, sizeof(T));
+template <int64_t Size>
+void fill_border(const std::vector<Lines::BorderPixel>& border, const std::byte* constant,
+                 std::byte* line) {
+  for (const auto [to, from] : border) {
+    std::memcpy(line + to * Size, from == Edges::outside ? constant : line + from * Size, Size);
   }
 }
 
@@ -35,29 +31,32 @@ int64_t Edges::beyond(int64_t i, int64_t size) const {
 
 double Edges::value_as(DataType type) const { return nearest_stored(type, value); }
 
+Edges Edges::summed(DataType type, double weight) const {
+  Edges sums = *this;
+  sums.value = value_as(type) * weight;
+  return sums;
+}
+
 Lines::Lines(RowKernel& owner, int64_t count, int64_t width, int64_t channels, DataType type,
              int64_t span, Edges edges)
-    : element_bytes_(size_of(type)),
-      pixel_bytes_(channels * element_bytes_),
+    : pixel_bytes_(channels * size_of(type)),
       before_(span / 2),
       margin_(round_up(before_ * pixel_bytes_, cache_line)),
       pitch_(margin_ + round_up((width + span) * pixel_bytes_, cache_line) + line_slack),
-      memory_(owner.reserve_line<std::byte>(checked_multiply(count, pitch_))),
-      constant_(encode_real({type, {}}, edges.value)) {
+      memory_(owner.reserve_line<std::byte>(checked_multiply(count, pitch_))) {
+  const uint64_t bits = encode_real({type, {}}, edges.value);
+  for (int64_t c = 0; c < channels; ++c) {
+    std::memcpy(constant_.data() + c * size_of(type), &bits, size_of(type));
+  }
   for (int64_t i = -before_; i < span - 1 - before_; ++i) {
     const int64_t x = i < 0 ? i : width + i;
-    const int64_t from = edges.source(x, width);
-    for (int64_t c = 0; c < channels; ++c) {
-      border_.emplace_back(x * channels + c, from == Edges::outside ? from : from * channels + c);
-    }
+    border_.push_back({x, edges.source(x, width)});
   }
-}
-
-std::byte* Lines::pad(void* line) const {
-  (element_bytes_ == 1   ? fill_border<uint8_t>
-   : element_bytes_ == 2 ? fill_border<uint16_t>
-                         : fill_border<uint32_t>)(border_, constant_, line);
-  return start_of(line);
+  static constexpr std::array<decltype(fill_), 16> fills = {
+      fill_border<1>, fill_border<2>, fill_border<3>, fill_border<4>, nullptr, fill_border<6>,
+      nullptr,        fill_border<8>, nullptr,        nullptr,        nullptr, fill_border<12>,
+      nullptr,        nullptr,        nullptr,        fill_border<16>};
+  fill_ = fills.at(pixel_bytes_ - 1);
 }
 
 RowWindow::RowWindow(RowKernel& owner, const ImageShape& image, DataType type,
@@ -93,8 +92,8 @@ const void* const* RowWindow::around(const Band& band, RowSource source, int64_t
 }
 
 LineWindow::LineWindow(RowKernel& owner, const ImageShape& image, DataType type, Size2D window,
-                       Edges edges)
-    : count_(std::min(window.height, image.height)),
+                       Edges edges, int64_t more_lines)
+    : count_(std::min(window.height + more_lines, image.height)),
       row_bytes_(image.row_size() * size_of(type)),
       lines_(owner, count_, image.width, image.channels, type, window.width, edges),
       rows_(owner, image, type, RowWindow::offsets_of(window.height), edges, window.width / 2),
@@ -124,8 +123,7 @@ const void* const* LineWindow::around_copies(const Band& band, int64_t y, RowSou
 }
 
 const ChannelMoves& channel_moves(Isa isa, DataType type, int64_t channels) {
-  const auto& kernels = kernels_for<ChannelKernels>(isa);
-  return (type == DataType::u8 ? kernels.of_bytes : kernels.of_floats)[channels - 1];
+  return kernels_for<ChannelKernels>(isa).moves_of(size_of(type), channels);
 }
 
 Planes::Planes(RowKernel& owner, int64_t width, int64_t channels, DataType type)

@@ -23,6 +23,8 @@ struct Edges {
   bool is_constant() const { return before == vision::Border::constant; }
   // The constant, as the nearest pixel of that type.
   double value_as(DataType type) const;
+  // Those of weighted sums down the columns of such pixels.
+  Edges summed(DataType type, double weight) const;
 
  private:
   int64_t beyond(int64_t i, int64_t size) const;
@@ -31,6 +33,12 @@ struct Edges {
 // `count` lines for each worker, for a window of `span` pixels.
 class Lines {
  public:
+  // A pixel of the border, and the one that it repeats, or Edges::outside.
+  struct BorderPixel {
+    int64_t to;
+    int64_t from;
+  };
+
   Lines(RowKernel& owner, int64_t count, int64_t width, int64_t channels, DataType type,
         int64_t span = 1, Edges edges = {});
 
@@ -40,22 +48,24 @@ class Lines {
     return reinterpret_cast<T*>(band.own(memory_) + index * pitch_ + margin_);
   }
   // Fills in a line's border, and returns where that starts.
-  std::byte* pad(void* line) const;
+  std::byte* pad(void* line) const {
+    fill_(border_, constant_.data(), static_cast<std::byte*>(line));
+    return start_of(line);
+  }
   std::byte* start_of(void* line) const {
     return static_cast<std::byte*>(line) - before_ * pixel_bytes_;
   }
   int64_t pixel_bytes() const { return pixel_bytes_; }
 
  private:
-  int64_t element_bytes_;
   int64_t pixel_bytes_;
   int64_t before_;
   int64_t margin_;
   int64_t pitch_;
   Scratch<std::byte> memory_;
-  // Each of the border's elements, with the one that it repeats, or Edges::outside.
-  std::vector<std::pair<int64_t, int64_t>> border_;
-  uint64_t constant_;
+  std::vector<BorderPixel> border_;
+  std::array<std::byte, 16> constant_{};
+  void (*fill_)(const std::vector<BorderPixel>&, const std::byte*, std::byte*) = nullptr;
 };
 
 // The rows under a window as it moves down, straight from their source.
@@ -86,11 +96,12 @@ class LineWindow {
   using Maker = FunctionRef<void(int64_t y, void* line)>;
 
   LineWindow(RowKernel& owner, const ImageShape& image, DataType type, Size2D window,
-             Edges edges = {});
+             Edges edges = {}, int64_t more_lines = 0);
 
   // Call it at the start of each band.
   void forget(const Band& band) const;
-  // From the start of its border. As many neighbouring rows as the window has stay valid together.
+  // From the start of its border. As many neighbouring rows as the window has, and `more_lines`,
+  // stay valid together.
   const void* line(const Band& band, int64_t y, Maker make) const;
   const void* const* around(const Band& band, int64_t y, Maker make) const;
   // The same, with copies of the rows.
@@ -106,7 +117,7 @@ class LineWindow {
 
 const ChannelMoves& channel_moves(Isa isa, DataType type, int64_t channels);
 
-// A line for each channel of an image of u8 or f32.
+// A line for each channel of an image.
 class Planes {
  public:
   using Pointers = std::array<void*, 4>;

@@ -22,10 +22,17 @@ class PixelKernel : public RowKernel {
   }
 
   void compute(const Band& band) const override {
-    for_each_run(band, band.rows.size(), [&](int64_t y, int64_t count) {
-      kernels_.map(map_, band.inputs[0](y), band.inputs[second_](y), band.outputs[0].at(y),
-                   count * size_);
-    });
+    const Rows& a = band.inputs[0];
+    const Rows& b = band.inputs[second_];
+    const Rows& out = band.outputs[0];
+    const int64_t y = band.rows.begin;
+    const int64_t joined = has_no_gaps(band) ? band.rows.size() : 1;
+    kernels_.map(map_, {a(y),
+                        b(y),
+                        out.at(y),
+                        {a.stride, b.stride, out.stride},
+                        band.rows.size() / joined,
+                        joined * size_});
   }
 
  private:
@@ -64,11 +71,21 @@ class LookupKernel final : public RowKernel {
     const auto* first = static_cast<const Pixel*>(pixels);
     if constexpr (sizeof(Pixel) == 1 && sizeof(Entry) == 1) {
       self.kernels_.look_up(entries, {first, 0, static_cast<Entry*>(out), 0, 1, size});
-    } else {
-      std::transform(first, first + size, static_cast<Entry*>(out), [&](Pixel pixel) {
-        return entries[std::clamp<int64_t>(pixel + self.offset_, 0, self.last_)];
-      });
+      return;
     }
+    const int64_t offset = self.offset_;
+    const int64_t last = self.last_;
+    auto* results = static_cast<Entry*>(out);
+    if (std::numeric_limits<Pixel>::min() + offset < 0 ||
+        std::numeric_limits<Pixel>::max() + offset > last) {
+      std::transform(first, first + size, results, [&](Pixel pixel) {
+        return entries[std::clamp<int64_t>(pixel + offset, 0, last)];
+      });
+      return;
+    }
+    entries += offset;
+#pragma GCC unroll 8
+    for (int64_t i = 0; i < size; ++i) results[i] = entries[first[i]];
   }
 
   template <class Pixel>

@@ -7,22 +7,25 @@ namespace foveal::cpu {
 
 namespace {
 
-// Only the rows that the resize reads are converted, into planes of R, G and B. Each plane is then
-// resampled straight into its place, normalised on the way.
+// Each row is resampled with all its channels, and then split into planes and normalised. Of YUV,
+// only the rows that the resize reads are converted.
 class PrepareImageKernel final : public RowKernel {
  public:
   explicit PrepareImageKernel(Request& request)
       : RowKernel(request, 0),
         op_(request.options<PrepareImage>()),
         format_(ops::traits_of(op_.format)),
-        picture_(ops::expect_picture(op_.format, request.inputs)),
+        type_(request.inputs[0].type),
+        picture_(ops::expect_picture(op_.format, request.inputs, ops::color_types)),
         place_(place_image(op_, picture_)),
+        depth_(format_.is_yuv() ? 3 : format_.channels),
         channels_(op_.channels == ChannelOrder::gray ? 1 : 3),
-        plane_bytes_(round_up(picture_.width, cache_line)),
-        resampler_(*this, {place_.source.size.height, place_.source.size.width, 1}, DataType::u8,
+        resampler_(*this, {place_.source.size.height, place_.source.size.width, depth_}, type_,
                    {place_.target.size}, op_.antialias),
-        rgb_(*this, {picture_.height, 3 * plane_bytes_, 1}, DataType::u8,
+        rgb_(*this, {picture_.height, format_.is_yuv() ? picture_.width : 0, 3}, DataType::u8,
              {resampler_.taps_down(), 1}, vision::Border::replicate),
+        resampled_(*this, 1, op_.size.width, depth_, DataType::f32),
+        planes_(*this, op_.size.width, depth_, DataType::f32),
         lines_(*this, op_.size.width, 3, DataType::f32) {
     if (format_.is_yuv()) {
       yuv_.emplace(*this, op_.format, picture_, ops::is_stacked(op_.format, request.inputs));
@@ -31,10 +34,12 @@ class PrepareImageKernel final : public RowKernel {
     for (int64_t c = 0; c < channels_; ++c) {
       bars_.insert(bars_.end(), op_.size.width, (op_.bar_value - op_.mean[c]) / op_.deviation[c]);
     }
-    set_work(op_.size.height, 4 * resampler_.row_cost());
+    set_work(op_.size.height, 1.5 * resampler_.row_cost());
   }
 
-  static bool accepts(const Request& request) { return request.inputs[0].type == DataType::u8; }
+  static bool accepts(const Request& request) {
+    return ops::color_types.has(request.inputs[0].type) && !request.inputs[0].is_quantized();
+  }
 
   Window needs(size_t input, Window rows) const override {
     const auto in_target = [&](int64_t y) {
@@ -50,8 +55,11 @@ class PrepareImageKernel final : public RowKernel {
     const bool interleaved = op_.layout == Layout::nhwc && channels_ > 1;
     auto* out = band.context.output<float>();
     for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      const int64_t row = y - place_.target.top;
+      const Planes::Pointers planes =
+          row >= 0 && row < place_.target.size.height ? resample(band, row) : Planes::Pointers{};
       for (int64_t c = 0; c < channels_; ++c) {
-        make_row(band, y, c,
+        make_row(planes, c,
                  interleaved ? static_cast<float*>(lines_.lines(band)[c])
                              : out + (c * op_.size.height + y) * op_.size.width);
       }
@@ -62,55 +70,56 @@ class PrepareImageKernel final : public RowKernel {
   }
 
  private:
-  void convert(const Band& band, int64_t y, uint8_t* line) const {
-    std::array<uint8_t*, 3> planes = {line, line + plane_bytes_, line + 2 * plane_bytes_};
-    if (yuv_) return yuv_->to_rgb(band, y, weights_, planes.data(), 1);
-    if (format_.blue_first) std::swap(planes[0], planes[2]);
-    const Planes::Pointers targets = {planes[0], planes[1], planes[2]};
-    channel_moves(isa(), DataType::u8, format_.channels)
-        .split(band.inputs[0](y), targets.data(), picture_.width);
-  }
-
-  void resample(const Band& band, int64_t y, int64_t plane, const FloatFinish& finish,
-                void* out) const {
-    const auto make = [&](int64_t row, void* line) {
-      convert(band, row, static_cast<uint8_t*>(line));
+  // As lines of R, G and B.
+  Planes::Pointers resample(const Band& band, int64_t y) const {
+    const auto convert = [&](int64_t row, void* line) {
+      auto* pixels = static_cast<uint8_t*>(line);
+      yuv_->to_rgb(band, row, weights_, &pixels, 3);
     };
-    const int64_t offset =
-        (op_.format == vision::ColorFormat::gray ? 0 : plane * plane_bytes_) + place_.source.left;
     const auto source = [&](int64_t row) -> const void* {
-      return static_cast<const uint8_t*>(rgb_.line(band, place_.source.top + row, make)) + offset;
+      row += place_.source.top;
+      const void* pixels = yuv_ ? rgb_.line(band, row, convert) : band.inputs[0](row);
+      return static_cast<const std::byte*>(pixels) + place_.source.left * depth_ * size_of(type_);
     };
-    resampler_.apply(band, source, y, finish, out);
+    // In the units of bytes.
+    const float unit = type_ == DataType::u16 ? float{UINT8_MAX} / UINT16_MAX : 1;
+    resampler_.apply(band, source, y, {.factor = unit}, resampled_.at(band));
+    Planes::Pointers planes = planes_.split(band, resampled_.at(band), place_.target.size.width);
+    if (depth_ == 1) planes.fill(planes[0]);
+    if (format_.blue_first) std::swap(planes[0], planes[2]);
+    return planes;
   }
 
-  void make_row(const Band& band, int64_t y, int64_t channel, float* out) const {
+  // Without planes, all of it is a bar.
+  void make_row(const Planes::Pointers& planes, int64_t channel, float* out) const {
     const FloatFinish normalize{.factor = 1 / op_.deviation[channel],
                                 .offset = -op_.mean[channel] / op_.deviation[channel]};
     const float* bar = bars_.data() + channel * op_.size.width;
     const auto [top, left, size] = place_.target;
-    if (y < top || y >= top + size.height) return void(std::copy_n(bar, op_.size.width, out));
+    if (planes[0] == nullptr) return void(std::copy_n(bar, op_.size.width, out));
     std::copy_n(bar, left, out);
     std::copy_n(bar, op_.size.width - left - size.width, out + left + size.width);
-    if (channels_ == 3) {
-      return resample(band, y - top, op_.channels == ChannelOrder::bgr ? 2 - channel : channel,
-                      normalize, out + left);
-    }
-    constexpr std::array luma = {0.299f, 0.587f, 0.114f};
-    const Planes::Pointers planes = lines_.lines(band);
-    for (int64_t plane = 0; plane < 3; ++plane) resample(band, y - top, plane, {}, planes[plane]);
-    kernels_for<LinearKernels>(isa()).sum_floats({planes.data(), luma.data(), 3}, DataType::f32,
-                                                 normalize, out + left, size.width);
+    static constexpr std::array luma = {0.299f, 0.587f, 0.114f};
+    static constexpr float one = 1;
+    const int64_t plane = op_.channels == ChannelOrder::bgr ? 2 - channel : channel;
+    kernels_for<LinearKernels>(isa()).sum_floats(
+        channels_ == 3 ? WeightedRows<float>{&planes[plane], &one, 1}
+                       : WeightedRows<float>{planes.data(), luma.data(), 3},
+        DataType::f32, normalize, out + left, size.width);
   }
 
   PrepareImage op_;
   const ops::FormatTraits& format_;
+  DataType type_;
   Size2D picture_;
   ImagePlacement place_;
+  // The channels that are resampled, and those of the result.
+  int64_t depth_;
   int64_t channels_;
-  int64_t plane_bytes_;
   Resampler resampler_;
   LineWindow rgb_;
+  Lines resampled_;
+  Planes planes_;
   Planes lines_;
   // A row for each channel.
   std::vector<float> bars_;

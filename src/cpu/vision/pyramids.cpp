@@ -63,8 +63,9 @@ class PyramidUpKernel final : public RowKernel {
   void compute(const Band& band) const override {
     const int64_t pixel = lines_.pixel_bytes();
     for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      const std::byte* sums = filters_[y % 2 * 2].sum_down(band, band.inputs[0], y / 2);
       for (const int odd : {0, 1}) {
-        filters_[y % 2 * 2 + odd].apply(band, band.inputs[0], y / 2, lines_.at(band, odd));
+        filters_[y % 2 * 2 + odd].sum_across(band, sums, lines_.at(band, odd));
       }
       std::byte* out = band.outputs[0].at(y);
       moves_.zip(lines_.at(band, 0), lines_.at(band, 1), out, width_ / 2);

@@ -2,8 +2,7 @@
 #include <cstring>
 
 #include "cpu/kernels/vision/rank.hpp"
-#include "cpu/vision/lines.hpp"
-#include "ops/vision/taps.hpp"
+#include "cpu/vision/rank_setup.hpp"
 
 namespace foveal::cpu {
 
@@ -12,31 +11,8 @@ namespace {
 using vision::RankKind;
 
 const RankFunctions& rank_functions(const Request& request) {
-  const auto& kernels = kernels_for<RankKernels>(request);
-  return request.inputs[0].type == DataType::u8 ? kernels.of_bytes : kernels.of_floats;
+  return kernels_for<RankKernels>(request).of(request.inputs[0].type);
 }
-
-// What the rank filters start from.
-struct RankSetup {
-  RankKind kind;
-  ImageShape image;
-  DataType type;
-  vision::Grid mask;
-  Edges edges;
-
-  explicit RankSetup(const Request& request)
-      : kind(request.options<vision::RankFilter>().kind),
-        image(request.inputs[0]),
-        type(request.inputs[0].type),
-        mask(ops::mask_of(request.options<vision::RankFilter>())),
-        edges(kind == RankKind::median ? vision::Border::replicate : vision::Border::constant,
-              kind == RankKind::minimum ? HUGE_VAL : -HUGE_VAL) {
-    const auto& op = request.options<vision::RankFilter>();
-    if (op.border) edges = {*op.border, op.border_value};
-  }
-
-  bool is_box() const { return std::count(mask.values.begin(), mask.values.end(), 0) == 0; }
-};
 
 class RankKernel : public RowKernel, protected RankSetup {
  protected:
@@ -45,52 +21,7 @@ class RankKernel : public RowKernel, protected RankSetup {
         RankSetup(setup),
         functions(rank_functions(request)) {}
 
-  auto reduction() const {
-    return kind == RankKind::median    ? functions.median
-           : kind == RankKind::minimum ? functions.minimum
-                                       : functions.maximum;
-  }
-
   const RankFunctions& functions;
-};
-
-// Down, and then across. A wide window first doubles the run that each element stands for.
-class BoxExtremeKernel final : public RankKernel {
- public:
-  explicit BoxExtremeKernel(Request& request)
-      : RankKernel(request, RankSetup(request), 0.05),
-        rows_(*this, image, type, RowWindow::offsets_of(mask.size.height), edges),
-        line_(*this, 1, image.width, image.channels, type, mask.size.width, edges) {}
-
-  static bool accepts(const Request& request) {
-    const RankSetup setup(request);
-    return setup.kind != RankKind::median && setup.is_box();
-  }
-
-  void compute(const Band& band) const override {
-    constexpr int64_t most_taps = 8;
-    const int64_t width = mask.size.width;
-    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
-      reduction()(rows_.around(band, band.inputs[0], y), rows_.size(), line_.at(band),
-                  image.row_size());
-      std::byte* line = line_.pad(line_.at(band));
-      int64_t run = 1;
-      for (; run * most_taps < width; run *= 2) {
-        const std::array<const void*, 2> pair = {line, line + run * line_.pixel_bytes()};
-        reduction()(pair.data(), 2, line, (image.width + width - 2 * run) * image.channels);
-      }
-      std::array<const void*, most_taps> shifted{};
-      const int64_t taps = ceil_div(width, run);
-      for (int64_t i = 0; i < taps; ++i) {
-        shifted[i] = line + std::min(i * run, width - run) * line_.pixel_bytes();
-      }
-      reduction()(shifted.data(), taps, band.outputs[0].at(y), image.row_size());
-    }
-  }
-
- private:
-  RowWindow rows_;
-  Lines line_;
 };
 
 template <int64_t Side>
@@ -191,9 +122,9 @@ class LargeMedianKernel final : public RankKernel {
   Scratch<ColumnCounts> columns_;
 };
 
-class MaskedRankKernel final : public RankKernel {
+class MaskedMedianKernel final : public RankKernel {
  public:
-  explicit MaskedRankKernel(Request& request)
+  explicit MaskedMedianKernel(Request& request)
       : RankKernel(request, RankSetup(request), 0.5),
         window_(*this, image, type, mask.size, edges),
         shifted_(reserve<const void*>(std::ssize(mask.values), workers())) {
@@ -204,6 +135,10 @@ class MaskedRankKernel final : public RankKernel {
     }
   }
 
+  static bool accepts(const Request& request) {
+    return request.options<vision::RankFilter>().kind == RankKind::median;
+  }
+
   void compute(const Band& band) const override {
     window_.forget(band);
     const void** shifted = band.own(shifted_);
@@ -212,7 +147,7 @@ class MaskedRankKernel final : public RankKernel {
       for (size_t i = 0; i < places_.size(); ++i) {
         shifted[i] = static_cast<const std::byte*>(lines[places_[i].height]) + places_[i].width;
       }
-      reduction()(shifted, std::ssize(places_), band.outputs[0].at(y), image.row_size());
+      functions.median(shifted, std::ssize(places_), band.outputs[0].at(y), image.row_size());
     }
   }
 
@@ -220,6 +155,77 @@ class MaskedRankKernel final : public RankKernel {
   LineWindow window_;
   Scratch<const void*> shifted_;
   std::vector<Size2D> places_;
+};
+
+// A line holds a row, and then the extremes of its runs of 4, 16 and more pixels. A few of those
+// cover each run of the mask.
+class MaskedExtremeKernel final : public RankKernel {
+ public:
+  explicit MaskedExtremeKernel(Request& request)
+      : RankKernel(request, RankSetup(request), 0.2),
+        fold_(kernels_for<FoldKernels>(request).of(fold_kind(), type)),
+        border_(*this, 0, image.width, image.channels, type, mask.size.width, edges),
+        level_width_(round_up(image.width + mask.size.width, cache_line)) {
+    for (int64_t i = 0, length = 0; i < std::ssize(mask.values);
+         i += std::max<int64_t>(length, 1)) {
+      const int64_t column = i % mask.size.width;
+      length = 0;
+      while (column + length < mask.size.width && mask.values[i + length] != 0) ++length;
+      cover(i / mask.size.width, column, length);
+    }
+    window_.emplace(*this, ImageShape(image.height, levels_ * level_width_, image.channels), type,
+                    Size2D{mask.size.height, 1}, edges);
+    shifted_ = reserve<const void*>(std::ssize(places_), workers());
+  }
+
+  static bool accepts(const Request& request) { return !RankSetup(request).is_box(); }
+
+  void compute(const Band& band) const override {
+    window_->forget(band);
+    const auto make = [&](int64_t y, void* line) {
+      make_levels(band.inputs[0](y), static_cast<std::byte*>(line));
+    };
+    const void** shifted = band.own(shifted_);
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      const void* const* lines = window_->around(band, y, make);
+      for (size_t i = 0; i < places_.size(); ++i) {
+        shifted[i] = static_cast<const std::byte*>(lines[places_[i].height]) + places_[i].width;
+      }
+      fold_.rows(shifted, std::ssize(places_), 1, band.outputs[0].at(y), image.row_size());
+    }
+  }
+
+ private:
+  void cover(int64_t row, int64_t column, int64_t length) {
+    int64_t level = 0;
+    int64_t run = 1;
+    for (; 4 * run <= length; run *= 4) ++level;
+    levels_ = std::max(levels_, level + 1);
+    for (int64_t done = 0; done < length; done += run) {
+      const int64_t pixel = level * level_width_ + column + std::min(done, length - run);
+      places_.push_back({row, pixel * border_.pixel_bytes()});
+    }
+  }
+
+  void make_levels(const void* row, std::byte* line) const {
+    const int64_t pixel = border_.pixel_bytes();
+    border_.pad(std::memcpy(line + mask.size.width / 2 * pixel, row, image.width * pixel));
+    for (int64_t level = 1, run = 1; level < levels_; ++level, run *= 4) {
+      const std::array<const void*, 4> runs = {line, line + run * pixel, line + 2 * run * pixel,
+                                               line + 3 * run * pixel};
+      line += level_width_ * pixel;
+      fold_.rows(runs.data(), 4, 1, line,
+                 (image.width + mask.size.width - 4 * run) * image.channels);
+    }
+  }
+
+  const Fold& fold_;
+  Lines border_;
+  int64_t level_width_;
+  int64_t levels_ = 1;
+  std::vector<Size2D> places_;
+  std::optional<LineWindow> window_;
+  Scratch<const void*> shifted_;
 };
 
 class SuppressNonMaximaKernel final : public RowKernel {
@@ -253,11 +259,11 @@ class SuppressNonMaximaKernel final : public RowKernel {
 
 Implementations rank_filter_implementations() {
   return {
-      implement<vision::RankFilter, BoxExtremeKernel>("separable", BoxExtremeKernel::accepts),
       implement<vision::RankFilter, Median3Kernel>("sorting network", is_square_median<3>),
       implement<vision::RankFilter, Median5Kernel>("sorting network", is_square_median<5>),
       implement<vision::RankFilter, LargeMedianKernel>("histograms", LargeMedianKernel::accepts),
-      implement<vision::RankFilter, MaskedRankKernel>("mask"),
+      implement<vision::RankFilter, MaskedMedianKernel>("mask", MaskedMedianKernel::accepts),
+      implement<vision::RankFilter, MaskedExtremeKernel>("runs", MaskedExtremeKernel::accepts),
       implement<vision::SuppressNonMaxima, SuppressNonMaximaKernel>("simd")};
 }
 

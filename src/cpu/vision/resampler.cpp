@@ -14,7 +14,19 @@ Resampler::Resampler(RowKernel& owner, const ImageShape& image, DataType type,
       line_(owner.reserve_line<float>(input_size_)),
       rows_(owner.reserve<const void*>(down_.taps, owner.workers())),
       row_weights_(owner.reserve<float>(down_.taps, owner.workers())) {
-  const AxisTaps across(op, image.width, op.size.width, antialias);
+  AxisTaps across(op, image.width, op.size.width, antialias);
+  if (const int64_t used = op.size.width * across.taps; 4 * used <= 3 * image.width) {
+    std::vector<int32_t> pixels;
+    for (int32_t& first : across.first) {
+      const int32_t given = std::exchange(first, static_cast<int32_t>(pixels.size()));
+      for (int32_t t = 0; t < across.taps; ++t) pixels.push_back(given + t);
+    }
+    picker_.emplace(owner.isa(), image.width, image.channels * size_of(type), pixels);
+    input_size_ = used * image.channels;
+    picked_pitch_ = round_up(input_size_ * size_of(type), cache_line);
+    picked_ =
+        owner.reserve<std::byte>(checked_multiply(picked_pitch_, down_.taps), owner.workers());
+  }
   const int64_t lanes = lanes_of(owner.isa());
   offsets_.resize(round_up(output_size_, 4 * lanes));
   bases_.resize(offsets_.size() / lanes);
@@ -45,7 +57,11 @@ void Resampler::apply(const Band& band, RowSource source, int64_t y, const Float
   int64_t count = 0;
   for (int64_t t = 0; t < down_.taps; ++t) {
     weights[count] = down_.weights[y * down_.taps + t];
-    if (weights[count] != 0) rows[count++] = source(down_.first[y] + t);
+    if (weights[count] == 0) continue;
+    const void* row = source(down_.first[y] + t);
+    void* picked = band.own(picked_) + t * picked_pitch_;
+    if (picker_) picker_->apply(row, picked);
+    rows[count++] = picker_ ? picked : row;
   }
   kernels_.sum_floats({rows, weights, count}, type_, {}, band.own(line_), input_size_);
   kernels_.resample(across_, band.own(line_), finish, out, output_size_);

@@ -2,6 +2,7 @@
 
 #include "cpu/kernels/vision/linear.hpp"
 #include "cpu/vision/lines.hpp"
+#include "cpu/vision/picker.hpp"
 #include "tables/axis_taps.hpp"
 
 namespace foveal::cpu {
@@ -32,6 +33,10 @@ class Resampler {
   std::vector<int32_t> offsets_;
   std::vector<float> weights_;
   ResampleTable across_{};
+  // Where the taps leave most pixels out, those that they read are first copied together.
+  std::optional<PixelPicker> picker_;
+  int64_t picked_pitch_ = 0;
+  Scratch<std::byte> picked_;
   Scratch<float> line_;
   Scratch<const void*> rows_;
   Scratch<float> row_weights_;

@@ -79,15 +79,20 @@ class RowKernel : public Kernel {
   void work_by_input_rows(const Request& request, double cost);
   void set_work(int64_t rows, double row_cost);
 
-  // Calls `visit(y, count)` for runs of rows that lie without gaps in every operand.
-  template <class Visit>
-  void for_each_run(const Band& band, int64_t most_rows, const Visit& visit) const {
+  // Between the rows of any operand.
+  bool has_no_gaps(const Band& band) const {
     bool dense = true;
     for (size_t i = 0; i < max_row_operands; ++i) {
       dense = dense && band.inputs[i].stride == inputs_[i].row_bytes &&
               band.outputs[i].stride == outputs_[i].row_bytes;
     }
-    const int64_t step = dense ? std::max<int64_t>(most_rows, 1) : 1;
+    return dense;
+  }
+
+  // Calls `visit(y, count)` for runs of rows that have none.
+  template <class Visit>
+  void for_each_run(const Band& band, int64_t most_rows, const Visit& visit) const {
+    const int64_t step = has_no_gaps(band) ? std::max<int64_t>(most_rows, 1) : 1;
     for (int64_t y = band.rows.begin; y < band.rows.end; y += step) {
       visit(y, std::min(step, band.rows.end - y));
     }

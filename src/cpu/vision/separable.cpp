@@ -15,31 +15,32 @@ SeparableFilter::SeparableFilter(RowKernel& owner, const ImageShape& image, Data
             !plan_.words                        ? DataType::f32
             : plan_.words->finish.keeps_words() ? DataType::i16
                                                 : DataType::u16,
-            std::ssize(taps.across), edges_of_sums(edges)),
+            std::ssize(taps.across), edges.summed(from, plan_.down.sum)),
       shifted_(owner.reserve<const void*>(std::ssize(plan_.across.offsets), owner.workers())) {}
 
-Edges SeparableFilter::edges_of_sums(Edges edges) const {
-  edges.value = edges.value_as(from_) * plan_.down.sum;
-  return edges;
+const std::byte* SeparableFilter::sum_down(const Band& band, RowSource source, int64_t y) const {
+  std::byte* line = line_.at(band);
+  const void* const* rows = rows_.around(band, source, y);
+  if (plan_.words) {
+    kernels_.sum_bytes({rows, plan_.down.words.data(), rows_.size()}, plan_.down.product,
+                       reinterpret_cast<uint16_t*>(line), size_);
+  } else {
+    kernels_.sum_floats({rows, plan_.down.floats.data(), rows_.size()}, from_, {}, line, size_);
+  }
+  line_.pad(line);
+  return line;
 }
 
-void SeparableFilter::apply(const Band& band, RowSource source, int64_t y, void* out) const {
-  std::byte* line = line_.at(band);
+void SeparableFilter::sum_across(const Band& band, const std::byte* line, void* out) const {
   const void** shifted = band.own(shifted_);
   const int64_t taps = std::ssize(plan_.across.offsets);
   for (int64_t i = 0; i < taps; ++i) {
     shifted[i] = line + plan_.across.offsets[i] * line_.pixel_bytes();
   }
-  const void* const* rows = rows_.around(band, source, y);
   if (plan_.words) {
-    kernels_.sum_bytes({rows, plan_.down.words.data(), rows_.size()}, plan_.down.product,
-                       reinterpret_cast<uint16_t*>(line), size_);
-    line_.pad(line);
     kernels_.sum_words({shifted, plan_.across.words.data(), taps}, plan_.across.product,
                        plan_.words->finish, out, size_);
   } else {
-    kernels_.sum_floats({rows, plan_.down.floats.data(), rows_.size()}, from_, {}, line, size_);
-    line_.pad(line);
     kernels_.sum_floats({shifted, plan_.across.floats.data(), taps}, DataType::f32, plan_.finish,
                         out, size_);
   }

@@ -15,11 +15,14 @@ class SeparableFilter {
   SeparableFilter(RowKernel& owner, const ImageShape& image, DataType from, DataType to,
                   const SeparableTaps& taps, Edges edges);
 
-  void apply(const Band& band, RowSource source, int64_t y, void* out) const;
+  void apply(const Band& band, RowSource source, int64_t y, void* out) const {
+    sum_across(band, sum_down(band, source, y), out);
+  }
+  // Its two passes. Filters with the same taps down, and as many across, can share the first.
+  const std::byte* sum_down(const Band& band, RowSource source, int64_t y) const;
+  void sum_across(const Band& band, const std::byte* line, void* out) const;
 
  private:
-  Edges edges_of_sums(Edges edges) const;
-
   const LinearKernels& kernels_;
   int64_t size_;
   DataType from_;

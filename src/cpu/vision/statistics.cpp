@@ -16,6 +16,7 @@ class IntegralKernel final : public RowKernel {
       : RowKernel(request, 0),
         kernels_(kernels_for<StatisticsKernels>(request)),
         image_(request.inputs[0]),
+        pixel_type_(request.inputs[0].type),
         type_(request.outputs[0].type),
         columns_(reserve_line<double>(image_.row_size())) {
     // More parts than this would spend more on the columns than they save.
@@ -35,19 +36,12 @@ class IntegralKernel final : public RowKernel {
     for (int64_t y = 0; y < own.end; ++y) {
       std::byte* out = y < own.begin ? nullptr : band.outputs[0].at(y + 1) + margin;
       if (out != nullptr) std::memset(out - margin, 0, margin);
-      if (type_ == DataType::f64) {
-        kernels_.integrate_floats(band.inputs[0].at<float>(y), columns, image_.channels,
-                                  reinterpret_cast<double*>(out), size);
-        continue;
-      }
-      kernels_.integrate_bytes(
-          band.inputs[0].at<uint8_t>(y), reinterpret_cast<int32_t*>(columns), image_.channels,
-          type_ == DataType::i32 ? reinterpret_cast<int32_t*>(out) : nullptr, size);
-      if (type_ == DataType::i64 && out != nullptr) {
-        auto* totals = reinterpret_cast<int64_t*>(out);
-        for (int64_t i = 0; i < size; ++i) {
-          totals[i] = totals[i - image_.channels] + reinterpret_cast<uint32_t*>(columns)[i];
-        }
+      if (type_ == DataType::i32) {
+        kernels_.integrate_bytes(band.inputs[0].at<uint8_t>(y), reinterpret_cast<int32_t*>(columns),
+                                 image_.channels, reinterpret_cast<int32_t*>(out), size);
+      } else {
+        kernels_.integrate_wide(pixel_type_, band.inputs[0](y), columns, image_.channels, out,
+                                size);
       }
     }
   }
@@ -55,6 +49,7 @@ class IntegralKernel final : public RowKernel {
  private:
   const StatisticsKernels& kernels_;
   ImageShape image_;
+  DataType pixel_type_;
   DataType type_;
   Scratch<double> columns_;
 };
@@ -66,7 +61,9 @@ class ByteMomentsKernel final : public RowKernel {
       : RowKernel(request, 0),
         kernels_(kernels_for<StatisticsKernels>(request)),
         image_(request.inputs[0]),
-        planes_(*this, image_.width, image_.channels, DataType::u8),
+        rows_at_once_(image_.channels == 1 ? image_.height : ceil_div(4096, image_.width)),
+        planes_(*this, image_.channels == 1 ? 0 : rows_at_once_ * image_.width, image_.channels,
+                DataType::u8),
         sums_(reserve<Sums>(image_.channels, workers())) {
     work_by_input_rows(request, 0.02);
   }
@@ -80,8 +77,8 @@ class ByteMomentsKernel final : public RowKernel {
   }
 
   void compute(const Band& band) const override {
-    for_each_run(band, image_.channels == 1 ? band.rows.size() : 1, [&](int64_t y, int64_t count) {
-      const Planes::Pointers planes = planes_.split(band, band.inputs[0](y), image_.width);
+    for_each_run(band, rows_at_once_, [&](int64_t y, int64_t count) {
+      const Planes::Pointers planes = planes_.split(band, band.inputs[0](y), count * image_.width);
       for (int64_t c = 0; c < image_.channels; ++c) {
         kernels_.sum_bytes(static_cast<const uint8_t*>(planes[c]), count * image_.width,
                            band.own(sums_)[c].of_powers);
@@ -112,43 +109,41 @@ class ByteMomentsKernel final : public RowKernel {
 
   const StatisticsKernels& kernels_;
   ImageShape image_;
+  int64_t rows_at_once_;
   Planes planes_;
   Scratch<Sums> sums_;
 };
 
 // Each row has its own mean, so that a large offset costs no accuracy.
-class FloatMomentsKernel final : public RowKernel {
+class WideMomentsKernel final : public RowKernel {
  public:
-  explicit FloatMomentsKernel(Request& request)
+  explicit WideMomentsKernel(Request& request)
       : RowKernel(request, 0),
         kernels_(kernels_for<StatisticsKernels>(request)),
         image_(request.inputs[0]),
-        planes_(*this, image_.width, image_.channels, DataType::f32),
-        rows_(reserve<Row>(image_.channels * image_.height)) {
+        type_(request.inputs[0].type),
+        rows_(reserve<Row>(image_.height)) {
     work_by_input_rows(request, 0.15);
   }
 
   void compute(const Band& band) const override {
     for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
-      const Planes::Pointers planes = planes_.split(band, band.inputs[0](y), image_.width);
-      for (int64_t c = 0; c < image_.channels; ++c) {
-        kernels_.moments(static_cast<const float*>(planes[c]), image_.width,
-                         rows_.in(band.context)[c * image_.height + y].moments);
-      }
+      kernels_.moments(type_, band.inputs[0](y), image_.channels, image_.row_size(),
+                       rows_.in(band.context)[y].moments);
     }
   }
 
   void finish(const RunContext& context) const override {
     const auto height = static_cast<double>(image_.height);
     for (int64_t c = 0; c < image_.channels; ++c) {
-      const std::span<const Row> rows(rows_.in(context) + c * image_.height, image_.height);
+      const std::span<const Row> rows(rows_.in(context), image_.height);
       double sum = 0;
-      for (const Row& row : rows) sum += row.moments[0];
+      for (const Row& row : rows) sum += row.moments[c][0];
       const double mean = context.output<double>(0)[c] = sum / height;
       double squares = 0;
       for (const Row& row : rows) {
-        squares +=
-            row.moments[1] / static_cast<double>(image_.width) + std::pow(row.moments[0] - mean, 2);
+        squares += row.moments[c][1] / static_cast<double>(image_.width) +
+                   std::pow(row.moments[c][0] - mean, 2);
       }
       context.output<double>(1)[c] = std::sqrt(squares / height);
     }
@@ -156,12 +151,12 @@ class FloatMomentsKernel final : public RowKernel {
 
  private:
   struct Row {
-    double moments[2];
+    double moments[4][2];
   };
 
   const StatisticsKernels& kernels_;
   ImageShape image_;
-  Planes planes_;
+  DataType type_;
   Scratch<Row> rows_;
 };
 
@@ -234,7 +229,7 @@ class MinMaxLocationKernel final : public RowKernel {
 Implementations statistics_implementations() {
   return {implement<vision::Integral, IntegralKernel>("simd"),
           implement<vision::MeanDeviation, ByteMomentsKernel>("bytes", ByteMomentsKernel::accepts),
-          implement<vision::MeanDeviation, FloatMomentsKernel>("floats"),
+          implement<vision::MeanDeviation, WideMomentsKernel>("doubles"),
           implement<vision::MinMaxLocation, MinMaxLocationKernel>("simd")};
 }
 

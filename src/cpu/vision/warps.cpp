@@ -13,14 +13,12 @@ class SamplingKernel : public RowKernel {
   void compute(const Band& band) const final {
     SampledImage image = image_;
     image.pixels = band.inputs[0](0);
-    const Planes::Pointers planes = planes_.lines(band);
     for (int64_t top = band.rows.begin; top < band.rows.end; top += tile_rows_) {
       for (int64_t x = 0; x < width_; x += max_samples) {
         const int64_t size = std::min(max_samples, width_ - x);
         for (int64_t y = top; y < std::min(top + tile_rows_, band.rows.end); ++y) {
           const auto [xs, ys] = coordinates(band, y, x, size);
-          sample_(image, xs, ys, planes.data(), size);
-          planes_.merge(planes, band.outputs[0].at(y) + x * pixel_bytes_, size);
+          sample_(image, xs, ys, band.outputs[0].at(y) + x * pixel_bytes_, size);
         }
       }
     }
@@ -32,21 +30,18 @@ class SamplingKernel : public RowKernel {
       : RowKernel(with_near_rows(request), 1),
         kernels(kernels_for<SamplingKernels>(request)),
         tile_rows_(tile_rows),
-        width_(request.outputs[0].shape[1]),
-        planes_(*this, max_samples, ImageShape(request.inputs[0]).channels,
-                request.inputs[0].type) {
+        width_(request.outputs[0].shape[1]) {
     const TensorInfo& source = request.inputs[0];
     const ImageShape shape(source);
     image_ = {nullptr,
               static_cast<int32_t>(shape.height == 1 ? 0 : source.strides[0]),
               static_cast<int32_t>(shape.height),
               static_cast<int32_t>(shape.width),
-              static_cast<int32_t>(shape.channels),
               static_cast<Outside>(op.border),
-              static_cast<float>(Edges(op.border, op.border_value).value_as(source.type)),
-              op.interpolation == vision::Interpolation::nearest};
+              static_cast<float>(Edges(op.border, op.border_value).value_as(source.type))};
     pixel_bytes_ = shape.channels * size_of(source.type);
-    sample_ = source.type == DataType::u8 ? kernels.sample_bytes : kernels.sample_floats;
+    sample_ = kernels.sampler(source.type, shape.channels,
+                              op.interpolation == vision::Interpolation::nearest);
   }
 
   // The x and the y to read, for `size` pixels of a row.
@@ -64,10 +59,9 @@ class SamplingKernel : public RowKernel {
 
   int64_t tile_rows_;
   int64_t width_;
-  Planes planes_;
   SampledImage image_{};
   int64_t pixel_bytes_ = 0;
-  decltype(SamplingKernels::sample_bytes) sample_ = nullptr;
+  SamplingKernels::Sample sample_ = nullptr;
 };
 
 class WarpKernel final : public SamplingKernel {

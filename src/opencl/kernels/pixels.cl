@@ -80,7 +80,7 @@ KERNEL map_integers(Walk walk, TENSOR(out), TENSOR(left), TENSOR(right), int fun
 
 #define COLOR_BITS 20
 
-// Among the RGB formats, from grey, and for floats to grey.
+// Among the RGB formats, from grey, and but for bytes to grey. `luma` ends with a new alpha.
 KERNEL recolor(TENSOR(image), TENSOR(out), int swaps, float4 luma) {
   OPEN(image);
   OPEN(out);
@@ -96,7 +96,7 @@ KERNEL recolor(TENSOR(image), TENSOR(out), int swaps, float4 luma) {
   set_pixel(out, y, x, 1, green);
   set_pixel(out, y, x, 2, last);
   if (out.sizes[2] == 4) {
-    set_pixel(out, y, x, 3, image.sizes[2] == 4 ? pixel(image, y, x, 3) : out.type == U8 ? 255 : 1);
+    set_pixel(out, y, x, 3, image.sizes[2] == 4 ? pixel(image, y, x, 3) : luma.w);
   }
 }
 

@@ -22,12 +22,11 @@ typedef struct {
   float divisor;
   float factor;
   float offset;
-  // Whole numbers give min(sum + bias, limit) x multiplier / 2^shift / area.
+  // Whole numbers give min(sum + bias, limit) x multiplier / 2^shift.
   int bias;
   int limit;
   int multiplier;
   int shift;
-  int area;
 } Stencil;
 
 #define UNDER(tap)                                                                             \
@@ -52,10 +51,27 @@ KERNEL weigh(TENSOR(image), TENSOR(out), global const Tap* taps, int count, Sten
   if (how.arithmetic == FLOATS) {
     total = (how.divisor == 1 ? total : total / how.divisor) * how.factor + how.offset;
   } else {
-    whole = (long)min(whole + how.bias, how.limit) * how.multiplier >> how.shift;
-    total = how.area == 1 ? whole : whole / how.area;
+    total = (long)min(whole + how.bias, how.limit) * how.multiplier >> how.shift;
   }
   set_pixel(out, y, x, c, total);
+}
+
+// The sum of a line of integers over `area`, with halves rounded up. The border's constant counts
+// `weight` times.
+KERNEL mean_along(TENSOR(image), TENSOR(out), Edges edges, int goes_down, int window, int weight,
+                  int area) {
+  OPEN(image);
+  OPEN(out);
+  FOR_ELEMENT(out);
+  long sum = area / 2;
+  for (int i = -(window / 2); i < window - window / 2; ++i) {
+    const index along = source_of((goes_down ? y : x) + i, image.sizes[goes_down ? 0 : 1], edges);
+    sum += along < 0 ? (long)edges.value * weight
+                     : load_integer(
+                           image, place_of(image, goes_down ? along : y, goes_down ? x : along, c));
+  }
+  store_word(out, place_of(out, y, x, c),
+             area == 1 ? sum : (sum - (sum < 0 ? area - 1 : 0)) / area);
 }
 
 KERNEL extreme(TENSOR(image), TENSOR(out), global const Tap* taps, int count, Stencil how,

@@ -88,7 +88,7 @@ void convert_from_yuv(Recorder& recorder, const vision::ConvertColor& op, Size2D
 void record_convert_color(Recorder& recorder, const vision::ConvertColor& op) {
   const ops::FormatTraits& from = ops::traits_of(op.from);
   const ops::FormatTraits& to = ops::traits_of(op.to);
-  const Size2D size = ops::expect_picture(op.from, recorder.request().inputs, ops::u8_or_f32);
+  const Size2D size = ops::expect_picture(op.from, recorder.request().inputs, ops::color_types);
   if (from.is_yuv()) return convert_from_yuv(recorder, op, size);
   const Array image = recorder.input(0).as_image();
   const Array out = recorder.output().as_image();
@@ -107,7 +107,8 @@ void record_convert_color(Recorder& recorder, const vision::ConvertColor& op) {
   } else {
     recorder.launch({"pixels", "recolor"}, size.height * size.width, image, out,
                     to.channels > 1 && from.blue_first != to.blue_first,
-                    std::array{weights.luma[0], weights.luma[1], weights.luma[2], 0.0f});
+                    std::array{weights.luma[0], weights.luma[1], weights.luma[2],
+                               static_cast<float>(ops::opaque_of(out.type))});
   }
 }
 

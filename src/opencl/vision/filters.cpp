@@ -16,20 +16,17 @@ std::vector<Tap> line_of_taps(Size2D size) {
   return taps_of({size, std::vector<double>(size.height * size.width, 1)});
 }
 
-// Bytes are summed exactly, however large the window.
+// Integers are summed exactly, however large the window.
 void record_box_blur(Recorder& recorder, const vision::BoxBlur& op) {
   const Array image = recorder.input(0).as_image();
-  if (image.type != DataType::u8) return record_blur(recorder, op);
+  if (image.type == DataType::f32) return record_blur(recorder, op);
   const auto [height, width] = pair_of(op.size);
-  const Array columns = recorder.temporary({DataType::f32, image.shape});
-  Edges edges(op.border, op.border_value, image.type);
-  apply_taps(recorder, "weigh", image, columns, line_of_taps({height, 1}), {edges});
-  edges.value *= static_cast<float>(height);
-  apply_taps(recorder, "weigh", columns, recorder.output().as_image(), line_of_taps({1, width}),
-             {.edges = edges,
-              .arithmetic = Stencil::Arithmetic::whole,
-              .bias = height * width / 2,
-              .area = height * width});
+  const Array columns = recorder.temporary({DataType::i32, image.shape});
+  const Edges edges(op.border, op.border_value, image.type);
+  recorder.launch({"stencil", "mean_along"}, image.elements(), image, columns, edges, true, height,
+                  1, 1);
+  recorder.launch({"stencil", "mean_along"}, image.elements(), columns,
+                  recorder.output().as_image(), edges, false, width, height, height * width);
 }
 
 void record_filter(Recorder& recorder, const vision::Filter& op) {

@@ -6,6 +6,7 @@
 #include "opencl/engines/elementwise.hpp"
 #include "opencl/engines/lines.hpp"
 #include "opencl/families.hpp"
+#include "ops/vision/statistics.hpp"
 #include "tables/clahe.hpp"
 
 namespace foveal::opencl {
@@ -34,8 +35,9 @@ Array count_bytes(Recorder& recorder, const Array& image, const Tiles& tiles) {
 }
 
 // The least float of each bin, and of what follows the last. With these, kernels need no doubles.
-std::vector<float> bin_edges(const vision::Histogram& op) {
-  const double per_unit = static_cast<double>(op.bins) / (op.high - op.low);
+std::vector<float> bin_edges(const vision::Histogram& op, DataType type) {
+  const ops::HistogramRange range = ops::histogram_range(op, type);
+  const double per_unit = static_cast<double>(op.bins) / (range.high - range.low);
   // Floats in order, from −∞ to ∞.
   constexpr int64_t last = 0x7f800000;
   const auto float_at = [](int64_t place) {
@@ -47,8 +49,8 @@ std::vector<float> bin_edges(const vision::Histogram& op) {
     for (int64_t high = last; low < high;) {
       const int64_t middle = low + (high - low) / 2;
       const double value = float_at(middle);
-      if (value >= op.high || (bin < op.bins && value >= op.low &&
-                               (value - op.low) * per_unit >= static_cast<double>(bin))) {
+      if (value >= range.high || (bin < op.bins && value >= range.low &&
+                                  (value - range.low) * per_unit >= static_cast<double>(bin))) {
         high = middle;
       } else {
         low = middle + 1;
@@ -62,7 +64,7 @@ std::vector<float> bin_edges(const vision::Histogram& op) {
 void record_histogram(Recorder& recorder, const vision::Histogram& op) {
   const Array image = recorder.input(0).as_image();
   const Array out = reshaped_result(recorder, recorder.output(), {image.shape[2], op.bins});
-  const Array edges = recorder.table(bin_edges(op));
+  const Array edges = recorder.table(bin_edges(op, image.type));
   if (image.type == DataType::u8) {
     return recorder.launch({"histogram", "bin_bytes"}, out.elements(),
                            Plain{count_bytes(recorder, image, one_tile(image))}, Plain{edges}, out);

@@ -37,7 +37,6 @@ struct Stencil {
   int32_t limit = INT32_MAX;
   int32_t multiplier = 1;
   int32_t shift = 0;
-  int32_t area = 1;
 
   void finish_with(const FloatFinish& finish);
 };

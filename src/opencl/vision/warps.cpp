@@ -24,7 +24,7 @@ void record_resize_image(Recorder& recorder, const vision::Resize& op) {
   resample(recorder, op, 0, image, columns, 0);
   // A mean of four is in quarters, so an eighth rounds its halves up.
   resample(recorder, op, 1, columns, recorder.output().as_image(),
-           halves_bytes(op, image) ? 0.125f : 0);
+           is_integer(image.type) && halves_image(op, image) ? 0.125f : 0);
 }
 
 template <class Options>

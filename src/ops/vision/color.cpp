@@ -37,7 +37,7 @@ Outputs infer_convert_color(const vision::ConvertColor& op, Inputs inputs) {
   expect_enum(op.range, vision::ColorRange::full, "range");
   const bool yuv = traits_of(op.from).is_yuv() || traits_of(op.to).is_yuv();
   return {picture_info(op.to, inputs[0].type,
-                       expect_picture(op.from, inputs, yuv ? only_u8 : u8_or_f32))};
+                       expect_picture(op.from, inputs, yuv ? only_u8 : color_types))};
 }
 
 Banding band_convert_color(const vision::ConvertColor& op, Inputs inputs) {
@@ -45,7 +45,7 @@ Banding band_convert_color(const vision::ConvertColor& op, Inputs inputs) {
 }
 
 Outputs infer_extract_channels(const vision::ExtractChannels& op, Inputs inputs) {
-  const ImageShape image = expect_image(inputs[0], u8_or_f32);
+  const ImageShape image = expect_image(inputs[0], pixel_types);
   for (const int64_t channel : op.channels) {
     if (channel < 0 || channel >= image.channels ||
         std::count(op.channels.begin(), op.channels.end(), channel) > 1) {
@@ -60,7 +60,7 @@ Outputs infer_extract_channels(const vision::ExtractChannels& op, Inputs inputs)
 
 Outputs infer_combine_channels(const vision::CombineChannels& /*op*/, Inputs inputs) {
   expect(inputs.size() >= 2 && inputs.size() <= 4, "planes", "two to four", inputs.size());
-  const ImageShape image = expect_one_channel(inputs[0], u8_or_f32, "planes");
+  const ImageShape image = expect_one_channel(inputs[0], pixel_types, "planes");
   for (const TensorInfo& plane : inputs) {
     expect_type_of(inputs[0], plane, "planes");
     expect_shape(plane, inputs[0].shape, "planes");

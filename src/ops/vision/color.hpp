@@ -25,4 +25,9 @@ Size2D expect_picture(vision::ColorFormat given, Inputs planes, Types types = on
 // part of the picture.
 bool is_stacked(vision::ColorFormat format, Inputs planes);
 
+// A new alpha channel's value.
+inline double opaque_of(DataType type) {
+  return type == DataType::u8 ? UINT8_MAX : type == DataType::u16 ? UINT16_MAX : 1;
+}
+
 }  // namespace foveal::ops

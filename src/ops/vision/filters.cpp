@@ -59,7 +59,7 @@ Outputs infer_gradient(const vision::Gradient& op, Inputs inputs) {
 }
 
 Outputs infer_rank_filter(const vision::RankFilter& op, Inputs inputs) {
-  expect_image(inputs[0], u8_or_f32);
+  expect_image(inputs[0], pixel_types);
   expect_enum(op.kind, vision::RankKind::median, "kind");
   expect_enum(op.shape, vision::MaskShape::disk, "shape");
   expect_border(op.border.value_or(vision::Border::constant), op.border_value);
@@ -96,7 +96,7 @@ Terms decompose_morphology(const vision::Morphology& op, Composer& /*composer*/,
 }
 
 Outputs infer_suppress_non_maxima(const vision::SuppressNonMaxima& op, Inputs inputs) {
-  expect_image(inputs[0], u8_or_f32);
+  expect_image(inputs[0], pixel_types);
   expect_border(op.border.value_or(vision::Border::constant), op.border_value);
   return {inputs[0].dense()};
 }

@@ -5,7 +5,7 @@ namespace foveal::ops {
 namespace {
 
 void expect_sampled_image(const TensorInfo& image, vision::Interpolation interpolation) {
-  const ImageShape shape = expect_image(image, u8_or_f32);
+  const ImageShape shape = expect_image(image, pixel_types);
   expect_enum(interpolation, vision::Interpolation::area, "interpolation");
   if (interpolation > vision::Interpolation::bilinear) {
     unsupported("interpolation: expected nearest or bilinear");

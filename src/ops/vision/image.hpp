@@ -38,6 +38,7 @@ class Types {
 
 inline constexpr Types only_u8 = {DataType::u8};
 inline constexpr Types u8_or_f32 = {DataType::u8, DataType::f32};
+inline constexpr Types color_types = {DataType::u8, DataType::u16, DataType::f32};
 inline constexpr Types pixel_types = {DataType::u8, DataType::u16, DataType::i16, DataType::f32};
 inline constexpr Types result_types = {DataType::u8, DataType::u16, DataType::i16, DataType::i32,
                                        DataType::f32};

@@ -7,14 +7,14 @@ namespace foveal::ops {
 namespace {
 
 Outputs infer_pyramid_down(const vision::PyramidDown& op, Inputs inputs) {
-  const ImageShape image = expect_image(inputs[0], u8_or_f32);
+  const ImageShape image = expect_image(inputs[0], pixel_types);
   expect_border(op.border, op.border_value);
   return {
       image_like(inputs[0], inputs[0].type, {ceil_div(image.height, 2), ceil_div(image.width, 2)})};
 }
 
 Outputs infer_pyramid_up(const vision::PyramidUp& op, Inputs inputs) {
-  const ImageShape image = expect_image(inputs[0], u8_or_f32);
+  const ImageShape image = expect_image(inputs[0], pixel_types);
   const Size2D twice{2 * image.height, 2 * image.width};
   const Size2D size = op.size.height == 0 && op.size.width == 0 ? twice : op.size;
   expect_image_size(size);
@@ -26,7 +26,7 @@ Outputs infer_pyramid_up(const vision::PyramidUp& op, Inputs inputs) {
 
 Terms decompose_gaussian_pyramid(const vision::GaussianPyramid& op, Composer& /*composer*/,
                                  const Terms& inputs) {
-  expect_image(inputs[0].pinned_info(), u8_or_f32);
+  expect_image(inputs[0].pinned_info(), pixel_types);
   expect_pyramid(op);
   Terms levels = {inputs[0]};
   while (std::ssize(levels) < op.levels) levels.push_back(next_level(op, levels.back()));
@@ -53,7 +53,7 @@ Terms decompose_laplacian_pyramid(const vision::LaplacianPyramid& op, Composer& 
 Terms decompose_laplacian_reconstruct(const vision::LaplacianReconstruct& /*op*/,
                                       Composer& /*composer*/, const Terms& levels) {
   Term image = levels.back();
-  expect_image(image.pinned_info(), u8_or_f32, "the last level");
+  expect_image(image.pinned_info(), pixel_types, "the last level");
   for (auto detail = levels.rbegin() + 1; detail != levels.rend(); ++detail) {
     expect_image(detail->pinned_info(), pixel_types, "levels");
     image =

@@ -1,3 +1,4 @@
+#include "ops/vision/statistics.hpp"
 #include "ops/vision/image.hpp"
 
 namespace foveal::ops {
@@ -7,11 +8,12 @@ namespace {
 Shape per_channel_shape(const TensorInfo& image) { return image.shape.slice(2, image.rank()); }
 
 Outputs infer_histogram(const vision::Histogram& op, Inputs inputs) {
-  expect_image(inputs[0], u8_or_f32);
+  expect_image(inputs[0], pixel_types);
   expect_between(static_cast<double>(op.bins), 1, 1 << 20, "bins");
-  expect_finite(op.low, "low");
-  expect_finite(op.high, "high");
-  expect(op.high > op.low, "high", "a number above low", op.high);
+  const auto [low, high] = histogram_range(op, inputs[0].type);
+  expect_finite(low, "low");
+  expect_finite(high, "high");
+  expect(high > low, "high", "a number above low", high);
   Shape shape = per_channel_shape(inputs[0]);
   shape.push_back(op.bins);
   return {{DataType::i64, shape}};
@@ -30,33 +32,37 @@ Outputs infer_clahe(const vision::Clahe& op, Inputs inputs) {
 }
 
 Outputs infer_integral(const vision::Integral& /*op*/, Inputs inputs) {
-  const ImageShape image = expect_image(inputs[0], u8_or_f32);
-  const DataType whole =
-      image.height * image.width <= INT32_MAX / 255 ? DataType::i32 : DataType::i64;
-  return {image_like(inputs[0], inputs[0].type == DataType::u8 ? whole : DataType::f64,
-                     {image.height + 1, image.width + 1})};
+  const ImageShape image = expect_image(inputs[0], pixel_types);
+  const bool fits_i32 =
+      inputs[0].type == DataType::u8 && image.height * image.width <= INT32_MAX / 255;
+  const DataType type = fits_i32                   ? DataType::i32
+                        : is_float(inputs[0].type) ? DataType::f64
+                                                   : DataType::i64;
+  return {image_like(inputs[0], type, {image.height + 1, image.width + 1})};
 }
 
 Outputs infer_mean_deviation(const vision::MeanDeviation& /*op*/, Inputs inputs) {
-  expect_image(inputs[0], u8_or_f32);
+  expect_image(inputs[0], pixel_types);
   const TensorInfo output(DataType::f64, per_channel_shape(inputs[0]));
   return {output, output};
 }
 
 Outputs infer_min_max_location(const vision::MinMaxLocation& /*op*/, Inputs inputs) {
-  expect_one_channel(inputs[0], {DataType::u8, DataType::i16, DataType::f32});
+  expect_one_channel(inputs[0], pixel_types);
   return {{DataType::f64, {2}}, {DataType::i64, {2, 2}}};
 }
 
 Terms decompose_locate(const vision::Locate& op, Composer& /*composer*/, const Terms& inputs) {
   const ImageShape image = expect_one_channel(inputs[0].pinned_info(), pixel_types);
   expect(inputs[1].pinned_info().elements() == 1, "value", "one number", inputs[1].pinned_info());
+  const Term value = inputs[1].reshape({}).cast(DataType::f32);
+  const Term pixel = value.cast(inputs[0].type());
   // Every pixel is exact in f32, where a value that the image's type lacks matches nothing.
+  const Term mark = pixel.cast(DataType::f32).apply(BinaryKind::equal, value).cast(DataType::u8);
   return inputs[0]
       .reshape({image.height, image.width})
-      .cast(DataType::f32)
-      .apply(BinaryKind::equal, inputs[1].reshape({}).cast(DataType::f32))
-      .cast(DataType::u8)
+      .apply(BinaryKind::equal, pixel)
+      .apply(Select{}, {mark, mark.like(0)})
       .apply_all(ThresholdKeypoints{1, op.capacity});
 }
 

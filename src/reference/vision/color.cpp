@@ -74,11 +74,11 @@ class ColourSpace {
 void run_convert_color(const vision::ConvertColor& op, const Call& call) {
   const ops::FormatTraits& from = ops::traits_of(op.from);
   const ops::FormatTraits& to = ops::traits_of(op.to);
-  const Size2D size = ops::expect_picture(op.from, call.inputs(), ops::u8_or_f32);
+  const Size2D size = ops::expect_picture(op.from, call.inputs(), ops::color_types);
   const std::vector<double> source = all_planes(call);
   const ColourSpace space(op);
   const auto converted = [&](int64_t y, int64_t x) -> Colour {
-    Colour colour = {0, 0, 0, call.output().type() == DataType::u8 ? 255.0 : 1.0};
+    Colour colour = {0, 0, 0, ops::opaque_of(call.output().type())};
     for (int i = 0; i < std::max<int64_t>(from.channels, 3); ++i) {
       colour[i] = source[place_of(op.from, size, y, x, i)];
     }

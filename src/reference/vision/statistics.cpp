@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "ops/vision/statistics.hpp"
 #include "reference/vision/picture.hpp"
 
 namespace foveal::reference {
@@ -16,12 +17,13 @@ std::vector<double> channel_values(const Picture& image, int64_t channel) {
 void run_histogram(const vision::Histogram& op, const Call& call) {
   const Picture image(call, 0);
   std::vector<double> counts(image.channels * op.bins);
-  const double per_unit = static_cast<double>(op.bins) / (op.high - op.low);
+  const auto [low, high] = ops::histogram_range(op, call.inputs()[0].type);
+  const double per_unit = static_cast<double>(op.bins) / (high - low);
   for (int64_t channel = 0; channel < image.channels; ++channel) {
     for (const double value : channel_values(image, channel)) {
-      if (!(value >= op.low && value < op.high)) continue;
+      if (!(value >= low && value < high)) continue;
       ++counts[channel * op.bins +
-               std::min(static_cast<int64_t>((value - op.low) * per_unit), op.bins - 1)];
+               std::min(static_cast<int64_t>((value - low) * per_unit), op.bins - 1)];
     }
   }
   write_values(call, 0, counts);

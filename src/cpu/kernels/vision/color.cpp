@@ -1,6 +1,6 @@
 #include "cpu/kernels/vision/color.hpp"
 
-#include "cpu/kernels/vision/interleaved.hpp"
+#include "cpu/kernels/interleaved.hpp"
 
 namespace foveal::cpu {
 
@@ -171,13 +171,35 @@ void weigh_even(const ChannelWeights* weights, const uint8_t* pixels, int64_t ch
   (channels == 3 ? weigh_even_pixels<3> : weigh_even_pixels<4>)(weights, pixels, u, v, size);
 }
 
-void weigh_floats(const float (&weights)[3], const float* pixels, int64_t channels, float* out,
-                  int64_t size) {
+template <class T>
+void weigh_as_floats(const float (&weights)[3], const T* pixels, int64_t channels, T* out,
+                     int64_t size) {
   const Floats w[] = {splat(weights[0]), splat(weights[1]), splat(weights[2])};
-  cover<lanes>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-    const Quad<Floats> q =
+  cover<lanes_for<T>>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    const Quad<Vector<T>> q =
         channels == 3 ? get_pixels<3>(pixels + 3 * i, count) : get_pixels<4>(pixels + 4 * i, count);
-    put(q.v[0] * w[0] + q.v[1] * w[1] + q.v[2] * w[2], floats, out + i, count);
+    const auto sum = [&](const auto& part) FOVEAL_INLINE {
+      return part(q.v[0]) * w[0] + part(q.v[1]) * w[1] + part(q.v[2]) * w[2];
+    };
+    if constexpr (std::is_same_v<T, float>) {
+      put(sum([](Floats v) FOVEAL_INLINE { return v; }), floats, out + i, count);
+    } else {
+      const auto half = [&](int shift) FOVEAL_INLINE {
+        const Floats total = sum([&](Words v) FOVEAL_INLINE {
+          return hn::ConvertTo(floats, hn::And(hn::ShiftRightSame(hn::BitCast(ints, v), shift),
+                                               hn::Set(ints, UINT16_MAX)));
+        });
+        return hn::ShiftLeftSame(nearest(at_most(total, splat(UINT16_MAX))), shift);
+      };
+      put(hn::BitCast(words, hn::Or(half(0), half(16))), words, out + i, count);
+    }
+  });
+}
+
+void weigh_floats(const float (&weights)[3], DataType type, const void* pixels, int64_t channels,
+                  void* out, int64_t size) {
+  with_pixel_type<uint16_t, float>(type, [&]<class T>(T) {
+    weigh_as_floats(weights, static_cast<const T*>(pixels), channels, static_cast<T*>(out), size);
   });
 }
 

@@ -18,8 +18,9 @@ struct ColorKernels {
   // The same by two sets of weights, for every second pixel.
   void (*weigh_even)(const ChannelWeights*, const uint8_t* pixels, int64_t channels, uint8_t* u,
                      uint8_t* v, int64_t size);
-  void (*weigh_floats)(const float (&weights)[3], const float* pixels, int64_t channels, float* out,
-                       int64_t size);
+  // Of f32 or u16.
+  void (*weigh_floats)(const float (&weights)[3], DataType, const void* pixels, int64_t channels,
+                       void* out, int64_t size);
   // Writes 3 or 4 channels to out[0], or for 1 channel three planes.
   void (*from_yuv)(const YuvWeights&, const YuvRow&, uint8_t* const* out, int64_t channels,
                    int64_t size);

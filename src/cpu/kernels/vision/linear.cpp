@@ -19,6 +19,11 @@ HWY_INLINE void put_finished(Quad<Floats> q, const FloatFinish& finish, void* ou
   put_quad(q, finish.type, out, i, count);
 }
 
+__attribute__((noinline)) void put_last(Quad<Floats> q, const FloatFinish& finish, void* out,
+                                        int64_t i, int64_t count) {
+  put_finished(q, finish, out, i, count);
+}
+
 // Σ term(t, j) over the taps, for each of four vectors j.
 template <class Term>
 HWY_INLINE auto sum_taps(int64_t taps, const Term& term) {
@@ -29,26 +34,83 @@ HWY_INLINE auto sum_taps(int64_t taps, const Term& term) {
   return sum;
 }
 
-template <class T>
-void sum_as_floats(const WeightedRows<float> in, const FloatFinish finish, void* out,
-                   int64_t size) {
-  cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-    fetch_ahead<sizeof(T)>(static_cast<const T*>(in.rows[in.count - 1]) + i);
-    if (finish.type == DataType::f32) fetch_ahead<4>(static_cast<float*>(out) + i);
+// Taps is 0 for any count, and otherwise lets addresses and weights stay in registers.
+template <class T, int Taps>
+void sum_as_floats(WeightedRows<float> in, const FloatFinish finish, void* out, int64_t size) {
+  const void* rows[Taps + 1];
+  float weights[Taps + 1];
+  if constexpr (Taps > 0) {
+    for (int t = 0; t < Taps; ++t) rows[t] = in.rows[t], weights[t] = in.weights[t];
+    in = {rows, weights, Taps};
+  }
+  const auto block = [&](int64_t i, auto count, int64_t taps) FOVEAL_INLINE {
     const auto term = [&](int64_t t, int j) FOVEAL_INLINE {
       return widen<float>(static_cast<const T*>(in.rows[t]) + i + j * lanes, count - j * lanes) *
              splat(in.weights[t]);
     };
-    put_finished(sum_taps(in.count, term), finish, out, i, count);
-  });
+    put_finished(sum_taps(taps, term), finish, out, i, count);
+  };
+  if constexpr (Taps == 0) {
+    if (size < quad_size) return block(0, size, in.count);
+  }
+  for (int64_t next = 0; next < size; next += quad_size) {
+    const int64_t i = lesser(next, size - quad_size);
+    fetch_ahead<sizeof(T)>(static_cast<const T*>(in.rows[in.count - 1]) + i);
+    if (finish.type == DataType::f32) fetch_ahead<4>(static_cast<float*>(out) + i);
+    block(i, Plenty{}, in.count);
+  }
 }
 
 void sum_floats(const WeightedRows<float>& in, DataType type, const FloatFinish& finish, void* out,
                 int64_t size) {
-  (type == DataType::u8    ? sum_as_floats<uint8_t>
-   : type == DataType::u16 ? sum_as_floats<uint16_t>
-   : type == DataType::i16 ? sum_as_floats<int16_t>
-                           : sum_as_floats<float>)(in, finish, out, size);
+  with_any_pixel(type, [&]<class T>(T) {
+    const int64_t taps = size < quad_size ? 0 : in.count;
+    (taps == 2   ? sum_as_floats<T, 2>
+     : taps == 3 ? sum_as_floats<T, 3>
+                 : sum_as_floats<T, 0>)(in, finish, out, size);
+  });
+}
+
+// A load serves several rows of the result, each of which takes its taps in order.
+template <int Rows>
+void filter_together(const void* const* lines, const float* taps, int64_t height, int64_t width,
+                     int64_t step, const FloatFinish finish, void* const* out, int64_t size) {
+  for (int64_t i = 0; i < size; i += quad_size) {
+    Quad<Floats> sums[Rows];
+    for (Quad<Floats>& sum : sums) sum = quad_of([](int) FOVEAL_INLINE { return zeros(); });
+    const auto take = [&](int64_t line, int first, int last) FOVEAL_INLINE {
+      const float* from = static_cast<const float*>(lines[line]) + i;
+      for (int64_t x = 0; x < width; ++x, from += step) {
+        const Quad<Floats> pixels = get_quad<float>(from, Plenty{});
+        FOVEAL_UNROLL
+        for (int row = 0; row < Rows; ++row) {
+          if (row < first || row > last) continue;
+          const Floats tap = splat(taps[(line - row) * width + x]);
+          sums[row] =
+              quad_of([&](int j) FOVEAL_INLINE { return sums[row].v[j] + pixels.v[j] * tap; });
+        }
+      }
+    };
+    FOVEAL_UNROLL
+    for (int row = 0; row < Rows - 1; ++row) take(row, 0, row);
+    for (int64_t line = Rows - 1; line < height; ++line) take(line, 0, Rows - 1);
+    FOVEAL_UNROLL
+    for (int row = 1; row < Rows; ++row) take(height - 1 + row, row, Rows - 1);
+    FOVEAL_UNROLL
+    for (int row = 0; row < Rows; ++row) {
+      i + quad_size <= size ? put_finished(sums[row], finish, out[row], i, Plenty{})
+                            : put_last(sums[row], finish, out[row], i, size - i);
+    }
+  }
+}
+
+void filter_rows(const void* const* lines, const float* taps, int64_t height, int64_t width,
+                 int64_t step, const FloatFinish& finish, void* const (&out)[4], int64_t size) {
+  // As many as have room in the registers.
+  constexpr int rows = this_isa == Isa::avx512 || this_isa == Isa::neon ? 4 : 2;
+  for (int first = 0; first < 4; first += rows) {
+    filter_together<rows>(lines + first, taps, height, width, step, finish, out + first, size);
+  }
 }
 
 template <class T, WordProduct product>
@@ -112,47 +174,97 @@ void gradient3(const uint8_t* const (&rows)[3], int64_t step, int16_t side, int1
   });
 }
 
-template <class Sum>
-void slide(const uint8_t* entering, const uint8_t* leaving, Sum* sums, int64_t size) {
+template <class T, class Sum>
+void slide(const void* entering, const void* leaving, void* line, int64_t size) {
   constexpr Tag<Sum> tag;
   constexpr int64_t step = lanes_for<Sum>;
+  const auto* in = static_cast<const T*>(entering);
+  const auto* out = static_cast<const T*>(leaving);
+  auto* sums = static_cast<Sum*>(line);
   for_each_block<4 * step>(size, [&](int64_t first, auto count) FOVEAL_INLINE {
-    fetch_ahead<4 / sizeof(Sum)>(entering + first);
+    fetch_ahead<4 * sizeof(T) / sizeof(Sum)>(in + first);
     FOVEAL_UNROLL
     for (int64_t j = 0; j < 4 * step; j += step) {
       const int64_t i = first + j;
-      const auto sum = get(tag, sums + i) + widen<Sum>(entering + i, count - j);
-      put(leaving == nullptr ? sum : sum - widen<Sum>(leaving + i, count - j), tag, sums + i);
+      const auto sum = get(tag, sums + i) + widen<Sum>(in + i, count - j);
+      put(out == nullptr ? sum : sum - widen<Sum>(out + i, count - j), tag, sums + i);
     }
   });
 }
 
-// The line holds sums of 1, 2, 4 and more elements in turn, and each set bit of the count adds one.
-void mean_across(int32_t* line, int64_t step, int64_t count, int32_t area, int32_t* spare,
-                 uint8_t* out, int64_t size) {
-  int64_t done = 0;
-  for (int64_t run = 1;; run *= 2) {
-    if ((count & run) != 0) {
-      for (int64_t i = 0; i < size; i += lanes) {
-        const Ints before = done == 0 ? hn::Set(ints, area / 2) : get(ints, spare + i);
-        put(before + get(ints, line + i + done * step), ints, spare + i);
+LinearKernels::Slide slide_for(DataType pixels, DataType sums) {
+  if (sums == DataType::u16) return slide<uint8_t, uint16_t>;
+  return with_pixel_type<uint8_t, uint16_t, int16_t>(
+      pixels, []<class T>(T) -> LinearKernels::Slide { return slide<T, int32_t>; });
+}
+
+void mean(const void* const* rows, int64_t taps, DataType sums, int32_t area, DataType type,
+          void* out, int64_t size) {
+  if (sums == DataType::f64) {
+    // A quarter more keeps whole quotients on their side of the rounding.
+    const double bias = static_cast<int32_t>(area / 2) + 0.25;
+    constexpr Tag<double> doubles;
+    constexpr hn::Rebind<int32_t, Tag<double>> half;
+    return cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      int32_t means[quad_size];
+      for (int64_t j = 0; j < quad_size; j += lanes_for<double>) {
+        auto sum = hn::Set(doubles, bias);
+        for (int64_t t = 0; t < taps; ++t) {
+          sum += get(doubles, static_cast<const double*>(rows[t]) + i + j, count - j);
+        }
+        put(hn::DemoteTo(half, hn::Floor(sum * hn::Set(doubles, 1.0 / area))), half, means + j);
       }
-      done += run;
-    }
-    if (done == count) break;
-    for (int64_t i = 0; i < size + (count - 2 * run) * step; i += lanes) {
-      put(get(ints, line + i) + get(ints, line + i + run * step), ints, line + i);
-    }
+      put_quad(get_quad<int32_t>(means, Plenty{}), type, out, i, count);
+    });
   }
-  cover<quad_size>(size, [&](int64_t i, auto left) FOVEAL_INLINE {
+  cover<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    const Quad<Ints> totals = sum_taps(taps, [&](int64_t t, int j) FOVEAL_INLINE {
+      return get(ints, static_cast<const int32_t*>(rows[t]) + i + j * lanes, count - j * lanes);
+    });
     const auto quotient = [&](int j) FOVEAL_INLINE {
-      const Ints sum = get(ints, spare + i + j * lanes);
+      const Ints sum = totals.v[j] + hn::Set(ints, area / 2);
       // The estimate is the quotient or one more.
       const Ints guess =
           nearest(hn::ConvertTo(floats, sum) * splat(1.0f / static_cast<float>(area)));
       return guess + hn::BroadcastSignBit(sum - guess * hn::Set(ints, area));
     };
-    put_quad(quad_of(quotient), out + i, left);
+    put_quad(quad_of(quotient), type, out, i, count);
+  });
+}
+
+template <class T>
+void mean_of_squares_of(const T* upper, const T* lower, int64_t step, T* out, int64_t size) {
+  constexpr Tag<T> tag;
+  cover<lanes_for<T>>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    fetch_ahead<1>(upper + i);
+    fetch_ahead<1>(lower + i);
+    Quad<Vector<T>> q = quad_of([&](int j) FOVEAL_INLINE {
+      return get(tag, (j % 2 == 0 ? upper : lower) + i + j / 2 * step, count);
+    });
+    if constexpr (std::is_same_v<T, float>) {
+      const Floats quarter = splat(0.25f);
+      put((q.v[0] * quarter + q.v[1] * quarter) + (q.v[2] * quarter + q.v[3] * quarter), tag,
+          out + i, count);
+    } else {
+      // Averages round up, and the three together do so once too often where these bits say.
+      constexpr hn::RebindToUnsigned<Tag<T>> bits;
+      const auto sign = hn::Set(bits, std::is_signed_v<T> ? 0x8000 : 0);
+      const auto at = [&](int j) FOVEAL_INLINE { return hn::Xor(hn::BitCast(bits, q.v[j]), sign); };
+      const auto left = hn::AverageRound(at(0), at(1));
+      const auto right = hn::AverageRound(at(2), at(3));
+      const auto odd = hn::Or(hn::Xor(at(0), at(1)), hn::Xor(at(2), at(3)));
+      const auto excess = hn::And(hn::And(odd, hn::Xor(left, right)), hn::Set(bits, 1));
+      put(hn::BitCast(tag, hn::Xor(hn::AverageRound(left, right) - excess, sign)), tag, out + i,
+          count);
+    }
+  });
+}
+
+void mean_of_squares(DataType type, const void* upper, const void* lower, int64_t step, void* out,
+                     int64_t size) {
+  with_any_pixel(type, [&]<class T>(T) {
+    mean_of_squares_of(static_cast<const T*>(upper), static_cast<const T*>(lower), step,
+                       static_cast<T*>(out), size);
   });
 }
 
@@ -175,11 +287,12 @@ HWY_INLINE Floats pick(const float* from, Ints offsets) {
 #endif
 }
 
-enum class Reach { one_window, windows, anywhere };
+enum class Reach { one_vector, one_window, windows, anywhere };
 
-template <Reach reach>
-void resample_with(const ResampleTable table, const float* line, const FloatFinish finish,
-                   void* out, int64_t size) {
+template <Reach reach, int Taps = 0>
+void resample_with(ResampleTable table, const float* line, const FloatFinish finish, void* out,
+                   int64_t size) {
+  if (Taps > 0) table.taps = Taps;
   for (int64_t i = 0; i < size; i += quad_size) {
     const Quad<Ints> offsets = get_quad<int32_t>(table.offsets + i, Plenty{});
     const auto starts =
@@ -188,7 +301,9 @@ void resample_with(const ResampleTable table, const float* line, const FloatFini
     const Quad<Floats> sum = sum_taps(table.taps, [&](int64_t t, int j) FOVEAL_INLINE {
       const float* from = starts.v[j] + t * table.step;
       Floats v = reach == Reach::anywhere ? hn::GatherIndex(floats, from, offsets.v[j])
-                                          : pick(from, offsets.v[j]);
+                 : reach == Reach::one_vector
+                     ? hn::TableLookupLanes(load(from), hn::IndicesFromVec(floats, offsets.v[j]))
+                     : pick(from, offsets.v[j]);
       for (int32_t next = 2 * lanes; reach == Reach::windows && next < table.span;
            next += 2 * lanes) {
         v = hn::IfThenElse(hn::RebindMask(floats, offsets.v[j] < hn::Set(ints, next)), v,
@@ -197,21 +312,24 @@ void resample_with(const ResampleTable table, const float* line, const FloatFini
       return v * load(weights + (j * table.taps + t) * lanes);
     });
     i + quad_size <= size ? put_finished(sum, finish, out, i, Plenty{})
-                          : put_finished(sum, finish, out, i, size - i);
+                          : put_last(sum, finish, out, i, size - i);
   }
 }
 
 void resample(const ResampleTable& table, const float* line, const FloatFinish& finish, void* out,
               int64_t size) {
   // Permutes of a few windows beat a gather.
-  (table.span <= 2 * lanes ? resample_with<Reach::one_window>
+  (table.span <= lanes && table.taps == 2 ? resample_with<Reach::one_vector, 2>
+   : table.span <= lanes                  ? resample_with<Reach::one_vector>
+   : table.span <= 2 * lanes
+       ? (table.taps == 2 ? resample_with<Reach::one_window, 2> : resample_with<Reach::one_window>)
    : table.span <= lanes / 2 * lanes
        ? resample_with<Reach::windows>
        : resample_with<Reach::anywhere>)(table, line, finish, out, size);
 }
 
-constexpr LinearKernels table = {sum_floats,     sum_bytes,       sum_words,   gradient3,
-                                 slide<int32_t>, slide<uint16_t>, mean_across, resample};
+constexpr LinearKernels table = {sum_floats, sum_bytes, sum_words,       gradient3, filter_rows,
+                                 slide_for,  mean,      mean_of_squares, resample};
 
 }  // namespace
 

@@ -44,14 +44,19 @@ struct LinearKernels {
   // The 3×3 gradient that smooths by [side, middle, side], of rows that start one pixel early.
   void (*gradient3)(const uint8_t* const (&rows)[3], int64_t step, int16_t side, int16_t middle,
                     int16_t* dx, int16_t* dy, int64_t size);
-  // sums += entering − leaving, and the latter may be null.
-  void (*slide_sums)(const uint8_t* entering, const uint8_t* leaving, int32_t* sums, int64_t size);
-  void (*slide_words)(const uint8_t* entering, const uint8_t* leaving, uint16_t* sums,
-                      int64_t size);
-  // The mean of `count` elements `step` apart, over `area`, with halves rounded up. It spoils
-  // `line`.
-  void (*mean_across)(int32_t* line, int64_t step, int64_t count, int32_t area, int32_t* spare,
-                      uint8_t* out, int64_t size);
+  // Four neighbouring rows of a filter whose taps are a dense grid, from lines of floats. They are
+  // the window's height and three more.
+  void (*filter_rows)(const void* const* lines, const float* taps, int64_t height, int64_t width,
+                      int64_t step, const FloatFinish&, void* const (&out)[4], int64_t size);
+  // sums += entering − leaving, and the latter may be null. The sums are i32, or for bytes u16.
+  using Slide = void (*)(const void* entering, const void* leaving, void* sums, int64_t size);
+  Slide (*slide)(DataType pixels, DataType sums);
+  // The sum of some rows of i32 or f64, over `area`, with halves rounded up.
+  void (*mean)(const void* const* rows, int64_t count, DataType sums, int32_t area, DataType type,
+               void* out, int64_t size);
+  // The mean of each element, the one `step` after it, and those two below. Integers round half up.
+  void (*mean_of_squares)(DataType, const void* upper, const void* lower, int64_t step, void* out,
+                          int64_t size);
   void (*resample)(const ResampleTable&, const float* line, const FloatFinish&, void* out,
                    int64_t size);
 

@@ -9,50 +9,38 @@ namespace {
 
 using Function = PixelMap::Function;
 
-struct Run {
-  const void* a;
-  const void* b;
-  void* out;
-  int64_t size;
-};
-
+// Calls `body(a, b, out)` with each row's start.
 template <class Body>
-void map_bytes(const Run run, const Body body) {
-  const auto* a = static_cast<const uint8_t*>(run.a);
-  const auto* b = static_cast<const uint8_t*>(run.b);
-  auto* out = static_cast<uint8_t*>(run.out);
-  const auto step = [&](int64_t i, auto count) FOVEAL_INLINE {
-    fetch_ahead<1>(a + i);
-    fetch_ahead<1>(b + i);
-    fetch_ahead<1>(out + i);
-    put(body(get(bytes, a + i, count), get(bytes, b + i, count)), bytes, out + i, count);
-  };
-  // Stores that straddle cache lines would halve the speed of so little work.
-  const int64_t head = lesser(-reinterpret_cast<uintptr_t>(out) % quad_size, run.size);
-  if (head > 0) step(0, head);
-  for_each_block<quad_size>(run.size - head,
-                            [&](int64_t i, auto count) FOVEAL_INLINE { step(head + i, count); });
+HWY_INLINE void for_each_row(const PixelRows& rows, const Body& body) {
+  for (int64_t y = 0; y < rows.rows; ++y) {
+    body(static_cast<const char*>(rows.a) + y * rows.strides[0],
+         static_cast<const char*>(rows.b) + y * rows.strides[1],
+         static_cast<char*>(rows.out) + y * rows.strides[2]);
+  }
 }
 
-// The last block goes through buffers, so that the loop is compiled once.
-template <class Blocks>
-HWY_INLINE void in_whole_blocks(const PixelMap& map, const Run& run, const Blocks& blocks) {
-  const auto bytes_of = [](DataType type, int64_t count) {
-    return count * (type == DataType::u8                             ? 1
-                    : type == DataType::u16 || type == DataType::i16 ? 2
-                                                                     : 4);
-  };
-  const int64_t left = run.size % quad_size;
-  const int64_t whole = run.size - left;
-  blocks(map, Run{run.a, run.b, run.out, whole});
-  if (left == 0) return;
-  float a[quad_size] = {};
-  float b[quad_size] = {};
-  float out[quad_size];
-  std::memcpy(a, static_cast<const char*>(run.a) + bytes_of(map.a, whole), bytes_of(map.a, left));
-  std::memcpy(b, static_cast<const char*>(run.b) + bytes_of(map.b, whole), bytes_of(map.b, left));
-  blocks(map, Run{a, b, out, quad_size});
-  std::memcpy(static_cast<char*>(run.out) + bytes_of(map.out, whole), out, bytes_of(map.out, left));
+template <class T, class Body>
+void map_lanes(const PixelRows run, const Body body) {
+  constexpr Tag<T> tag;
+  for_each_row(run, [&](const void* left, const void* right, void* results) FOVEAL_INLINE {
+    const auto* a = static_cast<const T*>(left);
+    const auto* b = static_cast<const T*>(right);
+    auto* out = static_cast<T*>(results);
+    const auto step = [&](int64_t i, auto count) FOVEAL_INLINE {
+      // A function of one pixel leaves its second load for the compiler to drop.
+      const auto at = [&](const T* from) FOVEAL_INLINE {
+        if constexpr (std::is_same_v<decltype(count), Plenty>) return hn::LoadU(tag, from + i);
+        return get(tag, from + i, count);
+      };
+      put(body(at(a), at(b)), tag, out + i, count);
+    };
+    // Stores that straddle cache lines would halve the speed of so little work.
+    const int64_t head =
+        run.size < 8 * lanes_for<T> ? 0 : -reinterpret_cast<uintptr_t>(out) % quad_size / sizeof(T);
+    if (head > 0) step(0, head);
+    for_each_block<lanes_for<T>>(
+        run.size - head, [&](int64_t i, auto count) FOVEAL_INLINE { step(head + i, count); });
+  });
 }
 
 template <Function function>
@@ -82,19 +70,36 @@ HWY_INLINE Floats of_floats(Floats a, Floats b, const float (&p)[4]) {
   return hn::IfThenElse(hn::And(a >= splat(p[0]), a <= splat(p[1])), value(p[2]), value(p[3]));
 }
 
-template <Function function>
-__attribute__((noinline)) void float_blocks(const PixelMap map, const Run run) {
-  constexpr bool unary = function == Function::scale || function == Function::choose;
-  for (int64_t i = 0; i < run.size; i += quad_size) {
-    const Quad<Floats> a = get_quad<float>(map.a, run.a, i, Plenty{});
-    const Quad<Floats> b = unary ? a : get_quad<float>(map.b, run.b, i, Plenty{});
-    put_quad(
-        quad_of([&](int j) FOVEAL_INLINE { return of_floats<function>(a.v[j], b.v[j], map.p); }),
-        map.out, run.out, i, Plenty{});
-  }
+// A last block's are out of line, since each function would repeat them for every type.
+HWY_INLINE Quad<Floats> get_floats(DataType type, const void* from, int64_t i, Plenty count) {
+  return get_quad<float>(type, from, i, count);
+}
+HWY_NOINLINE Quad<Floats> get_floats(DataType type, const void* from, int64_t i, int64_t count) {
+  return get_quad<float>(type, from, i, count);
+}
+HWY_INLINE void put_floats(const Quad<Floats>& q, DataType type, void* to, int64_t i,
+                           Plenty count) {
+  put_quad(q, type, to, i, count);
+}
+HWY_NOINLINE void put_floats(Quad<Floats> q, DataType type, void* to, int64_t i, int64_t count) {
+  put_quad(q, type, to, i, count);
 }
 
-__attribute__((noinline)) void shift_blocks(const PixelMap map, const Run run) {
+template <Function function>
+__attribute__((noinline)) void float_blocks(const PixelMap map, const PixelRows run) {
+  constexpr bool unary = function == Function::scale || function == Function::choose;
+  for_each_row(run, [&](const void* left, const void* right, void* out) FOVEAL_INLINE {
+    for_each_block<quad_size>(run.size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      const Quad<Floats> a = get_floats(map.a, left, i, count);
+      const Quad<Floats> b = unary ? a : get_floats(map.b, right, i, count);
+      put_floats(
+          quad_of([&](int j) FOVEAL_INLINE { return of_floats<function>(a.v[j], b.v[j], map.p); }),
+          map.out, out, i, count);
+    });
+  });
+}
+
+__attribute__((noinline)) void shift_blocks(const PixelMap map, const PixelRows run) {
   const int left = map.p[0] > 0 ? static_cast<int>(map.p[0]) : 0;
   const int right = map.p[0] < 0 ? static_cast<int>(-map.p[0]) : 0;
   const int unused = map.out == DataType::u8 ? 24 : map.out == DataType::i32 ? 0 : 16;
@@ -107,73 +112,105 @@ __attribute__((noinline)) void shift_blocks(const PixelMap map, const Run run) {
     if (map.out == DataType::i16) return hn::ShiftRight<16>(hn::ShiftLeft<16>(moved));
     return hn::And(moved, hn::Set(ints, static_cast<int32_t>(~0U >> unused)));
   };
-  for (int64_t i = 0; i < run.size; i += quad_size) {
-    const Quad<Ints> x = get_quad<int32_t>(map.a, run.a, i, Plenty{});
-    put_quad(quad_of([&](int j) FOVEAL_INLINE { return shifted(x.v[j]); }), map.out, run.out, i,
-             Plenty{});
-  }
+  for_each_row(run, [&](const void* in, const void* /*other*/, void* out) FOVEAL_INLINE {
+    for_each_block<quad_size>(run.size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      const Quad<Ints> x = get_quad<int32_t>(map.a, in, i, count);
+      put_quad(quad_of([&](int j) FOVEAL_INLINE { return shifted(x.v[j]); }), map.out, out, i,
+               count);
+    });
+  });
 }
 
-void choose_bytes(const float (&p)[4], const Run& run) {
-  const auto byte = [](float value) {
-    return value > 0 ? static_cast<uint8_t>(value < 255 ? value : 255) : uint8_t{0};
+template <class T>
+void choose(const float (&p)[4], const PixelRows& run) {
+  using V = Vector<T>;
+  constexpr Tag<T> tag;
+  constexpr bool is_float = std::is_same_v<T, float>;
+  constexpr float lowest = is_float ? -infinity : hwy::LowestValue<T>();
+  constexpr float highest = is_float ? infinity : hwy::HighestValue<T>();
+  const auto stored = [&](float value) {
+    if (__builtin_isnan(value)) return hn::Zero(tag);
+    return hn::Set(tag, static_cast<T>(value < lowest    ? lowest
+                                       : value > highest ? highest
+                                                         : value));
   };
-  const bool never = p[0] > 255 || p[1] < 0 || p[0] > p[1];
+  const bool never = p[0] > highest || p[1] < lowest || p[0] > p[1];
   const float inside = never ? p[3] : p[2];
   // Each outcome is (pixel & mask) | constant.
-  const auto mask = [](float value) { return hn::Set(bytes, __builtin_isnan(value) ? 255 : 0); };
-  map_bytes(
-      run, [low = hn::Set(bytes, byte(p[0])), high = hn::Set(bytes, byte(p[1])),
-            mask_in = mask(inside), mask_out = mask(p[3]), value_in = hn::Set(bytes, byte(inside)),
-            value_out = hn::Set(bytes, byte(p[3]))](Bytes x, Bytes) FOVEAL_INLINE {
-        return hn::IfThenElse(hn::Min(hn::Max(x, low), high) == x, hn::OrAnd(value_in, x, mask_in),
-                              hn::OrAnd(value_out, x, mask_out));
+  const auto mask = [&](float value) {
+    return hn::BitCast(tag, hn::Set(bytes, __builtin_isnan(value) ? 255 : 0));
+  };
+  map_lanes<T>(
+      run, [low = stored(p[0]), high = stored(p[1]), mask_in = mask(inside), mask_out = mask(p[3]),
+            value_in = stored(inside), value_out = stored(p[3])](V x, V /*again*/) FOVEAL_INLINE {
+        return hn::IfThenElse(hn::And(is_at_least(x, low), is_at_least(high, x)),
+                              hn::OrAnd(value_in, x, mask_in), hn::OrAnd(value_out, x, mask_out));
       });
 }
 
-// Returns whether the function has a form on bytes.
-bool map_as_bytes(const PixelMap& map, const Run& run) {
-  const auto with = [&](const auto& body) {
-    map_bytes(run, body);
-    return true;
-  };
+// Returns whether the function has a form in the pixels' own type.
+template <class T>
+bool map_in_own_type(const PixelMap& map, const PixelRows& run) {
+  using V = Vector<T>;
+  const auto with = [&](const auto& body) { return map_lanes<T>(run, body), true; };
+  if (map.function == Function::choose) return choose<T>(map.p, run), true;
+  if constexpr (std::is_same_v<T, float>) {
+    const auto direct = [&]<Function function>() {
+      return with([map](V a, V b) FOVEAL_INLINE { return of_floats<function>(a, b, map.p); });
+    };
+    switch (map.function) {
+      case Function::scale: return direct.template operator()<Function::scale>();
+      case Function::weighted_sum: return direct.template operator()<Function::weighted_sum>();
+      case Function::product: return direct.template operator()<Function::product>();
+      case Function::minimum: return direct.template operator()<Function::minimum>();
+      case Function::maximum: return direct.template operator()<Function::maximum>();
+      case Function::absolute_difference:
+        return direct.template operator()<Function::absolute_difference>();
+      default: return false;
+    }
+  } else {
+    switch (map.function) {
+      case Function::minimum: return with([](V a, V b) { return hn::Min(a, b); });
+      case Function::maximum: return with([](V a, V b) { return hn::Max(a, b); });
+      case Function::absolute_difference:
+        return with([](V a, V b) { return hn::SaturatedSub(hn::Max(a, b), hn::Min(a, b)); });
+      case Function::weighted_sum:
+        if (map.p[0] != 1 || map.p[2] != 0) return false;
+        if (map.p[1] == 1) return with([](V a, V b) { return hn::SaturatedAdd(a, b); });
+        return map.p[1] == -1 && with([](V a, V b) { return hn::SaturatedSub(a, b); });
+      default: return false;
+    }
+  }
+}
+
+bool map_directly(const PixelMap& map, const PixelRows& run) {
+  const auto with = [&](const auto& body) { return map_lanes<uint8_t>(run, body), true; };
   switch (map.function) {
     case Function::bitwise_and: return with([](Bytes a, Bytes b) { return hn::And(a, b); });
     case Function::bitwise_or: return with([](Bytes a, Bytes b) { return hn::Or(a, b); });
     case Function::bitwise_xor: return with([](Bytes a, Bytes b) { return hn::Xor(a, b); });
     case Function::bitwise_not: return with([](Bytes a, Bytes) { return hn::Not(a); });
-    default: break;
-  }
-  if (map.a != DataType::u8 || map.b != DataType::u8 || map.out != DataType::u8) return false;
-  switch (map.function) {
-    case Function::minimum: return with([](Bytes a, Bytes b) { return hn::Min(a, b); });
-    case Function::maximum: return with([](Bytes a, Bytes b) { return hn::Max(a, b); });
-    case Function::absolute_difference:
-      return with([](Bytes a, Bytes b) { return hn::Max(a, b) - hn::Min(a, b); });
-    case Function::choose: choose_bytes(map.p, run); return true;
-    case Function::weighted_sum:
-      if (map.p[0] != 1 || map.p[2] != 0) return false;
-      if (map.p[1] == 1) return with([](Bytes a, Bytes b) { return hn::SaturatedAdd(a, b); });
-      return map.p[1] == -1 && with([](Bytes a, Bytes b) { return hn::SaturatedSub(a, b); });
-    default: return false;
+    default:
+      return map.a == map.out && map.b == map.out && map.out != DataType::i32 &&
+             with_any_pixel(map.out, [&]<class T>(T) { return map_in_own_type<T>(map, run); });
   }
 }
 
-void map_pixels(const PixelMap& map, const void* a, const void* b, void* out, int64_t size) {
-  static constexpr void (*blocks[])(PixelMap, Run) = {float_blocks<Function::scale>,
-                                                      float_blocks<Function::weighted_sum>,
-                                                      float_blocks<Function::product>,
-                                                      float_blocks<Function::add_square>,
-                                                      float_blocks<Function::absolute_difference>,
-                                                      float_blocks<Function::minimum>,
-                                                      float_blocks<Function::maximum>,
-                                                      float_blocks<Function::l1>,
-                                                      float_blocks<Function::l2>,
-                                                      float_blocks<Function::phase>,
-                                                      float_blocks<Function::choose>,
-                                                      shift_blocks};
-  const Run run{a, b, out, size};
-  if (!map_as_bytes(map, run)) in_whole_blocks(map, run, blocks[static_cast<int>(map.function)]);
+void map_pixels(const PixelMap& map, const PixelRows& run) {
+  static constexpr void (*blocks[])(PixelMap, PixelRows) = {
+      float_blocks<Function::scale>,
+      float_blocks<Function::weighted_sum>,
+      float_blocks<Function::product>,
+      float_blocks<Function::add_square>,
+      float_blocks<Function::absolute_difference>,
+      float_blocks<Function::minimum>,
+      float_blocks<Function::maximum>,
+      float_blocks<Function::l1>,
+      float_blocks<Function::l2>,
+      float_blocks<Function::phase>,
+      float_blocks<Function::choose>,
+      shift_blocks};
+  if (!map_directly(map, run)) blocks[static_cast<int>(map.function)](map, run);
 }
 
 HWY_INLINE Bytes look_up_bytes(const uint8_t* table, Bytes x) {

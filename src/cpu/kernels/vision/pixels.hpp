@@ -16,9 +16,18 @@ struct ByteRows {
   int64_t size;
 };
 
+// Rows of `size` elements, so many bytes apart in a, b and `out`, which may be one of them.
+struct PixelRows {
+  const void* a;
+  const void* b;
+  void* out;
+  int64_t strides[3];
+  int64_t rows;
+  int64_t size;
+};
+
 struct PixelKernels {
-  // `out` may be a or b.
-  void (*map)(const PixelMap&, const void* a, const void* b, void* out, int64_t size);
+  void (*map)(const PixelMap&, const PixelRows&);
   void (*look_up)(const uint8_t* table, const ByteRows&);
   // Blends the lookups in four tables: across by a weight per pixel, and then down by one.
   void (*blend_tables)(const uint8_t* const (&tables)[4], const float* across, float down,

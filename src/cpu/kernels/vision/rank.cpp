@@ -35,29 +35,11 @@ struct Ranks {
   static constexpr Tag<T> tag{};
   static constexpr int64_t step = lanes_for<T>;
 
-  template <bool Greatest>
-  static void extreme(const void* const* rows, int64_t taps, void* out, int64_t size) {
-    const auto block = [&](int64_t i, auto count) FOVEAL_INLINE {
-      const auto row = [&](int64_t t, int j) FOVEAL_INLINE {
-        return get(tag, static_cast<const T*>(rows[t]) + i + j * step, count - j * step);
-      };
-      V best[] = {row(0, 0), row(0, 1)};
-      for (int64_t t = 1; t < taps; ++t) {
-        FOVEAL_UNROLL
-        for (int j = 0; j < 2; ++j) {
-          best[j] = Greatest ? hn::Max(best[j], row(t, j)) : hn::Min(best[j], row(t, j));
-        }
-      }
-      put(best[0], tag, static_cast<T*>(out) + i, count);
-      put(best[1], tag, static_cast<T*>(out) + i + step, count - step);
-    };
-    out == rows[0] ? for_each_block<2 * step>(size, block) : cover<2 * step>(size, block);
-  }
-
   // Finds the result's bits from the top, by counting the keys below each candidate.
   template <class Key>
   static void search(const void* const* rows, int64_t taps, T* out, int64_t size) {
     constexpr Tag<Key> keys;
+    constexpr hn::RebindToUnsigned<Tag<Key>> counts;
     constexpr int64_t width = lanes_for<Key>;
     constexpr int bits = 8 * sizeof(T);
     // Flips a float's bits so that they sort as a signed integer does, and back.
@@ -67,25 +49,26 @@ struct Ranks {
     for (int64_t i = 0; i < size; i += width) {
       const auto key = [&](int64_t t) FOVEAL_INLINE {
         const T* from = static_cast<const T*>(rows[t]) + i;
-        if constexpr (sizeof(T) == 1) {
+        if constexpr (sizeof(T) <= 2) {
           return widen<Key>(from);
         } else {
           return sortable(hn::BitCast(ints, load(from)));
         }
       };
-      auto found = hn::Set(keys, sizeof(T) == 1 ? 0 : static_cast<Key>(INT32_MIN));
+      auto found = hn::Set(keys, hwy::LimitsMin<Key>());
       for (int bit = bits - 1; bit >= 0; --bit) {
         const auto candidate = hn::Xor(found, hn::Set(keys, static_cast<Key>(1U << bit)));
         auto below = hn::Zero(keys);
         for (int64_t t = 0; t < taps; ++t) {
           below = hn::IfThenElse(key(t) < candidate, below + hn::Set(keys, 1), below);
         }
-        found = hn::IfThenElse(below > hn::Set(keys, static_cast<Key>(taps / 2)), found, candidate);
+        const auto is_above = hn::BitCast(counts, below) > hn::Set(counts, taps / 2);
+        found = hn::IfThenElse(hn::RebindMask(keys, is_above), found, candidate);
       }
       if constexpr (sizeof(T) == 4) {
         store(hn::BitCast(floats, sortable(found)), out + i, lesser(size - i, width));
-      } else if constexpr (sizeof(Key) == 1) {
-        put(found, bytes, out + i, size - i);
+      } else if constexpr (std::is_same_v<Key, T>) {
+        put(found, tag, out + i, size - i);
       } else {
         const Shorts whole = hn::BitCast(shorts, found);
         put(narrow<uint8_t>(whole, whole), bytes, out + i, lesser(size - i, width));
@@ -97,7 +80,8 @@ struct Ranks {
     if constexpr (sizeof(T) == 1) {
       (taps < 256 ? search<uint8_t> : search<uint16_t>)(rows, taps, static_cast<T*>(out), size);
     } else {
-      search<int32_t>(rows, taps, static_cast<T*>(out), size);
+      search<std::conditional_t<sizeof(T) == 2, T, int32_t>>(rows, taps, static_cast<T*>(out),
+                                                             size);
     }
   }
 
@@ -177,8 +161,7 @@ struct Ranks {
     });
   }
 
-  static constexpr RankFunctions table = {extreme<false>, extreme<true>, median,  median3,
-                                          sort_columns,   median5,       suppress};
+  static constexpr RankFunctions table = {median, median3, sort_columns, median5, suppress};
 };
 
 void slide_counts(const uint8_t* entering, const uint8_t* leaving, ColumnCounts* columns,
@@ -220,8 +203,11 @@ void rank_across(const ColumnCounts* columns, int64_t step, int64_t count, int64
   }
 }
 
-constexpr RankKernels table = {Ranks<uint8_t>::table, Ranks<float>::table, slide_counts,
-                               rank_across};
+const RankFunctions& functions_of(DataType type) {
+  return *with_any_pixel(type, []<class T>(T) { return &Ranks<T>::table; });
+}
+
+constexpr RankKernels table = {functions_of, slide_counts, rank_across};
 
 }  // namespace
 

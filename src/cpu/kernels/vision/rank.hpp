@@ -1,15 +1,13 @@
 #pragma once
 
 #include "cpu/kernels/isa.hpp"
+#include "foveal/data_type.hpp"
 
 namespace foveal::cpu {
 
 // For one element type. Each takes rows of `size` elements. Where there is a `step` between pixels,
 // the rows are lines in scratch memory that start half a window early.
 struct RankFunctions {
-  // Of `count` rows. `out` may be the first of them if the others lie ahead of it.
-  void (*minimum)(const void* const* rows, int64_t count, void* out, int64_t size);
-  void (*maximum)(const void* const* rows, int64_t count, void* out, int64_t size);
   // Of `count` lines.
   void (*median)(const void* const* rows, int64_t count, void* out, int64_t size);
   // The 3×3 medians of the middle two of four lines. `upper` is written last.
@@ -27,8 +25,7 @@ struct ColumnCounts {
 };
 
 struct RankKernels {
-  RankFunctions of_bytes;
-  RankFunctions of_floats;
+  const RankFunctions& (*of)(DataType);
   // Counts a pixel into each column, and unless `leaving` is null, one out.
   void (*slide_counts)(const uint8_t* entering, const uint8_t* leaving, ColumnCounts* columns,
                        int64_t size);

@@ -36,75 +36,133 @@ HWY_INLINE Ints brought_inside(Floats place, int32_t size, Outside outside) {
   return nearest(clamp(place, zeros(), splat(last)));
 }
 
-template <class T>
+// Copies each sample's corners, as whole pixels, into four lines. Blending those is then the same
+// for any number of channels. Loads one by one are faster than gathers on AMD's cores, and need no
+// more of NEON than it has.
+template <class T, int Channels>
 class Sampler {
  public:
-  Sampler(const SampledImage& image, const float* xs, const float* ys, void* const* planes,
-          int64_t size)
-      : image_(image), planes_(planes) {
+  static void nearest_pixels(const SampledImage& image, const float* xs, const float* ys, void* out,
+                             int64_t size) {
+    const Sampler self(image, xs, ys, size);
+    for_each_block<lanes>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      const Floats x = hn::Round(limited(get(floats, xs + i, count)));
+      const Floats y = hn::Round(limited(get(floats, ys + i, count)));
+      T* to = static_cast<T*>(out) + i * Channels;
+      int32_t offsets[lanes];
+      const bool has_room = i + lanes + (slot - Channels) <= size;
+      if (has_room && self.are_inner(x, y, 0)) {
+        self.place(x, y, offsets);
+        self.fetch_next_tile(self.pixels() + offsets[0]);
+        FOVEAL_UNROLL
+        for (int64_t lane = 0; lane < lanes; ++lane) {
+          std::memcpy(to + lane * Channels, self.pixels() + offsets[lane], slot_bytes);
+        }
+        return;
+      }
+      const Ints all = offsets_of(self.row_at(y), self.column_at(x));
+      if (i + lanes <= size && hn::AllTrue(ints, all == hn::Set(ints, outside))) {
+        return self.template fill<Channels>(to);
+      }
+      put(all, ints, offsets);
+      for (int64_t lane = 0; lane < lesser(size - i, lanes); ++lane) {
+        std::memcpy(to + lane * Channels, self.pixel_or_constant(offsets[lane]), pixel_bytes);
+      }
+    });
+  }
+
+  static void bilinear(const SampledImage& image, const float* xs, const float* ys, void* out,
+                       int64_t size) {
+    const Sampler self(image, xs, ys, size);
+    alignas(64) Corners corners;
+    alignas(64) float shares[2][max_samples + lanes];
+    for_each_block<lanes>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      const Floats x = limited(get(floats, xs + i, count));
+      const Floats y = limited(get(floats, ys + i, count));
+      const Floats left = hn::Floor(x);
+      const Floats top = hn::Floor(y);
+      store(x - left, shares[0] + i);
+      store(y - top, shares[1] + i);
+      if (!self.are_inner(left, top, 1)) return self.fetch_near_border(left, top, corners, i);
+#if HWY_TARGET == HWY_AVX3
+      if constexpr (slot_bytes == 1) {
+        if (self.pick(left, top, corners, i)) return;
+      }
+#endif
+      self.fetch(left, top, corners, i);
+    });
+    if constexpr (Channels == slot) return blend(corners, shares, static_cast<T*>(out), size);
+    blend(corners, shares, corners[0], size);
+    for (int64_t i = 0; i + 1 < size; ++i) {
+      std::memcpy(static_cast<T*>(out) + i * Channels, corners[0] + i * slot, slot_bytes);
+    }
+    std::memcpy(static_cast<T*>(out) + (size - 1) * Channels, corners[0] + (size - 1) * slot,
+                pixel_bytes);
+  }
+
+ private:
+  // Three channels move as four.
+  static constexpr int64_t slot = Channels == 3 ? 4 : Channels;
+  static constexpr int64_t slot_bytes = slot * sizeof(T);
+  static constexpr int64_t pixel_bytes = Channels * sizeof(T);
+  // The gap keeps the lines out of each other's cache sets.
+  using Corners = T[4][max_samples * slot + quad_size];
+
+  Sampler(const SampledImage& image, const float* xs, const float* ys, int64_t size)
+      : image_(image) {
     const auto travel = [&](const float* places) {
       const float distance = places[size - 1] - places[0];
       return __builtin_fabsf(distance) < 1e5f ? static_cast<int64_t>(distance) : 0;
     };
-    ahead_ = (travel(ys) * image.stride + travel(xs) * image.channels) * sizeof(T);
+    ahead_ = (travel(ys) * image.stride + travel(xs) * Channels) * sizeof(T);
+    for (T& channel : constant_) channel = static_cast<T>(image.outside_value);
   }
 
-  // Loading the corners one by one, in a pass of its own, is faster than gathers are on AMD's
-  // cores, and needs no more of NEON than it has.
-  template <int Channels>
-  void run(const float* xs, const float* ys, int64_t size) const {
-    int32_t offsets[max_samples];
-    float fractions[2][max_samples];
-    bool is_inner[max_samples / lanes];
-    bool is_picked[max_samples / lanes];
-    int32_t corners[sizeof(T) == 1 ? 4 : Channels * sizeof(T)][max_samples];
-    const Floats right = splat(static_cast<float>(image_.width - 1));
-    const Floats bottom = splat(static_cast<float>(image_.height - 1));
-    for_each_block<lanes>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-      const Floats x = get(floats, xs + i, count);
-      const Floats y = get(floats, ys + i, count);
-      const Floats left = image_.nearest ? hn::Round(x) : hn::Floor(x);
-      const Floats top = image_.nearest ? hn::Round(y) : hn::Floor(y);
-      store(x - left, fractions[0] + i);
-      store(y - top, fractions[1] + i);
-      is_picked[i / lanes] = false;
-#if HWY_TARGET == HWY_AVX3
-      if constexpr (Channels == 1 && sizeof(T) == 1 && std::is_same_v<decltype(count), Plenty>) {
-        is_inner[i / lanes] = is_picked[i / lanes] =
-            pick(xs + i, ys + i, left, top, corners[0] + i);
-        if (is_picked[i / lanes]) return;
-      }
-#endif
-      is_inner[i / lanes] = hn::AllTrue(floats, hn::And(hn::And(left >= zeros(), left < right),
-                                                        hn::And(top >= zeros(), top < bottom)));
-      if (!is_inner[i / lanes]) return near_border(x, y, i);
-      put(nearest(top) * hn::Set(ints, image_.stride) + nearest(left) * hn::Set(ints, Channels),
-          ints, offsets + i);
-    });
-    const T* const rows[] = {pixels(), pixels() + image_.stride};
-    for (int64_t first = 0; first < size; first += lanes) {
-      if (!is_inner[first / lanes] || is_picked[first / lanes]) continue;
-      fetch_next_tile(rows[0] + offsets[first]);
-      FOVEAL_UNROLL
-      for (int64_t lane = 0; lane < lanes; ++lane) {
-        const int64_t offset = offsets[first + lane];
-        fetch<Channels>(rows[0] + offset, rows[1] + offset, corners, first + lane);
-      }
-    }
-    for (int64_t i = 0; i < size; i += lanes) {
-      if (!is_inner[i / lanes]) continue;
-      FOVEAL_UNROLL
-      for (int c = 0; c < Channels; ++c) {
-        emit(c, i, load(fractions[0] + i), load(fractions[1] + i),
-             [&](int row, int column) FOVEAL_INLINE {
-               return fetched<Channels>(corners, i, row, column * Channels + c);
-             });
-      }
-    }
+  // NaN goes to the lower limit.
+  static HWY_INLINE Floats limited(Floats v) {
+    return hn::IfThenElse(v > splat(-0x1p22f), hn::Min(v, splat(0x1p22f)), splat(-0x1p22f));
   }
 
- private:
   const T* pixels() const { return static_cast<const T*>(image_.pixels); }
+  const T* pixel_or_constant(int32_t offset) const {
+    return offset == outside ? constant_ : pixels() + offset;
+  }
+
+  // A vector of pixels that have so many channels, with the constant.
+  template <int Depth>
+  HWY_INLINE void fill(T* to) const {
+    constexpr hn::CappedTag<T, lanes> tag;
+    FOVEAL_UNROLL
+    for (int i = 0; i < Depth; ++i) hn::StoreU(hn::Set(tag, constant_[0]), tag, to + i * lanes);
+  }
+
+  // Whether so many more rows and columns lie inside too, and a slot's last channel.
+  HWY_INLINE bool are_inner(Floats x, Floats y, int32_t more) const {
+    const Floats right = splat(static_cast<float>(image_.width - more - (slot - Channels)));
+    const Floats bottom = splat(static_cast<float>(image_.height - more));
+    return hn::AllTrue(floats, hn::And(hn::Min(x, y) >= zeros(), hn::And(x < right, y < bottom)));
+  }
+
+  HWY_INLINE void place(Floats x, Floats y, int32_t* offsets) const {
+    put(nearest(y) * hn::Set(ints, image_.stride) + nearest(x) * hn::Set(ints, Channels), ints,
+        offsets);
+    // GCC would take each lane out of the register, which is slower than loading it.
+    asm("" : "+m"(*reinterpret_cast<int32_t(*)[lanes]>(offsets)));
+  }
+
+  // Along one axis, or `outside`.
+  HWY_INLINE Ints offsets_along(Floats places, int32_t size, int32_t stride) const {
+    const Ints inside = brought_inside(places, size, image_.outside);
+    const Ints offsets = inside * hn::Set(ints, stride);
+    if (image_.outside != Outside::constant) return offsets;
+    return hn::IfThenElse(inside == nearest(places), offsets, hn::Set(ints, outside));
+  }
+  HWY_INLINE Ints row_at(Floats y) const { return offsets_along(y, image_.height, image_.stride); }
+  HWY_INLINE Ints column_at(Floats x) const { return offsets_along(x, image_.width, Channels); }
+  static HWY_INLINE Ints offsets_of(Ints row, Ints column) {
+    const Ints none = hn::Set(ints, outside);
+    return hn::IfThenElse(hn::Min(row, column) == none, none, row + column);
+  }
 
   // A slanted line enters a new row at every few pixels, which the hardware does not foresee. The
   // next tile's pixels lie as far on again as this line is long.
@@ -113,43 +171,51 @@ class Sampler {
                        0, 2);
   }
 
-  template <class Corner>
-  HWY_INLINE void emit(int channel, int64_t i, Floats across, Floats down,
-                       const Corner& corner) const {
-    const auto blend = [](Floats a, Floats b, Floats share)
-                           FOVEAL_INLINE { return a + (b - a) * share; };
-    Floats v = corner(0, 0);
-    if (!image_.nearest) {
-      v = blend(blend(v, corner(0, 1), across), blend(corner(1, 0), corner(1, 1), across), down);
+  HWY_INLINE void fetch(Floats left, Floats top, Corners& corners, int64_t first) const {
+    int32_t offsets[lanes];
+    place(left, top, offsets);
+    const T* const rows[] = {pixels(), pixels() + image_.stride};
+    FOVEAL_UNROLL
+    for (int64_t lane = 0; lane < lanes; ++lane) {
+      if (lane * slot_bytes % 64 == 0) fetch_next_tile(rows[1] + offsets[lane]);
+      FOVEAL_UNROLL
+      for (int k = 0; k < 4; ++k) {
+        std::memcpy(corners[k] + (first + lane) * slot,
+                    rows[k / 2] + offsets[lane] + k % 2 * Channels, slot_bytes);
+      }
     }
-    write(channel, i, v);
   }
 
-  HWY_INLINE void write(int channel, int64_t i, Floats v) const {
-    T* to = static_cast<T*>(planes_[channel]) + i;
-    if constexpr (sizeof(T) == 1) {
-      constexpr hn::Rebind<uint8_t, Tag<int32_t>> quarter;
-      put(hn::U8FromU32(hn::BitCast(Tag<uint32_t>(), nearest(v))), quarter, to);
-    } else {
-      store(v, to);
+  __attribute__((noinline)) void fetch_near_border(Floats left, Floats top, Corners& corners,
+                                                   int64_t first) const {
+    const Ints rows[] = {row_at(top), row_at(top + splat(1))};
+    const Ints columns[] = {column_at(left), column_at(left + splat(1))};
+    for (int k = 0; k < 4; ++k) {
+      const Ints all = offsets_of(rows[k / 2], columns[k % 2]);
+      T* to = corners[k] + first * slot;
+      const bool is_constant = hn::AllTrue(ints, all == hn::Set(ints, outside));
+      // A slot's spare channel is blended too, so it must be a plain number.
+      if (is_constant || slot > Channels) fill<slot>(to);
+      int32_t offsets[lanes];
+      put(all, ints, offsets);
+      for (int64_t lane = 0; !is_constant && lane < lanes; ++lane) {
+        std::memcpy(to + lane * slot, pixel_or_constant(offsets[lane]), pixel_bytes);
+      }
     }
   }
 
 #if HWY_TARGET == HWY_AVX3
   // Samples along a line mostly lie in a few rows of 32 bytes, which AVX-512 can pick their corners
   // from. False if these do not.
-  HWY_INLINE bool pick(const float* xs, const float* ys, Floats left, Floats top,
-                       int32_t* corners) const {
-    const auto least = [](const float* ends) FOVEAL_INLINE {
-      return _mm_cvtt_ss2si(_mm_min_ss(_mm_load_ss(ends), _mm_load_ss(ends + lanes - 1)));
+  HWY_INLINE bool pick(Floats left, Floats top, Corners& corners, int64_t first) const {
+    const auto ends = [](Floats v) FOVEAL_INLINE {
+      const Ints whole = nearest(v);
+      return hn::Min(whole, hn::Reverse(ints, whole));
     };
-    const int32_t column = least(xs);
-    const int32_t row = least(ys);
-    const int32_t rows = _mm_cvtt_ss2si(_mm_set_ss(__builtin_fabsf(ys[lanes - 1] - ys[0]) + 2));
-    if (column < 0 || column > image_.width - 32 || row < 0 || rows < 0 || rows > 12 ||
-        row >= image_.height - rows) {
-      return false;
-    }
+    const int32_t column = hn::GetLane(ends(left));
+    const int32_t row = hn::GetLane(ends(top));
+    const int32_t rows = 1 - hn::GetLane(ends(hn::Neg(top))) - row;
+    if (column > image_.width - 32 || rows > 12) return false;
     const Ints across = nearest(left) - hn::Set(ints, column);
     const Ints down = nearest(top) - hn::Set(ints, row);
     if ((_mm512_cmplt_epu32_mask(across.raw, _mm512_set1_epi32(31)) &
@@ -170,104 +236,62 @@ class Sampler {
       sides[1].raw =
           _mm512_mask_permutexvar_epi16(sides[1].raw, here, (places + one).raw, values.raw);
     }
-    put(hn::BitCast(ints, sides[0] | hn::ShiftLeft<8>(sides[1])), ints, corners);
+    FOVEAL_UNROLL
+    for (int k = 0; k < 4; ++k) {
+      _mm_storeu_si128(reinterpret_cast<__m128i*>(corners[k] + first),
+                       _mm512_cvtepi32_epi8(_mm512_srli_epi32(sides[k % 2].raw, 16 * (k / 2))));
+    }
     return true;
   }
 #endif
 
-  // Copies two pixels of each row into words: one word for both rows, or some for each.
-  template <int Channels>
-  static HWY_INLINE void fetch(const T* upper, const T* lower, int32_t (*corners)[max_samples],
-                               int64_t i) {
-    constexpr int64_t size = 2 * Channels * sizeof(T);
-    constexpr int64_t per_row = (size + 3) / 4;
-    if constexpr (size == 2) {
-      uint16_t pairs[2];
-      std::memcpy(pairs, upper, 2);
-      std::memcpy(pairs + 1, lower, 2);
-      corners[0][i] = static_cast<int32_t>(pairs[0] | uint32_t{pairs[1]} << 16);
-    } else {
-      FOVEAL_UNROLL
-      for (int64_t word = 0; word < 2 * per_row; ++word) {
-        const auto* from = reinterpret_cast<const uint8_t*>(word < per_row ? upper : lower);
-        std::memcpy(corners[word] + i, from + lesser(word % per_row * 4, size - 4), 4);
-      }
-    }
-  }
-
-  // An element of one of those pairs of pixels.
-  template <int Channels>
-  static HWY_INLINE Floats fetched(const int32_t (*corners)[max_samples], int64_t i, int row,
-                                   int element) {
-    if constexpr (sizeof(T) == 4) {
-      return hn::BitCast(floats, get(ints, corners[row * 2 * Channels + element] + i));
-    }
-    // Of six bytes, the second word starts at the third.
-    const int byte = row * (Channels == 3 ? 8 : 2 * Channels) + element +
-                     (Channels == 3 && element >= 4 ? 2 : 0);
-    return hn::ConvertTo(
-        floats, hn::And(hn::ShiftRightSame(get(ints, corners[byte / 4] + i), 8 * (byte % 4)),
-                        hn::Set(ints, 255)));
-  }
-
-  __attribute__((noinline)) void near_border(Floats x, Floats y, int64_t i) const {
-    // NaN goes to the lower limit.
-    const auto limited = [](Floats v) FOVEAL_INLINE {
-      return hn::IfThenElse(v > splat(-0x1p22f), hn::Min(v, splat(0x1p22f)), splat(-0x1p22f));
-    };
-    x = limited(x);
-    y = limited(y);
-    const Mask touches =
-        hn::And(hn::And(x > splat(-1), x < splat(static_cast<float>(image_.width))),
-                hn::And(y > splat(-1), y < splat(static_cast<float>(image_.height))));
-    if (image_.outside == Outside::constant && hn::AllFalse(floats, touches)) {
-      for (int c = 0; c < image_.channels; ++c) write(c, i, splat(image_.outside_value));
-      return;
-    }
-    const Floats left = image_.nearest ? hn::Round(x) : hn::Floor(x);
-    const Floats top = image_.nearest ? hn::Round(y) : hn::Floor(y);
-    int32_t offsets[2][2][lanes];
-    Mask inside[2][2];
-    for (int k = 0; k < 4; ++k) {
-      const Floats row = top + splat(static_cast<float>(k >> 1));
-      const Floats column = left + splat(static_cast<float>(k & 1));
-      const Ints v = brought_inside(row, image_.height, image_.outside);
-      const Ints u = brought_inside(column, image_.width, image_.outside);
-      inside[k >> 1][k & 1] =
-          image_.outside == Outside::constant
-              ? hn::And(hn::ConvertTo(floats, v) == row, hn::ConvertTo(floats, u) == column)
-              : hn::FirstN(floats, lanes);
-      put(v * hn::Set(ints, image_.stride) + u * hn::Set(ints, image_.channels), ints,
-          offsets[k >> 1][k & 1]);
-    }
-    for (int c = 0; c < image_.channels; ++c) {
-      emit(c, i, x - left, y - top, [&](int row, int column) FOVEAL_INLINE {
-        T values[lanes];
-        for (int64_t lane = 0; lane < lanes; ++lane) {
-          values[lane] = pixels()[offsets[row][column][lane] + c];
+  static HWY_INLINE void blend(const Corners& corners,
+                               const float (&shares)[2][max_samples + lanes], T* out,
+                               int64_t size) {
+    const auto spread = hn::IndicesFromVec(floats, hn::ShiftRight<slot / 2>(hn::Iota(ints, 0)));
+    const auto between = [](Floats a, Floats b, Floats share)
+                             FOVEAL_INLINE { return a + (b - a) * share; };
+    for_each_block<quad_size>(size * slot, [&](int64_t first, auto count) FOVEAL_INLINE {
+      const auto blended = [&](int j) FOVEAL_INLINE {
+        const int64_t i = first + j * lanes;
+        const auto share = [&](int axis) FOVEAL_INLINE {
+          const Floats own = load(shares[axis] + static_cast<uint64_t>(i) / slot);
+          return slot == 1 ? own : hn::TableLookupLanes(own, spread);
+        };
+        const auto at = [&](int k) FOVEAL_INLINE { return widen<float>(corners[k] + i); };
+        const Floats across = share(0);
+        const Floats result =
+            between(between(at(0), at(1), across), between(at(2), at(3), across), share(1));
+        if constexpr (std::is_same_v<T, float>) {
+          return result;
+        } else {
+          return nearest(result);
         }
-        return hn::IfThenElse(inside[row][column], widen<float>(values),
-                              splat(image_.outside_value));
-      });
-    }
+      };
+      put_quad(quad_of(blended), out + first, count);
+    });
   }
+
+  static constexpr int32_t outside = INT32_MIN;
 
   const SampledImage image_;
-  void* const* planes_;
   uintptr_t ahead_;
+  T constant_[Channels];
 };
 
-template <class T>
-void sample(const SampledImage& image, const float* x, const float* y, void* const* planes,
-            int64_t size) {
-  using Self = Sampler<T>;
-  static constexpr void (Self::*runs[])(const float*, const float*, int64_t)
-      const = {&Self::template run<1>, &Self::template run<2>, &Self::template run<3>,
-               &Self::template run<4>};
-  (Self(image, x, y, planes, size).*runs[image.channels - 1])(x, y, size);
+template <class T, int Channels = 4>
+SamplingKernels::Sample sampler_of(int64_t channels, bool nearest) {
+  if constexpr (Channels > 1) {
+    if (channels < Channels) return sampler_of<T, Channels - 1>(channels, nearest);
+  }
+  return nearest ? Sampler<T, Channels>::nearest_pixels : Sampler<T, Channels>::bilinear;
 }
 
-constexpr SamplingKernels table = {project, sample<uint8_t>, sample<float>};
+SamplingKernels::Sample sampler(DataType type, int64_t channels, bool nearest) {
+  return with_any_pixel(type, [&]<class T>(T) { return sampler_of<T>(channels, nearest); });
+}
+
+constexpr SamplingKernels table = {project, sampler};
 
 }  // namespace
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cpu/kernels/isa.hpp"
+#include "foveal/data_type.hpp"
 
 namespace foveal::cpu {
 
@@ -13,10 +14,8 @@ struct SampledImage {
   int32_t stride;
   int32_t height;
   int32_t width;
-  int32_t channels;
   Outside outside;
   float outside_value;
-  bool nearest = false;
 };
 
 inline constexpr int64_t max_samples = 256;
@@ -25,11 +24,10 @@ struct SamplingKernels {
   // Lines of x and y, for the points start + i × slope in homogeneous coordinates.
   void (*project)(const float (&start)[3], const float (&slope)[3], float* x, float* y,
                   int64_t size);
-  // These write a line for each channel, of at most max_samples.
-  void (*sample_bytes)(const SampledImage&, const float* x, const float* y, void* const* planes,
-                       int64_t size);
-  void (*sample_floats)(const SampledImage&, const float* x, const float* y, void* const* planes,
-                        int64_t size);
+  // Writes at most max_samples pixels.
+  using Sample = void (*)(const SampledImage&, const float* x, const float* y, void* out,
+                          int64_t size);
+  Sample (*sampler)(DataType, int64_t channels, bool nearest);
 
   template <Isa isa>
   static const SamplingKernels& compiled();

@@ -41,28 +41,97 @@ void sum_bytes(const uint8_t* pixels, int64_t size, uint64_t (&sums)[2]) {
   }
 }
 
-template <class Term>
-HWY_INLINE double sum_as_doubles(const float* pixels, int64_t size, const Term& term) {
-  constexpr int64_t step = lanes_for<double>;
-  auto sums = quad_of([](int) FOVEAL_INLINE { return hn::Zero(doubles); });
-  for_each_block<4 * step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-    sums = quad_of([&](int j) FOVEAL_INLINE {
-      auto value = term(widen<double>(pixels + i + j * step, count - j * step));
-      if constexpr (std::is_same_v<decltype(count), int64_t>) {
-        value = hn::IfThenElseZero(hn::Iota(doubles, j * step) < hn::Set(doubles, count), value);
-      }
-      return sums.v[j] + value;
-    });
-  });
-  return hn::GetLane(hn::SumOfLanes(doubles, (sums.v[0] + sums.v[1]) + (sums.v[2] + sums.v[3])));
+template <class T, class Count>
+HWY_INLINE Vector<double> get_doubles(const T* from, Count count) {
+  if constexpr (std::is_same_v<T, float>) {
+    return widen<double>(from, count);
+  } else {
+    constexpr hn::Rebind<int32_t, Tag<double>> half;
+    return hn::PromoteTo(doubles,
+                         hn::PromoteTo(half, get(hn::Rebind<T, Tag<double>>(), from, count)));
+  }
 }
 
-void moments(const float* pixels, int64_t size, double (&result)[2]) {
-  result[0] = sum_as_doubles(pixels, size, [](auto v) FOVEAL_INLINE { return v; }) /
-              static_cast<double>(size);
-  const auto mean = hn::Set(doubles, result[0]);
-  result[1] =
-      sum_as_doubles(pixels, size, [&](auto v) FOVEAL_INLINE { return (v - mean) * (v - mean); });
+// Sums are taken about the first pixel, so that a large offset costs no accuracy.
+template <class T>
+void moments_of(const T* pixels, int64_t channels, int64_t size, double (*result)[2]) {
+  // A multiple of every number of channels, so that each lane keeps to one.
+  constexpr int ways = 6;
+  constexpr int64_t step = lanes_for<double>;
+  // So many vectors hold whole pixels.
+  const int period = channels == 3 ? 3 : channels > step ? 2 : 1;
+  double lines[3][3 * step];
+  for (int64_t c = 0; c < channels; ++c) {
+    const double origin = __builtin_isfinite(static_cast<double>(pixels[c])) ? pixels[c] : 0;
+    for (int64_t i = c; i < period * step; i += channels) lines[0][i] = origin;
+  }
+  Vector<double> origins[ways];
+  FOVEAL_UNROLL
+  for (int j = 0; j < ways; ++j)
+    origins[j] = get(doubles, lines[0] + (period == 3 ? j % 3 : j & (period - 1)) * step);
+  Vector<double> sums[ways];
+  Vector<double> squares[ways];
+  for (int j = 0; j < ways; ++j) sums[j] = squares[j] = hn::Zero(doubles);
+  for_each_block<ways * step>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    FOVEAL_UNROLL
+    for (int j = 0; j < ways; ++j) {
+      auto v = get_doubles(pixels + i + j * step, count - j * step) - origins[j];
+      if constexpr (std::is_same_v<decltype(count), int64_t>) {
+        v = hn::IfThenElseZero(hn::Iota(doubles, j * step) < hn::Set(doubles, count), v);
+      }
+      sums[j] += v;
+      squares[j] = hn::MulAdd(v, v, squares[j]);
+    }
+  });
+  const auto fold = [&](const Vector<double>(&parts)[ways], double* line) FOVEAL_INLINE {
+    if (period == 3) {
+      for (int j = 0; j < 3; ++j) put(parts[j] + parts[j + 3], doubles, line + j * step);
+      return;
+    }
+    const auto odd = parts[1] + parts[3] + parts[5];
+    put(parts[0] + parts[2] + parts[4] + (period == 1 ? odd : hn::Zero(doubles)), doubles, line);
+    put(odd, doubles, line + step);
+  };
+  fold(sums, lines[1]);
+  fold(squares, lines[2]);
+  const int64_t width = size / channels;
+  for (int64_t c = 0; c < channels; ++c) {
+    double totals[2] = {};
+    for (int64_t i = c; i < period * step; i += channels) {
+      totals[0] += lines[1][i];
+      totals[1] += lines[2][i];
+    }
+    const double shift = totals[0] / static_cast<double>(width);
+    const double spread = totals[1] - totals[0] * shift;
+    result[c][0] = lines[0][c] + shift;
+    result[c][1] = spread < 0 ? 0 : spread;
+  }
+}
+
+void moments(DataType type, const void* pixels, int64_t channels, int64_t size,
+             double (*result)[2]) {
+  with_pixel_type<uint16_t, int16_t, float>(
+      type, [&]<class T>(T) { moments_of(static_cast<const T*>(pixels), channels, size, result); });
+}
+
+void find_bins(DataType type, const void* pixels, const Bins& bins, const int32_t* offsets,
+               int32_t* out, int64_t size) {
+  constexpr hn::Rebind<int32_t, Tag<double>> half;
+  const auto low = hn::Set(doubles, bins.low);
+  const auto high = hn::Set(doubles, bins.high);
+  const auto per_unit = hn::Set(doubles, bins.count / (bins.high - bins.low));
+  const auto none = hn::Set(doubles, bins.count);
+  const auto last = hn::Set(doubles, bins.count - 1);
+  with_pixel_type<uint16_t, int16_t, float>(type, [&]<class T>(T) {
+    for_each_block<48>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      for (int64_t j = 0; j < 48; j += lanes_for<double>) {
+        const auto v = get_doubles(static_cast<const T*>(pixels) + i + j, count - j);
+        const auto bin =
+            hn::IfThenElse(hn::And(v >= low, v < high), hn::Min((v - low) * per_unit, last), none);
+        put(hn::DemoteTo(half, bin) + get(half, offsets + j), half, out + i + j);
+      }
+    });
+  });
 }
 
 template <class T>
@@ -96,13 +165,12 @@ Range range_of(const T* pixels, int64_t size, T lowest, T highest) {
 }
 
 Range range(DataType type, const void* pixels, int64_t size) {
-  if (type == DataType::u8) {
-    return range_of<uint8_t>(static_cast<const uint8_t*>(pixels), size, 0, 255);
-  }
   if (type == DataType::f32) {
     return range_of(static_cast<const float*>(pixels), size, -infinity, infinity);
   }
-  return range_of<int16_t>(static_cast<const int16_t*>(pixels), size, INT16_MIN, INT16_MAX);
+  return with_pixel_type<uint8_t, uint16_t, int16_t>(type, [&]<class T>(T) {
+    return range_of(static_cast<const T*>(pixels), size, hwy::LimitsMin<T>(), hwy::LimitsMax<T>());
+  });
 }
 
 template <class T>
@@ -119,9 +187,8 @@ int64_t find_in(const T* pixels, int64_t size, float wanted) {
 }
 
 int64_t find(DataType type, const void* pixels, int64_t size, float value) {
-  if (type == DataType::u8) return find_in(static_cast<const uint8_t*>(pixels), size, value);
-  if (type == DataType::f32) return find_in(static_cast<const float*>(pixels), size, value);
-  return find_in(static_cast<const int16_t*>(pixels), size, value);
+  return with_any_pixel(
+      type, [&]<class T>(T) { return find_in(static_cast<const T*>(pixels), size, value); });
 }
 
 void integrate_bytes(const uint8_t* pixels, int32_t* columns, int64_t step, int32_t* out,
@@ -152,19 +219,31 @@ void integrate_bytes(const uint8_t* pixels, int32_t* columns, int64_t step, int3
   });
 }
 
-void integrate_floats(const float* pixels, double* columns, int64_t step, double* out,
-                      int64_t size) {
-  for_each_block<lanes_for<double>>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-    put(get(doubles, columns + i) + widen<double>(pixels + i, count), doubles, columns + i);
-  });
-  for (int64_t channel = 0; out != nullptr && channel < step; ++channel) {
-    double total = 0;
-    for (int64_t i = channel; i < size; i += step) out[i] = total += columns[i];
+template <class Sum, int Step>
+void running_totals(const Sum* columns, Sum* out, int64_t size) {
+  Sum totals[Step] = {};
+  for (int64_t i = 0; i < size; i += Step) {
+    FOVEAL_UNROLL
+    for (int c = 0; c < Step; ++c) out[i + c] = totals[c] += columns[i + c];
   }
 }
 
-constexpr StatisticsKernels table = {count_bytes, sum_bytes,       moments,         range,
-                                     find,        integrate_bytes, integrate_floats};
+void integrate_wide(DataType type, const void* pixels, void* columns, int64_t step, void* out,
+                    int64_t size) {
+  with_any_pixel(type, [&]<class T>(T) {
+    using Sum = std::conditional_t<std::is_same_v<T, float>, double, int64_t>;
+    const T* HWY_RESTRICT row = static_cast<const T*>(pixels);
+    Sum* HWY_RESTRICT sums = static_cast<Sum*>(columns);
+    for (int64_t i = 0; i < size; ++i) sums[i] += row[i];
+    static constexpr void (*totals[])(const Sum*, Sum*, int64_t) = {
+        running_totals<Sum, 1>, running_totals<Sum, 2>, running_totals<Sum, 3>,
+        running_totals<Sum, 4>};
+    if (out != nullptr) totals[step - 1](sums, static_cast<Sum*>(out), size);
+  });
+}
+
+constexpr StatisticsKernels table = {count_bytes, sum_bytes, moments,         find_bins,
+                                     range,       find,      integrate_bytes, integrate_wide};
 
 }  // namespace
 

@@ -20,8 +20,10 @@ HWY_INLINE Quad<Vector<T>> get_pixels(const T* from, Plenty /*count*/) {
 
 template <int Channels, class T>
 __attribute__((noinline)) Quad<Vector<T>> get_pixels(const T* from, int64_t count) {
-  T part[Channels * lanes_for<T>] = {};
-  copy_up_to(part, from, count * Channels * int64_t{sizeof(T)}, sizeof part);
+  T part[Channels * lanes_for<T>];
+  for (int64_t i = 0; i < Channels * lanes_for<T>; i += lanes_for<T>) {
+    put(get(Tag<T>(), from + i, count * Channels - i), Tag<T>(), part + i);
+  }
   return get_pixels<Channels>(part, Plenty{});
 }
 
