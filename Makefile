@@ -94,7 +94,7 @@ format:
 	git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.cl' | xargs clang-format -i
 	build/venv/bin/ruff format
 
-# SUITE=kernels, networks, fast, quantized, compressed, transformers, attention, detection, footprint, shapes, vision, calls, threads or gpu runs one alone. THREADS="1 16" chooses the thread counts.
+# SUITE=networks runs one alone: docs/performance.md names them. THREADS="1 16" chooses the thread counts.
 bench:
 	@tools/python-env.sh build/bench-venv bench --upgrade
 	cd benchmarks && ../build/bench-venv/bin/python -m peers $(if $(SUITE),--suite $(SUITE)) $(if $(THREADS),--threads $(THREADS))

@@ -3,7 +3,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/../src/opencl/kernels"
 
-settings=(-DGROUP_SIZE=256 -DWORD_SIZE=4 -DTILE_ROWS=128 -DTILE_COLUMNS=128 -DITEM_ROWS=8 -DITEM_COLUMNS=8 -DSLICES=1)
+settings=(-DGROUP_SIZE=256 -DWORD_SIZE=4 -DTILE_ROWS=128 -DTILE_COLUMNS=128 -DITEM_ROWS=8 -DITEM_COLUMNS=8 -DSLICES=1
+  -DTAPS=2 -DRANK=2)
 check() {
   clang -x cl -cl-std=CL1.2 -target spir64 -fsyntax-only -Wall -Wpedantic -Werror -Wno-unused-function \
     -Wno-missing-braces "${settings[@]}" -include common.cl "$@"

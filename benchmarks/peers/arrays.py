@@ -12,7 +12,7 @@ NUMPY = "NumPy"
 VIEWS = [""] * 8 + ["a crop", "every second column"]
 
 
-class Brain(np.ndarray):  # type: ignore[type-arg]
+class Brain(np.ndarray):
     """The bits of bfloat16 numbers, which NumPy lacks."""
 
 

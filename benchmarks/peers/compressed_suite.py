@@ -9,7 +9,7 @@ from .quantization import quantize_blocks, quantize_dynamically
 from .quantized_suite import check_distance, section
 from .report import Report
 from .runtimes import ORT
-from .timing import OURS, Comparison, compare
+from .timing import Comparison, compare
 
 
 def model_files() -> dict[str, tuple[Path, Path]]:
@@ -35,7 +35,7 @@ def compare_on(name: str, exact: Path, compressed: Path, threads: int, turns: in
     inputs = seeded_inputs(exact)
     contenders = {
         runtime: partial(load(compressed, threads), inputs)
-        for runtime, load in [(OURS, runtimes.foveal), (ORT, runtimes.onnx_runtime)]
+        for runtime, load in runtimes.LOADERS.items()
     }
     check_distance(name, contenders, runtimes.onnx_runtime(exact, threads)(inputs)[0])
     return compare(name, contenders, turns)

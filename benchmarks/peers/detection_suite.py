@@ -11,13 +11,12 @@ import torch
 import torchvision
 from onnx import TensorProto, helper, numpy_helper
 
-from . import detectors, runtimes
+from . import detectors
 from .network_suite import DATA, EXPORTS
 from .report import Report, timing_table
-from .runtimes import ORT, Runner
+from .runtimes import LOADERS, ORT, Runner
 from .timing import OURS, Comparison, Contender, check_agreement, compare
 
-LOADERS = {OURS: runtimes.foveal, ORT: runtimes.onnx_runtime}
 SILERO = DATA / "silero_vad" / "silero_vad_16k_op15.onnx"
 
 

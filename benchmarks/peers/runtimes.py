@@ -98,4 +98,5 @@ def litert(model: Path | bytes, threads: int, **options: Any) -> Runner:
     return run
 
 
-ONNX_RUNTIMES = {OURS: foveal, ORT: onnx_runtime, OPENVINO: openvino_f32}
+LOADERS: dict[str, Callable[[Path | bytes, int], Runner]] = {OURS: foveal, ORT: onnx_runtime}
+ONNX_RUNTIMES = LOADERS | {OPENVINO: openvino_f32}

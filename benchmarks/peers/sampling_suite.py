@@ -32,7 +32,7 @@ SAMPLINGS: dict[str, tuple[tuple[int, ...], tuple[int, ...], dict[str, Any]]] = 
 }
 
 
-class RtDetr(torch.nn.Module):
+class RtDetr(torch.nn.Module):  # type: ignore[misc]
     """With a ResNet-18, and only the scores and boxes as outputs."""
 
     def __init__(self) -> None:
@@ -64,7 +64,7 @@ class RtDetr(torch.nn.Module):
         return found.logits, found.pred_boxes
 
 
-class Raft(torch.nn.Module):
+class Raft(torch.nn.Module):  # type: ignore[misc]
     """With only the last of its 12 estimates as output."""
 
     def __init__(self, size: str) -> None:

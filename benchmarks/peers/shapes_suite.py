@@ -15,10 +15,9 @@ from . import runtimes, transformer_models
 from .footprint_suite import first_results
 from .network_suite import DATA, EXPORTS
 from .report import Report, table, timing_table
-from .runtimes import ORT, Runner
+from .runtimes import LOADERS, ORT, Runner
 from .timing import OURS, check_agreement, compare
 
-LOADERS = {OURS: runtimes.foveal, ORT: runtimes.onnx_runtime}
 YUNET = DATA / "yunet" / "yunet_s_dynamic.onnx"
 # The first shapes pay for tracing and packing.
 WARM_UPS = 3

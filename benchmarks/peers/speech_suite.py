@@ -1,5 +1,6 @@
 """Published text-to-speech models, against ONNX Runtime."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -37,7 +38,7 @@ def kokoro(name: str) -> tuple[Path, dict[str, Any]]:
     }
 
 
-MODELS = {
+MODELS: dict[str, Callable[[], tuple[Path, dict[str, Any]]]] = {
     "Piper": piper,
     "Kokoro": partial(kokoro, "model"),
     "Kokoro, quantized": partial(kokoro, "model_quantized"),

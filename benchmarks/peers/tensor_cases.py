@@ -25,7 +25,8 @@ def case(
 ) -> Case:
     """On matrices, unless it names other channels."""
     peers = {name: peer for name, peer in ((NUMPY, numpy), (PYTORCH, pytorch)) if peer is not None}
-    return Case(name, variant, operands, peers, **{"channels": [1], "sides": SIDES} | rest)
+    rest = {"channels": [1], "sides": SIDES} | rest
+    return Case(name, variant, operands, peers, **rest)
 
 
 def one(*options: Any, span: tuple[float, float] = (-4, 4)) -> Operands:
@@ -33,9 +34,14 @@ def one(*options: Any, span: tuple[float, float] = (-4, 4)) -> Operands:
     return lambda sample: (array(sample, span=span), *options)
 
 
+def beside(other: Callable[[Sample], Any]) -> Operands:
+    """An array, and another operand."""
+    return lambda sample: (array(sample), other(sample))
+
+
 def unary_cases() -> Iterator[Case]:
     """Functions of one element."""
-    positive, inside = (0.1, 4), (-0.99, 0.99)
+    positive, inside = (0.1, 4.0), (-0.99, 0.99)
     spans = dict.fromkeys(["log", "log1p", "sqrt", "rsqrt", "reciprocal"], positive)
     spans |= dict.fromkeys(["asin", "acos", "atanh", "tan"], inside) | {"acosh": (1, 9)}
     shared = "abs acos acosh asin asinh atan atanh ceil cos cosh exp expm1 floor log log1p"
@@ -116,9 +122,7 @@ def binary_cases() -> Iterator[Case]:
         "a column": lambda sample: array(sample, sample.height, *[1] * (len(sample.shape) - 1)),
     }
     for name, other in others.items():
-        yield case(
-            "add", name, lambda s, b=other: (array(s), b(s)), np.add, torch.add, types=WIDTHS
-        )  # type: ignore[misc]
+        yield case("add", name, beside(other), np.add, torch.add, types=WIDTHS)
     few: dict[str, Any] = {"types": WIDTHS, "channels": (3, 4)}
     yield case(
         "multiply",

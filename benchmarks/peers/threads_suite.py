@@ -17,10 +17,9 @@ import numpy as np
 from . import networks
 from .network_suite import DATA, EXPORTS
 from .report import Report, table
-from .runtimes import ORT, foveal, onnx_runtime
+from .runtimes import LOADERS, ORT
 from .timing import OURS, Contender, check_agreement, wait_until_idle
 
-RUNTIMES = {OURS: foveal, ORT: onnx_runtime}
 CORES = len(os.sched_getaffinity(0))
 # To both runtimes, this many threads means their default.
 DEFAULT = 0
@@ -68,7 +67,7 @@ def rows_of(times: Mapping[Entry, list[float]]) -> list[list[str]]:
     rows = []
     for setup in setups:
         rows.append([setup])
-        for runtime in RUNTIMES:
+        for runtime in LOADERS:
             mean = statistics.mean(times[runtime, setup])
             alone = statistics.mean(times[runtime, setups[0]])
             tail = np.percentile(times[runtime, setup], 99)
@@ -92,17 +91,17 @@ def measure(name: str, path: Path, inputs: dict[str, Any], turns: int) -> str:
     """One model's table."""
 
     def load(runtime: str, threads: int) -> Contender:
-        call = partial(RUNTIMES[runtime](path, threads), inputs)
+        call = partial(LOADERS[runtime](path, threads), inputs)
         call()
         return call
 
-    alone = {runtime: load(runtime, 1) for runtime in RUNTIMES}
-    usual = {runtime: load(runtime, DEFAULT) for runtime in RUNTIMES}
+    alone = {runtime: load(runtime, 1) for runtime in LOADERS}
+    usual = {runtime: load(runtime, DEFAULT) for runtime in LOADERS}
     # Joined, since some outputs are all near 0, where ONNX Runtime's sigmoid is coarse.
     joined = {runtime: [np.concatenate(call(), axis=None)] for runtime, call in usual.items()}
     check_agreement(name, joined)
     idle, busy = {}, {}
-    for runtime in RUNTIMES:
+    for runtime in LOADERS:
         idle[runtime, "1 thread"] = busy[runtime, "Busy cores, 1 thread"] = alone[runtime]
         idle[runtime, "Default"] = busy[runtime, "Busy cores, default"] = usual[runtime]
         idle[runtime, f"{4 * CORES} threads"] = load(runtime, 4 * CORES)
@@ -111,7 +110,7 @@ def measure(name: str, path: Path, inputs: dict[str, Any], turns: int) -> str:
     rows = rows_of(every_call(idle, turns))
     with busy_cores():
         rows += rows_of(every_call(busy, turns))
-    heads = [head for runtime in RUNTIMES for head in (runtime, "Over 1 thread", "99th percentile")]
+    heads = [head for runtime in LOADERS for head in (runtime, "Over 1 thread", "99th percentile")]
     ours, theirs = (spinning_after(call) for call in usual.values())
     return (
         table([f"{name}, ms", *heads], rows)

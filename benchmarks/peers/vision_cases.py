@@ -35,9 +35,8 @@ def case(
     name: str, variant: str, operands: Operands, peer: Callable[..., Any], **rest: Any
 ) -> Case:
     """Of a function in `vision`."""
-    return Case(
-        f"vision.{name}", variant, operands, {OPENCV: peer}, **{"types": PIXEL_TYPES} | rest
-    )
+    rest = {"types": PIXEL_TYPES} | rest
+    return Case(f"vision.{name}", variant, operands, {OPENCV: peer}, **rest)
 
 
 def one(*options: Any) -> Operands:
@@ -139,7 +138,7 @@ def color_cases() -> Iterator[Case]:
     codes |= {"nv12 rgb": "YUV2RGB_NV12", "nv21 bgra": "YUV2BGRA_NV21", "i420 bgr": "YUV2BGR_I420"}
     codes |= {"yuyv rgb": "YUV2RGB_YUY2", "uyvy gray": "YUV2GRAY_UYVY"}
 
-    def picture(source: str, *rest: str) -> Operands:
+    def picture(source: Any, *rest: str) -> Operands:
         if source in depths:
             return one(source, *rest)
         return lambda sample: (vision.convert_color(image(sample), "rgb", source), source, *rest)
