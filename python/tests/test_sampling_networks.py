@@ -1,0 +1,23 @@
+"""Networks that sample their own maps, with seeded weights, against ONNX Runtime."""
+
+import foveal as fv
+import pytest
+from peers.sampling_suite import raft, rt_detr
+from support import onnx_runtime
+
+NETWORKS = {
+    "RAFT": lambda folder: raft(folder, "small", 128, 136),
+    "RT-DETR": lambda folder: rt_detr(folder, 160),
+}
+
+
+@pytest.fixture(scope="module", params=NETWORKS)
+def network(request, tmp_path_factory):
+    return NETWORKS[request.param](tmp_path_factory.mktemp("networks"))
+
+
+def test_agrees_with_onnx_runtime(network, model_device):
+    path, inputs = network
+    results = fv.Model(path, model_device).run(inputs).values()
+    for ours, theirs in zip(results, onnx_runtime(path, inputs), strict=True):
+        assert abs(ours - theirs).max() <= 1e-4 * abs(theirs).max()
