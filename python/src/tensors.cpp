@@ -186,8 +186,9 @@ bool has_byte_above_one(const TensorInfo& info, const uint8_t* data, int axis) {
     using Block = uint8_t __attribute__((vector_size(32)));
     Block blocks = {};
     int64_t i = 0;
-    for (Block next; stride == 1 && i + 32 <= size; i += 32, blocks |= next)
+    for (Block next; stride == 1 && i + 32 <= size; i += 32, blocks |= next) {
       std::memcpy(&next, data + i, 32);
+    }
     uint8_t all = 0;
     for (; i < size; ++i) all |= data[i * stride];
     for (i = 0; i < 32; ++i) all |= blocks[i];

@@ -75,8 +75,9 @@ Tensor upright(const Decoded& decoded) {
 Decoded decode(std::string_view content, const ReadImage& options) {
   refuse_failed_download(content);
   if (content.empty()) invalid("the file is empty");
-  if (content.starts_with("\xff\xd8"))
+  if (content.starts_with("\xff\xd8")) {
     return decode_jpeg(content, options.mode, options.least_side);
+  }
   if (content.starts_with("\x89PNG")) return decode_png(content, options.mode);
   if (content.size() > 2 && content[0] == 'P' &&
       std::string_view("2356").find(content[1]) != std::string_view::npos) {

@@ -227,8 +227,9 @@ bool decode_block_means(const jpeg_decompress_struct& jpeg, const Tensor& pixels
         uint8_t* line = &part.plane[row * part.down * part.width + column * part.across];
         for (int y = 0; y < part.down; ++y, line += part.width) {
           for (int x = 0; x < part.across; ++x) {
-            if (!part.read_block(scan, position, line[x]) || position > 8 * scan.ends[index])
+            if (!part.read_block(scan, position, line[x]) || position > 8 * scan.ends[index]) {
               return false;
+            }
           }
         }
       }

@@ -28,8 +28,9 @@ double grid_weight(Interpolation interpolation, double distance) {
 // It stays outside the map where there are zeros.
 int64_t padded_pixel(const GridSample& op, int64_t pixel, int64_t side) {
   if (op.padding == GridPadding::zeros) return pixel;
-  if (op.padding == GridPadding::border || side == 1)
+  if (op.padding == GridPadding::border || side == 1) {
     return std::clamp<int64_t>(pixel, 0, side - 1);
+  }
   const int64_t period = op.align_corners ? 2 * side - 2 : 2 * side;
   const int64_t place = modulo(pixel, period);
   return place < side ? place : period - place - (op.align_corners ? 0 : 1);

@@ -28,8 +28,9 @@ ElementWalk::ElementWalk(Isa isa, Argument& out, std::span<Argument> inputs) {
   for (size_t i = 0; i < inputs.size(); ++i) {
     Argument& input = inputs[i];
     const int axis = inner - (out.rank() - input.rank());
-    if (axis >= 0 && std::abs(input.strides[axis]) > max_gathered_step)
+    if (axis >= 0 && std::abs(input.strides[axis]) > max_gathered_step) {
       want_contiguous_axis(input, axis);
+    }
     strides[i] = broadcast_strides(input, out.shape);
     sizes_[i + 1] = size_of(input.type);
   }

@@ -412,8 +412,9 @@ void StripTransform::plan_convolution(int64_t length) {
   run({.lines = 1, .x = filter, .x_layout = {true}, .out = filter, .out_layout = {true}},
       scratch.data());
   response_.resize(2 * size_);
-  for (int64_t k = 0; k < size_; ++k)
+  for (int64_t k = 0; k < size_; ++k) {
     std::copy_n(filter + 2 * k, 2, &response_[2 * int64_t{places_[k]}]);
+  }
   chirp_ = std::move(chirp.values);
   places_.resize(length);
   std::iota(places_.begin(), places_.end(), 0);

@@ -51,7 +51,7 @@ const std::byte* HeadProduct::pack(const std::byte* b, float* workspace, std::by
     const int64_t width = packed_width(column);
     for (int64_t k = 0; k < padded; k += piece_depth) {
       const int64_t depth = std::min(piece_depth, b_.depth - k);
-      std::byte* piece =
+      std::byte* target =
           packed + column / column_unit() * panel_stride_ + k * width * tiles_->weight_element;
       kernels_->gather(
           {.from = b + (column * b_.column_stride + k * b_.depth_stride) * size_of(b_.type),
@@ -61,12 +61,12 @@ const std::byte* HeadProduct::pack(const std::byte* b, float* workspace, std::by
            .columns = std::min(b_.columns - column, column_unit()),
            .order = {depth},
            .factor = b_.factor,
-           .to = converts() ? workspace : reinterpret_cast<float*>(piece),
+           .to = converts() ? workspace : reinterpret_cast<float*>(target),
            .width = width});
       if (!converts()) continue;
       const int64_t filled = std::min(piece_depth, padded - k);
       std::fill(workspace + depth * width, workspace + filled * width, 0.0f);
-      tiles_->encode(workspace, filled, width, piece);
+      tiles_->encode(workspace, filled, width, target);
     }
   }
   return packed;

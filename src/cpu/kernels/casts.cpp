@@ -10,7 +10,7 @@ template <class To, class From>
 HWY_INLINE To saturated(From value) {
   constexpr auto low = static_cast<From>(hwy::LimitsMin<To>());
   // A power of two, which every float holds.
-  constexpr From beyond = static_cast<From>(hwy::LimitsMax<To>() / 2 + 1) * 2;
+  constexpr From beyond = static_cast<From>((hwy::LimitsMax<To>() >> 1) + 1) * 2;
   const From raised = value < low ? low : value;
   const auto whole = static_cast<To>(raised < beyond ? raised : 0);
   return value >= beyond ? hwy::LimitsMax<To>() : whole;

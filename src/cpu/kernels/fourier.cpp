@@ -219,15 +219,17 @@ HWY_NOINLINE void run_passes(const FourierPass* passes, int64_t count, float* bu
     return run_pass<Twiddles::before>(last, buffer, length, upcoming);
   }
   if (response != nullptr) {
-    for (int64_t i = count - 1; i >= 0; --i)
+    for (int64_t i = count - 1; i >= 0; --i) {
       run_pass<Twiddles::after>(passes[i], buffer, length, upcoming);
+    }
     for (int64_t i = 0; i < length; ++i) {
       float* at = buffer + i * element_floats;
       set_element(at, exchanged(element_at(at) * everywhere(response + 2 * i)));
     }
   }
-  for (int64_t i = 0; i < count; ++i)
+  for (int64_t i = 0; i < count; ++i) {
     run_pass<Twiddles::before>(passes[i], buffer, length, upcoming);
+  }
 }
 
 // An input's way into the buffer, and a result's out of it.
@@ -397,8 +399,9 @@ void transform(const FourierPlan& plan, const FourierStrip& strip, float* buffer
       join_and_write<radix>(last, strip, buffer, upcoming);
     });
   }
-  for (int64_t i = plan.length; i < plan.size; ++i)
+  for (int64_t i = plan.length; i < plan.size; ++i) {
     set_element(buffer + i * element_floats, {zeros(), zeros()});
+  }
   run_passes(passes, count, buffer, plan.size, plan.size == plan.length ? nullptr : plan.response,
              upcoming);
   strip.out_layout.is_rows ? write_rows(plan, strip, buffer) : write_columns(plan, strip, buffer);

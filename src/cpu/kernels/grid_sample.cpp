@@ -83,8 +83,9 @@ struct AxisTaps {
       const Floats pixel = start + splat(static_cast<float>(slot));
       moved[slot] = hn::IfThenElseZero(pixels[0] == pixel, weights[0]);
       FOVEAL_UNROLL
-      for (int t = 1; t < Taps; ++t)
+      for (int t = 1; t < Taps; ++t) {
         moved[slot] += hn::IfThenElseZero(pixels[t] == pixel, weights[t]);
+      }
     }
     FOVEAL_UNROLL
     for (int t = 0; t < Taps; ++t) weights[t] = moved[t];
@@ -132,15 +133,17 @@ HWY_NOINLINE void locate_taps(const GridMaps maps, const float* grid, const Grid
       store(along.weights[t], weights + t * lanes);
     }
     if (maps.rank > 1) extend<Taps, Run, runs>(maps, maps.axes[1], points[1], offsets, weights);
-    if (maps.rank > 2)
+    if (maps.rank > 2) {
       extend<Taps, Run, runs * Taps>(maps, maps.axes[2], points[2], offsets, weights);
+    }
   }
 }
 
 void locate(const GridMaps& maps, const float* grid, const GridTaps& taps) {
   if (maps.taps == 1) return locate_taps<1, 1>(maps, grid, taps);
-  if (maps.taps == 2)
+  if (maps.taps == 2) {
     return (taps.run == 1 ? locate_taps<2, 1> : locate_taps<2, 2>)(maps, grid, taps);
+  }
   (taps.run == 1 ? locate_taps<4, 1> : locate_taps<4, 4>)(maps, grid, taps);
 }
 
@@ -170,8 +173,9 @@ HWY_NOINLINE void blend_runs(const GridTaps taps, const float* x, float* out) {
     for (int64_t run = 0; run < taps.runs; ++run, offsets += lanes) {
       Floats values[Run];
       FOVEAL_UNROLL
-      for (int t = 0; t < Run; ++t)
+      for (int t = 0; t < Run; ++t) {
         values[t] = load_runs<Run>(floats, x, offsets + t * lanes / Run);
+      }
       if constexpr (Run > 1) deal(values);
       FOVEAL_UNROLL
       for (int t = 0; t < Run; ++t, weights += lanes) {
@@ -201,12 +205,14 @@ HWY_INLINE void blend_channels(const GridTaps& taps, int64_t start, const float*
       const float* pixel = x + offsets[run * lanes + i];
       const Floats weight = splat(weights[run * lanes + i]);
       FOVEAL_UNROLL
-      for (int v = 0; v < Vectors; ++v)
+      for (int v = 0; v < Vectors; ++v) {
         total[v] = add_weighted(total[v], load(pixel + v * lanes, count), weight);
+      }
     }
     FOVEAL_UNROLL
-    for (int v = 0; v < Vectors; ++v)
+    for (int v = 0; v < Vectors; ++v) {
       store(total[v], out + (start + i) * stride + v * lanes, count);
+    }
   }
 }
 

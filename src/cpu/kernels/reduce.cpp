@@ -145,10 +145,9 @@ struct DownColumnsOf {
           folds[v].part = Fold<kind>::merge(folds[v].part,
                                             pairwise<rows>(x + v * lanes, block.x_stride, count));
         }
-        i += rows;
       };
-      while (i + 4 <= end) take(std::integral_constant<int, 4>{});
-      if (i + 2 <= end) take(std::integral_constant<int, 2>{});
+      for (; i + 4 <= end; i += 4) take(std::integral_constant<int, 4>{});
+      for (; i + 2 <= end; i += 2) take(std::integral_constant<int, 2>{});
       if (i < end) take(std::integral_constant<int, 1>{});
       FOVEAL_UNROLL
       for (Fold<kind>& fold : folds) fold.settle();

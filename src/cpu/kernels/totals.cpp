@@ -23,10 +23,13 @@ HWY_INLINE bool is_nan(T value) {
   return false;
 }
 
+// Without a branch, so that the loop around it becomes vectors.
+HWY_INLINE bool either(bool a, bool b) { return (static_cast<int>(a) | static_cast<int>(b)) != 0; }
+
 // NaN beats every number.
 template <Kind kind, class T>
 HWY_INLINE bool beats(T a, T b) {
-  return (is_least(kind) ? a < b : a > b) | (is_nan(a) & !is_nan(b));
+  return either(is_least(kind) ? a < b : a > b, !either(!is_nan(a), is_nan(b)));
 }
 
 template <Kind kind, class T>
@@ -44,9 +47,10 @@ struct Fold {
   }
   template <class Sum>
   static HWY_INLINE Sum merge(Sum a, Sum b) {
-    if constexpr (picks && std::is_integral_v<T>)
+    if constexpr (picks && std::is_integral_v<T>) {
       return is_least(kind) ? (b < a ? b : a) : (b > a ? b : a);
-    if constexpr (picks) return (is_least(kind) ? b < a : b > a) | is_nan(b) ? b : a;
+    }
+    if constexpr (picks) return either(is_least(kind) ? b < a : b > a, is_nan(b)) ? b : a;
     return kind == Kind::product ? a * b : a + b;
   }
 
@@ -59,8 +63,9 @@ struct Fold {
       Part parts[ways];
       for (int64_t j = 0; j < ways; ++j) parts[j] = term(x[j]);
       for (i = ways; i + ways <= size; i += ways) {
-        _Pragma("GCC unroll 1") for (int64_t j = 0; j < ways; ++j) parts[j] =
-            merge(parts[j], term(x[i + j]));
+        _Pragma("GCC unroll 1") for (int64_t j = 0; j < ways; ++j) {
+          parts[j] = merge(parts[j], term(x[i + j]));
+        }
       }
       for (int64_t half = ways / 2; half > 0; half /= 2) {
         for (int64_t j = 0; j < half; ++j) parts[j] = merge(parts[j], parts[j + half]);

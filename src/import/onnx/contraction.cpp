@@ -51,8 +51,9 @@ struct Labelled {
   void drop_axes_spread_by(const Labelled& other) {
     for (int axis = term.rank() - 1; axis >= 0; --axis) {
       const char label = labels[axis];
-      if (!other.has(label) || other.size_of(label) == size_of(label) || size_of(label) != 1)
+      if (!other.has(label) || other.size_of(label) == size_of(label) || size_of(label) != 1) {
         continue;
+      }
       term = term.squeeze(axis);
       labels.erase(axis, 1);
     }

@@ -318,8 +318,9 @@ class Importer {
       const std::string_view output = node.outputs[i];
       if (output.empty()) continue;
       if (i >= results.size()) unsupported("output {} is not implemented", i);
-      if (!scope.slots.emplace(output, results[i]).second)
+      if (!scope.slots.emplace(output, results[i]).second) {
         invalid("\"{}\" is defined twice", output);
+      }
       if (results[i] >= first_own_slot) {
         blueprint_.slots[results[i]].name = scope.prefix + std::string(output);
       }
@@ -361,8 +362,9 @@ class Importer {
       if (to[i] == graph::no_slot) continue;
       note_small_type({to[i]}, small_type_of(from, i));
       if (nibbles_.contains(from[i])) nibbles_[to[i]] = nibbles_.at(from[i]);
-      if (draft_.containers.contains(from[i]))
+      if (draft_.containers.contains(from[i])) {
         draft_.containers[to[i]] = draft_.containers.at(from[i]);
+      }
     }
     steps_->push_back(
         {name, from, to,

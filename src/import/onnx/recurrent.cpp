@@ -155,8 +155,9 @@ class QuantizedSteps {
         return all.slice(-1, index * hidden_, (index + 1) * hidden_);
       };
       Term sum = part(sums);
-      if (seen.present() && call_[peepholes].present())
+      if (seen.present() && call_[peepholes].present()) {
         sum = sum + part(call_[peepholes]).unsqueeze(1) * seen;
+      }
       if (op_.gate_clip > 0) sum = sum.apply(Unary{UnaryKind::clip, -op_.gate_clip, op_.gate_clip});
       return sum.apply(activation);
     };

@@ -113,8 +113,9 @@ int64_t to_size(double length) {
 Size scaled_size(Size size, Size scale) {
   const double factor = ops::real_of(scale.known().value_or(0));
   if (factor >= 1 && factor <= max_exact_size && factor == std::floor(factor)) {
-    if (const Size whole = size * static_cast<int64_t>(factor); whole <= max_exact_size)
+    if (const Size whole = size * static_cast<int64_t>(factor); whole <= max_exact_size) {
       return whole;
+    }
   }
   return Size::computed("scaled", {size, scale}, [](std::span<const int64_t> pair) {
     return to_size(static_cast<float>(pair[0]) * static_cast<float>(ops::real_of(pair[1])));

@@ -205,8 +205,9 @@ std::optional<ops::Nibbles> nibbles_of(const TensorProto& proto) {
 Tensor load_tensor(const TensorProto& proto, const Source& source) {
   return in_context(context_of(proto), [&] {
     if (!proto.sparse_parts.empty()) return from_sparse(proto, source);
-    if (const SmallType* small = find_small_type(proto.type))
+    if (const SmallType* small = find_small_type(proto.type)) {
       return from_codes(proto, *small, source);
+    }
     return stored_values(proto, {required_data_type(proto.type), Shape(proto.dims)}, source);
   });
 }

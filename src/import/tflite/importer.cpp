@@ -93,8 +93,9 @@ graph::Blueprint import_aligned(std::string_view content, std::string_view name)
     add_aliases(signature->tables(field::signature_outputs),
                 file.subgraph(index).list<int32_t>(field::graph_outputs), blueprint.outputs);
   }
-  for (const Table& entry : file.root().tables(field::metadata))
+  for (const Table& entry : file.root().tables(field::metadata)) {
     add_metadata(file, entry, blueprint);
+  }
   file.refuse_what_is_missing();
   if (blueprint.outputs.empty()) invalid("the model has no output");
   if (signatures.size() > 1 && variables.count() > 0) {
@@ -106,8 +107,9 @@ graph::Blueprint import_aligned(std::string_view content, std::string_view name)
 }  // namespace
 
 graph::Blueprint import_model(std::string_view content, std::string_view signature) {
-  if (reinterpret_cast<uintptr_t>(content.data()) % 8 == 0)
+  if (reinterpret_cast<uintptr_t>(content.data()) % 8 == 0) {
     return import_aligned(content, signature);
+  }
   // The verifier takes the start to be aligned.
   return import_aligned(std::string(content), signature);
 }

@@ -67,7 +67,7 @@ class ModelFile {
   const Table& subgraph(int64_t index) const;
   std::string_view buffer_at(uint32_t index) const;
   // Each has a name of its own. Those that are read first keep theirs.
-  const std::vector<DeclaredTensor>& tensors_of(int64_t subgraph);
+  const std::vector<DeclaredTensor>& tensors_of(int64_t index);
 
   // As converters are named.
   std::string name_of(const Table& op) const;

@@ -269,8 +269,9 @@ void SubgraphImporter::add_conversion(Frame& frame, const Converter& converter, 
     steps.push_back({step.name, steps.back().outputs, results, graph::trimming(0)});
   }
   for (size_t i = 0; i < written.size(); ++i) {
-    if (i < outputs.size() || frame.tensors[written[i]].is_variable)
+    if (i < outputs.size() || frame.tensors[written[i]].is_variable) {
       write(frame, written[i], results[i]);
+    }
   }
 }
 
@@ -372,8 +373,9 @@ std::vector<int> SubgraphImporter::add_loop(Scope& scope, int condition, int bod
   };
   for (size_t i = 0; i < given.size(); ++i) {
     if (next[i] == given[i] && handles_.contains(given[i])) continue;
-    if (handles_.contains(given[i]))
+    if (handles_.contains(given[i])) {
       unsupported("a loop that exchanges resources is not supported");
+    }
     arguments[i] = carry(arguments[i], given[i], next[i]);
   }
   for (const auto& [number, outer_slot, inner_slot] : inner.carried) {

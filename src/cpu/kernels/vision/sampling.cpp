@@ -102,7 +102,7 @@ class Sampler {
 
  private:
   // Three channels move as four.
-  static constexpr int64_t slot = Channels == 3 ? 4 : Channels;
+  static constexpr int64_t slot = Channels + (Channels == 3 ? 1 : 0);
   static constexpr int64_t slot_bytes = slot * sizeof(T);
   static constexpr int64_t pixel_bytes = Channels * sizeof(T);
   // The gap keeps the lines out of each other's cache sets.

@@ -67,8 +67,9 @@ void moments_of(const T* pixels, int64_t channels, int64_t size, double (*result
   }
   Vector<double> origins[ways];
   FOVEAL_UNROLL
-  for (int j = 0; j < ways; ++j)
+  for (int j = 0; j < ways; ++j) {
     origins[j] = get(doubles, lines[0] + (period == 3 ? j % 3 : j & (period - 1)) * step);
+  }
   Vector<double> sums[ways];
   Vector<double> squares[ways];
   for (int j = 0; j < ways; ++j) sums[j] = squares[j] = hn::Zero(doubles);
