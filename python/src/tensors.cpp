@@ -183,16 +183,21 @@ bool has_byte_above_one(const TensorInfo& info, const uint8_t* data, int axis) {
   const int64_t stride = info.strides[axis];
   const int64_t size = stride == 0 ? 1 : info.shape[axis];
   if (axis + 1 == info.rank()) {
-    using Block = uint8_t __attribute__((vector_size(32)));
+    // The widest that every CPU has.
+    using Block = uint64_t __attribute__((vector_size(16)));
+    const auto block_at = [&](int64_t i) __attribute__((always_inline)) {
+      Block block;
+      std::memcpy(&block, data + i, sizeof block);
+      return block;
+    };
     Block blocks = {};
     int64_t i = 0;
-    for (Block next; stride == 1 && i + 32 <= size; i += 32, blocks |= next) {
-      std::memcpy(&next, data + i, 32);
+    for (; stride == 1 && i + 64 <= size; i += 64) {
+      blocks |= (block_at(i) | block_at(i + 16)) | (block_at(i + 32) | block_at(i + 48));
     }
-    uint8_t all = 0;
+    uint64_t all = blocks[0] | blocks[1];
     for (; i < size; ++i) all |= data[i * stride];
-    for (i = 0; i < 32; ++i) all |= blocks[i];
-    return all > 1;
+    return (all & 0xfefefefefefefefe) != 0;
   }
   if (axis == 0 && info.is_dense()) return has_byte_above_one({info.type, {info.elements()}}, data);
   for (int64_t i = 0; i < size; ++i) {

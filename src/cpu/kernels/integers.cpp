@@ -124,9 +124,9 @@ RowsKernel of_bits(BinaryKind kind) {
   switch (kind) {
     case K::add: return loop<T>([](T a, T b) { return a + b; });
     case K::subtract: return loop<T>([](T a, T b) { return a - b; });
-    case K::multiply: return loop<T>([](T a, T b) { return wrapping(a) * b; });
+    case K::multiply: return loop<T>([](T a, T b) { return T(wrapping(a) * b); });
     case K::squared_difference:
-      return loop<T>([](T a, T b) { return wrapping(a - b) * wrapping(a - b); });
+      return loop<T>([](T a, T b) { return T(wrapping(a - b) * wrapping(a - b)); });
     case K::bitwise_and: return loop<T>([](T a, T b) { return a & b; });
     case K::bitwise_or: return loop<T>([](T a, T b) { return a | b; });
     case K::bitwise_xor: return loop<T>([](T a, T b) { return a ^ b; });
@@ -183,9 +183,9 @@ RowsKernel unary_of(UnaryKind kind) {
   switch (kind) {
     case K::relu: return unary_loop<T>([](T x) { return is_negative(x) ? T{0} : x; });
     case K::abs: return unary_loop<T>([](T x) { return is_negative(x) ? T(-wrapping(x)) : x; });
-    case K::negate: return unary_loop<T>([](T x) { return -wrapping(x); });
+    case K::negate: return unary_loop<T>([](T x) { return T(-wrapping(x)); });
     case K::sign: return unary_loop<T>([](T x) { return is_negative(x) ? T(-1) : T(x != 0); });
-    case K::square: return unary_loop<T>([](T x) { return wrapping(x) * wrapping(x); });
+    case K::square: return unary_loop<T>([](T x) { return T(wrapping(x) * wrapping(x)); });
     default: return unary_loop<T>([](T x) { return x; });
   }
 }

@@ -42,12 +42,12 @@ struct Fold {
 };
 
 // Of x − origin, lane by lane.
-template <Kind kind>
-HWY_INLINE Floats fold_vectors(const float* x, int64_t length, Floats origin) {
+template <Kind kind, class T>
+HWY_INLINE Floats fold_vectors(const T* x, int64_t length, Floats origin) {
   using F = Fold<kind>;
   constexpr int64_t plain_length = 4 * plain_terms * lanes;
   F folds[4];
-  const auto take = [&](const float* from, int64_t size) FOVEAL_INLINE {
+  const auto take = [&](const T* from, int64_t size) FOVEAL_INLINE {
     for_each_group<4>(size, [&](auto vectors, int64_t i, auto count) FOVEAL_INLINE {
       FOVEAL_UNROLL
       for (int v = 0; v < vectors.value; ++v) {
@@ -68,8 +68,8 @@ HWY_INLINE Floats fold_vectors(const float* x, int64_t length, Floats origin) {
                   F::merge(folds[2].total(), folds[3].total()));
 }
 
-template <Kind kind>
-HWY_INLINE float fold_row(const float* x, int64_t length) {
+template <Kind kind, class T>
+HWY_INLINE float fold_row(const T* x, int64_t length) {
   const Floats total[] = {fold_vectors<kind>(x, length, zeros())};
   return hn::GetLane(
       fold_lanes(total, [](Floats a, Floats b) FOVEAL_INLINE { return Fold<kind>::merge(a, b); }));
@@ -90,11 +90,11 @@ HWY_INLINE int64_t locate(const float* x, int64_t length, float value, bool last
   return position;
 }
 
-template <Kind kind>
+template <Kind kind, class T>
 struct AlongRows {
   static void run(const ReduceBlock& block) {
     for (int64_t row = 0; row < block.count; ++row) {
-      const float* x = static_cast<const float*>(block.x) + row * block.x_stride;
+      const T* x = static_cast<const T*>(block.x) + row * block.x_stride;
       const float result = fold_row<kind>(x, block.length);
       if constexpr (kind >= Kind::arg_min) {
         static_cast<int64_t*>(block.out)[row * block.out_stride] =
@@ -107,7 +107,7 @@ struct AlongRows {
 };
 
 template <Kind kind, class T>
-struct DownColumnsOf {
+struct DownColumns {
   static void run(const ReduceBlock& given) {
     const ReduceBlock block = given;
     if constexpr (kind >= Kind::arg_min) {
@@ -177,20 +177,28 @@ struct DownColumnsOf {
   }
 };
 
-template <Kind kind>
-using DownColumns = DownColumnsOf<kind, float>;
-
-template <template <Kind> class Direction>
-ReduceKernel pick(Kind kind) {
-  switch (kind) {
-    case Kind::product: return Direction<Kind::product>::run;
-    case Kind::sum_of_squares: return Direction<Kind::sum_of_squares>::run;
-    case Kind::min: return Direction<Kind::min>::run;
-    case Kind::max: return Direction<Kind::max>::run;
-    case Kind::arg_min: return Direction<Kind::arg_min>::run;
-    case Kind::arg_max: return Direction<Kind::arg_max>::run;
-    default: return Direction<Kind::sum>::run;
+template <template <Kind, class> class Direction, class T>
+ReduceKernel pick_of(Kind kind) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (kind == Kind::product) return Direction<Kind::product, T>::run;
+    if (kind == Kind::sum_of_squares) return Direction<Kind::sum_of_squares, T>::run;
+    if (kind == Kind::arg_min) return Direction<Kind::arg_min, T>::run;
+    if (kind == Kind::arg_max) return Direction<Kind::arg_max, T>::run;
   }
+  switch (kind) {
+    case Kind::min: return Direction<Kind::min, T>::run;
+    case Kind::max: return Direction<Kind::max, T>::run;
+    case Kind::sum:
+    case Kind::mean: return Direction<Kind::sum, T>::run;
+    default: return nullptr;
+  }
+}
+
+template <template <Kind, class> class Direction>
+ReduceKernel pick(Kind kind, DataType type) {
+  return type == DataType::f16    ? pick_of<Direction, Float16>(kind)
+         : type == DataType::bf16 ? pick_of<Direction, BFloat16>(kind)
+                                  : pick_of<Direction, float>(kind);
 }
 
 float dot(const float* a, const float* b, int64_t length) {
@@ -274,9 +282,7 @@ Bounds bounds(const float* x, int64_t size) {
           hn::GetLane(hn::MaxOfLanes(floats, high) + hn::SumOfLanes(floats, probe))};
 }
 
-constexpr ReduceKernels table = {
-    pick<AlongRows>, pick<DownColumns>, DownColumnsOf<Kind::sum, BFloat16>::run, dot, normalize,
-    bounds};
+constexpr ReduceKernels table = {pick<AlongRows>, pick<DownColumns>, dot, normalize, bounds};
 
 }  // namespace
 

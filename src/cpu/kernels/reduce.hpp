@@ -45,12 +45,11 @@ struct Bounds {
 using ReduceKernel = void (*)(const ReduceBlock&);
 
 struct ReduceKernels {
+  // Of f32, or for sums, means and extremes also of 16-bit floats. Otherwise they are null.
   // Each reduction is a contiguous row, and x_stride leads from row to row.
-  ReduceKernel (*along_rows)(ReduceKind);
+  ReduceKernel (*along_rows)(ReduceKind, DataType);
   // Each is a column, and x_stride leads down it. out_stride must be 1.
-  ReduceKernel (*down_columns)(ReduceKind);
-  // The same sums, where `x` is of bf16.
-  ReduceKernel sum_down_bf16;
+  ReduceKernel (*down_columns)(ReduceKind, DataType);
   float (*dot)(const float* a, const float* b, int64_t length);
   void (*normalize)(const NormalizeRows&);
   Bounds (*bounds)(const float* x, int64_t size);

@@ -73,6 +73,40 @@ class UnaryOperator final : public Kernel {
   RowsKernel of_integers_ = nullptr;
 };
 
+// What changes only the sign of 16-bit floats works on their bits.
+class SignOperator final : public Kernel {
+ public:
+  explicit SignOperator(Request& request) {
+    const UnaryKind kind = request.options<Unary>().kind;
+    kernel_ =
+        binary_rows(isa_of(request),
+                    kind == UnaryKind::negate ? BinaryKind::bitwise_xor : BinaryKind::bitwise_and,
+                    DataType::u16);
+    mask_ = kind == UnaryKind::negate ? 0x8000 : kind == UnaryKind::abs ? 0x7fff : 0xffff;
+    walk_ = ElementWalk(isa_of(request), request.outputs[0], request.inputs);
+  }
+
+  static bool accepts(const Request& request) {
+    const UnaryKind kind = request.options<Unary>().kind;
+    const DataType type = request.inputs[0].type;
+    return is_float(type) && size_of(type) == 2 && request.outputs[0].type == type &&
+           (kind == UnaryKind::identity || kind == UnaryKind::abs || kind == UnaryKind::negate);
+  }
+
+  void run(const RunContext& context) const override {
+    walk_.run(context.executor, context.output(), context.inputs, element_cost(DataType::u16),
+              [&](ElementRows rows) {
+                rows.inputs[1] = {&mask_, 0, 0};
+                kernel_(rows);
+              });
+  }
+
+ private:
+  RowsKernel kernel_;
+  uint16_t mask_;
+  ElementWalk walk_;
+};
+
 class BinaryOperator final : public Kernel {
  public:
   explicit BinaryOperator(Request& request)
@@ -149,7 +183,8 @@ class SelectOperator final : public Kernel {
 }  // namespace
 
 Implementations elementwise_implementations() {
-  return {implement<Unary, UnaryOperator>("simd"), implement<Binary, BinaryOperator>("simd"),
+  return {implement<Unary, SignOperator>("bits", SignOperator::accepts).with_priority(1),
+          implement<Unary, UnaryOperator>("simd"), implement<Binary, BinaryOperator>("simd"),
           implement<ops::Gated, GatedOperator>("simd"), implement<Select, SelectOperator>("simd")};
 }
 

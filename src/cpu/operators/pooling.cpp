@@ -125,7 +125,8 @@ class SeparablePooling final : public Kernel {
     first_pass_ = kernels_for<ReduceKernels>(request).down_columns(
         op_.kind == PoolingKind::l2    ? ReduceKind::sum_of_squares
         : op_.kind == PoolingKind::max ? ReduceKind::max
-                                       : ReduceKind::sum);
+                                       : ReduceKind::sum,
+        DataType::f32);
     // Long enough that little of a line is made again for the next.
     block_ =
         std::min(across_.output,

@@ -141,10 +141,9 @@ class ReduceOperator final : public Kernel {
         !gives_position(op_) || x.elements() / request.outputs[0].elements() <= INT32_MAX;
     if (is_float(x.type) || x.is_quantized()) {
       result_ = countable && size_of(x.type) <= (is_float(x.type) ? 4 : 2) ? f32 : f64;
-      // As in the global pooling of a map that a model stores in bf16.
-      const bool is_narrow = x.type == bf16 && op_.kind == ReduceKind::mean &&
-                             goes_down_columns(Loops(request).kept.take_innermost());
-      if (!is_narrow) want_type(x, result_);
+      const bool is_read_as_it_is =
+          is_float(x.type) && result_ == f32 && kernel_for(op_.kind, x.type, false) != nullptr;
+      if (!is_read_as_it_is) want_type(x, result_);
     } else {
       result_ = x.type == u8 || x.type == u16 || x.type == u32 || x.type == u64 ? u64 : i64;
       if (op_.kind == ReduceKind::product || op_.kind == ReduceKind::sum_of_squares) {
@@ -161,8 +160,7 @@ class ReduceOperator final : public Kernel {
       return (columns ? kernels.down_columns : kernels.along_rows)(kind, type);
     }
     const auto& kernels = kernels_for<ReduceKernels>(isa_);
-    if (type == DataType::bf16) return kernels.sum_down_bf16;
-    return (columns ? kernels.down_columns : kernels.along_rows)(kind);
+    return (columns ? kernels.down_columns : kernels.along_rows)(kind, type);
   }
 
   // With the place of a tile's results, and a mean's division.

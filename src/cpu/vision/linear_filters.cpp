@@ -1,4 +1,5 @@
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "cpu/vision/separable.hpp"
@@ -48,6 +49,9 @@ class GridFilterKernel final : public RowKernel {
       const void* row = band.inputs[0](y);
       const float one = 1;
       kernels_.sum_floats({&row, &one, 1}, type_, {}, line, image_.row_size());
+      // The last vectors read on, and subnormal leftovers there would slow them a hundred times.
+      const int64_t border = (size_.width - 1) / 2 * image_.channels;
+      std::memset(static_cast<float*>(line) + image_.row_size() + border, 0, line_slack / 2);
     };
     window_.forget(band);
     const void** shifted = band.own(shifted_);

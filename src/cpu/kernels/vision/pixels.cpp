@@ -22,24 +22,31 @@ HWY_INLINE void for_each_row(const PixelRows& rows, const Body& body) {
 template <class T, class Body>
 void map_lanes(const PixelRows run, const Body body) {
   constexpr Tag<T> tag;
+  constexpr int64_t step = lanes_for<T>;
   for_each_row(run, [&](const void* left, const void* right, void* results) FOVEAL_INLINE {
     const auto* a = static_cast<const T*>(left);
     const auto* b = static_cast<const T*>(right);
     auto* out = static_cast<T*>(results);
-    const auto step = [&](int64_t i, auto count) FOVEAL_INLINE {
-      // A function of one pixel leaves its second load for the compiler to drop.
-      const auto at = [&](const T* from) FOVEAL_INLINE {
-        if constexpr (std::is_same_v<decltype(count), Plenty>) return hn::LoadU(tag, from + i);
-        return get(tag, from + i, count);
-      };
-      put(body(at(a), at(b)), tag, out + i, count);
+    if (run.size < step) {
+      return put(body(get(tag, a, run.size), get(tag, b, run.size)), tag, out, run.size);
+    }
+    // A function of one pixel leaves its second load for the compiler to drop.
+    const auto at = [&](int64_t i) FOVEAL_INLINE {
+      return body(hn::LoadU(tag, a + i), hn::LoadU(tag, b + i));
     };
-    // Stores that straddle cache lines would halve the speed of so little work.
-    const int64_t head =
-        run.size < 8 * lanes_for<T> ? 0 : -reinterpret_cast<uintptr_t>(out) % quad_size / sizeof(T);
-    if (head > 0) step(0, head);
-    for_each_block<lanes_for<T>>(
-        run.size - head, [&](int64_t i, auto count) FOVEAL_INLINE { step(head + i, count); });
+    // Stores that straddle cache lines would halve the speed of so little work. The vectors at the
+    // ends overlap the aligned ones, and are read first in case the work is in place.
+    const int64_t last = run.size - step;
+    const Vector<T> head = at(0);
+    const Vector<T> tail = at(last);
+    int64_t i = step - reinterpret_cast<uintptr_t>(out) / sizeof(T) % step;
+    for (; i + step < last; i += 2 * step) {
+      put(at(i), tag, out + i);
+      put(at(i + step), tag, out + i + step);
+    }
+    if (i < last) put(at(i), tag, out + i);
+    put(head, tag, out);
+    put(tail, tag, out + last);
   });
 }
 
@@ -140,6 +147,12 @@ void choose(const float (&p)[4], const PixelRows& run) {
   const auto mask = [&](float value) {
     return hn::BitCast(tag, hn::Set(bytes, __builtin_isnan(value) ? 255 : 0));
   };
+  if (p[1] >= highest && p[3] == 0) {
+    return map_lanes<T>(run, [low = stored(p[0]), kept = mask(inside), value = stored(inside)](
+                                 V x, V /*again*/) FOVEAL_INLINE {
+      return hn::IfThenElseZero(is_at_least(x, low), hn::OrAnd(value, x, kept));
+    });
+  }
   map_lanes<T>(
       run, [low = stored(p[0]), high = stored(p[1]), mask_in = mask(inside), mask_out = mask(p[3]),
             value_in = stored(inside), value_out = stored(p[3])](V x, V /*again*/) FOVEAL_INLINE {
