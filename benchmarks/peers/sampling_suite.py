@@ -1,5 +1,6 @@
 """GridSample, DeformConv and the networks that sample their maps, against ONNX Runtime."""
 
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -133,6 +134,11 @@ def deformable(channels: int, side: int) -> tuple[bytes, dict[str, Any]]:
     return onnx_node("DeformConv", inputs, constants, 19, order, pads=[1] * 4), inputs
 
 
+def comparable(name: str, results: Sequence[Any]) -> Sequence[Any]:
+    """RT-DETR ranks its queries, and rounding decides between those that score alike."""
+    return [np.sort(x, axis=1) for x in results] if name.startswith("RT-DETR") else results
+
+
 def compare_on(
     name: str, model: Path | bytes, inputs: dict[str, Any], threads: int, turns: int
 ) -> Comparison:
@@ -141,7 +147,9 @@ def compare_on(
         OURS: partial(runtimes.foveal(model, threads), inputs),
         ORT: partial(runtimes.onnx_runtime(model, threads), inputs),
     }
-    check_agreement(name, {runtime: call() for runtime, call in contenders.items()})
+    check_agreement(
+        name, {runtime: comparable(name, call()) for runtime, call in contenders.items()}
+    )
     return compare(name, contenders, turns)
 
 

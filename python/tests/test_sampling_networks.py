@@ -2,7 +2,7 @@
 
 import foveal as fv
 import pytest
-from peers.sampling_suite import raft, rt_detr
+from peers.sampling_suite import comparable, raft, rt_detr
 from support import onnx_runtime
 
 NETWORKS = {
@@ -13,11 +13,11 @@ NETWORKS = {
 
 @pytest.fixture(scope="module", params=NETWORKS)
 def network(request, tmp_path_factory):
-    return NETWORKS[request.param](tmp_path_factory.mktemp("networks"))
+    return request.param, *NETWORKS[request.param](tmp_path_factory.mktemp("networks"))
 
 
 def test_agrees_with_onnx_runtime(network, model_device):
-    path, inputs = network
-    results = fv.Model(path, model_device).run(inputs).values()
-    for ours, theirs in zip(results, onnx_runtime(path, inputs), strict=True):
+    name, path, inputs = network
+    results = comparable(name, fv.Model(path, model_device).run(inputs).values())
+    for ours, theirs in zip(results, comparable(name, onnx_runtime(path, inputs)), strict=True):
         assert abs(ours - theirs).max() <= 1e-4 * abs(theirs).max()

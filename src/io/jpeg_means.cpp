@@ -32,6 +32,7 @@ struct Skip {
 class HuffmanTable {
  public:
   HuffmanTable(const JHUFF_TBL& table, bool is_mean) : one_(1 << max_code_bits) {
+    std::vector<uint8_t> lengths(one_.size(), max_code_bits);
     size_t next = 0;
     for (int length = 1, index = 0; length <= max_code_bits; ++length) {
       const size_t span = one_.size() >> length;
@@ -43,12 +44,13 @@ class HuffmanTable {
                                                           : symbol / 16 + 1;
         if (!is_mean || symbol < 16) {
           std::fill_n(&one_[next], span, Skip{uint8_t(length + size), uint8_t(advance)});
+          std::fill_n(&lengths[next], span, length);
         }
         next += span;
       }
     }
-    for (uint32_t prefix = 0; prefix < several_.size() && !is_mean; ++prefix) {
-      several_[prefix] = all_within(prefix);
+    for (uint32_t prefix = 0; prefix < several_.size(); ++prefix) {
+      several_[prefix] = all_within(prefix, lengths, is_mean);
     }
   }
 
@@ -57,20 +59,14 @@ class HuffmanTable {
   Skip several(uint64_t bits) const { return several_[bits >> (64 - lookahead)]; }
 
  private:
-  Skip all_within(uint32_t prefix) const {
+  // The codes that a prefix holds whole, or only its first.
+  Skip all_within(uint32_t prefix, const std::vector<uint8_t>& lengths, bool stops) const {
     Skip all;
     while (all.bits < lookahead && all.advance < DCTSIZE2) {
-      // A code that is wholly known is the same whatever follows.
-      const uint64_t low = uint64_t{prefix} << (64 - lookahead + all.bits);
-      const uint64_t high = low | ~uint64_t{0} >> (lookahead - all.bits);
-      const size_t first = low >> (64 - max_code_bits);
-      const size_t last = high >> (64 - max_code_bits);
-      const Skip next = one_[first];
-      const auto is_same = [&](Skip other) {
-        return other.bits == next.bits && other.advance == next.advance;
-      };
-      if (next.bits == 0 || !std::all_of(&one_[first], &one_[last] + 1, is_same)) break;
-      all = {uint8_t(all.bits + next.bits), uint8_t(all.advance + next.advance)};
+      const auto index = static_cast<uint16_t>(prefix << (max_code_bits - lookahead + all.bits));
+      if (all.bits + lengths[index] > lookahead) break;
+      all = {uint8_t(all.bits + one_[index].bits), uint8_t(all.advance + one_[index].advance)};
+      if (stops) break;
     }
     return all;
   }
@@ -119,7 +115,8 @@ struct Component {
   // Moves `position` past a block. False if it meets no code.
   bool read_block(const Scan& scan, size_t& position, uint8_t& pixel) {
     uint64_t bits = scan.bits_at(position);
-    const auto [length, size] = means->one(bits);
+    const Skip usual = means->several(bits);
+    const auto [length, size] = usual.bits != 0 ? usual : means->one(bits);
     const auto difference = static_cast<int64_t>(bits >> 1 >> (63 - length)) & ((1 << size) - 1);
     last_mean += difference < (1 << size) / 2 ? difference - (1 << size) + 1 : difference;
     pixel = static_cast<uint8_t>(std::clamp<int64_t>(((last_mean * step + 4) >> 3) + 128, 0, 255));

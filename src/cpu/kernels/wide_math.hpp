@@ -114,10 +114,52 @@ HWY_INLINE Doubles silu(Doubles x) { return x * sigmoid(x); }
 HWY_INLINE Doubles hard_swish(Doubles x) {
   return x * clamp(x + like(x, 3), like(x, 0), like(x, 6)) / like(x, 6);
 }
-// Highway has neither.
-HWY_INLINE Doubles erf(Doubles x) { return within<::erf>(x, 0, 0, x); }
+
+// With the highest power's coefficient first.
+template <size_t Count>
+HWY_INLINE Doubles polynomial(Doubles x, const double (&fit)[Count]) {
+  Doubles sum = like(x, fit[0]);
+  FOVEAL_UNROLL
+  for (size_t i = 1; i < Count; ++i) sum = hn::MulAdd(sum, x, like(x, fit[i]));
+  return sum;
+}
+
+constexpr double max_erfc = 26;
+
+// From 0 to max_erfc.
+HWY_INLINE Doubles erfc_of_positive(Doubles x) {
+  // A Chebyshev fit of (1 + 2x) e^x² erfc(x), in (x − 4) / (x + 4).
+  constexpr double fit[] = {
+      -8.726365229705868e-09, -8.928440977821447e-09,  1.0184559081272259e-07,
+      5.761093222879293e-08,  -8.195351790821274e-07,  3.110847370574784e-07,
+      5.7079052669642965e-06, -1.1232625341083388e-05, -2.4399322438050328e-05,
+      0.00015062579870987305, -0.00019925642776655393, -0.0007577743151959486,
+      0.005031969892028011,   -0.016197733898074978,   0.0371675155503547,
+      -0.06633036582680381,   0.09373283499741668,     -0.10103906603561552,
+      0.06809705425472076,    0.015379652102606946,    -0.13962111684056275,
+      1.2329951186255526};
+  // The square of x's first digits is exact, and what it leaves needs only a short series.
+  constexpr double series[] = {1. / 6, 0.5, 1, 1};
+  const Doubles high = (x + like(x, 0x1p32)) - like(x, 0x1p32);
+  const Doubles bell =
+      hn::Exp(doubles, hn::Neg(high * high)) * polynomial((high - x) * (high + x), series);
+  return bell * polynomial((x - like(x, 4)) / (x + like(x, 4)), fit) / (x + x + like(x, 1));
+}
+
+HWY_INLINE Doubles erf(Doubles x) {
+  // Likewise of erf(x) / x up to a half, in x².
+  constexpr double fit[] = {1.4725865480556744e-06, -1.4845849259707869e-05, 0.00012053335124353741,
+                            -0.0008548297753674966, 0.00522397737302147,     -0.026866170632887928,
+                            0.11283791670925353,    -0.37612638903183476,    1.1283791670955126};
+  const Doubles size = at_most(hn::Abs(x), like(x, 6));
+  return hn::IfThenElse(size >= like(x, 0.5), hn::CopySign(like(x, 1) - erfc_of_positive(size), x),
+                        x * polynomial(x * x, fit));
+}
 HWY_INLINE Doubles gelu(Doubles x) {
-  return like(x, 0.5) * x * within<::erfc>(x * like(x, -M_SQRT1_2), 0, 0, like(x, 1));
+  const Doubles z = x * like(x, -M_SQRT1_2);
+  const Doubles tail = erfc_of_positive(hn::Min(hn::Abs(z), like(x, max_erfc)));
+  const Doubles twice = hn::IfThenElse(z < like(x, 0), like(x, 2) - tail, tail);
+  return like(x, 0.5) * x * within<::erfc>(z, -HUGE_VAL, max_erfc, twice);
 }
 
 // A fused multiply-add leaves the exact rest, if the quotient is a whole number of this type.
