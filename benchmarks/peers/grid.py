@@ -239,7 +239,7 @@ def summary(groups: Mapping[str, Sequence[Trial]], peer: str, bound: float, seed
         }
         worst += [
             [
-                f"`{trial.case.function}` {trial.case.variant}, {trial.sample}",
+                f"`{trial.case}`, {trial.sample}",
                 title,
                 f"{trial.ratio:.2f}x",
             ]

@@ -23,6 +23,7 @@ HWY_INLINE void scan(const uint8_t* pixels, int64_t width, uint8_t threshold, co
   int64_t x = 0;
   for (; x + 64 <= width; x += 64) visit(x, test(pixels + x));
   if (x == width) return;
+  if (x > 0) return visit(x, test(pixels + width - 64) >> (x + 64 - width));
   uint8_t tail[64] = {};
   std::memcpy(tail, pixels + x, width - x);
   visit(x, test(tail) & ((uint64_t{1} << (width - x)) - 1));
@@ -41,22 +42,31 @@ int64_t emit_keypoints(const uint8_t* pixels, int64_t width, uint8_t threshold, 
   constexpr int always = 3;
   int64_t total = 0;
   for (int64_t start = 0; start < width; start += chunk) {
-    // Whether a block holds a point is a coin toss, so its first few positions are written without
-    // asking, and overwritten if they were not there.
-    int32_t found[chunk + always];
-    int64_t count = 0;
+    // Whether a block holds a point can be a coin toss, so nothing asks. An empty block is
+    // overwritten by the next, and so are the first few positions of one if they were not there.
+    uint64_t marks[chunk / 64];
+    int32_t starts[chunk / 64];
+    int64_t blocks = 0;
     scan(pixels + start, lesser(width - start, chunk), threshold,
          [&](int64_t x, uint64_t bits) FOVEAL_INLINE {
-           int32_t* next = found + count;
-           count += __builtin_popcountll(bits);
-           do {
-             FOVEAL_UNROLL
-             for (int i = 0; i < always; ++i) {
-               *next++ = static_cast<int32_t>(x) + __builtin_ctzll(bits | uint64_t{1} << 63);
-               bits &= bits - 1;
-             }
-           } while (bits != 0);
+           marks[blocks] = bits;
+           starts[blocks] = static_cast<int32_t>(x);
+           blocks += bits != 0 ? 1 : 0;
          });
+    int32_t found[chunk + always];
+    int64_t count = 0;
+    for (int64_t block = 0; block < blocks; ++block) {
+      uint64_t bits = marks[block];
+      int32_t* next = found + count;
+      count += __builtin_popcountll(bits);
+      do {
+        FOVEAL_UNROLL
+        for (int i = 0; i < always; ++i) {
+          *next++ = starts[block] + __builtin_ctzll(bits | uint64_t{1} << 63);
+          bits &= bits - 1;
+        }
+      } while (bits != 0);
+    }
     for (int64_t i = 0; i < lesser(count, room - total); ++i) {
       const int64_t x = start + found[i];
       out[total + i] = {static_cast<int32_t>(x), y, static_cast<float>(pixels[x]), 0, 0, 1, 0};
