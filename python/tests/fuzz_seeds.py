@@ -78,6 +78,11 @@ def save_other_files():
         for kind in ["PPM", "PNG", "JPEG"]:
             Image.new(mode, (3, 2)).save(file := io.BytesIO(), kind, exif=exif)
             save("picture", file.getvalue())
+        # Large enough to be decoded at an eighth of its size.
+        for interval in (0, 1):
+            noise = Image.effect_noise((19, 17), 40).convert(mode)
+            noise.save(file := io.BytesIO(), "JPEG", restart_marker_blocks=interval, optimize=True)
+            save("picture", file.getvalue())
     for path in (TESTS.parents[1] / "examples" / "settings").iterdir():
         save("settings", path.read_bytes())
     save("settings", b'{"version":1,"labels":["a"],"list":{"order":"yxyx","unit":"fractions"}}')
