@@ -1,6 +1,6 @@
 """GridSample, DeformConv and the networks that sample their maps, against ONNX Runtime."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -134,9 +134,9 @@ def deformable(channels: int, side: int) -> tuple[bytes, dict[str, Any]]:
     return onnx_node("DeformConv", inputs, constants, 19, order, pads=[1] * 4), inputs
 
 
-def comparable(name: str, results: Sequence[Any]) -> Sequence[Any]:
+def comparable(name: str, results: Iterable[Any]) -> list[Any]:
     """RT-DETR ranks its queries, and rounding decides between those that score alike."""
-    return [np.sort(x, axis=1) for x in results] if name.startswith("RT-DETR") else results
+    return [np.sort(x, axis=1) if name.startswith("RT-DETR") else x for x in results]
 
 
 def compare_on(
