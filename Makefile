@@ -35,10 +35,12 @@ test-python:
 
 # With its own record of thread-local storage, LeakSanitizer crashes now and then on a driver's threads.
 # Its table of suppressions would mix with the command's messages, which the tests read.
+# SSE4 runs AVX2's source, and `make test` holds it against guard pages.
 test-sanitize:
 	@tools/packages.sh build test
 	@$(call build,sanitize,build/sanitize,all)
-	@ASAN_OPTIONS=intercept_tls_get_addr=0 LSAN_OPTIONS=print_suppressions=0:suppressions=$(CURDIR)/tests/leaks.supp $(call run_tests,build/sanitize)
+	@ASAN_OPTIONS=intercept_tls_get_addr=0 LSAN_OPTIONS=print_suppressions=0:suppressions=$(CURDIR)/tests/leaks.supp $(call run_tests,build/sanitize) \
+		-E '/sse4$$|WideAndDeepLayers/(avx512|amx|opencl)'
 
 test-threads:
 	@tools/packages.sh build test
