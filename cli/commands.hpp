@@ -38,6 +38,11 @@ struct Arguments {
   std::vector<std::string> steps;
   std::string next;
 
+  // For quantize.
+  std::optional<double> max_error;
+  bool dynamic = false;
+  int weight_bits = 0;
+
   double seconds = 2;
   int runs = 0;
   bool profile = false;
@@ -62,6 +67,7 @@ int classify(const Arguments& arguments);
 int detect(const Arguments& arguments);
 int devices(const Arguments& arguments);
 int inspect(const Arguments& arguments);
+int quantize(const Arguments& arguments);
 int run(const Arguments& arguments);
 int tune(const Arguments& arguments);
 int verify(const Arguments& arguments);

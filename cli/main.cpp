@@ -83,6 +83,26 @@ class Grammar {
     add_seeded_inputs(model_command(
         "tune", "Find and save the fastest settings for a model on an OpenCL device", tune));
 
+    CLI::App& quantize_command =
+        command("quantize", "Make a fast 8-bit ONNX model from a float one", quantize);
+    quantize_command.add_option("model", arguments_.model, "An ONNX file")->required();
+    quantize_command.add_option("samples", arguments_.inputs,
+                                "Pictures, .npy files or folders of them, or NAME=FILE");
+    quantize_command.add_option("-o,--output", arguments_.output, "The ONNX file to write")
+        ->required();
+    add_picture_options(quantize_command);
+    quantize_command
+        .add_option("--max-error", arguments_.max_error,
+                    "Leave layers in float until the outputs' relative RMS error is within this")
+        ->check(CLI::NonNegativeNumber);
+    quantize_command.add_flag("--dynamic", arguments_.dynamic,
+                              "Find the inputs' ranges in each run, which needs no samples");
+    quantize_command
+        .add_option("--weights", arguments_.weight_bits,
+                    "Quantize only the weights, in blocks, to so many bits")
+        ->check(CLI::IsMember({4, 8}));
+    add_device(quantize_command);
+
     command("devices", "List the devices", devices);
   }
 

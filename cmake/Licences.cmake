@@ -1,6 +1,6 @@
 # Installs the licences of the libraries whose headers are compiled in, from Debian's or Ubuntu's packages.
 function(foveal_install_licences folder)
-  foreach(package libcli11-dev libflatbuffers-dev libhwy-dev libprotozero-dev nlohmann-json3-dev
+  foreach(package libcli11-dev libeigen3-dev libflatbuffers-dev libhwy-dev libprotozero-dev nlohmann-json3-dev
                   opencl-clhpp-headers)
     install(FILES /usr/share/doc/${package}/copyright DESTINATION ${folder} RENAME ${package}.copyright OPTIONAL)
   endforeach()

@@ -17,9 +17,10 @@ set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/libs")
 
 nanobind_add_stub(foveal_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core>
                   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS _core stub_patterns.txt)
+foveal_sources(modules foveal/*.py)
 add_custom_command(OUTPUT _functions.py vision.py
   COMMAND ${Python_EXECUTABLE} ${CMAKE_CURRENT_SOURCE_DIR}/write_functions.py $<TARGET_FILE_DIR:_core>
-  DEPENDS _core write_functions.py)
+  DEPENDS _core write_functions.py ${modules})
 add_custom_target(foveal_functions ALL DEPENDS _functions.py)
 
 install(TARGETS _core LIBRARY DESTINATION foveal)

@@ -4,6 +4,7 @@ find_package(Threads REQUIRED)
 find_path(FOVEAL_HIGHWAY_INCLUDE_DIR hwy/highway.h REQUIRED)
 find_path(FOVEAL_PROTOZERO_INCLUDE_DIR protozero/pbf_reader.hpp REQUIRED)
 find_path(FOVEAL_FLATBUFFERS_INCLUDE_DIR flatbuffers/flexbuffers.h REQUIRED)
+find_path(FOVEAL_EIGEN_INCLUDE_DIR Eigen/Core PATH_SUFFIXES eigen3 REQUIRED)
 
 function(foveal_library target name)
   if(FOVEAL_SHARED)
@@ -71,6 +72,8 @@ target_include_directories(foveal_import SYSTEM PRIVATE ${FOVEAL_PROTOZERO_INCLU
 # Otherwise its headers need its library, for parsing numbers in text.
 target_compile_definitions(foveal_import PRIVATE FLATBUFFERS_LOCALE_INDEPENDENT=0)
 
+include(Geometry)
+include(Quantize)
 include(CpuKernels)
 if(FOVEAL_OPENCL)
   include(OpenClKernels)
@@ -79,13 +82,5 @@ else()
 endif()
 
 if(FOVEAL_IO)
-  find_package(JPEG REQUIRED)
-  find_package(PNG REQUIRED)
-  find_package(exif REQUIRED)
-  find_package(nlohmann_json 3 REQUIRED)
-  foveal_sources(sources io/*.cpp)
-  foveal_library(foveal_io io ${sources})
-  foveal_batches(foveal_io)
-  target_link_libraries(foveal_io PUBLIC foveal
-                        PRIVATE JPEG::JPEG PNG::PNG exif::exif $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+  include(Io)
 endif()

@@ -1,5 +1,6 @@
 """Times every case in every type and form that it takes, at sizes that a seed draws."""
 
+import inspect
 import re
 import statistics
 import time
@@ -142,13 +143,19 @@ def agree(case: Case, dtype: str, ours: Any, theirs: Any) -> bool:
     return True
 
 
+def our_call(grid: Grid, case: Case, operands: Sequence[Any], device: fv.Device) -> Contender:
+    """Work on a few points takes no device."""
+    function = attrgetter(case.function)(fv)
+    where = {"device": device} if "device" in inspect.signature(function).parameters else {}
+    return partial(function, *grid.convert(OURS, operands), **case.options, **where)
+
+
 def checked_contenders(
     grid: Grid, case: Case, sample: Sample, device: fv.Device
 ) -> dict[str, Contender]:
     """Foveal, and the peers that take this sample. Stops the run if their results differ."""
     operands = case.operands(sample)
-    function = attrgetter(case.function)(fv)
-    ours = partial(function, *grid.convert(OURS, operands), **case.options, device=device)
+    ours = our_call(grid, case, operands, device)
     contenders: dict[str, Contender] = {OURS: ours}
     result = ours()
     for name, peer in case.peers.items():
@@ -169,9 +176,7 @@ def forms_of(grid: Grid, case: Case, device: fv.Device) -> Iterator[tuple[str, i
         for channels in case.channels:
             operands = case.operands(draw(case, dtype, channels, "small", [""], 0))
             try:
-                attrgetter(case.function)(fv)(
-                    *grid.convert(OURS, operands), **case.options, device=device
-                )
+                our_call(grid, case, operands, device)()
             except fv.Error:
                 continue
             yield dtype, channels

@@ -8,12 +8,15 @@ import foveal as fv
 import numpy as np
 from foveal import vision
 
+from . import drawing_cases, point_cases, shape_cases, vision_cases
 from .grid import Grid, run_trials, summary, time_in_turns
 from .images import VIEWS, textured
 from .report import Report, table
-from .vision_cases import OPENCV, all_cases
+from .vision_cases import OPENCV
 
-GRID = Grid(all_cases(), VIEWS, lambda _, operands: operands, (cv2.error,))
+FAMILIES = (vision_cases, shape_cases, point_cases, drawing_cases)
+CASES = [case for family in FAMILIES for case in family.all_cases()]
+GRID = Grid(CASES, VIEWS, lambda _, operands: operands, (cv2.error,))
 WINDOWS = (5, 15, 51, 151, 501)
 
 

@@ -17,10 +17,7 @@ from ._core import instruction_sets as instruction_sets
 from ._core import list_devices as list_devices
 from ._core import onnx_operators as onnx_operators
 from ._core import tflite_operators as tflite_operators
-from ._files import read_image as read_image
-from ._files import read_labels as read_labels
-from ._files import read_safetensors as read_safetensors
-from ._files import write_image as write_image
+from ._files import *  # noqa: F403
 from ._functions import *  # noqa: F403
 from ._graph import Graph as Graph
 from ._graph import Value as Value
@@ -29,5 +26,6 @@ from ._model import Layer as Layer
 from ._model import MemoryUse as MemoryUse
 from ._model import Model as Model
 from ._model import Port as Port
+from ._quantizer import *  # noqa: F403
 
 __version__: str = _core.version

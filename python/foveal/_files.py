@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, DTypeLike, NDArray
 from . import _core
 from ._arrays import result, view
 
+__all__ = ["read_image", "read_labels", "read_safetensors", "write_image"]
+
 
 def read_image(
     path: str | PathLike[str],

@@ -40,6 +40,7 @@ struct Function {
 
 const std::vector<Function>& all_functions();
 std::vector<Function> detection_functions();
+std::vector<Function> feature_functions();
 std::vector<Function> signal_functions();
 std::vector<Function> vision_functions();
 
@@ -68,6 +69,10 @@ inline Function returning_counted(Function function) {
 }
 
 Function quantizable(Function function);
+
+inline const std::string capacity_note =
+    " `return_count` adds how many there are in all. A graph needs a `capacity`, and always gives "
+    "the list, filled up with zeros, and that count.";
 
 inline Function returning_found(Function function, decltype(Function::find) find) {
   function.find = std::move(find);

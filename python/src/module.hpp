@@ -22,6 +22,12 @@ void bind_devices(nb::module_& module);
 void bind_tensors(nb::module_& module);
 void bind_models(nb::module_& module);
 void bind_functions(nb::module_& module);
+void bind_files(nb::module_& module);
+void bind_drawing(nb::module_& module);
+void bind_geometry(nb::module_& module);
+void bind_features(nb::module_& module);
+void bind_shapes(nb::module_& module);
+void bind_quantizer(nb::module_& module);
 
 // Calls `work` without the GIL.
 template <class Work>

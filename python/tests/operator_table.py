@@ -149,9 +149,13 @@ OWN = {
 
 
 def functions():
-    """By name, but for `positions`, which takes key points alone."""
+    """The operators by name, but for `positions`, which takes key points alone."""
     layers = sorted([*_functions.__all__, "threshold_keypoints"])
-    vision = [name for name in fv.vision.__all__ if name != "positions"]
+    vision = [
+        name
+        for name in fv.vision.__all__
+        if name != "positions" and getattr(fv.vision, name).__module__ == "foveal.vision"
+    ]
     return {name: getattr(fv, name) for name in layers} | {
         f"vision.{name}": getattr(fv.vision, name) for name in vision
     }

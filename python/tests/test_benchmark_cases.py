@@ -12,7 +12,10 @@ GRIDS = [vision_suite.GRID, tensor_suite.GRID]
 
 def test_every_public_function_has_a_case():
     timed = {case.function for grid in GRIDS for case in grid.cases}
-    assert timed == {*functions(), "vision.positions"}
+    assert timed == {
+        *functions(),
+        *(f"vision.{name}" for name in fv.vision.__all__ if name.islower()),
+    }
 
 
 @pytest.mark.parametrize(

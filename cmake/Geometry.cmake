@@ -1,0 +1,1 @@
+# Work on a few points, which is plain host code.

@@ -1,0 +1,3 @@
+"""The quantizer."""
+
+__all__: list[str] = []

@@ -1,0 +1,1 @@
+"""Contours and what is measured of them."""
