@@ -69,6 +69,23 @@ def pixel_cases() -> Iterator[Case]:
     for name, peer in plain.items():
         yield case(name, "", two(), peer)
     yield case("multiply", "", two(1 / 4096), lambda a, b, s: cv2.multiply(a, b, scale=s), levels=1)
+    yield case("add", "a number", one(10), lambda x, n: cv2.add(x, (n,) * 4))
+    yield case(
+        "multiply",
+        "by channel",
+        lambda s: (image(s), np.float32([1.25, 1, 0.75, 1][: s.channels])),
+        lambda x, n: cv2.multiply(x, (*n.tolist(), 1)[:4]),
+        channels=[3, 4],
+        levels=1,
+    )
+    yield case(
+        "bitwise_and",
+        "a mask",
+        lambda s: (image(s), cv2.compare(image(s, channels=1), 110, cv2.CMP_GT)),
+        lambda x, mask: cv2.bitwise_and(x, x, mask=mask),
+        types=BYTES,
+        channels=[3, 4],
+    )
     yield case("bitwise_not", "", one(), cv2.bitwise_not)
     yield case(
         "add_weighted",
@@ -317,7 +334,7 @@ def geometry_cases() -> Iterator[Case]:
         return as_arrays(ours)[0].astype(float), as_arrays(theirs)[0]
 
     close: dict[str, Any] = {"common": warped, "share": 0.01, "outliers": 0.02}
-    for kind in ("nearest", "bilinear"):
+    for kind in ("nearest", "bilinear", "bicubic"):
         code = INTERPOLATIONS[kind]
         for name, peer, rows in (
             ("warp_affine", cv2.warpAffine, 2),
@@ -337,6 +354,22 @@ def geometry_cases() -> Iterator[Case]:
             lambda x, u, v, _, c=code: cv2.remap(x, u, v, c),
             **close,
         )
+    yield case(
+        "resize",
+        "labels",
+        lambda s: (
+            image(s, "uint8").astype(s.dtype),
+            (s.height * 13 // 10, s.width * 13 // 10),
+            "nearest",
+        ),
+        lambda x, size, _: cv2.resize(x, size[::-1], interpolation=cv2.INTER_NEAREST),
+        types=("int32",),
+        channels=[1],
+    )
+    for kind, code in ("horizontal", 1), ("vertical", 0):
+        yield case("flip", kind, one(kind), lambda x, _, c=code: cv2.flip(x, c))
+    for turns, code in (1, cv2.ROTATE_90_COUNTERCLOCKWISE), (2, cv2.ROTATE_180):
+        yield case("rotate_quarters", str(turns), one(turns), lambda x, _, c=code: cv2.rotate(x, c))
     yield case("pyramid_down", "", one(), cv2.pyrDown, levels=1)
     yield case("pyramid_up", "", one(), cv2.pyrUp, levels=1)
     yield case("gaussian_pyramid", "", one(), pyramid, levels=1)
@@ -519,6 +552,16 @@ def preparation_cases() -> Iterator[Case]:
     stretch = {OPENCV: lambda x, side: cv2.dnn.blobFromImage(x, 1 / 255, (side, side))}
     yield Case("prepare_image", "to 224", one(224), stretch, **rgb)
     yield Case(
+        "prepare_image",
+        "to 224 in bytes",
+        one(224),
+        {OPENCV: lambda x, side: cv2.resize(x, (side, side))},
+        options={"layout": "nhwc", "dtype": "uint8"},
+        types=BYTES,
+        channels=[3],
+        levels=1,
+    )
+    yield Case(
         "prepare_image", "to a 640 letterbox", one(640, "letterbox"), {OPENCV: letterbox}, **rgb
     )
     yield Case(
@@ -532,11 +575,120 @@ def preparation_cases() -> Iterator[Case]:
     )
 
 
+def color_model_cases() -> Iterator[Case]:
+    """HSV, Lab and mosaics."""
+
+    def picture(sample: Sample, source: str, target: str) -> Any:
+        rgb = image(sample) / np.float32(256) if sample.dtype == "float32" else image(sample)
+        return rgb if source == "rgb" else vision.convert_color(rgb, "rgb", source), source, target
+
+    for source, target in ("rgb", "hsv"), ("hsv", "bgr"), ("rgb", "lab"), ("lab", "rgb"):
+        code = getattr(cv2, f"COLOR_{source}2{target}".upper())
+        yield case(
+            "convert_color",
+            f"{source} to {target}",
+            partial(picture, source=source, target=target),
+            lambda x, *_, c=code: cv2.cvtColor(x, c),
+            types=("uint8", "float32"),
+            channels=[3],
+            levels=1,
+            # OpenCV interpolates its floats of Lab in a table.
+            share=0.01 if target == "lab" else 1e-3,
+        )
+    for target in ("rgb", "gray"):
+        code = getattr(cv2, f"COLOR_BayerRGGB2{target.upper()}")
+        yield case(
+            "convert_color",
+            f"bayer to {target}",
+            one("bayer_rggb", target),
+            lambda x, *_, c=code: cv2.cvtColor(x, c),
+            channels=[1],
+            levels=4 * (target == "gray"),
+        )
+
+
+def threshold_cases() -> Iterator[Case]:
+    """From images to masks."""
+
+    def bounds(sample: Sample) -> Any:
+        scale = 256 if sample.dtype == "uint16" else 1
+        return image(sample), (60 * scale,) * sample.channels, (150 * scale,) * sample.channels
+
+    yield case("in_range", "", bounds, cv2.inRange)
+    otsu = partial(cv2.threshold, thresh=0, maxval=255, type=cv2.THRESH_OTSU)
+    yield case("otsu_level", "", one(), lambda x: otsu(x)[0], channels=[1], levels=16)
+    yield case("otsu_threshold", "", one(), lambda x: otsu(x)[1], channels=[1])
+    for mean, code in (
+        ("box", cv2.ADAPTIVE_THRESH_MEAN_C),
+        ("gaussian", cv2.ADAPTIVE_THRESH_GAUSSIAN_C),
+    ):
+        yield case(
+            "adaptive_threshold",
+            mean,
+            one(15, 4, mean),
+            lambda x, size, offset, _, c=code: cv2.adaptiveThreshold(x, 255, c, 0, size, offset),
+            channels=[1],
+            outliers=1e-3,
+        )
+
+
+def neighbourhood_cases() -> Iterator[Case]:
+    """Other functions of windows, and of the whole image."""
+    for size in (1, 3, 5):
+        yield case(
+            "laplacian",
+            str(size),
+            one(size),
+            lambda x, k: cv2.Laplacian(
+                x, cv2.CV_16S if x.dtype == np.uint8 else cv2.CV_32F, ksize=k
+            ),
+        )
+    for size in (5, 9):
+        yield case(
+            "bilateral_filter",
+            str(size),
+            one(size, 40, 5),
+            cv2.bilateralFilter,
+            sides=(64, 1920, 1),
+            levels=1,
+            share=1e-3,
+            types=("uint8", "float32"),
+        )
+    yield case(
+        "normalize",
+        "",
+        one(0, 200),
+        lambda x, low, high: cv2.normalize(x, None, low, high, cv2.NORM_MINMAX),
+        levels=1,
+    )
+
+    def cut(sample: Sample, side: int, score: str) -> Any:
+        return (x := image(sample)), x[9 : 9 + side, 7 : 7 + side].copy(), score
+
+    for side, score, code in (
+        (8, "normalized_covariance", cv2.TM_CCOEFF_NORMED),
+        (45, "normalized_covariance", cv2.TM_CCOEFF_NORMED),
+        (24, "squared_difference", cv2.TM_SQDIFF),
+    ):
+        yield case(
+            "match_template",
+            f"{score} {side}",
+            partial(cut, side=side, score=score),
+            lambda x, pattern, _, c=code: cv2.matchTemplate(x, pattern, c),
+            sides=(64, 1920, 1),
+            share=0.01,
+            outliers=0.01,
+        )
+
+
 def all_cases() -> list[Case]:
     """Of every function that takes an image."""
     return [
         *pixel_cases(),
         *color_cases(),
+        *color_model_cases(),
+        *threshold_cases(),
+        *neighbourhood_cases(),
         *linear_filter_cases(),
         *rank_filter_cases(),
         *geometry_cases(),

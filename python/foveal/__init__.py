@@ -26,6 +26,8 @@ from ._model import Layer as Layer
 from ._model import MemoryUse as MemoryUse
 from ._model import Model as Model
 from ._model import Port as Port
+from ._placement import Placement as Placement
+from ._placement import place_image as place_image
 from ._quantizer import *  # noqa: F403
 
 __version__: str = _core.version

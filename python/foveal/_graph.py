@@ -188,6 +188,9 @@ def _migrated(steps: list[Step], used: list[int] | None) -> Graph:
     is_past_model = False
     for step in steps:
         action, arguments = _renumbered(step, numbers.__getitem__)
+        # That release had no `dtype` and `quantization`.
+        if action == "add" and arguments[0] == "prepare_image":
+            arguments = (*arguments[:2], [*arguments[2], "float32", None])
         known = len(graph._places)
         graph._do(action, *arguments)
         made = sorted(islice(reversed(graph._places), len(graph._places) - known))

@@ -20,7 +20,8 @@ std::vector<Function> listed_functions() {
                {.required = {"padding"}}),
       function("prepare_image", PrepareImage{},
                "Converts, fits, resizes and normalises a picture into a batch of one, in one pass. "
-               "`mean` and `deviation` are in the pixels' units.",
+               "`mean` and `deviation` are in the pixels' units. For a quantized model, give its "
+               "input's `dtype` and `quantization`.",
                {.inputs = {"image", "chroma=", "second_chroma="}}),
       quantizable(function(
           "convolution", Convolution{},

@@ -139,6 +139,38 @@ nb::object share_with_numpy(const Tensor& tensor) {
   return array;
 }
 
+nb::list row_views(nb::handle array, std::span<const std::pair<int64_t, int64_t>> ranges) {
+  PyArrayObject* whole = as_array(array);
+  auto views = nb::steal<nb::list>(PyList_New(std::ssize(ranges)));
+  if (!views.is_valid()) throw nb::python_error();
+  for (size_t i = 0; i < ranges.size(); ++i) {
+    const npy_intp shape[] = {ranges[i].second - ranges[i].first, PyArray_DIM(whole, 1)};
+    PyObject* view = PyArray_NewFromDescr(
+        &PyArray_Type, reinterpret_cast<PyArray_Descr*>(dtype_of(array).inc_ref().ptr()), 2, shape,
+        nullptr, PyArray_GETPTR1(whole, ranges[i].first), NPY_ARRAY_WRITEABLE, nullptr);
+    if (view == nullptr) throw nb::python_error();
+    PyList_SET_ITEM(views.ptr(), i, view);
+    PyArray_SetBaseObject(as_array(view), array.inc_ref().ptr());
+  }
+  return views;
+}
+
+Tensor borrow_array(nb::handle source) {
+  using enum DataType;
+  // By NumPy's numbers. Bools may hold any byte, and are read as those.
+  constexpr std::array types = {u8, i8, u8, i16, u16, i32, u32, i64, u64, i64, u64, f32, f64};
+  if (!is_plain_array(source) || PyArray_TYPE(as_array(source)) == NPY_HALF) {
+    return nb::cast<Tensor>(nb::module_::import_("foveal._arrays").attr("view")(source, "float64"));
+  }
+  PyArrayObject* array = as_array(source);
+  TensorInfo info(types.at(PyArray_TYPE(array)),
+                  Shape(std::span<const int64_t>(PyArray_DIMS(array), PyArray_NDIM(array))));
+  for (int axis = 0; !PyArray_IS_C_CONTIGUOUS(array) && axis < info.rank(); ++axis) {
+    info.strides[axis] = PyArray_STRIDE(array, axis) / PyArray_ITEMSIZE(array);
+  }
+  return Tensor::view(info, static_cast<const void*>(PyArray_DATA(array)));
+}
+
 bool is_number(nb::handle item) {
   return PyFloat_CheckExact(item.ptr()) || PyLong_CheckExact(item.ptr()) ||
          PyBool_Check(item.ptr());

@@ -16,6 +16,10 @@ bool is_plain_array(nb::handle item);
 nb::handle numpy_dtype(DataType type);
 // Of a tensor on the host, whose memory it keeps alive.
 nb::object share_with_numpy(const Tensor& tensor);
+// Views of a NumPy array's rows, each from the first of a pair up to the second.
+nb::list row_views(nb::handle array, std::span<const std::pair<int64_t, int64_t>> ranges);
+// Quicker than view_array for a plain array, since the tensor does not keep it alive.
+Tensor borrow_array(nb::handle source);
 // Exactly a bool, an int or a float.
 bool is_number(nb::handle item);
 

@@ -9,7 +9,10 @@ namespace {
 using namespace vision;
 
 Function arithmetic_function(std::string_view name, ArithmeticKind kind, const std::string& doc) {
-  return function(name, Arithmetic{kind}, doc, {.inputs = {"a", "b"}, .only = {"type"}});
+  return function(
+      name, Arithmetic{kind},
+      doc + " Either may be a number, one for each channel, or an image of one channel.",
+      {.inputs = {"a", "b"}, .only = {"type"}});
 }
 
 std::vector<Function> pixel_functions() {
@@ -45,6 +48,18 @@ std::vector<Function> pixel_functions() {
           "is from the threshold to `upper`, both included. Unless it is given, `true_value` is "
           "the greatest value of an integer type, and 255 for floats.",
           {.inputs = {"image"}, .required = {"threshold"}}),
+      function(
+          "in_range", InRange{},
+          "255 where all of a pixel's channels are from `low` to `high`, and 0 elsewhere. Each "
+          "is a number, or one for each channel.",
+          {.required = {"low", "high"}}),
+      function("otsu_level", OtsuLevel{},
+               "The level that best parts the pixels up to it from those above it."),
+      function("otsu_threshold", OtsuThreshold{},
+               "255 above the otsu_level and 0 elsewhere, or the other way round."),
+      function("adaptive_threshold", AdaptiveThreshold{},
+               "255 where a pixel is above the mean of its window less `offset`, and 0 elsewhere.",
+               {.required = {"size"}}),
       function("lookup", Lookup{}, "table[pixel + offset], with the index held within the table.",
                {.inputs = {"image", "table"}}),
       function("magnitude", Magnitude{}, "The length of each gradient.", {.inputs = {"dx", "dy"}}),
@@ -64,9 +79,9 @@ std::vector<Function> color_functions() {
   const std::vector<std::string> planes = {"image", "chroma=", "second_chroma="};
   return {
       function("convert_color", ConvertColor{},
-               "Converts among RGB, grey and YUV formats. A planar picture is one array, as in "
-               "OpenCV, or its Y "
-               "plane with the others as `chroma` and `second_chroma`.",
+               "Converts among RGB, grey, YUV, HSV and Lab, and from Bayer mosaics. A planar "
+               "picture is one array, as in OpenCV, or its Y plane with the others as `chroma` and "
+               "`second_chroma`.",
                {.inputs = planes,
                 .required = {"from", "to"},
                 .renamed = {{"from", "source"}, {"to", "target"}}}),
@@ -103,6 +118,11 @@ std::vector<Function> filter_functions() {
       returning_several(function("derivative", Gradient{1},
                                  "(dx, dy), as plain central differences.",
                                  {.without = {"size", "kind"}})),
+      function("laplacian", Laplacian{},
+               "The sum of the two second derivatives, by default in the type of sobel's."),
+      function("bilateral_filter", BilateralFilter{},
+               "Smooths and keeps edges, over a disk of the diameter `size`.",
+               {.required = {"size", "sigma_color", "sigma_space"}}),
       function("median_blur", RankFilter{},
                "The median of a window. By default the border replicates.",
                {.without = {"kind", "shape", "mask"}, .required = {"size"}}),
@@ -129,6 +149,17 @@ std::vector<Function> statistics_functions() {
           "histogram", Histogram{},
           "Counts each channel's pixels from `low` up to, but without, `high`, in equal bins."),
       function("equalize_histogram", EqualizeHistogram{}, "Spreads each channel's values evenly."),
+      function("normalize", Normalize{},
+               "Maps the least value to `low` and the greatest to `high`, which by default is the "
+               "result's greatest value, or 1 for floats."),
+      function("match_template", MatchTemplate{},
+               "A float32 score for each place where `pattern` fits in the image, by its top left "
+               "pixel."),
+      returning_several(function("label_components", LabelComponents{},
+                                 "The int32 labels of connected_components, and how many there are "
+                                 "with the background's.")),
+      function("distance_transform", DistanceTransform{},
+               "Each pixel's exact distance from the nearest that is 0, as float32."),
       function("clahe", Clahe{}, "Contrast-limited equalisation by tiles."),
       function(
           "integral", Integral{},
@@ -161,6 +192,9 @@ std::vector<Function> geometry_functions() {
   return {
       function("resize", vision::Resize{}, "Resamples to `size`, which is (height, width).",
                {.required = {"size"}}),
+      function("flip", Flip{}, "Mirrors an image."),
+      function("rotate_quarters", RotateQuarters{},
+               "Turns an image anticlockwise by so many right angles."),
       warp("warp_affine", "2x3"),
       warp("warp_perspective", "3x3"),
       function("remap", Remap{}, "Reads the image at the places that two float32 maps give."),

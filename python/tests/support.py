@@ -1,3 +1,7 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import foveal as fv
 import numpy as np
 from hypothesis import strategies as st
@@ -64,3 +68,14 @@ def one_node(op, inputs, constants=None, opset=19, **attributes):
 
 def onnx_runtime(model, inputs):
     return runtimes.onnx_runtime(model, 1)(inputs)
+
+
+def run_without_opencv(example, *arguments):
+    """Returns what it prints. A module of None makes importing that fail."""
+    start = (
+        "import runpy, sys; sys.modules['cv2'] = None; del sys.argv[0]; "
+        "runpy.run_path(sys.argv[0], run_name='__main__')"
+    )
+    path = Path(__file__).parents[2] / "examples" / example
+    command = [sys.executable, "-c", start, path, *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout

@@ -72,7 +72,27 @@ Term fitted(const PrepareImage& op, const Term& image) {
   return resized.apply(Pad{.padding = bars, .value = op.bar_value});
 }
 
+// The floats, and their cast.
+Term prepared_integers(const PrepareImage& op, const Terms& inputs) {
+  expect_type(op.type, {DataType::f32, DataType::u8, DataType::i8}, "type");
+  PrepareImage floats = op;
+  floats.type = DataType::f32;
+  floats.quantization = {};
+  const auto prepared = [&] { return inputs[0].apply(floats, {inputs[1], inputs[2]}); };
+  if (!op.quantization.empty()) return prepared().apply(Cast{op.type, op.quantization});
+  constexpr std::array<float, 3> ones = {1, 1, 1};
+  if (const PrepareImage usual; op.mean == usual.mean && op.deviation == usual.deviation) {
+    floats.mean.fill(op.type == DataType::i8 ? 128 : 0);
+    floats.deviation = ones;
+  }
+  expect(floats.deviation == ones, "quantization",
+         "that of the model's input, since the pixels are normalised", "none");
+  return prepared().apply(UnaryKind::round).cast(op.type);
+}
+
 Terms decompose_prepare_image(const PrepareImage& op, Composer& composer, const Terms& inputs) {
+  if (op.type != DataType::f32) return {prepared_integers(op, inputs)};
+  expect(op.quantization.empty(), "quantization", "none for f32", "one");
   for (const float deviation : op.deviation) {
     expect(std::isnormal(deviation), "deviation", "finite numbers other than 0", deviation);
   }

@@ -67,4 +67,31 @@ YuvWeights yuv_weights(ColorStandard standard, ColorRange range) {
   return w;
 }
 
+ColorSpaceMap color_space_map(const vision::ConvertColor& op, DataType type) {
+  using enum ColorSpaceMap::Kind;
+  using Format = vision::ColorFormat;
+  // sRGB's primaries, and D65.
+  constexpr double to_xyz[3][3] = {{0.412453, 0.357580, 0.180423},
+                                   {0.212671, 0.715160, 0.072169},
+                                   {0.019334, 0.119193, 0.950227}};
+  constexpr double from_xyz[3][3] = {{3.240479, -1.53715, -0.498535},
+                                     {-0.969256, 1.875991, 0.041556},
+                                     {0.055648, -0.204043, 1.057311}};
+  constexpr double white[3] = {0.950456, 1, 1.088754};
+  ColorSpaceMap map{op.to == Format::hsv     ? to_hsv
+                    : op.from == Format::hsv ? from_hsv
+                    : op.to == Format::lab   ? to_lab
+                                             : from_lab};
+  for (int i = 0; i < 3; ++i) {
+    for (int j = 0; j < 3; ++j) {
+      const double forward = to_xyz[i][j] / white[i];
+      map.matrix[i][j] =
+          static_cast<float>(map.kind == from_lab   ? from_xyz[i][j] * white[j]
+                             : type == DataType::u8 ? std::round(4096 * forward) / 4096
+                                                    : forward);
+    }
+  }
+  return map;
+}
+
 }  // namespace foveal

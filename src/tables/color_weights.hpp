@@ -19,4 +19,6 @@ struct RgbWeights {
 // The other way, with U as the first chroma value.
 YuvWeights yuv_weights(vision::ColorStandard standard, vision::ColorRange range);
 
+ColorSpaceMap color_space_map(const vision::ConvertColor& op, DataType type);
+
 }  // namespace foveal

@@ -20,6 +20,7 @@ struct PixelMap {
     l1,                   //
     l2,                   //
     phase,                // p0·turns, rounded if p2 is 1, and modulo p1
+    stretch,              // (a − p0) / p1 · p2 + p3
     choose,               // p2 where a is from p0 to p1, else p3. NaN for either stands for a
     // Between integers: a·2^p0, rounded down, and wrapped if p1 is 1.
     shift,
@@ -76,6 +77,27 @@ struct YuvWeights {
   int32_t green[2];
   // Whether the first value tints the last channel.
   bool swap;
+};
+
+// Between RGB and HSV or Lab. It is computed in f32 without fused products, so that every device
+// gives the same bits.
+struct ColorSpaceMap {
+  enum class Kind : int32_t { to_hsv, from_hsv, to_lab, from_lab };
+
+  Kind kind;
+  // Between linear RGB and XYZ as shares of white's. From bytes, it is in whole 4096ths.
+  float matrix[3][3] = {};
+  // s^0.8 from 0.3 to 1, within 1e-5 and with the highest power first. sRGB's t^2.4 is t²·√t^0.8.
+  float power[6] = {0.106755912f,  -0.433223099f, 0.754121184f,
+                    -0.798875093f, 1.33537543f,   0.0358566046f};
+};
+
+// A pixel of a bilateral filter's disk. It weighs 2^(exponent + factor × difference²).
+struct BilateralTap {
+  // From the window's corner.
+  int32_t row;
+  int32_t column;
+  float exponent;
 };
 
 // Rounds factors[0]·a + factors[1]·b + factors[2], or for a product (a − factors[0])·(b −

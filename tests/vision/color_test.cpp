@@ -116,6 +116,41 @@ TEST(Letterbox, KeepsTheProportions) {
       floats({114, 114, 114, 114, 0, 0, 0, 0, 0, 0, 0, 0, 114, 114, 114, 114}, {1, 1, 4, 4})));
 }
 
+TEST_P(VisionColorTest, HsvAndLab) {
+  using enum vision::ColorFormat;
+  const Tensor colours = bytes({255, 0, 0, 0, 128, 128, 255, 255, 255}, {1, 3, 3});
+  check_known(vision::ConvertColor{rgb, hsv}, {colours},
+              bytes({0, 255, 255, 90, 255, 128, 0, 0, 255}, {1, 3, 3}));
+  check_known(vision::ConvertColor{rgb, lab}, {colours},
+              bytes({136, 208, 195, 123, 99, 120, 255, 128, 128}, {1, 3, 3}));
+  for (int i = 0; i < 24; ++i) {
+    const vision::ColorFormat space = i % 2 == 0 ? hsv : lab;
+    const vision::ColorFormat plain = random.pick({rgb, bgr, rgba, bgra});
+    const Size2D size = any_image_size(random);
+    const Shape shape{size.height, size.width, plain >= rgba ? 4 : 3};
+    const bool in_bytes = i % 4 < 2;
+    const Tensor image =
+        in_bytes ? random.tensor({DataType::u8, shape}) : random.floats(shape, 0, 1);
+    check(vision::ConvertColor{plain, space}, {image},
+          {.absolute = 3e-3, .steps = space == lab ? 1 : 0});
+    check(vision::ConvertColor{space, plain},
+          {in_bytes ? noise(random, DataType::u8, size, 3)
+                    : vision::convert_color(image, {plain, space})},
+          {.absolute = 3e-5, .steps = 1});
+  }
+}
+
+TEST_P(VisionColorTest, Mosaics) {
+  using enum vision::ColorFormat;
+  for (int i = 0; i < 20; ++i) {
+    const auto [height, width] = any_image_size(random);
+    const vision::ColorFormat to = random.pick({rgb, bgr, bgra, gray});
+    check(vision::ConvertColor{random.pick({bayer_rggb, bayer_bggr, bayer_grbg, bayer_gbrg}), to},
+          {noise(random, random.pick({DataType::u8, DataType::u16}), {height + 2, width + 2})},
+          {.steps = to == gray ? 1 : 0});
+  }
+}
+
 }  // namespace
 
 }  // namespace foveal::test

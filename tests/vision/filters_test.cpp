@@ -183,6 +183,21 @@ TEST_P(VisionFiltersTest, NonMaxima) {
   }
 }
 
+TEST_P(VisionFiltersTest, LaplacianAndBilateral) {
+  check_known(vision::Laplacian{}, {bytes({0, 9, 0}, {1, 3})},
+              Tensor::from<int16_t>({18, -18, 18}, {1, 3}));
+  check_known(vision::BilateralFilter{3, 1, 9}, {floats({1, 1, 1e30f}, {1, 3})},
+              floats({1, 1, 1e30f}, {1, 3}));
+  for (int i = 0; i < 16; ++i) {
+    const Tensor image =
+        any_image(random, random.pick({DataType::u8, DataType::u8, DataType::f32, DataType::u16}));
+    const double spread = image.type() == DataType::u16 ? 2000 : 70;
+    // The weights are good to 1e-4.
+    check(vision::BilateralFilter{i % 8, spread, 1.5, any_border(random), 40}, {image},
+          {.of_largest = 1e-4, .steps = 1});
+  }
+}
+
 }  // namespace
 
 }  // namespace foveal::test

@@ -51,6 +51,21 @@ TEST_P(VisionGeometryTest, HalvesAndSparseSamples) {
   }
 }
 
+TEST_P(VisionGeometryTest, MovesLabelsOfAnyType) {
+  for (const DataType type : {DataType::i32, DataType::i64, DataType::boolean, DataType::f16}) {
+    const Tensor labels = cast(any_image(random, DataType::u8), {type});
+    check(vision::Resize{any_image_size(random), vision::Interpolation::nearest}, {labels});
+  }
+  const Tensor image = bytes({1, 2, 3, 4, 5, 6}, {2, 3});
+  check_known(vision::Flip{}, {image}, bytes({3, 2, 1, 6, 5, 4}, {2, 3}));
+  check_known(vision::RotateQuarters{}, {image}, bytes({3, 6, 2, 5, 1, 4}, {3, 2}));
+  for (int i = 0; i < 12; ++i) {
+    check(vision::Flip{static_cast<vision::FlipKind>(i % 3)},
+          {any_image(random, any_sampled_type(random))});
+    check(vision::RotateQuarters{i - 4}, {any_image(random, any_sampled_type(random))});
+  }
+}
+
 TEST_P(VisionGeometryTest, Warps) {
   for (int i = 0; i < 40; ++i) {
     const Tensor image =
@@ -64,7 +79,7 @@ TEST_P(VisionGeometryTest, Warps) {
     const Tensor given = Tensor::from(matrix, {std::ssize(matrix) / 3, 3});
     // A coordinate in f32 is good to about 1e-4 pixels, and so a pixel to that share of its range.
     check(vision::Warp{{random.integer(1, 36), i == 0 ? 300 : random.integer(1, 70)},
-                       vision::Interpolation::bilinear,
+                       i % 5 < 3 ? vision::Interpolation::bilinear : vision::Interpolation::bicubic,
                        random.flip(),
                        any_border(random),
                        33},
@@ -88,7 +103,7 @@ TEST_P(VisionGeometryTest, Remaps) {
       }
       return places;
     };
-    const auto interpolation = static_cast<vision::Interpolation>(i % 2);
+    const auto interpolation = static_cast<vision::Interpolation>(i % 2 * random.integer(1, 2));
     check(vision::Remap{interpolation, any_border(random), 200}, {image, map(1), map(0)},
           i % 2 == 0 ? Tolerance{} : one_rounding);
   }

@@ -41,6 +41,41 @@ TEST_P(VisionPixelsTest, Arithmetic) {
   }
 }
 
+TEST_P(VisionPixelsTest, NumbersAndMasksAsOperands) {
+  check_known(vision::Arithmetic{}, {bytes({250, 3, 100}, {1, 3}), Tensor::scalar<int64_t>(-9)},
+              bytes({241, 0, 91}, {1, 3}));
+  for (int i = 0; i < 54; ++i) {
+    const vision::Arithmetic op{static_cast<vision::ArithmeticKind>(i % 9)};
+    const bool bitwise = op.kind >= vision::ArithmeticKind::bitwise_and;
+    const Size2D size = any_image_size(random);
+    const int64_t channels = random.integer(2, 4);
+    const Tensor image =
+        noise(random, bitwise ? random.pick({DataType::u8, DataType::i16}) : any_pixel_type(random),
+              size, channels);
+    const DataType type =
+        random.pick({DataType::u8, DataType::i64, bitwise ? DataType::i8 : DataType::f32});
+    const Tensor other =
+        i / 18 == 0 ? noise(random, image.type(), size)
+                    : cast(unary(random.floats(i / 18 == 1 ? Shape{} : Shape{channels}, -99, 99),
+                                 {UnaryKind::round}),
+                           {type});
+    check(op, random.flip() ? std::vector{image, other} : std::vector{other, image},
+          {.relative = 1e-6});
+  }
+  check(vision::AddWeighted{}, {any_image(random, DataType::u8), Tensor::scalar(2.7)},
+        one_rounding);
+}
+
+TEST_P(VisionPixelsTest, Normalizes) {
+  check_known(vision::Normalize{}, {floats({3, 7, NAN, 4}, {1, 4})},
+              floats({0, 1, NAN, 0.25f}, {1, 4}));
+  check_known(vision::Normalize{9}, {bytes({5, 5}, {1, 2})}, bytes({9, 9}, {1, 2}));
+  for (int i = 0; i < 16; ++i) {
+    check(vision::Normalize{-3, 200, any_pixel_type(random)},
+          {any_image(random, any_pixel_type(random))}, one_rounding);
+  }
+}
+
 TEST_P(VisionPixelsTest, BlendsAndTotals) {
   for (int i = 0; i < 30; ++i) {
     const Tensor image = any_image(random, DataType::u8);

@@ -16,7 +16,7 @@ enum class ChannelOrder { rgb, bgr, gray };
 
 /// Turns a picture into a network's input, in one pass: colour conversion, crop or letterbox,
 /// bilinear resize, and (pixel − mean) / deviation.
-/// Inputs: a picture or its planes, as for vision::ConvertColor. The output is an f32 batch of one.
+/// Inputs: a picture or its planes, as for vision::ConvertColor. The output is a batch of one.
 struct PrepareImage {
   static constexpr std::string_view name = "prepare_image";
   Size2D size = {224, 224};
@@ -37,6 +37,11 @@ struct PrepareImage {
   vision::ColorFormat format = vision::ColorFormat::rgb;
   vision::ColorStandard standard = vision::ColorStandard::bt601;
   vision::ColorRange range = vision::ColorRange::limited;
+  /// Of the result: f32, or for a quantized model u8 or i8.
+  DataType type = DataType::f32;
+  /// That of the model's input. Without it, integers are the pixels themselves, less 128 for i8,
+  /// or with a deviation of 1 the pixels less the mean.
+  Quantization quantization = {};
 
   /// What most ImageNet classifiers were trained with.
   static PrepareImage imagenet() {
@@ -48,7 +53,7 @@ struct PrepareImage {
   }
 
   FOVEAL_OPTIONS(size, fit, crop_fraction, antialias, channels, mean, deviation, layout, bar_value,
-                 format, standard, range)
+                 format, standard, range, type, quantization)
 };
 
 /// Which part of a picture becomes which part of the network's input, for mapping results back.

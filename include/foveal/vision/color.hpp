@@ -18,6 +18,15 @@ enum class ColorFormat {
   nv21,    ///< The same with V U pairs.
   i420,    ///< [H·3/2, W]: Y, U and V in turn. Or as planes, [H, W] and twice [H/2, W/2].
   yuv444,  ///< [H·3, W]: Y, U and V in turn. Or as three planes of [H, W].
+  /// [H, W, 3]. In u8 the hue is in steps of 2°, below 180. In f32 it is in degrees, and the rest
+  /// reach 1.
+  hsv,
+  /// [H, W, 3]: CIE L*a*b* of sRGB. In u8, L is scaled to 255, and 128 is added to a and b.
+  lab,
+  bayer_rggb,  ///< [H, W]: a sensor's mosaic, named by its first square of 2×2.
+  bayer_bggr,
+  bayer_grbg,
+  bayer_gbrg,
 };
 
 enum class ColorStandard { bt601, bt709 };
@@ -27,7 +36,8 @@ enum class ColorRange { limited, full };
 
 /// Inputs: a u8 image, or the two or three planes of a planar one. The output is one tensor. Among
 /// RGB formats and grey it takes u16 too, and f32, for which opaque is 1. From YUV, grey is the Y
-/// plane.
+/// plane. HSV and Lab come from and go to the RGB formats, in u8 or in f32 from 0 to 1. A mosaic of
+/// u8 or u16 goes to those or to grey, by bilinear interpolation.
 struct ConvertColor {
   static constexpr std::string_view name = "vision.convert_color";
   ColorFormat from = ColorFormat::rgb;

@@ -67,6 +67,33 @@ struct Gradients {
   Tensor dy;
 };
 
+/// The sum of the two second derivatives. The output has the type of Gradient's.
+struct Laplacian {
+  static constexpr std::string_view name = "vision.laplacian";
+  /// 1, which takes the four nearest pixels, or the odd size of a Sobel filter, up to 31.
+  int size = 1;
+  /// As for Filter, but by default one that holds the result.
+  DataType type = DataType::none;
+  Border border = Border::reflect;
+  double border_value = 0;
+
+  FOVEAL_OPTIONS(size, type, border, border_value)
+};
+
+/// Smooths and keeps edges: the mean over a disk, weighted by Gaussians of the distance and of the
+/// difference in colour. That difference is summed over the channels.
+struct BilateralFilter {
+  static constexpr std::string_view name = "vision.bilateral_filter";
+  /// The disk's diameter, up to 255, or 0 for 3 × `sigma_space`.
+  int size = 5;
+  double sigma_color = 50;
+  double sigma_space = 50;
+  Border border = Border::reflect;
+  double border_value = 0;
+
+  FOVEAL_OPTIONS(size, sigma_color, sigma_space, border, border_value)
+};
+
 enum class RankKind { minimum, maximum, median };
 enum class MaskShape { box, cross, disk };
 
@@ -136,6 +163,16 @@ inline Gradients sobel(const Tensor& image, int size = 3, const Device& device =
 
 inline Gradients scharr(const Tensor& image, const Device& device = {}) {
   return gradient(image, {.kind = GradientKind::scharr}, device);
+}
+
+inline Tensor laplacian(const Tensor& image, const Laplacian& options = {},
+                        const Device& device = {}) {
+  return compute(options, {image}, device)[0];
+}
+
+inline Tensor bilateral_filter(const Tensor& image, const BilateralFilter& options,
+                               const Device& device = {}) {
+  return compute(options, {image}, device)[0];
 }
 
 inline Tensor rank_filter(const Tensor& image, const RankFilter& options,

@@ -18,6 +18,7 @@ enum class Sampling {
   align_corners,  ///< The first and the last pixels' centres.
 };
 
+/// With `nearest` it takes any type, so that a map of labels can be resized.
 struct Resize {
   static constexpr std::string_view name = "vision.resize";
   Size2D size = {};
@@ -33,7 +34,7 @@ struct Resize {
 struct Warp {
   static constexpr std::string_view name = "vision.warp";
   Size2D size = {};
-  /// Nearest or bilinear.
+  /// Any but area.
   Interpolation interpolation = Interpolation::bilinear;
   /// The matrix takes the output to the input instead.
   bool inverse = false;
@@ -46,13 +47,44 @@ struct Warp {
 /// Inputs: an image, and two 2-D f32 maps with the x and the y to read for each output pixel.
 struct Remap {
   static constexpr std::string_view name = "vision.remap";
-  /// Nearest or bilinear.
+  /// Any but area.
   Interpolation interpolation = Interpolation::bilinear;
   Border border = Border::constant;
   double border_value = 0;
 
   FOVEAL_OPTIONS(interpolation, border, border_value)
 };
+
+enum class FlipKind {
+  horizontal,  ///< Left becomes right.
+  vertical,
+  both,
+};
+
+/// Input: an image of any type.
+struct Flip {
+  static constexpr std::string_view name = "vision.flip";
+  FlipKind kind = FlipKind::horizontal;
+
+  FOVEAL_OPTIONS(kind)
+};
+
+/// Turns by right angles. Input: an image of any type.
+struct RotateQuarters {
+  static constexpr std::string_view name = "vision.rotate_quarters";
+  /// Anticlockwise, or if negative clockwise.
+  int turns = 1;
+
+  FOVEAL_OPTIONS(turns)
+};
+
+inline Tensor flip(const Tensor& image, const Flip& options = {}, const Device& device = {}) {
+  return compute(options, {image}, device)[0];
+}
+
+inline Tensor rotate_quarters(const Tensor& image, int turns = 1, const Device& device = {}) {
+  return compute(RotateQuarters{turns}, {image}, device)[0];
+}
 
 inline Tensor resize(const Tensor& image, const Resize& options, const Device& device = {}) {
   return compute(options, {image}, device)[0];

@@ -22,13 +22,15 @@ enum class ArithmeticKind {
   bitwise_xor,
 };
 
-/// Inputs: a and b, of one shape. Bitwise operators need one integer type throughout.
+/// Inputs: a and b, of one shape. Beside an image, the other may also be a number, a number for
+/// each channel, or an image of one channel, such as a mask. Bitwise operators need one integer
+/// type throughout, and take the low bits of numbers.
 struct Arithmetic {
   static constexpr std::string_view name = "vision.arithmetic";
   ArithmeticKind kind = ArithmeticKind::add;
   /// For multiply: a factor of the product.
   float scale = 1;
-  /// Of the result. By default the narrowest that holds both inputs' types.
+  /// Of the result. By default the narrowest that holds the types of the inputs that are images.
   DataType type = DataType::none;
 
   FOVEAL_OPTIONS(kind, scale, type)
@@ -39,7 +41,7 @@ struct BitwiseNot {
   static constexpr std::string_view name = "vision.bitwise_not";
 };
 
-/// alpha·a + beta·b + gamma. Inputs: a and b, of one shape.
+/// alpha·a + beta·b + gamma. Inputs: as for Arithmetic.
 struct AddWeighted {
   static constexpr std::string_view name = "vision.add_weighted";
   float alpha = 0.5f;

@@ -36,6 +36,19 @@ struct Clahe {
   FOVEAL_OPTIONS(clip_limit, tiles)
 };
 
+/// Maps an image's least value to `low`, its greatest to `high`, and the rest in proportion. All
+/// the channels share that map. NaN is passed over, and a flat image becomes `low`.
+struct Normalize {
+  static constexpr std::string_view name = "vision.normalize";
+  float low = 0;
+  /// By default the greatest value of the result's type, or 1 for f32.
+  std::optional<float> high = {};
+  /// Of the result. By default the input's.
+  DataType type = DataType::none;
+
+  FOVEAL_OPTIONS(low, high, type)
+};
+
 /// The sum of the pixels above and to the left, one row and column larger than the image.
 /// From u8 it is i32, or i64 for an image whose sum might not fit. From 16 bits it is i64,
 /// and from f32 it is f64.
@@ -90,6 +103,11 @@ inline Tensor equalize_histogram(const Tensor& image, const Device& device = {})
 }
 
 inline Tensor clahe(const Tensor& image, const Clahe& options = {}, const Device& device = {}) {
+  return compute(options, {image}, device)[0];
+}
+
+inline Tensor normalize(const Tensor& image, const Normalize& options = {},
+                        const Device& device = {}) {
   return compute(options, {image}, device)[0];
 }
 

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "core/elements.hpp"
+#include "cpu/kernels/vision/color_models.hpp"
 #include "cpu/vision/yuv.hpp"
 
 namespace foveal::cpu {
@@ -56,6 +57,15 @@ class ColorKernel : public RowKernel {
     kernels_for<ChannelKernels>(isa()).recolor(recoloring_, pixels, out, count * size_of(type));
   }
 
+  void to_gray(const void* pixels, int64_t channels, void* out, int64_t count) const {
+    if (type == DataType::u8) {
+      return kernels.weigh(weights.gray, static_cast<const uint8_t*>(pixels), channels,
+                           static_cast<uint8_t*>(out), count);
+    }
+    kernels.weigh_floats({weights.luma[0], weights.luma[1], weights.luma[2]}, type, pixels,
+                         channels, out, count);
+  }
+
   vision::ConvertColor op;
   const ops::FormatTraits& from;
   const ops::FormatTraits& to;
@@ -83,15 +93,91 @@ class RgbColorKernel final : public ColorKernel {
         std::memcpy(out, pixels, count * from.channels * size_of(type));
       } else if (to.channels > 1) {
         recolor(pixels, out, count);
-      } else if (type == DataType::u8) {
-        kernels.weigh(weights.gray, static_cast<const uint8_t*>(pixels), from.channels,
-                      static_cast<uint8_t*>(out), count);
       } else {
-        kernels.weigh_floats({weights.luma[0], weights.luma[1], weights.luma[2]}, type, pixels,
-                             from.channels, out, count);
+        to_gray(pixels, from.channels, out, count);
       }
     });
   }
+};
+
+// What works on a line for each of red, green and blue.
+class PlanarColorKernel : public ColorKernel {
+ protected:
+  explicit PlanarColorKernel(Request& request)
+      : ColorKernel(request),
+        models(kernels_for<ColorModelKernels>(request)),
+        planes(*this, size.width, std::max<int64_t>(to.channels, 3), type) {}
+
+  // For a band, with the alpha filled in.
+  Planes::Pointers opaque_lines(const Band& band) const {
+    const Planes::Pointers lines = planes.lines(band);
+    if (to.channels == 4) {
+      visit_number(type, [&]<class T>(T) {
+        std::fill_n(static_cast<T*>(lines[3]), size.width, from_double<T>(ops::opaque_of(type)));
+      });
+    }
+    return lines;
+  }
+
+  static Planes::Pointers reversed_if(bool reverses, Planes::Pointers lines) {
+    if (reverses) std::swap(lines[0], lines[2]);
+    return lines;
+  }
+
+  const ColorModelKernels& models;
+  Planes planes;
+};
+
+class ColorSpaceKernel final : public PlanarColorKernel {
+ public:
+  explicit ColorSpaceKernel(Request& request)
+      : PlanarColorKernel(request), map_(color_space_map(op, type)) {
+    set_work(size.height, static_cast<double>(size.width));
+  }
+
+  void compute(const Band& band) const override {
+    const Planes::Pointers lines = opaque_lines(band);
+    const auto split = channel_moves(isa(), type, from.channels).split;
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      split(band.inputs[0](y), reversed_if(from.blue_first, lines).data(), size.width);
+      models.change_space(map_, type, lines.data(), size.width);
+      planes.merge(reversed_if(to.blue_first, lines), band.outputs[0].at(y), size.width);
+    }
+  }
+
+ private:
+  ColorSpaceMap map_;
+};
+
+class DemosaicKernel final : public PlanarColorKernel {
+ public:
+  explicit DemosaicKernel(Request& request)
+      : PlanarColorKernel(request), rgb_(*this, 1, size.width, 3, type) {}
+
+  Window needs(size_t /*input*/, Window rows) const override {
+    return {inner(rows.begin) - 1, inner(rows.end - 1) + 2};
+  }
+
+  void compute(const Band& band) const override {
+    const Planes::Pointers lines = opaque_lines(band);
+    const Rows& mosaic = band.inputs[0];
+    for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
+      const int64_t row = inner(y);
+      const bool is_blue_row = (row + from.red.height) % 2 == 1;
+      models.demosaic(type, {mosaic(row - 1), mosaic(row), mosaic(row + 1)},
+                      is_blue_row == (from.red.width == 0), lines.data(), size.width);
+      void* out = band.outputs[0].at(y);
+      planes.merge(reversed_if(is_blue_row != to.blue_first, lines),
+                   to.channels == 1 ? rgb_.at(band) : out, size.width);
+      if (to.channels == 1) to_gray(rgb_.at(band), 3, out, size.width);
+    }
+  }
+
+ private:
+  // The outermost rows repeat those beside them.
+  int64_t inner(int64_t y) const { return std::clamp<int64_t>(y, 1, size.height - 2); }
+
+  Lines rgb_;
 };
 
 class FromYuvKernel final : public ColorKernel {
@@ -287,7 +373,9 @@ class CombineChannelsKernel final : public RowKernel {
 }  // namespace
 
 Implementations color_implementations() {
-  return {implement<vision::ConvertColor, ToYuvKernel>("to yuv", ToYuvKernel::accepts),
+  return {implement<vision::ConvertColor, ColorSpaceKernel>("planes", ops::changes_color_space),
+          implement<vision::ConvertColor, DemosaicKernel>("demosaic", ops::reads_mosaic),
+          implement<vision::ConvertColor, ToYuvKernel>("to yuv", ToYuvKernel::accepts),
           implement<vision::ConvertColor, FromYuvKernel>("from yuv", FromYuvKernel::accepts),
           implement<vision::ConvertColor, RgbColorKernel>("rgb"),
           implement<vision::ExtractYuv, ExtractYuvKernel>("simd"),

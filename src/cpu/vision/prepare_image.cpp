@@ -38,7 +38,9 @@ class PrepareImageKernel final : public RowKernel {
   }
 
   static bool accepts(const Request& request) {
-    return ops::color_types.has(request.inputs[0].type) && !request.inputs[0].is_quantized();
+    const auto& op = request.options<PrepareImage>();
+    return op.type == DataType::f32 && ops::traits_of(op.format).model == ops::ColorModel::plain &&
+           ops::color_types.has(request.inputs[0].type) && !request.inputs[0].is_quantized();
   }
 
   Window needs(size_t input, Window rows) const override {

@@ -40,8 +40,8 @@ class SamplingKernel : public RowKernel {
               static_cast<Outside>(op.border),
               static_cast<float>(Edges(op.border, op.border_value).value_as(source.type))};
     pixel_bytes_ = shape.channels * size_of(source.type);
-    sample_ = kernels.sampler(source.type, shape.channels,
-                              op.interpolation == vision::Interpolation::nearest);
+    sample_ =
+        kernels.sampler(source.type, shape.channels, static_cast<SampleKind>(op.interpolation));
   }
 
   // The x and the y to read, for `size` pixels of a row.

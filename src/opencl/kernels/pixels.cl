@@ -14,6 +14,7 @@ enum {
   L1,
   L2,
   PHASE,
+  STRETCH,
   CHOOSE,
   SHIFT,
   BITWISE_AND,
@@ -39,6 +40,7 @@ INLINE float of_floats(float a, float b, int function, float4 p) {
       if (angle >= p.y) angle -= p.y;
       return angle >= p.y ? angle - p.y : angle;
     }
+    case STRETCH: return (a - p.x) / p.y * p.z + p.w;
     default: {
       const float chosen = a >= p.x && a <= p.y ? p.z : p.w;
       return isnan(chosen) ? a : chosen;
@@ -76,6 +78,29 @@ KERNEL map_integers(Walk walk, TENSOR(out), TENSOR(left), TENSOR(right), int fun
                                   : ~a;
     store_word(out, place.at[0] + i * place.step[0], value);
   }
+}
+
+// `range` has the image's least and greatest values.
+KERNEL normalize_range(TENSOR(image), TENSOR(out), global const float* range, float low,
+                       float span) {
+  OPEN(image);
+  OPEN(out);
+  FOR_ELEMENT(out);
+  const float4 p = (float4)(range[0], range[1] > range[0] ? range[1] - range[0] : 1, span, low);
+  set_pixel(out, y, x, c, of_floats(pixel(image, y, x, c), 0, STRETCH, p));
+}
+
+// `bounds` has each channel's low and high.
+KERNEL in_range(TENSOR(image), TENSOR(out), global const float* bounds) {
+  OPEN(image);
+  OPEN(out);
+  FOR_PIXEL(out, item_id());
+  bool is_inside = true;
+  for (int c = 0; c < image.sizes[2]; ++c) {
+    const float value = pixel(image, y, x, c);
+    is_inside = is_inside && value >= bounds[2 * c] && value <= bounds[2 * c + 1];
+  }
+  out.data[place_of(out, y, x, 0)] = is_inside ? 255 : 0;
 }
 
 #define COLOR_BITS 20

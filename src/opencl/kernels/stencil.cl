@@ -127,6 +127,53 @@ KERNEL suppress_non_maxima(TENSOR(image), TENSOR(out), Edges edges) {
   set_pixel(out, y, x, c, stays ? own : 0);
 }
 
+// 2^x for x up to 0, within 1e-4 of itself. Below 2^-60 it is 0.
+INLINE float rough_exp2(float x) {
+  const float shifted = x + 0x1.8p23f;
+  const float f = x - (shifted - 0x1.8p23f);
+  const float power = ((0.05517167f * f + 0.24261114f) * f + 0.69326099f) * f + 0.99992807f;
+  return x > -60 ? as_float(as_uint(power) + (as_uint(shifted) << 23)) : 0;
+}
+
+// The taps count from the window's corner, and their weights are exponents.
+KERNEL bilateral(TENSOR(image), TENSOR(out), global const Tap* taps, int count, Edges edges,
+                 int radius, float factor) {
+  OPEN(image);
+  OPEN(out);
+  FOR_PIXEL(out, item_id());
+  float own[4];
+  float sums[4];
+  UNROLL for (int c = 0; c < 4; ++c) {
+    own[c] = c < image.sizes[2] ? pixel(image, y, x, c) : 0;
+    sums[c] = 0;
+  }
+  float total = 1;
+  for (int i = 0; i < count; ++i) {
+    const index row = y + taps[i].down - radius;
+    const index column = x + taps[i].across - radius;
+    float steps[4];
+    float gap = 0;
+    UNROLL for (int c = 0; c < 4; ++c) {
+      steps[c] = c < image.sizes[2] ? pixel_or_border(image, row, column, c, edges) - own[c] : 0;
+      gap += fabs(steps[c]);
+    }
+    const float weight = rough_exp2(gap * gap * factor + taps[i].weight);
+    UNROLL for (int c = 0; c < 4; ++c) sums[c] += steps[c] * weight;
+    total += weight;
+  }
+  UNROLL for (int c = 0; c < 4; ++c) {
+    if (c < image.sizes[2]) set_pixel(out, y, x, c, own[c] + sums[c] * (1 / total));
+  }
+}
+
+KERNEL pick_pixels(TENSOR(image), TENSOR(out), global const int* rows, global const int* columns) {
+  OPEN(image);
+  OPEN(out);
+  FOR_ELEMENT(out);
+  store_word(out, place_of(out, y, x, c),
+             load_word(image, place_of(image, rows[y], columns[x], c)));
+}
+
 // By AxisTaps.
 KERNEL resample(TENSOR(image), TENSOR(out), global const int* firsts, global const float* weights,
                 int taps, int goes_down, float offset) {

@@ -44,9 +44,20 @@ KERNEL find_lines(TENSOR(matrix), int is_inverse, long rows, long segments, glob
 INLINE float limited(float place) { return place > -0x1p22f ? fmin(place, 0x1p22f) : -0x1p22f; }
 INLINE float between(float a, float b, float share) { return a + (b - a) * share; }
 
+// As Interpolation.
+enum { NEAREST, BILINEAR, BICUBIC };
+
+// Of two neighbouring taps of the cubic: the first pair, or the second.
+INLINE float2 cubic_pair(float share, int pair) {
+  const float t = pair == 0 ? share : 1 - share;
+  const float2 weights =
+      (float2)(-0.75f * t * ((1 - t) * (1 - t)), (1.25f * t - 2.25f) * (t * t) + 1);
+  return pair == 0 ? weights : weights.yx;
+}
+
 // Either `lines` or the two maps are present.
 KERNEL sample(TENSOR(image), TENSOR(out), global const Line* lines, TENSOR(map_x), TENSOR(map_y),
-              Edges edges, int nearest) {
+              Edges edges, int interpolation) {
   OPEN(image);
   OPEN(out);
   OPEN(map_x);
@@ -62,13 +73,21 @@ KERNEL sample(TENSOR(image), TENSOR(out), global const Line* lines, TENSOR(map_x
     place = (float2)(pixel(map_x, y, x, 0), pixel(map_y, y, x, 0));
   }
   place = (float2)(limited(place.x), limited(place.y));
-  const float2 corner = nearest ? rint(place) : floor(place);
+  const float2 corner = interpolation == NEAREST ? rint(place) : floor(place);
   const float2 share = place - corner;
   for (int c = 0; c < out.sizes[2]; ++c) {
 #define CORNER(down, across) \
   pixel_or_border(image, (index)corner.y + down, (index)corner.x + across, c, edges)
-    float value = CORNER(0, 0);
-    if (!nearest) {
+    float value = interpolation == BICUBIC ? 0 : CORNER(0, 0);
+    for (int square = 0; interpolation == BICUBIC && square < 4; ++square) {
+      const float2 u = cubic_pair(share.x, square % 2);
+      const float2 v = cubic_pair(share.y, square / 2);
+      const int top = square / 2 * 2 - 1;
+      const int left = square % 2 * 2 - 1;
+      value += (CORNER(top, left) * u.x + CORNER(top, left + 1) * u.y) * v.x +
+               (CORNER(top + 1, left) * u.x + CORNER(top + 1, left + 1) * u.y) * v.y;
+    }
+    if (interpolation == BILINEAR) {
       value = between(between(value, CORNER(0, 1), share.x),
                       between(CORNER(1, 0), CORNER(1, 1), share.x), share.y);
     }

@@ -85,12 +85,10 @@ void convert_from_yuv(Recorder& recorder, const vision::ConvertColor& op, Size2D
   }
 }
 
-void record_convert_color(Recorder& recorder, const vision::ConvertColor& op) {
+void convert_from_rgb(Recorder& recorder, const vision::ConvertColor& op, const Array& image) {
   const ops::FormatTraits& from = ops::traits_of(op.from);
   const ops::FormatTraits& to = ops::traits_of(op.to);
-  const Size2D size = ops::expect_picture(op.from, recorder.request().inputs, ops::color_types);
-  if (from.is_yuv()) return convert_from_yuv(recorder, op, size);
-  const Array image = recorder.input(0).as_image();
+  const Size2D size{image.shape[0], image.shape[1]};
   const Array out = recorder.output().as_image();
   const RgbWeights weights(op.standard, op.range, from.blue_first);
   if (op.from == op.to) {
@@ -110,6 +108,33 @@ void record_convert_color(Recorder& recorder, const vision::ConvertColor& op) {
                     std::array{weights.luma[0], weights.luma[1], weights.luma[2],
                                static_cast<float>(ops::opaque_of(out.type))});
   }
+}
+
+void record_convert_color(Recorder& recorder, const vision::ConvertColor& op) {
+  if (!ops::traits_of(op.from).is_yuv()) {
+    return convert_from_rgb(recorder, op, recorder.input(0).as_image());
+  }
+  convert_from_yuv(recorder, op, ops::expect_picture(op.from, recorder.request().inputs));
+}
+
+void record_color_space(Recorder& recorder, const vision::ConvertColor& op) {
+  const Array image = recorder.input(0);
+  recorder.launch({"color_models", "change_color_space"}, image.shape[0] * image.shape[1], image,
+                  recorder.output(), color_space_map(op, image.type),
+                  ops::traits_of(op.from).blue_first, ops::traits_of(op.to).blue_first,
+                  static_cast<float>(ops::opaque_of(image.type)));
+}
+
+void record_demosaic(Recorder& recorder, const vision::ConvertColor& op) {
+  const Array mosaic = recorder.input(0).as_image();
+  const bool to_gray = op.to == ColorFormat::gray;
+  const Array colours =
+      to_gray ? recorder.temporary({mosaic.type, {mosaic.shape[0], mosaic.shape[1], 3}})
+              : recorder.output();
+  recorder.launch({"color_models", "demosaic"}, mosaic.elements(), mosaic, colours,
+                  pair_of(ops::traits_of(op.from).red), ops::traits_of(op.to).blue_first,
+                  static_cast<float>(ops::opaque_of(mosaic.type)));
+  if (to_gray) convert_from_rgb(recorder, {ColorFormat::rgb, op.to, op.standard}, colours);
 }
 
 void record_extract_yuv(Recorder& recorder, const vision::ExtractYuv& op) {
@@ -145,7 +170,9 @@ void record_combine_channels(Recorder& recorder, const vision::CombineChannels& 
 }  // namespace
 
 Implementations color_implementations() {
-  return {recorded<vision::ConvertColor, record_convert_color>("pixels"),
+  return {recorded<vision::ConvertColor, record_color_space>("floats", ops::changes_color_space),
+          recorded<vision::ConvertColor, record_demosaic>("demosaic", ops::reads_mosaic),
+          recorded<vision::ConvertColor, record_convert_color>("pixels"),
           recorded<vision::ExtractYuv, record_extract_yuv>("copy"),
           recorded<vision::CombineYuv, record_combine_yuv>("copy"),
           recorded<vision::ExtractChannels, record_extract_channels>("copy"),

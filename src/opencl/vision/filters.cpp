@@ -1,6 +1,7 @@
 #include "foveal/vision/pyramids.hpp"
 #include "opencl/families.hpp"
 #include "opencl/vision/stencil.hpp"
+#include "tables/bilateral.hpp"
 
 namespace foveal::opencl {
 namespace {
@@ -43,6 +44,16 @@ void record_gradient(Recorder& recorder, const vision::Gradient& op) {
   const Array dx = recorder.output(0).as_image();
   find_gradient(recorder, image, dx, recorder.output(1).as_image(),
                 ops::gradient_taps(op.size, op.kind), {op.border, op.border_value, image.type});
+}
+
+void record_bilateral_filter(Recorder& recorder, const vision::BilateralFilter& op) {
+  const Array image = recorder.input(0).as_image();
+  const BilateralTaps disk(op);
+  const Array taps = recorder.constant(Tensor::view(
+      reinterpret_cast<const int32_t*>(disk.taps.data()), {3 * std::ssize(disk.taps)}));
+  recorder.launch({"stencil", "bilateral"}, image.shape[0] * image.shape[1], image,
+                  recorder.output().as_image(), Plain{taps}, static_cast<int32_t>(disk.taps.size()),
+                  Edges(op.border, op.border_value, image.type), disk.radius, disk.factor);
 }
 
 void record_rank_filter(Recorder& recorder, const vision::RankFilter& op) {
@@ -105,6 +116,7 @@ Implementations filter_implementations() {
           recorded<vision::GaussianBlur, record_blur<vision::GaussianBlur>>("stencil"),
           recorded<vision::Filter, record_filter>("stencil"),
           recorded<vision::Gradient, record_gradient>("stencil"),
+          recorded<vision::BilateralFilter, record_bilateral_filter>("stencil"),
           recorded<vision::RankFilter, record_rank_filter>("stencil"),
           recorded<vision::SuppressNonMaxima, record_suppress_non_maxima>("stencil"),
           recorded<vision::PyramidDown, record_pyramid_down>("stencil"),

@@ -1,5 +1,6 @@
 #include "foveal/vision/pixels.hpp"
 
+#include "foveal/vision/thresholds.hpp"
 #include "opencl/engines/copy.hpp"
 #include "opencl/families.hpp"
 #include "tables/pixel_map.hpp"
@@ -25,6 +26,17 @@ Implementations pixel_maps() {
            }}...};
 }
 
+void record_in_range(Recorder& recorder, const vision::InRange& op) {
+  const Array image = recorder.input(0).as_image();
+  std::vector<float> bounds;
+  for (int64_t c = 0; c < image.shape[2]; ++c) {
+    bounds.insert(bounds.end(), {op.low[c % op.low.size()], op.high[c % op.high.size()]});
+  }
+  const Array out = recorder.output();
+  recorder.launch({"pixels", "in_range"}, out.elements(), image, out,
+                  Plain{recorder.table(bounds)});
+}
+
 void record_lookup(Recorder& recorder, const vision::Lookup& op) {
   const Array image = recorder.input(0);
   look_up(recorder, image, recorder.input(1), recorder.output(),
@@ -38,6 +50,7 @@ Implementations pixel_implementations() {
   Implementations all = pixel_maps<Arithmetic, BitwiseNot, AddWeighted, Accumulate, Threshold,
                                    Magnitude, Phase, ConvertDepth>();
   all.push_back(recorded<Lookup, record_lookup>("table"));
+  all.push_back(recorded<InRange, record_in_range>("pixels"));
   return all;
 }
 

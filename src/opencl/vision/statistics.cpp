@@ -97,6 +97,27 @@ void record_clahe(Recorder& recorder, const vision::Clahe& op) {
   equalize(recorder, image, {op.tiles, tile}, clahe_limit(op, tile), false);
 }
 
+// The least and the greatest value, as [2, 1, 1]. `numbers`, if present, gets their places.
+Array find_extremes(Recorder& recorder, const Array& image, const Array& numbers) {
+  const Array line = reshaped(recorder, image, {1, image.elements(), 1});
+  Array found = recorder.temporary({image.type, {2, 1, 1}});
+  for (const int end : {0, 1}) {
+    reduce_lines(recorder, line, found.sliced(0, end, end + 1),
+                 numbers.present() ? numbers.sliced(0, end, end + 1) : numbers,
+                 end == 0 ? ReduceKind::min : ReduceKind::max, Choice::first_number);
+  }
+  return found;
+}
+
+void record_normalize(Recorder& recorder, const vision::Normalize& op) {
+  const Array image = recorder.input(0).as_image();
+  const Array out = recorder.output().as_image();
+  const Array range = recorder.temporary({DataType::f32, {2, 1, 1}});
+  copy(recorder, find_extremes(recorder, image, {}), range);
+  recorder.launch({"pixels", "normalize_range"}, out.elements(), image, out, Plain{range}, op.low,
+                  ops::normalized_high(op, out.type) - op.low);
+}
+
 void record_integral(Recorder& recorder, const vision::Integral& /*op*/) {
   const Array given = recorder.output().as_image();
   const Shape& shape = given.shape;
@@ -125,13 +146,8 @@ void record_mean_deviation(Recorder& recorder, const vision::MeanDeviation& /*op
 
 void record_min_max_location(Recorder& recorder, const vision::MinMaxLocation& /*op*/) {
   const Array image = recorder.input(0);
-  const Array line = reshaped(recorder, image, {1, image.elements(), 1});
-  const Array found = recorder.temporary({image.type, {2, 1, 1}});
-  const Array numbers = recorder.temporary({DataType::i64, found.shape});
-  for (const int end : {0, 1}) {
-    reduce_lines(recorder, line, found.sliced(0, end, end + 1), numbers.sliced(0, end, end + 1),
-                 end == 0 ? ReduceKind::min : ReduceKind::max, Choice::first_number);
-  }
+  const Array numbers = recorder.temporary({DataType::i64, {2, 1, 1}});
+  const Array found = find_extremes(recorder, image, numbers);
   const Array values = recorder.output(0);
   recorder.launch({"histogram", "place_extremes"}, 2, found, Plain{numbers}, image.shape[1], values,
                   recorder.output(1));
@@ -143,6 +159,7 @@ Implementations statistics_implementations() {
   return {recorded<vision::Histogram, record_histogram>("atomics"),
           recorded<vision::EqualizeHistogram, record_equalize_histogram>("table"),
           recorded<vision::Clahe, record_clahe>("tables"),
+          recorded<vision::Normalize, record_normalize>("reduction"),
           recorded<vision::Integral, record_integral>("scan", has_precision),
           recorded<vision::MeanDeviation, record_mean_deviation>("reduction"),
           recorded<vision::MinMaxLocation, record_min_max_location>("reduction")};

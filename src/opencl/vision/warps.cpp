@@ -19,6 +19,13 @@ void resample(Recorder& recorder, const vision::Resize& op, int axis, const Arra
 
 void record_resize_image(Recorder& recorder, const vision::Resize& op) {
   const Array image = recorder.input(0).as_image();
+  if (op.interpolation == vision::Interpolation::nearest) {
+    const Array out = recorder.output().as_image();
+    const Array rows = recorder.table(AxisTaps(op, image.shape[0], op.size.height).first);
+    const Array columns = recorder.table(AxisTaps(op, image.shape[1], op.size.width).first);
+    return recorder.launch({"stencil", "pick_pixels"}, out.elements(), image, out, Plain{rows},
+                           Plain{columns});
+  }
   const Array columns =
       recorder.temporary({DataType::f32, {op.size.height, image.shape[1], image.shape[2]}});
   resample(recorder, op, 0, image, columns, 0);
@@ -33,8 +40,7 @@ void sample_image(Recorder& recorder, const Options& op, const Array& lines, con
   const Array image = recorder.input(0).as_image();
   const Array out = recorder.output().as_image();
   recorder.launch({"warp", "sample"}, out.shape[0] * out.shape[1], image, out, Plain{lines}, map_x,
-                  map_y, Edges(op.border, op.border_value, image.type),
-                  op.interpolation == vision::Interpolation::nearest);
+                  map_y, Edges(op.border, op.border_value, image.type), op.interpolation);
 }
 
 void record_warp(Recorder& recorder, const vision::Warp& op) {

@@ -32,12 +32,29 @@ const FormatTraits& expect_yuv(ColorFormat format) {
   return traits_of(format);
 }
 
+Types convertible_types(const FormatTraits& from, const FormatTraits& to) {
+  expect(to.model != ColorModel::mosaic, "target", "a format with whole pixels", to.name);
+  if (from.model == ColorModel::plain && to.model == ColorModel::plain) {
+    return from.is_yuv() || to.is_yuv() ? only_u8 : color_types;
+  }
+  if (from.model == ColorModel::mosaic && to.model == ColorModel::plain && !to.is_yuv()) {
+    return {DataType::u8, DataType::u16};
+  }
+  if (!from.is_rgb() && !to.is_rgb()) {
+    unsupported("{} does not go to {} in one step: convert it to rgb first", from.name, to.name);
+  }
+  return u8_or_f32;
+}
+
 Outputs infer_convert_color(const vision::ConvertColor& op, Inputs inputs) {
   expect_enum(op.standard, vision::ColorStandard::bt709, "standard");
   expect_enum(op.range, vision::ColorRange::full, "range");
-  const bool yuv = traits_of(op.from).is_yuv() || traits_of(op.to).is_yuv();
-  return {picture_info(op.to, inputs[0].type,
-                       expect_picture(op.from, inputs, yuv ? only_u8 : color_types))};
+  const FormatTraits& from = traits_of(op.from);
+  const FormatTraits& to = traits_of(op.to);
+  const Size2D size = expect_picture(op.from, inputs, convertible_types(from, to));
+  expect(from.model != ColorModel::mosaic || std::min(size.height, size.width) >= 3, "image",
+         "a mosaic with sides of 3 or more", size);
+  return {picture_info(op.to, inputs[0].type, size)};
 }
 
 Banding band_convert_color(const vision::ConvertColor& op, Inputs inputs) {
@@ -91,7 +108,7 @@ Outputs infer_combine_yuv(const vision::CombineYuv& op, Inputs inputs) {
 }  // namespace
 
 const FormatTraits& traits_of(ColorFormat format) {
-  static constexpr std::array<FormatTraits, 11> all = {{
+  static constexpr std::array<FormatTraits, 17> all = {{
       {"rgb", 3, 1},
       {"bgr", 3, 1, {}, true},
       {"rgba", 4, 1},
@@ -103,8 +120,14 @@ const FormatTraits& traits_of(ColorFormat format) {
       {"nv21", 1, 2, {2, 2}},
       {"i420", 1, 3, {2, 2}},
       {"yuv444", 1, 3, {1, 1}},
+      {"hsv", 3, 1, {}, false, ColorModel::hsv},
+      {"lab", 3, 1, {}, false, ColorModel::lab},
+      {"bayer_rggb", 1, 1, {}, false, ColorModel::mosaic, {0, 0}},
+      {"bayer_bggr", 1, 1, {}, false, ColorModel::mosaic, {1, 1}},
+      {"bayer_grbg", 1, 1, {}, false, ColorModel::mosaic, {0, 1}},
+      {"bayer_gbrg", 1, 1, {}, false, ColorModel::mosaic, {1, 0}},
   }};
-  expect_enum(format, ColorFormat::yuv444, "format");
+  expect_enum(format, ColorFormat::bayer_gbrg, "format");
   return all[static_cast<size_t>(format)];
 }
 

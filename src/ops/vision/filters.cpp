@@ -46,16 +46,37 @@ Outputs infer_filter(const vision::Filter& op, Inputs inputs) {
   return {{type, inputs[0].shape}};
 }
 
+DataType derivative_type(DataType image, int size) {
+  expect(size % 2 == 1 && size <= 31, "size", "an odd number from 1 to 31", size);
+  if (image != DataType::u8 || size > 9) return DataType::f32;
+  return size <= 5 ? DataType::i16 : DataType::i32;
+}
+
 Outputs infer_gradient(const vision::Gradient& op, Inputs inputs) {
   expect_image(inputs[0], pixel_types);
   expect_enum(op.kind, vision::GradientKind::scharr, "kind");
-  expect(op.size % 2 == 1 && op.size <= 31, "size", "an odd number from 1 to 31", op.size);
+  const TensorInfo output(derivative_type(inputs[0].type, op.size), inputs[0].shape);
   expect(op.kind == vision::GradientKind::sobel || op.size == 3, "size", "3 for scharr", op.size);
   expect_border(op.border, op.border_value);
-  const DataType whole = op.size <= 5 ? DataType::i16 : DataType::i32;
-  const TensorInfo output(inputs[0].type == DataType::u8 && op.size <= 9 ? whole : DataType::f32,
-                          inputs[0].shape);
   return {output, output};
+}
+
+Terms decompose_laplacian(const vision::Laplacian& op, Composer& /*composer*/,
+                          const Terms& inputs) {
+  const DataType holding = derivative_type(inputs[0].type(), op.size);
+  return {inputs[0].apply(vision::Filter{.taps = laplacian_taps(op.size),
+                                         .type = op.type == DataType::none ? holding : op.type,
+                                         .border = op.border,
+                                         .border_value = op.border_value})};
+}
+
+Outputs infer_bilateral_filter(const vision::BilateralFilter& op, Inputs inputs) {
+  expect_image(inputs[0], pixel_types);
+  expect_between(op.size, 0, 255, "size");
+  expect_between(op.sigma_color, 1e-9, 1e9, "sigma_color");
+  expect_between(op.sigma_space, 1e-9, op.size == 0 ? 84 : 1e9, "sigma_space");
+  expect_border(op.border, op.border_value);
+  return {inputs[0].dense()};
 }
 
 Outputs infer_rank_filter(const vision::RankFilter& op, Inputs inputs) {
@@ -109,6 +130,8 @@ Definitions filter_ops() {
       image_op<vision::GaussianBlur, infer_gaussian_blur>({"image"}),
       image_op<vision::Filter, infer_filter>({"image"}),
       image_op<vision::Gradient, infer_gradient>({"image"}),
+      composite<vision::Laplacian, decompose_laplacian>({"image"}),
+      image_op<vision::BilateralFilter, infer_bilateral_filter>({"image"}),
       image_op<vision::RankFilter, infer_rank_filter>({"image"}),
       composite<vision::Morphology, decompose_morphology>({"image"}),
       image_op<vision::SuppressNonMaxima, infer_suppress_non_maxima>({"image"}),

@@ -62,6 +62,12 @@ ImageShape expect_one_channel(const TensorInfo& image, Types types, std::string_
   return shape;
 }
 
+ImageShape expect_mask(const TensorInfo& mask) {
+  const ImageShape shape = expect_one_channel(mask, mask_types, "mask");
+  if (mask.elements() >= INT32_MAX) unsupported("mask: expected under 2^31 pixels, got {}", mask);
+  return shape;
+}
+
 void expect_sides(Size2D size, int64_t low, int64_t high, std::string_view argument) {
   if (std::min(size.height, size.width) < low || std::max(size.height, size.width) > high) {
     invalid("{}: expected sides from {} to {}, got {}", argument, low, high, size);

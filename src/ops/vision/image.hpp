@@ -43,11 +43,20 @@ inline constexpr Types pixel_types = {DataType::u8, DataType::u16, DataType::i16
 inline constexpr Types result_types = {DataType::u8, DataType::u16, DataType::i16, DataType::i32,
                                        DataType::f32};
 
+inline constexpr Types mask_types = {DataType::u8, DataType::boolean};
+// For operators that only move pixels.
+inline constexpr Types any_pixel_type = {
+    DataType::f32, DataType::f16, DataType::bf16,   DataType::f64, DataType::i8,
+    DataType::u8,  DataType::i16, DataType::u16,    DataType::i32, DataType::u32,
+    DataType::i64, DataType::u64, DataType::boolean};
+
 inline constexpr int64_t max_window_side = 2047;
 
 ImageShape expect_image(const TensorInfo& image, Types types, std::string_view argument = "image");
 ImageShape expect_one_channel(const TensorInfo& image, Types types,
                               std::string_view argument = "image");
+// Its pixels can be counted in 32 bits.
+ImageShape expect_mask(const TensorInfo& mask);
 void expect_type(DataType type, Types types, std::string_view argument);
 void expect_sides(Size2D size, int64_t low, int64_t high, std::string_view argument);
 void expect_image_size(Size2D size, std::string_view argument = "size");

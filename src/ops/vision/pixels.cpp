@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "ops/vision/image.hpp"
+#include "ops/vision/pixels.hpp"
 
 namespace foveal::ops {
 
@@ -8,18 +9,35 @@ namespace {
 
 constexpr Types small_integers = {DataType::u8, DataType::u16, DataType::i16};
 
+void expect_operand(const TensorInfo& operand, const TensorInfo& image, std::string_view argument) {
+  if (are_numbers(operand)) {
+    expect_plain_number(operand, argument);
+    expect(operand.type != DataType::boolean &&
+               (operand.elements() == 1 || operand.elements() == ImageShape(image).channels),
+           argument, "an image, a number, or a number for each channel", operand);
+  } else if (expect_image(operand, pixel_types, argument).channels > 1 ||
+             operand.shape.slice(0, 2) != image.shape.slice(0, 2)) {
+    expect_shape(operand, image.shape, argument);
+  }
+}
+
 TensorInfo combined(Inputs inputs, DataType requested) {
-  expect_image(inputs[0], pixel_types, "a");
-  expect_image(inputs[1], pixel_types, "b");
-  expect_shape(inputs[1], inputs[0].shape, "b");
+  const auto depth = [](const TensorInfo& operand) {
+    return operand.rank() == 3 ? 2 + operand.shape[2] : std::max(operand.rank(), 1);
+  };
+  const size_t fullest = depth(inputs[1]) > depth(inputs[0]) ? 1 : 0;
+  const TensorInfo& image = inputs[fullest];
+  const TensorInfo& other = inputs[1 - fullest];
+  expect_image(image, pixel_types, fullest == 0 ? "a" : "b");
+  expect_operand(other, image, fullest == 0 ? "b" : "a");
   if (requested != DataType::none) {
     expect_type(requested, result_types, "type");
-    return {requested, inputs[0].shape};
+    return {requested, image.shape};
   }
-  const DataType a = inputs[0].type;
-  const DataType b = inputs[1].type;
+  const DataType a = image.type;
+  const DataType b = are_numbers(other) ? a : other.type;
   const DataType wider = size_of(a) >= size_of(b) ? a : b;
-  return {a != b && size_of(a) == size_of(b) ? DataType::i32 : wider, inputs[0].shape};
+  return {a != b && size_of(a) == size_of(b) ? DataType::i32 : wider, image.shape};
 }
 
 Outputs infer_arithmetic(const vision::Arithmetic& op, Inputs inputs) {
@@ -29,9 +47,13 @@ Outputs infer_arithmetic(const vision::Arithmetic& op, Inputs inputs) {
          "1 except for multiply", op.scale);
   const TensorInfo output = combined(inputs, op.type);
   if (op.kind >= vision::ArithmeticKind::bitwise_and) {
-    expect_type(inputs[0].type, small_integers, "a");
-    expect_type_of(inputs[0], inputs[1], "b");
-    expect_type(output.type, {inputs[0].type}, "type");
+    const DataType type = inputs[are_numbers(inputs[0]) ? 1 : 0].type;
+    expect_type(type, small_integers, "a");
+    for (const TensorInfo& operand : inputs) {
+      if (!are_numbers(operand)) expect_type(operand.type, {type}, "b");
+      expect(is_integer(operand.type), "a number", "a whole one", operand);
+    }
+    expect_type(output.type, {type}, "type");
   }
   return {output};
 }

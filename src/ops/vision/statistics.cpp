@@ -31,6 +31,15 @@ Outputs infer_clahe(const vision::Clahe& op, Inputs inputs) {
   return {inputs[0].dense()};
 }
 
+Outputs infer_normalize(const vision::Normalize& op, Inputs inputs) {
+  expect_image(inputs[0], pixel_types);
+  expect_finite(op.low, "low");
+  expect_finite(op.high.value_or(0), "high");
+  const DataType type = op.type == DataType::none ? inputs[0].type : op.type;
+  expect_type(type, pixel_types, "type");
+  return {{type, inputs[0].shape}};
+}
+
 Outputs infer_integral(const vision::Integral& /*op*/, Inputs inputs) {
   const ImageShape image = expect_image(inputs[0], pixel_types);
   const bool fits_i32 =
@@ -73,6 +82,7 @@ Definitions statistics_ops() {
       image_op<vision::Histogram, infer_histogram>({"image"}, reads_rows),
       image_op<vision::EqualizeHistogram, infer_equalize_histogram>({"image"}, writes_rows),
       image_op<vision::Clahe, infer_clahe>({"image"}, writes_rows),
+      image_op<vision::Normalize, infer_normalize>({"image"}, writes_rows),
       image_op<vision::Integral, infer_integral>({"image"}, nullptr),
       image_op<vision::MeanDeviation, infer_mean_deviation>({"image"}, reads_rows),
       image_op<vision::MinMaxLocation, infer_min_max_location>({"image"}, reads_rows),

@@ -72,6 +72,30 @@ GradientTaps gradient_taps(int size, vision::GradientKind kind) {
   return {along, binomial_taps(size)};
 }
 
+vision::Grid laplacian_taps(int size) {
+  const Taps smooth = size == 1 ? Taps{0, 1, 0} : binomial_taps(size);
+  const int64_t side = std::ssize(smooth);
+  const Taps inner = binomial_taps(static_cast<int>(side) - 2);
+  Taps second(side);
+  for (int64_t i = 0; i < side - 2; ++i) {
+    second[i] += inner[i];
+    second[i + 1] -= 2 * inner[i];
+    second[i + 2] += inner[i];
+  }
+  vision::Grid grid{{side, side}};
+  for (int64_t y = 0; y < side; ++y) {
+    for (int64_t x = 0; x < side; ++x) {
+      grid.values.push_back(smooth[y] * second[x] + second[y] * smooth[x]);
+    }
+  }
+  return grid;
+}
+
+int bilateral_radius(const vision::BilateralFilter& op) {
+  return std::max(op.size > 0 ? op.size / 2 : static_cast<int>(std::lrint(1.5 * op.sigma_space)),
+                  1);
+}
+
 vision::Grid mask_of(const vision::RankFilter& op) {
   vision::Grid mask = op.mask;
   for (double& entry : mask.values) entry = entry != 0 ? 1 : 0;

@@ -19,6 +19,10 @@ struct GradientTaps {
 };
 GradientTaps gradient_taps(int size, vision::GradientKind kind = vision::GradientKind::sobel);
 
+vision::Grid laplacian_taps(int size);
+
+int bilateral_radius(const vision::BilateralFilter& op);
+
 // Of 0 and 1.
 vision::Grid mask_of(const vision::RankFilter& op);
 

@@ -1,5 +1,6 @@
 #include "ops/vision/color.hpp"
 
+#include "reference/vision/color_models.hpp"
 #include "reference/vision/picture.hpp"
 
 namespace foveal::reference {
@@ -74,6 +75,9 @@ class ColourSpace {
 void run_convert_color(const vision::ConvertColor& op, const Call& call) {
   const ops::FormatTraits& from = ops::traits_of(op.from);
   const ops::FormatTraits& to = ops::traits_of(op.to);
+  if (from.model != ops::ColorModel::plain || to.is_color_space()) {
+    return convert_color_model(from, to, call);
+  }
   const Size2D size = ops::expect_picture(op.from, call.inputs(), ops::color_types);
   const std::vector<double> source = all_planes(call);
   const ColourSpace space(op);

@@ -89,6 +89,30 @@ void run_suppress_non_maxima(const vision::SuppressNonMaxima& op, const Call& ca
   });
 }
 
+void run_bilateral_filter(const vision::BilateralFilter& op, const Call& call) {
+  const Picture image(call, 0, op.border, op.border_value);
+  const int64_t radius = ops::bilateral_radius(op);
+  write_pixels(call, [&](int64_t y, int64_t x, int64_t channel) {
+    double sum = 0;
+    double total = 0;
+    for_each_index({2 * radius + 1, 2 * radius + 1}, [&](const Dims& tap) {
+      const int64_t row = y + tap[0] - radius;
+      const int64_t column = x + tap[1] - radius;
+      const int64_t squared = (row - y) * (row - y) + (column - x) * (column - x);
+      if (squared > radius * radius) return;
+      double gap = 0;
+      for (int64_t c = 0; c < image.channels; ++c) {
+        gap += std::abs(image(row, column, c) - image(y, x, c)) / op.sigma_color;
+      }
+      const double weight = std::exp(
+          -0.5 * (gap * gap + static_cast<double>(squared) / (op.sigma_space * op.sigma_space)));
+      sum += weight * image(row, column, channel);
+      total += weight;
+    });
+    return sum / total;
+  });
+}
+
 }  // namespace
 
 Implementations filter_references() {
@@ -96,6 +120,7 @@ Implementations filter_references() {
           meaning<vision::GaussianBlur, run_gaussian_blur>(),
           meaning<vision::Filter, run_filter>(),
           meaning<vision::Gradient, run_gradient>(),
+          meaning<vision::BilateralFilter, run_bilateral_filter>(),
           meaning<vision::RankFilter, run_rank_filter>(),
           meaning<vision::SuppressNonMaxima, run_suppress_non_maxima>()};
 }

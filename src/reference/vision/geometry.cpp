@@ -7,6 +7,12 @@ namespace {
 using vision::Interpolation;
 using vision::Sampling;
 
+double cubic_weight(double d) {
+  return d < 1   ? 1.25 * d * d * d - 2.25 * d * d + 1
+         : d < 2 ? -0.75 * d * d * d + 3.75 * d * d - 6 * d + 3
+                 : 0;
+}
+
 // The pixels along one axis that make output `i`, with their weights.
 std::vector<std::pair<int64_t, double>> resize_taps(const vision::Resize& op, int64_t index,
                                                     int64_t input, int64_t output) {
@@ -33,9 +39,7 @@ std::vector<std::pair<int64_t, double>> resize_taps(const vision::Resize& op, in
     if (op.interpolation == Interpolation::area) {
       weight = std::max(std::min(p + 1, (i + 1) * step) - std::max(p, i * step), 0.0) / step;
     } else if (op.interpolation == Interpolation::bicubic) {
-      weight = d < 1   ? 1.25 * d * d * d - 2.25 * d * d + 1
-               : d < 2 ? -0.75 * d * d * d + 3.75 * d * d - 6 * d + 3
-                       : 0;
+      weight = cubic_weight(d);
     }
     if (weight != 0) taps.emplace_back(pixel, weight);
   }
@@ -62,9 +66,18 @@ double sample(const Picture& image, Interpolation interpolation, double y, doubl
   const auto limited = [](double value) {
     return value > -0x1p22 ? std::min(value, 0x1p22) : -0x1p22;
   };
-  return interpolation == Interpolation::nearest
-             ? image(std::llrint(limited(y)), std::llrint(limited(x)), channel)
-             : image.bilinear(limited(y), limited(x), channel);
+  y = limited(y);
+  x = limited(x);
+  if (interpolation == Interpolation::nearest)
+    return image(std::llrint(y), std::llrint(x), channel);
+  if (interpolation == Interpolation::bilinear) return image.bilinear(y, x, channel);
+  const auto taps = [](double place) {
+    const double share = place - std::floor(place);
+    return std::vector{cubic_weight(1 + share), cubic_weight(share), cubic_weight(1 - share),
+                       cubic_weight(2 - share)};
+  };
+  return image.weighted(taps(y), taps(x), std::llround(std::floor(y)) + 1,
+                        std::llround(std::floor(x)) + 1, channel);
 }
 
 void run_warp(const vision::Warp& op, const Call& call) {

@@ -10,14 +10,20 @@ namespace {
 // The second input is the first again if there is only one.
 void map_pixels(const Call& call, FunctionRef<double(double, double)> function) {
   Array a = call.read(0);
-  const Array b = call.read(call.inputs().size() - 1);
-  for (size_t i = 0; i < a.values.size(); ++i) a.values[i] = function(a.values[i], b.values[i]);
-  call.write(a);
+  Array b = call.read(call.inputs().size() - 1);
+  for (Array* operand : {&a, &b}) {
+    if (operand->shape.size() == 2) operand->shape.push_back(1);
+  }
+  write_pixels(call, [&](int64_t y, int64_t x, int64_t channel) {
+    return function(a[{y, x, channel}], b[{y, x, channel}]);
+  });
 }
 
 void run_arithmetic(const vision::Arithmetic& op, const Call& call) {
   using Kind = vision::ArithmeticKind;
-  const auto whole = [](double value) { return static_cast<int>(value); };
+  const auto whole = [&](double value) {
+    return static_cast<int>(wrapped(low_bits(value), call.output().type()));
+  };
   map_pixels(call, [&](double a, double b) -> double {
     switch (op.kind) {
       case Kind::add: return a + b;
@@ -74,6 +80,17 @@ void run_threshold(const vision::Threshold& op, const Call& call) {
   });
 }
 
+void run_in_range(const vision::InRange& op, const Call& call) {
+  const Picture image(call, 0);
+  write_pixels(call, [&](int64_t y, int64_t x, int64_t /*channel*/) {
+    for (int64_t c = 0; c < image.channels; ++c) {
+      const double value = image(y, x, c);
+      if (!(value >= op.low[c % op.low.size()] && value <= op.high[c % op.high.size()])) return 0;
+    }
+    return UINT8_MAX;
+  });
+}
+
 void run_lookup(const vision::Lookup& op, const Call& call) {
   Array image = call.read(0);
   const std::vector<double> table = call.read(1).values;
@@ -118,6 +135,7 @@ Implementations pixel_references() {
           meaning<vision::AddWeighted, run_add_weighted>(),
           meaning<vision::Accumulate, run_accumulate>(),
           meaning<vision::Threshold, run_threshold>(),
+          meaning<vision::InRange, run_in_range>(),
           meaning<vision::Lookup, run_lookup>(),
           meaning<vision::Magnitude, run_magnitude>(),
           meaning<vision::Phase, run_phase>(),

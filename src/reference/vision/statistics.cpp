@@ -141,12 +141,28 @@ void run_min_max_location(const vision::MinMaxLocation& /*op*/, const Call& call
   write_values(call, 1, places);
 }
 
+void run_normalize(const vision::Normalize& op, const Call& call) {
+  Array image = call.read(0);
+  double least = HUGE_VAL;
+  double greatest = -HUGE_VAL;
+  for (const double value : image.values) {
+    least = std::fmin(least, value);
+    greatest = std::fmax(greatest, value);
+  }
+  const double span = ops::normalized_high(op, call.output().type()) - op.low;
+  for (double& value : image.values) {
+    value = op.low + span * (value - least) / (greatest > least ? greatest - least : 1);
+  }
+  call.write(image);
+}
+
 }  // namespace
 
 Implementations statistics_references() {
   return {meaning<vision::Histogram, run_histogram>(),
           meaning<vision::EqualizeHistogram, run_equalize_histogram>(),
           meaning<vision::Clahe, run_clahe>(),
+          meaning<vision::Normalize, run_normalize>(),
           meaning<vision::Integral, run_integral>(),
           meaning<vision::MeanDeviation, run_mean_deviation>(),
           meaning<vision::MinMaxLocation, run_min_max_location>()};

@@ -72,6 +72,9 @@ HWY_INLINE Floats of_floats(Floats a, Floats b, const float (&p)[4]) {
     angle -= hn::IfThenElseZero(angle >= splat(p[1]), splat(p[1]));
     return angle - hn::IfThenElseZero(angle >= splat(p[1]), splat(p[1]));
   }
+  if constexpr (function == Function::stretch) {
+    return (a - splat(p[0])) / splat(p[1]) * splat(p[2]) + splat(p[3]);
+  }
   const auto value = [&](float given)
                          FOVEAL_INLINE { return __builtin_isnan(given) ? a : splat(given); };
   return hn::IfThenElse(hn::And(a >= splat(p[0]), a <= splat(p[1])), value(p[2]), value(p[3]));
@@ -94,7 +97,7 @@ HWY_NOINLINE void put_floats(Quad<Floats> q, DataType type, void* to, int64_t i,
 
 template <Function function>
 __attribute__((noinline)) void float_blocks(const PixelMap map, const PixelRows run) {
-  constexpr bool unary = function == Function::scale || function == Function::choose;
+  constexpr bool unary = function == Function::scale || function >= Function::stretch;
   for_each_row(run, [&](const void* left, const void* right, void* out) FOVEAL_INLINE {
     for_each_block<quad_size>(run.size, [&](int64_t i, auto count) FOVEAL_INLINE {
       const Quad<Floats> a = get_floats(map.a, left, i, count);
@@ -221,6 +224,7 @@ void map_pixels(const PixelMap& map, const PixelRows& run) {
       float_blocks<Function::l1>,
       float_blocks<Function::l2>,
       float_blocks<Function::phase>,
+      float_blocks<Function::stretch>,
       float_blocks<Function::choose>,
       shift_blocks};
   if (!map_directly(map, run)) blocks[static_cast<int>(map.function)](map, run);
@@ -298,7 +302,36 @@ void blend_tables(const uint8_t* const (&tables)[4], const float* across, float 
   });
 }
 
-constexpr PixelKernels table = {map_pixels, look_up, blend_tables};
+void in_range(DataType type, const void* const* planes, int64_t channels, const float (*bounds)[2],
+              uint8_t* out, int64_t size) {
+  // A channel at a time, since the row stays in the cache.
+  for (int64_t c = 0; c < channels; ++c) {
+    const auto keep = [&](Bytes marks, int64_t i, auto count) FOVEAL_INLINE {
+      put(c == 0 ? marks : marks & get(bytes, out + i, count), bytes, out + i, count);
+    };
+    const void* const plane = planes[c];
+    const Floats low = splat(bounds[c][0]);
+    const Floats high = splat(bounds[c][1]);
+    if (type == DataType::u8 && bounds[c][0] <= bounds[c][1]) {
+      const Bytes least = hn::Set(bytes, static_cast<uint8_t>(bounds[c][0]));
+      const Bytes span = hn::Set(bytes, static_cast<uint8_t>(bounds[c][1] - bounds[c][0]));
+      for_each_block<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+        const Bytes x = get(bytes, static_cast<const uint8_t*>(plane) + i, count);
+        keep(hn::VecFromMask(bytes, is_at_least(span, x - least)), i, count);
+      });
+      continue;
+    }
+    for_each_block<quad_size>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      const Quad<Floats> x = get_floats(type, plane, i, count);
+      const auto marks = quad_of([&](int j) FOVEAL_INLINE {
+        return hn::BitCast(ints, hn::VecFromMask(floats, hn::And(x.v[j] >= low, x.v[j] <= high)));
+      });
+      keep(hn::BitCast(bytes, to_bytes<int8_t>(marks)), i, count);
+    });
+  }
+}
+
+constexpr PixelKernels table = {map_pixels, look_up, blend_tables, in_range};
 
 }  // namespace
 

@@ -32,6 +32,10 @@ struct PixelKernels {
   // Blends the lookups in four tables: across by a weight per pixel, and then down by one.
   void (*blend_tables)(const uint8_t* const (&tables)[4], const float* across, float down,
                        const uint8_t* pixels, uint8_t* out, int64_t size);
+  // 255 where each plane is within its two bounds. Unless those are in the wrong order, a pixel of
+  // the type can have them.
+  void (*in_range)(DataType, const void* const* planes, int64_t channels, const float (*bounds)[2],
+                   uint8_t* out, int64_t size);
 
   template <Isa isa>
   static const PixelKernels& compiled();

@@ -36,6 +36,25 @@ HWY_INLINE Ints brought_inside(Floats place, int32_t size, Outside outside) {
   return nearest(clamp(place, zeros(), splat(last)));
 }
 
+// How far each sample is past its pixel, across and down.
+using Shares = float[2][max_samples + lanes];
+using CubicWeights = float[2][4][max_samples + lanes];
+
+__attribute__((noinline)) void weigh_cubic(const Shares& shares, CubicWeights& weights,
+                                           int64_t size) {
+  for (int axis = 0; axis < 2; ++axis) {
+    for (int64_t i = 0; i < size; i += lanes) {
+      const auto pair = [&](Floats t, int outer, int inner) FOVEAL_INLINE {
+        const Floats rest = splat(1) - t;
+        store(splat(-0.75f) * t * (rest * rest), weights[axis][outer] + i);
+        store((splat(1.25f) * t - splat(2.25f)) * (t * t) + splat(1), weights[axis][inner] + i);
+      };
+      pair(load(shares[axis] + i), 0, 1);
+      pair(splat(1) - load(shares[axis] + i), 3, 2);
+    }
+  }
+}
+
 // Copies each sample's corners, as whole pixels, into four lines. Blending those is then the same
 // for any number of channels. Loads one by one are faster than gathers on AMD's cores, and need no
 // more of NEON than it has.
@@ -75,29 +94,41 @@ class Sampler {
                        int64_t size) {
     const Sampler self(image, xs, ys, size);
     alignas(64) Corners corners;
-    alignas(64) float shares[2][max_samples + lanes];
-    for_each_block<lanes>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
-      const Floats x = limited(get(floats, xs + i, count));
-      const Floats y = limited(get(floats, ys + i, count));
-      const Floats left = hn::Floor(x);
-      const Floats top = hn::Floor(y);
-      store(x - left, shares[0] + i);
-      store(y - top, shares[1] + i);
-      if (!self.are_inner(left, top, 1)) return self.fetch_near_border(left, top, corners, i);
-#if HWY_TARGET == HWY_AVX3
-      if constexpr (slot_bytes == 1) {
-        if (self.pick(left, top, corners, i)) return;
+    alignas(64) Shares shares;
+    self.gather(xs, ys, 0, 0, corners, shares, size);
+    T* const blended = Channels == slot ? static_cast<T*>(out) : corners[0];
+    blend(corners, shares, blended, size);
+    close_slots(blended, static_cast<T*>(out), size);
+  }
+
+  // Its 4×4 pixels are four squares of corners.
+  static void bicubic(const SampledImage& image, const float* xs, const float* ys, void* out,
+                      int64_t size) {
+    const Sampler self(image, xs, ys, size);
+    alignas(64) Corners corners;
+    alignas(64) Shares shares;
+    alignas(64) CubicWeights weights;
+    alignas(64) float sums[max_samples * slot + quad_size];
+    for (int square = 0; square < 4; ++square) {
+      self.gather(xs, ys, square % 2 * 2 - 1, square / 2 * 2 - 1, corners, shares, size);
+      if (square == 0) weigh_cubic(shares, weights, size);
+      const float* const own[] = {weights[0][square % 2 * 2], weights[0][square % 2 * 2 + 1],
+                                  weights[1][square / 2 * 2], weights[1][square / 2 * 2 + 1]};
+      for (int64_t i = 0; i < size * slot; i += lanes) {
+        const auto row = [&](int k) FOVEAL_INLINE {
+          return widen<float>(corners[k] + i) * per_slot(own[0], i) +
+                 widen<float>(corners[k + 1] + i) * per_slot(own[1], i);
+        };
+        store((square == 0 ? zeros() : load(sums + i)) +
+                  (row(0) * per_slot(own[2], i) + row(2) * per_slot(own[3], i)),
+              sums + i);
       }
-#endif
-      self.fetch(left, top, corners, i);
-    });
-    if constexpr (Channels == slot) return blend(corners, shares, static_cast<T*>(out), size);
-    blend(corners, shares, corners[0], size);
-    for (int64_t i = 0; i + 1 < size; ++i) {
-      std::memcpy(static_cast<T*>(out) + i * Channels, corners[0] + i * slot, slot_bytes);
     }
-    std::memcpy(static_cast<T*>(out) + (size - 1) * Channels, corners[0] + (size - 1) * slot,
-                pixel_bytes);
+    T* const blended = Channels == slot ? static_cast<T*>(out) : corners[0];
+    for_each_block<quad_size>(size * slot, [&](int64_t i, auto count) FOVEAL_INLINE {
+      put_quad(get_quad<float>(sums + i, count), data_type_of<T>, blended, i, count);
+    });
+    close_slots(blended, static_cast<T*>(out), size);
   }
 
  private:
@@ -116,6 +147,43 @@ class Sampler {
     };
     ahead_ = (travel(ys) * image.stride + travel(xs) * Channels) * sizeof(T);
     for (T& channel : constant_) channel = static_cast<T>(image.outside_value);
+  }
+
+  // The corners of the square that lies so far from the one around each sample.
+  __attribute__((noinline)) void gather(const float* xs, const float* ys, int across, int down,
+                                        Corners& corners, Shares& shares, int64_t size) const {
+    // A copy that no store can alias stays in registers.
+    const Sampler self = *this;
+    for_each_block<lanes>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+      const Floats x = limited(get(floats, xs + i, count));
+      const Floats y = limited(get(floats, ys + i, count));
+      store(x - hn::Floor(x), shares[0] + i);
+      store(y - hn::Floor(y), shares[1] + i);
+      const Floats left = hn::Floor(x) + splat(static_cast<float>(across));
+      const Floats top = hn::Floor(y) + splat(static_cast<float>(down));
+      if (!self.are_inner(left, top, 1)) return fetch_near_border(left, top, corners, i);
+#if HWY_TARGET == HWY_AVX3
+      if constexpr (slot_bytes == 1) {
+        if (self.pick(left, top, corners, i)) return;
+      }
+#endif
+      self.fetch(left, top, corners, i);
+    });
+  }
+
+  static HWY_INLINE void close_slots(const T* slots, T* out, int64_t size) {
+    if constexpr (Channels == slot) return;
+    for (int64_t i = 0; i + 1 < size; ++i)
+      std::memcpy(out + i * Channels, slots + i * slot, slot_bytes);
+    std::memcpy(out + (size - 1) * Channels, slots + (size - 1) * slot, pixel_bytes);
+  }
+
+  // From a value for each sample, those of a vector of slots from element `i` on.
+  static HWY_INLINE Floats per_slot(const float* values, int64_t i) {
+    const Floats own = load(values + static_cast<uint64_t>(i) / slot);
+    if constexpr (slot == 1) return own;
+    return hn::TableLookupLanes(
+        own, hn::IndicesFromVec(floats, hn::ShiftRight<slot / 2>(hn::Iota(ints, 0))));
   }
 
   // NaN goes to the lower limit.
@@ -245,23 +313,16 @@ class Sampler {
   }
 #endif
 
-  static HWY_INLINE void blend(const Corners& corners,
-                               const float (&shares)[2][max_samples + lanes], T* out,
-                               int64_t size) {
-    const auto spread = hn::IndicesFromVec(floats, hn::ShiftRight<slot / 2>(hn::Iota(ints, 0)));
+  static HWY_INLINE void blend(const Corners& corners, const Shares& shares, T* out, int64_t size) {
     const auto between = [](Floats a, Floats b, Floats share)
                              FOVEAL_INLINE { return a + (b - a) * share; };
     for_each_block<quad_size>(size * slot, [&](int64_t first, auto count) FOVEAL_INLINE {
       const auto blended = [&](int j) FOVEAL_INLINE {
         const int64_t i = first + j * lanes;
-        const auto share = [&](int axis) FOVEAL_INLINE {
-          const Floats own = load(shares[axis] + static_cast<uint64_t>(i) / slot);
-          return slot == 1 ? own : hn::TableLookupLanes(own, spread);
-        };
         const auto at = [&](int k) FOVEAL_INLINE { return widen<float>(corners[k] + i); };
-        const Floats across = share(0);
-        const Floats result =
-            between(between(at(0), at(1), across), between(at(2), at(3), across), share(1));
+        const Floats across = per_slot(shares[0], i);
+        const Floats result = between(between(at(0), at(1), across), between(at(2), at(3), across),
+                                      per_slot(shares[1], i));
         if constexpr (std::is_same_v<T, float>) {
           return result;
         } else {
@@ -280,15 +341,18 @@ class Sampler {
 };
 
 template <class T, int Channels = 4>
-SamplingKernels::Sample sampler_of(int64_t channels, bool nearest) {
+SamplingKernels::Sample sampler_of(int64_t channels, SampleKind kind) {
   if constexpr (Channels > 1) {
-    if (channels < Channels) return sampler_of<T, Channels - 1>(channels, nearest);
+    if (channels < Channels) return sampler_of<T, Channels - 1>(channels, kind);
   }
-  return nearest ? Sampler<T, Channels>::nearest_pixels : Sampler<T, Channels>::bilinear;
+  using Own = Sampler<T, Channels>;
+  return kind == SampleKind::nearest    ? Own::nearest_pixels
+         : kind == SampleKind::bilinear ? Own::bilinear
+                                        : Own::bicubic;
 }
 
-SamplingKernels::Sample sampler(DataType type, int64_t channels, bool nearest) {
-  return with_any_pixel(type, [&]<class T>(T) { return sampler_of<T>(channels, nearest); });
+SamplingKernels::Sample sampler(DataType type, int64_t channels, SampleKind kind) {
+  return with_any_pixel(type, [&]<class T>(T) { return sampler_of<T>(channels, kind); });
 }
 
 constexpr SamplingKernels table = {project, sampler};

@@ -8,6 +8,9 @@ namespace foveal::cpu {
 // In the order of vision::Border.
 enum class Outside { constant, replicate, reflect, symmetric };
 
+// In the order of vision::Interpolation.
+enum class SampleKind { nearest, bilinear, bicubic };
+
 // An image that is read at any coordinates. All of it lies within 2^31 elements of its start.
 struct SampledImage {
   const void* pixels;
@@ -27,7 +30,7 @@ struct SamplingKernels {
   // Writes at most max_samples pixels.
   using Sample = void (*)(const SampledImage&, const float* x, const float* y, void* out,
                           int64_t size);
-  Sample (*sampler)(DataType, int64_t channels, bool nearest);
+  Sample (*sampler)(DataType, int64_t channels, SampleKind);
 
   template <Isa isa>
   static const SamplingKernels& compiled();

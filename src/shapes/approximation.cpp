@@ -1,0 +1,116 @@
+#include <algorithm>
+#include "core/errors.hpp"
+#include "foveal/vision/contours.hpp"
+#include "shapes/polygon.hpp"
+
+namespace foveal::vision {
+
+namespace {
+
+// Indices may go round the polygon a second time.
+struct Chain {
+  int64_t first;
+  int64_t last;
+};
+
+struct Outlier {
+  int64_t index;
+  double squared_distance;
+};
+
+// The first of the points between its ends that are furthest from the line segment `a`, `b`.
+Outlier furthest_from(const Polygon& polygon, Chain chain, Vertex a, Vertex b) {
+  const Vertex along = b - a;
+  const double squared = along.squared_length();
+  // In these units nothing has to be divided.
+  const double unit = squared > 0 ? squared : 1;
+  Outlier found{chain.first, 0};
+  for (int64_t i = chain.first + 1; i < chain.last; ++i) {
+    const Vertex point = polygon[i] - a;
+    const double aside = point.cross(along);
+    const double ahead = point.dot(along);
+    const double beyond = ahead - std::clamp(ahead, 0.0, squared);
+    const double distance = squared > 0 ? aside * aside + beyond * beyond : point.squared_length();
+    if (distance > found.squared_distance) found = {i, distance};
+  }
+  return {found.index, found.squared_distance / unit};
+}
+
+// The first point of each side, in order.
+std::vector<int64_t> split_sides(const Polygon& polygon, std::vector<Chain> pending,
+                                 double epsilon) {
+  std::vector<int64_t> kept;
+  kept.reserve(32);
+  pending.reserve(16);
+  while (!pending.empty()) {
+    const Chain chain = pending.back();
+    pending.pop_back();
+    const Outlier outlier =
+        furthest_from(polygon, chain, polygon[chain.first], polygon[chain.last]);
+    if (outlier.squared_distance <= epsilon * epsilon) {
+      kept.push_back(chain.first);
+    } else {
+      pending.insert(pending.end(), {{outlier.index, chain.last}, {chain.first, outlier.index}});
+    }
+  }
+  return kept;
+}
+
+// A loop is first cut at two points that are far apart. `twice` has its points two times.
+std::vector<int64_t> split_loop(const Polygon& twice, double epsilon) {
+  constexpr int searches = 3;
+  const int64_t count = std::ssize(twice) / 2;
+  int64_t start = 0;
+  Outlier opposite{0, 0};
+  for (int i = 0; i < searches; ++i) {
+    start = opposite.index % count;
+    opposite = furthest_from(twice, {start, start + count}, twice[start], twice[start]);
+  }
+  if (opposite.squared_distance <= epsilon * epsilon) return {start};
+  return split_sides(twice, {{opposite.index, start + count}, {start, opposite.index}}, epsilon);
+}
+
+// Splitting can leave a point on a nearly straight side. As in OpenCV, it goes unless that side is
+// level or upright, and the point after it then stays.
+void drop_flat_corners(const Polygon& polygon, std::vector<int64_t>& kept, double epsilon,
+                       bool closed) {
+  const size_t count = kept.size();
+  size_t used = closed ? 0 : 1;
+  bool stays = false;
+  for (size_t i = used; i < count; ++i) {
+    const Vertex before = polygon[kept[used == 0 ? count - 1 : used - 1]];
+    const Vertex point = polygon[kept[i]] - before;
+    const Vertex along = polygon[kept[(i + 1) % count]] - before;
+    const double aside = point.cross(along);
+    const bool goes = !stays && (closed || i + 1 < count) && count - (i - used) > 2 &&
+                      along.x != 0 && along.y != 0 &&
+                      2 * aside * aside <= epsilon * epsilon * along.squared_length() &&
+                      point.dot(along - point) >= 0;
+    if (!goes) kept[used++] = kept[i];
+    stays = goes;
+  }
+  kept.resize(used);
+}
+
+}  // namespace
+
+Tensor approximate_polygon(const Tensor& points, double epsilon, bool closed) {
+  Polygon polygon = polygon_of(points, "approximate_polygon");
+  expect(epsilon >= 0, "vision.approximate_polygon: epsilon", "0 or more", epsilon);
+  const int64_t count = std::ssize(polygon);
+  if (count == 0) return pick_points(points, {});
+  std::vector<int64_t> kept;
+  if (closed) {
+    polygon.resize(2 * count);
+    std::copy_n(polygon.begin(), count, polygon.begin() + count);
+    kept = split_loop(polygon, epsilon);
+  } else {
+    kept = split_sides(polygon, {{0, count - 1}}, epsilon);
+    if (count > 1) kept.push_back(count - 1);
+  }
+  drop_flat_corners(polygon, kept, epsilon, closed);
+  for (int64_t& index : kept) index -= index >= count ? count : 0;
+  return pick_points(points, kept);
+}
+
+}  // namespace foveal::vision
