@@ -1,4 +1,4 @@
-#include "foveal/ops/prepare_image.hpp"
+#include "ops/prepare_image.hpp"
 
 #include <cmath>
 
@@ -72,22 +72,18 @@ Term fitted(const PrepareImage& op, const Term& image) {
   return resized.apply(Pad{.padding = bars, .value = op.bar_value});
 }
 
-// The floats, and their cast.
 Term prepared_integers(const PrepareImage& op, const Terms& inputs) {
   expect_type(op.type, {DataType::f32, DataType::u8, DataType::i8}, "type");
-  PrepareImage floats = op;
-  floats.type = DataType::f32;
-  floats.quantization = {};
-  const auto prepared = [&] { return inputs[0].apply(floats, {inputs[1], inputs[2]}); };
-  if (!op.quantization.empty()) return prepared().apply(Cast{op.type, op.quantization});
-  constexpr std::array<float, 3> ones = {1, 1, 1};
-  if (const PrepareImage usual; op.mean == usual.mean && op.deviation == usual.deviation) {
-    floats.mean.fill(op.type == DataType::i8 ? 128 : 0);
-    floats.deviation = ones;
+  const PrepareImage floats = in_floats(op);
+  const Term values = inputs[0].apply(floats, {inputs[1], inputs[2]});
+  if (!op.quantization.empty()) {
+    const Term result = values.apply(Cast{op.type, op.quantization});
+    expect_per_tensor(result.example(), "quantization");
+    return result;
   }
-  expect(floats.deviation == ones, "quantization",
+  expect(floats.deviation == std::array<float, 3>{1, 1, 1}, "quantization",
          "that of the model's input, since the pixels are normalised", "none");
-  return prepared().apply(UnaryKind::round).cast(op.type);
+  return values.apply(UnaryKind::round).cast(op.type);
 }
 
 Terms decompose_prepare_image(const PrepareImage& op, Composer& composer, const Terms& inputs) {
@@ -123,6 +119,19 @@ Banding band_prepare_image(const PrepareImage& op, Inputs inputs) {
 }
 
 }  // namespace
+
+PrepareImage in_floats(const PrepareImage& op) {
+  PrepareImage floats = op;
+  floats.type = DataType::f32;
+  floats.quantization = {};
+  const PrepareImage usual;
+  if (op.type != DataType::f32 && op.quantization.empty() && op.mean == usual.mean &&
+      op.deviation == usual.deviation) {
+    floats.mean.fill(op.type == DataType::i8 ? 128 : 0);
+    floats.deviation.fill(1);
+  }
+  return floats;
+}
 
 Definitions prepare_image_ops() {
   Definition definition =

@@ -7,6 +7,8 @@ namespace foveal::vision {
 
 namespace {
 
+using Vertices = std::vector<Vertex>;
+
 // Indices may go round the polygon a second time.
 struct Chain {
   int64_t first;
@@ -19,25 +21,32 @@ struct Outlier {
 };
 
 // The first of the points between its ends that are furthest from the line segment `a`, `b`.
-Outlier furthest_from(const Polygon& polygon, Chain chain, Vertex a, Vertex b) {
+Outlier furthest_from(const Vertices& polygon, Chain chain, Vertex a, Vertex b) {
   const Vertex along = b - a;
   const double squared = along.squared_length();
-  // In these units nothing has to be divided.
-  const double unit = squared > 0 ? squared : 1;
   Outlier found{chain.first, 0};
-  for (int64_t i = chain.first + 1; i < chain.last; ++i) {
-    const Vertex point = polygon[i] - a;
+  const auto search = [&](const auto& measure) {
+    for (int64_t i = chain.first + 1; i < chain.last; ++i) {
+      const double distance = measure(polygon[i] - a);
+      if (distance > found.squared_distance) found = {i, distance};
+    }
+  };
+  if (squared == 0) {
+    search([](Vertex point) { return point.squared_length(); });
+    return found;
+  }
+  // Times `squared`, so that nothing has to be divided.
+  search([&](Vertex point) {
     const double aside = point.cross(along);
     const double ahead = point.dot(along);
-    const double beyond = ahead - std::clamp(ahead, 0.0, squared);
-    const double distance = squared > 0 ? aside * aside + beyond * beyond : point.squared_length();
-    if (distance > found.squared_distance) found = {i, distance};
-  }
-  return {found.index, found.squared_distance / unit};
+    const double beyond = std::max(std::abs(ahead - squared / 2) - squared / 2, 0.0);
+    return aside * aside + beyond * beyond;
+  });
+  return {found.index, found.squared_distance / squared};
 }
 
 // The first point of each side, in order.
-std::vector<int64_t> split_sides(const Polygon& polygon, std::vector<Chain> pending,
+std::vector<int64_t> split_sides(const Vertices& polygon, std::vector<Chain> pending,
                                  double epsilon) {
   std::vector<int64_t> kept;
   kept.reserve(32);
@@ -57,7 +66,7 @@ std::vector<int64_t> split_sides(const Polygon& polygon, std::vector<Chain> pend
 }
 
 // A loop is first cut at two points that are far apart. `twice` has its points two times.
-std::vector<int64_t> split_loop(const Polygon& twice, double epsilon) {
+std::vector<int64_t> split_loop(const Vertices& twice, double epsilon) {
   constexpr int searches = 3;
   const int64_t count = std::ssize(twice) / 2;
   int64_t start = 0;
@@ -72,7 +81,7 @@ std::vector<int64_t> split_loop(const Polygon& twice, double epsilon) {
 
 // Splitting can leave a point on a nearly straight side. As in OpenCV, it goes unless that side is
 // level or upright, and the point after it then stays.
-void drop_flat_corners(const Polygon& polygon, std::vector<int64_t>& kept, double epsilon,
+void drop_flat_corners(const Vertices& polygon, std::vector<int64_t>& kept, double epsilon,
                        bool closed) {
   const size_t count = kept.size();
   size_t used = closed ? 0 : 1;
@@ -95,14 +104,17 @@ void drop_flat_corners(const Polygon& polygon, std::vector<int64_t>& kept, doubl
 }  // namespace
 
 Tensor approximate_polygon(const Tensor& points, double epsilon, bool closed) {
-  Polygon polygon = polygon_of(points, "approximate_polygon");
   expect(epsilon >= 0, "vision.approximate_polygon: epsilon", "0 or more", epsilon);
-  const int64_t count = std::ssize(polygon);
+  const Vertices polygon = with_polygon(points, "approximate_polygon", [&](auto given) {
+    Vertices vertices(closed ? 2 * given.size : given.size);
+    for (int64_t i = 0; i < given.size; ++i)
+      vertices[i] = vertices.end()[i - given.size] = given[i];
+    return vertices;
+  });
+  const int64_t count = points.shape()[0];
   if (count == 0) return pick_points(points, {});
   std::vector<int64_t> kept;
   if (closed) {
-    polygon.resize(2 * count);
-    std::copy_n(polygon.begin(), count, polygon.begin() + count);
     kept = split_loop(polygon, epsilon);
   } else {
     kept = split_sides(polygon, {{0, count - 1}}, epsilon);

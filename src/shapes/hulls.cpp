@@ -59,14 +59,42 @@ void add_corners(NumberedVertex from, NumberedVertex to, std::span<NumberedVerte
   }
 }
 
+// Only a column's highest and lowest pixels can be corners, which leaves few of a long contour.
+template <class T>
+std::vector<NumberedVertex> hull_candidates(Polygon<T> polygon) {
+  std::vector<NumberedVertex> points;
+  if (polygon.size == 0) return points;
+  const auto [low, high] = polygon.bounds();
+  if (!std::is_integral_v<T> || high.x - low.x >= static_cast<double>(polygon.size)) {
+    points.resize(polygon.size);
+    for (int64_t i = 0; i < polygon.size; ++i) points[i] = {polygon[i], i};
+    return points;
+  }
+  // Each end is a y, and below that the point's index.
+  using Ends = std::array<int64_t, 2>;
+  std::vector<Ends> columns(static_cast<size_t>(high.x - low.x) + 1, {INT64_MAX, INT64_MIN});
+  const auto first = static_cast<int64_t>(low.x);
+  for (int64_t i = 0; i < polygon.size; ++i) {
+    Ends& ends = columns[static_cast<int64_t>(polygon.values[2 * i]) - first];
+    const int64_t key = static_cast<int64_t>(polygon.values[2 * i + 1]) * (int64_t{1} << 32) + i;
+    ends = {std::min(ends[0], key), std::max(ends[1], key)};
+  }
+  points.reserve(2 * columns.size());
+  for (const Ends& ends : columns) {
+    if (ends[0] > ends[1]) continue;
+    for (const int64_t key : ends) points.push_back({polygon[key & UINT32_MAX], key & UINT32_MAX});
+  }
+  return points;
+}
+
 // Clockwise on the screen, from the last point in x and then in y.
-std::vector<NumberedVertex> hull_of(const Polygon& polygon) {
-  if (polygon.empty()) return {};
-  std::vector<NumberedVertex> points(polygon.size());
-  for (int64_t i = 0; i < std::ssize(points); ++i) points[i] = {polygon[i], i};
+std::vector<NumberedVertex> hull_of(const Tensor& given, std::string_view function) {
+  std::vector<NumberedVertex> points =
+      with_polygon(given, function, [](auto polygon) { return hull_candidates(polygon); });
+  if (points.empty()) return {};
   const NumberedVertex left = *std::min_element(points.begin(), points.end(), is_before);
   const NumberedVertex right = *std::max_element(points.begin(), points.end(), is_before);
-  if (left.index == right.index) return {left};
+  if (!is_before(left, right)) return {left};
   std::vector<NumberedVertex> hull;
   hull.reserve(32);
   add_corners(right, left, points, hull);
@@ -87,7 +115,7 @@ RotatedRectangle upright(Vertex center, Vertex direction, std::array<double, 2> 
 
 Tensor convex_hull(const Tensor& points) {
   std::vector<int64_t> indices;
-  const std::vector<NumberedVertex> hull = hull_of(polygon_of(points, "convex_hull"));
+  const std::vector<NumberedVertex> hull = hull_of(points, "convex_hull");
   indices.reserve(hull.size());
   for (const NumberedVertex& corner : hull) indices.push_back(corner.index);
   // As in OpenCV, the hull of a contour starts where it keeps that contour's order.
@@ -105,7 +133,7 @@ Tensor convex_hull(const Tensor& points) {
 
 // One of its sides lies on one of the hull's. Three calipers follow the others round.
 RotatedRectangle minimum_area_rectangle(const Tensor& points) {
-  const std::vector<NumberedVertex> hull = hull_of(polygon_of(points, "minimum_area_rectangle"));
+  const std::vector<NumberedVertex> hull = hull_of(points, "minimum_area_rectangle");
   if (hull.size() < 2) return upright(hull.empty() ? NumberedVertex{} : hull[0], {1, 0}, {});
   const auto after = [&](size_t i) { return i + 1 == hull.size() ? 0 : i + 1; };
   const auto furthest = [&](size_t& i, Vertex direction) {

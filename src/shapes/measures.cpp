@@ -6,22 +6,31 @@ namespace foveal::vision {
 
 namespace {
 
-// Calls `visit(from, to)` for each side.
-template <class Visit>
-void for_each_side(const Polygon& polygon, bool closed, const Visit& visit) {
-  if (closed && !polygon.empty()) visit(polygon.back(), polygon.front());
-  for (size_t i = 1; i < polygon.size(); ++i) visit(polygon[i - 1], polygon[i]);
+// The sum of `term(from, to)` over the sides, in several parts that need not wait for each other.
+template <class T, class Term>
+double sum_over_sides(Polygon<T> polygon, bool closed, const Term& term) {
+  constexpr int64_t ways = 4;
+  std::array<double, ways> sums{};
+  if (closed && polygon.size > 0) sums[0] = term(polygon[polygon.size - 1], polygon[0]);
+  int64_t i = 0;
+  for (; i + ways < polygon.size; i += ways) {
+    for (int64_t k = 0; k < ways; ++k) sums[k] += term(polygon[i + k], polygon[i + k + 1]);
+  }
+  for (; i + 1 < polygon.size; ++i) sums[0] += term(polygon[i], polygon[i + 1]);
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 // By the order in x and then in y.
 using MomentTable = std::array<std::array<double, 4>, 4>;
 
-// From the triangles that the sides make with `origin`, and with the sign of a positive area.
-MomentTable moments_around(const Polygon& polygon, Vertex origin) {
+// Around its first point, so that a small shape far from the origin keeps its digits. They come
+// from the triangles that the sides make with that point, with the sign of a positive area.
+template <class T>
+MomentTable own_moments(Polygon<T> polygon) {
   MomentTable m{};
-  for_each_side(polygon, true, [&](Vertex from, Vertex to) {
-    const Vertex a = from - origin;
-    const Vertex b = to - origin;
+  for (int64_t i = 2; i < polygon.size; ++i) {
+    const Vertex a = polygon[i - 1] - polygon[0];
+    const Vertex b = polygon[i] - polygon[0];
     const double twice_area = a.cross(b);
     const Vertex sum{a.x + b.x, a.y + b.y};
     const Vertex squares{a.x * a.x + b.x * b.x, a.y * a.y + b.y * b.y};
@@ -35,7 +44,7 @@ MomentTable moments_around(const Polygon& polygon, Vertex origin) {
     m[2][1] += twice_area * (sum.x * sum.x * sum.y + 2 * (a.x * a.x * a.y + b.x * b.x * b.y));
     m[1][2] += twice_area * (sum.y * sum.y * sum.x + 2 * (a.y * a.y * a.x + b.y * b.y * b.x));
     m[0][3] += twice_area * sum.y * squares.y;
-  });
+  }
   constexpr MomentTable divisors = {{{2, 6, 12, 20}, {6, 24, 60}, {12, 60}, {20}}};
   const double sign = m[0][0] < 0 ? -1 : 1;
   for (int p = 0; p < 4; ++p) {
@@ -62,25 +71,26 @@ MomentTable moved(MomentTable m, Vertex shift) {
 }  // namespace
 
 double contour_area(const Tensor& points, bool oriented) {
-  const Polygon polygon = polygon_of(points, "contour_area");
-  double twice = 0;
-  for_each_side(polygon, false,
-                [&](Vertex a, Vertex b) { twice += (a - polygon[0]).cross(b - polygon[0]); });
+  const double twice = with_polygon(points, "contour_area", [](auto polygon) {
+    // Trapezoids down to the first point's height, which keep more digits than triangles would.
+    const double base = polygon.size > 0 ? 2 * polygon[0].y : 0;
+    return sum_over_sides(polygon, true,
+                          [&](Vertex a, Vertex b) { return (a.x - b.x) * (a.y + b.y - base); });
+  });
   return (oriented ? twice : std::abs(twice)) / 2;
 }
 
 double contour_length(const Tensor& points, bool closed) {
-  double length = 0;
-  for_each_side(polygon_of(points, "contour_length"), closed,
-                [&](Vertex a, Vertex b) { length += std::sqrt((b - a).squared_length()); });
-  return length;
+  return with_polygon(points, "contour_length", [&](auto polygon) {
+    return sum_over_sides(polygon, closed,
+                          [](Vertex a, Vertex b) { return std::sqrt((b - a).squared_length()); });
+  });
 }
 
 ContourMoments contour_moments(const Tensor& points) {
-  const Polygon polygon = polygon_of(points, "contour_moments");
-  // Around one of its own points, so that a small shape far from the origin keeps its digits.
-  const Vertex origin = polygon.empty() ? Vertex{} : polygon[0];
-  const MomentTable own = moments_around(polygon, origin);
+  const auto [own, origin] = with_polygon(points, "contour_moments", [](auto polygon) {
+    return std::pair(own_moments(polygon), polygon.size > 0 ? polygon[0] : Vertex{});
+  });
   const double area = own[0][0];
   if (area == 0) return {};
   const MomentTable m = moved(own, origin);
@@ -114,17 +124,13 @@ ContourMoments contour_moments(const Tensor& points) {
 }
 
 Rectangle bounding_rectangle(const Tensor& points) {
-  const Polygon polygon = polygon_of(points, "bounding_rectangle");
-  if (polygon.empty()) return {};
-  Vertex low = polygon[0];
-  Vertex high = low;
-  for (const Vertex vertex : polygon) {
-    low = {std::min(low.x, vertex.x), std::min(low.y, vertex.y)};
-    high = {std::max(high.x, vertex.x), std::max(high.y, vertex.y)};
-  }
-  const auto whole = [](double value) { return static_cast<int64_t>(std::floor(value)); };
-  return {whole(low.x), whole(low.y), whole(high.x) - whole(low.x) + 1,
-          whole(high.y) - whole(low.y) + 1};
+  return with_polygon(points, "bounding_rectangle", [](auto polygon) -> Rectangle {
+    if (polygon.size == 0) return {};
+    const auto [low, high] = polygon.bounds();
+    const auto whole = [](double value) { return static_cast<int64_t>(std::floor(value)); };
+    return {whole(low.x), whole(low.y), whole(high.x) - whole(low.x) + 1,
+            whole(high.y) - whole(low.y) + 1};
+  });
 }
 
 }  // namespace foveal::vision

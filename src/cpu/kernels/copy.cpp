@@ -83,6 +83,11 @@ void copy_places(const Move& move) {
   }
 }
 
+// The hardware does not foresee the jump from a row that is read backwards to the next.
+HWY_INLINE void fetch_next_row(const void* place, int64_t stride) {
+  __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(place) + stride));
+}
+
 // Reversed rows, and those of every second place, in whole vectors.
 template <class T>
 void step_through(const Move move) {
@@ -94,6 +99,7 @@ void step_through(const Move move) {
     for (int64_t next = 0; next < move.columns; next += step) {
       const int64_t i = lesser(next, move.columns - step);
       if (move.from_column < 0) {
+        fetch_next_row(from - i, move.from_row);
         put(reversed(get(tag, from - i - step + 1)), tag, to + i);
       } else if (next + step < move.columns) {
         put(hn::ConcatEven(tag, get(tag, from + 2 * i + step), get(tag, from + 2 * i)), tag,
@@ -138,7 +144,7 @@ class Shuffle {
 
   bool is_worthwhile() const { return group_ * pixels_.columns >= 3 && last_ >= 16; }
 
-  void run(const uint8_t* from, uint8_t* to) const {
+  void run(const uint8_t* from, uint8_t* to, int64_t next_row = 0) const {
     constexpr hn::Full128<uint8_t> block;
     const auto low = hn::LoadU(block, order_[0]);
     const auto high = hn::LoadU(block, order_[1]);
@@ -147,6 +153,7 @@ class Shuffle {
     const int64_t to_step = group_ * pixel_bytes_;
     const uint8_t* window = from + start_;
     for (uint8_t* end = to + done * pixel_bytes_; to != end; to += to_step, window += from_step) {
+      fetch_next_row(window, next_row);
       hn::StoreU(hn::Or(hn::TableLookupBytesOr0(hn::LoadU(block, window), low),
                         hn::TableLookupBytesOr0(hn::LoadU(block, window + 16), high)),
                  block, to);
@@ -205,7 +212,7 @@ bool copy_in_vectors(const Move& move) {
                           move.size, move.size});
       line.is_worthwhile()) {
     for (int64_t row = 0; row < move.rows; ++row) {
-      line.run(move.from + row * move.from_row, move.to + row * move.to_row);
+      line.run(move.from + row * move.from_row, move.to + row * move.to_row, move.from_row);
     }
     return true;
   }

@@ -139,13 +139,22 @@ class ColorSpaceKernel final : public PlanarColorKernel {
     const Planes::Pointers lines = opaque_lines(band);
     const auto split = channel_moves(isa(), type, from.channels).split;
     for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
-      split(band.inputs[0](y), reversed_if(from.blue_first, lines).data(), size.width);
-      models.change_space(map_, type, lines.data(), size.width);
-      planes.merge(reversed_if(to.blue_first, lines), band.outputs[0].at(y), size.width);
+      for (int64_t x = 0; x < size.width; x += piece) {
+        const int64_t count = std::min(piece, size.width - x);
+        const std::byte* pixels = band.inputs[0].at(y) + x * from.channels * size_of(type);
+        std::byte* out = band.outputs[0].at(y) + x * to.channels * size_of(type);
+        split(pixels, reversed_if(from.blue_first, lines).data(), count);
+        models.change_space(map_, type, lines.data(), count,
+                            {pixels + count * from.channels * size_of(type), out});
+        planes.merge(reversed_if(to.blue_first, lines), out, count);
+      }
     }
   }
 
  private:
+  // In pixels. So many stay in the first-level cache, with the next as they are fetched.
+  static constexpr int64_t piece = 512;
+
   ColorSpaceMap map_;
 };
 

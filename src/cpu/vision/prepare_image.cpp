@@ -1,5 +1,6 @@
-#include "foveal/ops/prepare_image.hpp"
 
+#include "ops/prepare_image.hpp"
+#include "cpu/engines/converter.hpp"
 #include "cpu/vision/resampler.hpp"
 #include "cpu/vision/yuv.hpp"
 
@@ -13,7 +14,7 @@ class PrepareImageKernel final : public RowKernel {
  public:
   explicit PrepareImageKernel(Request& request)
       : RowKernel(request, 0),
-        op_(request.options<PrepareImage>()),
+        op_(ops::in_floats(request.options<PrepareImage>())),
         format_(ops::traits_of(op_.format)),
         type_(request.inputs[0].type),
         picture_(ops::expect_picture(op_.format, request.inputs, ops::color_types)),
@@ -26,7 +27,11 @@ class PrepareImageKernel final : public RowKernel {
              {resampler_.taps_down(), 1}, vision::Border::replicate),
         resampled_(*this, 1, op_.size.width, depth_, DataType::f32),
         planes_(*this, op_.size.width, depth_, DataType::f32),
-        lines_(*this, op_.size.width, 3, DataType::f32) {
+        lines_(*this, op_.size.width, 3, DataType::f32),
+        unrounded_(*this, 1, op_.size.width, 3, DataType::f32) {
+    if (request.outputs[0].type != DataType::f32) {
+      to_bytes_.emplace(isa(), Encoding(), request.outputs[0], Rounding::nearest);
+    }
     if (format_.is_yuv()) {
       yuv_.emplace(*this, op_.format, picture_, ops::is_stacked(op_.format, request.inputs));
       weights_ = yuv_->weights(op_.standard, op_.range, false);
@@ -39,7 +44,7 @@ class PrepareImageKernel final : public RowKernel {
 
   static bool accepts(const Request& request) {
     const auto& op = request.options<PrepareImage>();
-    return op.type == DataType::f32 && ops::traits_of(op.format).model == ops::ColorModel::plain &&
+    return ops::traits_of(op.format).model == ops::ColorModel::plain &&
            ops::color_types.has(request.inputs[0].type) && !request.inputs[0].is_quantized();
   }
 
@@ -55,23 +60,35 @@ class PrepareImageKernel final : public RowKernel {
   void compute(const Band& band) const override {
     rgb_.forget(band);
     const bool interleaved = op_.layout == Layout::nhwc && channels_ > 1;
-    auto* out = band.context.output<float>();
     for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
       const int64_t row = y - place_.target.top;
       const Planes::Pointers planes =
           row >= 0 && row < place_.target.size.height ? resample(band, row) : Planes::Pointers{};
+      const int64_t width = op_.size.width;
       for (int64_t c = 0; c < channels_; ++c) {
-        make_row(planes, c,
-                 interleaved ? static_cast<float*>(lines_.lines(band)[c])
-                             : out + (c * op_.size.height + y) * op_.size.width);
+        const auto make = [&](float* out) { make_row(planes, c, out); };
+        interleaved ? make(static_cast<float*>(lines_.lines(band)[c]))
+                    : write(band, (c * op_.size.height + y) * width, width, make);
       }
       if (interleaved) {
-        lines_.merge(lines_.lines(band), out + y * op_.size.width * 3, op_.size.width);
+        write(band, 3 * y * width, 3 * width,
+              [&](float* out) { lines_.merge(lines_.lines(band), out, width); });
       }
     }
   }
 
  private:
+  // `make` gives the floats for so many elements of the result.
+  void write(const Band& band, int64_t first, int64_t count, FunctionRef<void(float*)> make) const {
+    if (!to_bytes_) return make(band.context.output<float>() + first);
+    auto* values = unrounded_.at<float>(band);
+    make(values);
+    for (int64_t i = 0; i < count; i += Converter::max_count) {
+      (*to_bytes_)(values + i, band.context.output() + first + i,
+                   std::min(Converter::max_count, count - i));
+    }
+  }
+
   // As lines of R, G and B.
   Planes::Pointers resample(const Band& band, int64_t y) const {
     const auto convert = [&](int64_t row, void* line) {
@@ -123,6 +140,8 @@ class PrepareImageKernel final : public RowKernel {
   Lines resampled_;
   Planes planes_;
   Planes lines_;
+  Lines unrounded_;
+  std::optional<Converter> to_bytes_;
   // A row for each channel.
   std::vector<float> bars_;
   std::optional<YuvPicture> yuv_;

@@ -16,12 +16,10 @@ Outputs infer_in_range(const vision::InRange& op, Inputs inputs) {
   return {{DataType::u8, {image.height, image.width}}};
 }
 
-int64_t level_count(const Term& image) { return image.type() == DataType::u8 ? 256 : 65536; }
-
 Terms decompose_otsu_level(const vision::OtsuLevel& /*op*/, Composer& composer,
                            const Terms& inputs) {
   expect_one_channel(inputs[0].pinned_info(), {DataType::u8, DataType::u16});
-  const int64_t levels = level_count(inputs[0]);
+  const int64_t levels = inputs[0].type() == DataType::u8 ? 256 : 65536;
   const Term counts =
       inputs[0].apply(vision::Histogram{levels}).reshape({levels}).cast(DataType::f64);
   const Term below = counts.apply(CumulativeSum{});
@@ -33,13 +31,12 @@ Terms decompose_otsu_level(const vision::OtsuLevel& /*op*/, Composer& composer,
   return {(gap * gap / pairs).apply(Reduce{ReduceKind::arg_max})};
 }
 
-Terms decompose_otsu_threshold(const vision::OtsuThreshold& op, Composer& composer,
+Terms decompose_otsu_threshold(const vision::OtsuThreshold& op, Composer& /*composer*/,
                                const Terms& inputs) {
-  const Term level = inputs[0].apply(vision::OtsuLevel{});
-  const Term marks = positions(composer, level_count(inputs[0]))
-                         .apply(op.inverted ? BinaryKind::less_equal : BinaryKind::greater, level)
-                         .cast(DataType::u8);
-  return {inputs[0].apply(vision::Lookup{}, {marks * UINT8_MAX})};
+  // The result saturates within one level, and f32 holds these products exactly.
+  const float slope = op.inverted ? -UINT8_MAX : UINT8_MAX;
+  return {inputs[0].apply(vision::AddWeighted{slope, -slope, std::max(-slope, 0.0f), DataType::u8},
+                          {inputs[0].apply(vision::OtsuLevel{})})};
 }
 
 Term local_mean(const vision::AdaptiveThreshold& op, const Term& image) {

@@ -15,7 +15,8 @@ Triple hsv_of(Triple rgb, bool in_bytes) {
   const double sixths = value == r ? g - b : value == g ? b - r + 2 * chroma : r - g + 4 * chroma;
   const auto ratio = [&](double a, double unit, double divisor) {
     if (divisor == 0) return 0.0;
-    return !in_bytes ? a * unit / divisor : std::floor(a * std::round(4096 * unit / divisor) / 4096 + 0.5);
+    return !in_bytes ? a * unit / divisor
+                     : std::floor(a * std::round(4096 * unit / divisor) / 4096 + 0.5);
   };
   const double turn = in_bytes ? 180 : 360;
   const double hue = ratio(sixths, turn / 6, chroma);

@@ -116,11 +116,19 @@ HWY_INLINE Colour from_lab(const ColorSpaceMap& map, const Colour& p) {
 }
 
 template <Kind kind, class T>
-void change_lines(const ColorSpaceMap map, void* const* lines, int64_t size) {
+void change_lines(const ColorSpaceMap map, void* const* lines, int64_t size,
+                  const void* const* upcoming) {
   constexpr bool in_bytes = sizeof(T) == 1;
+  const auto source = reinterpret_cast<uintptr_t>(upcoming[0]);
+  const auto target = reinterpret_cast<uintptr_t>(upcoming[1]);
   T* const planes[] = {static_cast<T*>(lines[0]), static_cast<T*>(lines[1]),
                        static_cast<T*>(lines[2])};
   for (int64_t i = 0; i < size; i += lanes) {
+    FOVEAL_UNROLL
+    for (size_t byte = 0; byte < 3 * lanes * sizeof(T); byte += 64) {
+      for (const uintptr_t start : {source, target})
+        __builtin_prefetch(reinterpret_cast<const void*>(start + 3 * i * sizeof(T) + byte));
+    }
     Colour p = colour_of([&](int c) FOVEAL_INLINE { return widen<float>(planes[c] + i); });
     if constexpr (kind == Kind::to_hsv) p = to_hsv<in_bytes>(p);
     if constexpr (kind == Kind::from_hsv) p = from_hsv<in_bytes>(p);
@@ -138,12 +146,13 @@ void change_lines(const ColorSpaceMap map, void* const* lines, int64_t size) {
   }
 }
 
-void change_space(const ColorSpaceMap& map, DataType type, void* const* lines, int64_t size) {
+void change_space(const ColorSpaceMap& map, DataType type, void* const* lines, int64_t size,
+                  const void* const (&upcoming)[2]) {
   with_pixel_type<uint8_t, float>(type, [&]<class T>(T) {
-    static constexpr void (*changes[])(ColorSpaceMap, void* const*, int64_t) = {
+    static constexpr void (*changes[])(ColorSpaceMap, void* const*, int64_t, const void* const*) = {
         change_lines<Kind::to_hsv, T>, change_lines<Kind::from_hsv, T>,
         change_lines<Kind::to_lab, T>, change_lines<Kind::from_lab, T>};
-    changes[static_cast<int>(map.kind)](map, lines, size);
+    changes[static_cast<int>(map.kind)](map, lines, size, upcoming);
   });
 }
 
