@@ -1,6 +1,12 @@
 // Edges, corners and descriptors.
 
+#include <nanobind/stl/tuple.h>
+
+#include "foveal/vision/camera.hpp"
+#include "foveal/vision/corners.hpp"
+#include "foveal/vision/descriptors.hpp"
 #include "function.hpp"
+#include "point_arguments.hpp"
 
 namespace foveal::python {
 
@@ -18,6 +24,52 @@ Function returning_points(Function function,
       });
 }
 
+ArrayResult call_refine_corners(const Tensor& image, nb::handle corners, nb::handle window,
+                                nb::handle zero_zone, nb::handle iterations, nb::handle epsilon) {
+  const PointsArgument list(corners, "corners");
+  const vision::CornerRefinement options{
+      option_named<Size2D>("window", window), option_named<Size2D>("zero_zone", zero_zone),
+      option_named<int>("iterations", iterations), option_named<double>("epsilon", epsilon)};
+  return unlocked([&] { return vision::refine_corners(image, *list, options); });
+}
+
+std::pair<ArrayResult, ArrayResult> call_orb_features(const Tensor& image, nb::handle capacity,
+                                                      nb::handle scale_step, nb::handle levels,
+                                                      nb::handle threshold, nb::handle margin,
+                                                      const std::optional<Tensor>& mask,
+                                                      nb::handle device) {
+  const vision::Orb options{
+      option_named<int64_t>("capacity", capacity), option_named<double>("scale_step", scale_step),
+      option_named<int>("levels", levels), option_named<int>("threshold", threshold),
+      option_named<int>("margin", margin)};
+  const vision::OrbFeatures found = unlocked([&, target = device_of(device)] {
+    return vision::orb_features(image, options, mask.value_or(Tensor()), target);
+  });
+  return {found.points, found.descriptors};
+}
+
+ArrayResult call_orb_descriptors(const Tensor& image, nb::handle points, nb::handle scale_step,
+                                 nb::handle device) {
+  const PointsArgument list(points, "points");
+  return unlocked(
+      [&, step = option_named<double>("scale_step", scale_step), target = device_of(device)] {
+        return vision::orb_descriptors(image, *list, step, target);
+      });
+}
+
+std::tuple<ArrayResult, ArrayResult, ArrayResult> call_match_descriptors(
+    const Tensor& query, const Tensor& train, nb::handle ratio, nb::handle cross_check,
+    nb::handle max_distance, nb::handle device) {
+  vision::MatchFilter filter{option_named<std::optional<double>>("ratio", ratio),
+                             option_named<bool>("cross_check", cross_check)};
+  if (!max_distance.is_none())
+    filter.max_distance = option_named<int>("max_distance", max_distance);
+  const vision::DescriptorMatches matches = unlocked([&, target = device_of(device)] {
+    return vision::match_descriptors(query, train, filter, target);
+  });
+  return {matches.query, matches.train, matches.distances};
+}
+
 }  // namespace
 
 std::vector<Function> feature_functions() {
@@ -31,10 +83,37 @@ std::vector<Function> feature_functions() {
       returning_points(function("harris_corners", HarrisCorners{},
                                 "Key points at the peaks of harris_response, strongest first."),
                        harris_corners),
+      function("min_eigenvalue", MinEigenvalue{},
+               "The lesser eigenvalue of the structure tensor, as OpenCV's cornerMinEigenVal."),
+      returning_found(
+          function("shi_tomasi_corners", ShiTomasiCorners{},
+                   "Key points at the peaks of min_eigenvalue, strongest first, as OpenCV's "
+                   "goodFeaturesToTrack. They lie where `mask` is not 0." +
+                       capacity_note,
+                   {.inputs = {"image", "mask="}}),
+          [](const Op& op, const std::vector<Tensor>& inputs, const Device& device) {
+            return shi_tomasi_corners(inputs[0], *op.as<ShiTomasiCorners>(), inputs[1], device);
+          }),
+      returning_several(function("hamming_neighbors", HammingNeighbors{},
+                                 "The indices of each query's `k` nearest train descriptors, 1 or "
+                                 "2, and their distances in bits. "
+                                 "Both are int32 [N, k], and -1 where there are fewer than k.")),
+      returning_several(function(
+          "undistortion_maps", UndistortionMaps{},
+          "The maps of x and y with which remap undoes a lens's distortion. `distortion` has "
+          "OpenCV's 4, 5, 8 or 12 "
+          "coefficients, and `size` is the result's (height, width).",
+          {.only = {"camera_matrix", "distortion", "size", "new_camera_matrix", "rotation"},
+           .required = {"camera_matrix", "distortion", "size"}})),
+      function("undistort", Undistort{},
+               "remap by the undistortion_maps of the image's own size. For many frames, make "
+               "those maps once.",
+               {.required = {"camera_matrix", "distortion"}}),
       returning_points(
           function("find_peaks", FindPeaks{},
                    "Key points at the local maxima above `threshold` and above `quality` times the "
-                   "greatest, strongest first."),
+                   "greatest, strongest first.",
+                   {.inputs = {"image"}}),
           find_peaks),
       returning_points(
           function("fast_corners", FastCorners{},
@@ -76,6 +155,11 @@ std::vector<Function> feature_functions() {
   };
 }
 
-void bind_features(nb::module_& /*module*/) {}
+void bind_features(nb::module_& module) {
+  define_unchecked(module, "refine_corners", call_refine_corners);
+  define_unchecked(module, "orb_features", call_orb_features);
+  define_unchecked(module, "orb_descriptors", call_orb_descriptors);
+  define_unchecked(module, "match_descriptors", call_match_descriptors);
+}
 
 }  // namespace foveal::python

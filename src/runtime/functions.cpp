@@ -2,6 +2,7 @@
 
 #include "core/errors.hpp"
 #include "foveal/vision.hpp"
+#include "foveal/vision/corners.hpp"
 #include "runtime/lists.hpp"
 
 namespace foveal {
@@ -40,6 +41,11 @@ KeyPoints find_peaks(const Tensor& image, const FindPeaks& options, const Device
 
 KeyPoints harris_corners(const Tensor& image, const HarrisCorners& options, const Device& device) {
   return collect(options, {image}, image.elements() / 32, device);
+}
+
+KeyPoints shi_tomasi_corners(const Tensor& image, const ShiTomasiCorners& options,
+                             const Tensor& mask, const Device& device) {
+  return collect(options, {image, mask}, image.elements() / 32, device);
 }
 
 KeyPoints fast_corners(const Tensor& image, const FastCorners& options, const Device& device) {

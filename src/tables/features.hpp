@@ -3,9 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 #include <vector>
 
-#include "foveal/vision/features.hpp"
+#include "foveal/vision/corners.hpp"
 #include "foveal/vision/hog.hpp"
 
 namespace foveal {
@@ -31,10 +32,24 @@ struct CannyUnits {
   }
 };
 
-// What divides the gradient, as in OpenCV.
-inline double harris_divisor(const vision::HarrisResponse& op, DataType type) {
-  return std::ldexp(op.block, op.gradient - 1) * (type == DataType::u8 ? 255 : 1);
-}
+// The two measures of a corner that follow from the structure tensor.
+struct CornerResponse {
+  int block;
+  int gradient;
+  vision::Border border;
+  // Harris's. Without it the response is the lesser eigenvalue.
+  std::optional<float> k;
+
+  CornerResponse(const vision::HarrisResponse& op)
+      : block(op.block), gradient(op.gradient), border(op.border), k(op.k) {}
+  CornerResponse(const vision::MinEigenvalue& op)
+      : block(op.block), gradient(op.gradient), border(op.border) {}
+
+  // What divides the gradient, as in OpenCV.
+  double divisor(DataType type) const {
+    return std::ldexp(block, gradient - 1) * (type == DataType::u8 ? 255 : 1);
+  }
+};
 
 // Along one side of a block: each pixel's share in each cell, as [cell, pixel].
 inline std::vector<float> cell_shares(const vision::Hog& hog, int64_t Size2D::*side) {

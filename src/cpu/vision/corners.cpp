@@ -13,10 +13,13 @@ namespace foveal::cpu {
 
 namespace {
 
-class HarrisResponseKernel final : public RowKernel {
+class CornerResponseKernel final : public RowKernel {
  public:
-  explicit HarrisResponseKernel(Request& request)
-      : HarrisResponseKernel(request, request.options<vision::HarrisResponse>()) {}
+  explicit CornerResponseKernel(Request& request)
+      : CornerResponseKernel(request,
+                             request.op.as<vision::HarrisResponse>() != nullptr
+                                 ? CornerResponse(request.options<vision::HarrisResponse>())
+                                 : CornerResponse(request.options<vision::MinEigenvalue>())) {}
 
   void compute(const Band& band) const override {
     // A line holds dx and then dy.
@@ -30,13 +33,17 @@ class HarrisResponseKernel final : public RowKernel {
     for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
       kernels_.sum_products(window_.around(band, y, slopes), block_, half_, sums, width_);
       const auto padded = [&](int i) { return reinterpret_cast<float*>(sums_.pad(sums[i])); };
-      kernels_.harris_response({padded(0), padded(1), padded(2)}, block_, k_,
-                               band.outputs[0].at<float>(y), width_);
+      float* const lines[] = {padded(0), padded(1), padded(2)};
+      if (k_) {
+        kernels_.harris_response(lines, block_, *k_, band.outputs[0].at<float>(y), width_);
+      } else {
+        kernels_.min_eigenvalue(lines, block_, band.outputs[0].at<float>(y), width_);
+      }
     }
   }
 
  private:
-  HarrisResponseKernel(Request& request, const vision::HarrisResponse& op)
+  CornerResponseKernel(Request& request, const CornerResponse& op)
       : RowKernel(request, 0.5, op.block / 2 + std::max(op.gradient / 2, 1)),
         kernels_(kernels_for<FeatureKernels>(request)),
         width_(request.inputs[0].shape[1]),
@@ -44,8 +51,7 @@ class HarrisResponseKernel final : public RowKernel {
         block_(op.block),
         k_(op.k),
         gradient_(*this, ImageShape(request.inputs[0]), request.inputs[0].type, DataType::f32,
-                  ops::gradient_taps(op.gradient), op.border,
-                  harris_divisor(op, request.inputs[0].type)),
+                  ops::gradient_taps(op.gradient), op.border, op.divisor(request.inputs[0].type)),
         window_(*this, {rows(), 2 * half_, 1}, DataType::f32, {block_, 1}, op.border),
         sums_(*this, 3, width_, 1, DataType::f32, block_, op.border) {}
 
@@ -53,7 +59,7 @@ class HarrisResponseKernel final : public RowKernel {
   int64_t width_;
   int64_t half_;
   int64_t block_;
-  float k_;
+  std::optional<float> k_;
   GradientFilter gradient_;
   LineWindow window_;
   Lines sums_;
@@ -90,6 +96,7 @@ class FindPeaksKernel final : public RowKernel {
         kernels_(kernels_for<FeatureKernels>(request)),
         op_(request.options<vision::FindPeaks>()),
         image_(request.inputs[0]),
+        has_mask_(request.has(1)),
         spacer_(op_, image_.height, image_.width),
         places_(reserve_line<int32_t>(image_.width)),
         greatest_(reserve<float>(1, workers())),
@@ -109,12 +116,15 @@ class FindPeaksKernel final : public RowKernel {
     int32_t* places = band.own(places_);
     const auto row = [&](int64_t y) { return band.inputs[0].at<const float>(y); };
     for (int64_t y = band.rows.begin; y < band.rows.end; ++y) {
-      greatest = std::max(greatest, kernels_for<StatisticsKernels>(isa())
-                                        .range(DataType::f32, row(y), image_.width)
-                                        .greatest);
+      const uint8_t* mask = has_mask_ ? band.inputs[1].at<const uint8_t>(y) : nullptr;
+      greatest = std::max(greatest, greatest_of(row(y), mask));
       if (y == 0 || y == image_.height - 1 || image_.width < 3) continue;
-      const int64_t count = kernels_.find_peaks({row(y - 1), row(y), row(y + 1)}, limit(greatest),
-                                                places, image_.width - 2);
+      int64_t count = kernels_.find_peaks({row(y - 1), row(y), row(y + 1)}, limit(greatest), places,
+                                          image_.width - 2);
+      if (has_mask_) {
+        const auto is_masked = [&](int32_t x) { return mask[x + 1] == 0; };
+        count = std::remove_if(places, places + count, is_masked) - places;
+      }
       std::transform(places, places + count, peaks_.extend(band.context, count).begin(),
                      [&](int32_t x) {
                        return Peak{row(y)[x + 1], static_cast<int32_t>(y), x + 1};
@@ -135,6 +145,11 @@ class FindPeaksKernel final : public RowKernel {
   }
 
  private:
+  float greatest_of(const float* row, const uint8_t* mask) const {
+    if (has_mask_) return kernels_.masked_greatest(row, mask, image_.width);
+    return kernels_for<StatisticsKernels>(isa()).range(DataType::f32, row, image_.width).greatest;
+  }
+
   float limit(float greatest) const {
     return op_.quality > 0 ? std::max(op_.threshold, greatest * op_.quality) : op_.threshold;
   }
@@ -142,6 +157,7 @@ class FindPeaksKernel final : public RowKernel {
   const FeatureKernels& kernels_;
   vision::FindPeaks op_;
   ImageShape image_;
+  bool has_mask_;
   PeakSpacer spacer_;
   Scratch<int32_t> places_;
   Scratch<float> greatest_;
@@ -264,7 +280,8 @@ class FastCornersKernel final : public RowKernel {
 }  // namespace
 
 Implementations corner_implementations() {
-  return {implement<vision::HarrisResponse, HarrisResponseKernel>("simd"),
+  return {implement<vision::HarrisResponse, CornerResponseKernel>("simd"),
+          implement<vision::MinEigenvalue, CornerResponseKernel>("simd"),
           implement<vision::FindPeaks, FindPeaksKernel>("simd"),
           implement<vision::FastCorners, FastCornersKernel>("simd")};
 }

@@ -97,7 +97,9 @@ KERNEL draw_edges(TENSOR(out), global uint* parents) {
                                                                                             : 0;
 }
 
-KERNEL harris_response(TENSOR(dx), TENSOR(dy), TENSOR(out), int block, float k, Edges edges) {
+// Harris's, or else the lesser eigenvalue.
+KERNEL corner_response(TENSOR(dx), TENSOR(dy), TENSOR(out), int block, int is_harris, float k,
+                       Edges edges) {
   OPEN(dx);
   OPEN(dy);
   OPEN(out);
@@ -113,19 +115,30 @@ KERNEL harris_response(TENSOR(dx), TENSOR(dy), TENSOR(out), int block, float k, 
     sums += part;
   }
   const float trace = sums.x + sums.z;
-  set_pixel(out, y, x, 0, sums.x * sums.z - sums.y * sums.y - k * trace * trace);
+  const float apart = (sums.x - sums.z) * 0.5f;
+  set_pixel(out, y, x, 0,
+            is_harris ? sums.x * sums.z - sums.y * sums.y - k * trace * trace
+                      : trace * 0.5f - sqrt(apart * apart + sums.y * sums.y));
 }
 
 INLINE bool has_margin(Tensor image, index y, index x, int margin) {
   return y >= margin && x >= margin && y < image.sizes[0] - margin && x < image.sizes[1] - margin;
 }
 
-KERNEL mark_peaks(TENSOR(image), global const float* greatest, float threshold, float quality,
-                  global uchar* marks) {
+KERNEL apply_mask(TENSOR(image), TENSOR(mask), global float* out) {
   OPEN(image);
+  OPEN(mask);
+  FOR_PIXEL(image, item_id());
+  out[item_id()] = byte_at(mask, y, x, 0) ? pixel(image, y, x, 0) : 0;
+}
+
+KERNEL mark_peaks(TENSOR(image), TENSOR(mask), global const float* greatest, float threshold,
+                  float quality, global uchar* marks) {
+  OPEN(image);
+  OPEN(mask);
   FOR_PIXEL(image, item_id());
   const float own = pixel(image, y, x, 0);
-  bool is_peak = has_margin(image, y, x, 1) &&
+  bool is_peak = has_margin(image, y, x, 1) && (mask.type == ABSENT || byte_at(mask, y, x, 0)) &&
                  own > (quality > 0 ? fmax(threshold, fmax(*greatest, 0.0f) * quality) : threshold);
   for (int i = 0; i < 9 && is_peak; ++i) {
     is_peak = own >= pixel(image, y + i / 3 - 1, x + i % 3 - 1, 0);

@@ -35,25 +35,32 @@ void record_canny(Recorder& recorder, const vision::Canny& op) {
   recorder.launch({"features", "draw_edges"}, pixels, out, Plain{parents});
 }
 
-void record_harris_response(Recorder& recorder, const vision::HarrisResponse& op) {
+template <class Options>
+void record_corner_response(Recorder& recorder, const Options& options) {
+  const CornerResponse op(options);
   const Array image = recorder.input(0).as_image();
   const Array dx = plane_like(recorder, image, DataType::f32).as_image();
   const Array dy = recorder.temporary(dx);
   const Edges edges(op.border, 0, image.type);
   find_gradient(recorder, image, dx, dy, ops::gradient_taps(op.gradient), edges,
-                harris_divisor(op, image.type));
-  recorder.launch({"features", "harris_response"}, image.elements(), dx, dy, recorder.output(),
-                  op.block, op.k, edges);
+                op.divisor(image.type));
+  recorder.launch({"features", "corner_response"}, image.elements(), dx, dy, recorder.output(),
+                  op.block, op.k.has_value(), op.k.value_or(0), edges);
 }
 
 // The device lists the peaks, and the host keeps those that are far enough apart.
 void record_find_peaks(Recorder& recorder, const vision::FindPeaks& op) {
   const Array image = recorder.input(0);
+  const Array mask = recorder.input(1);
+  const Array counted = mask.present() ? plane_like(recorder, image, DataType::f32) : image;
+  if (mask.present()) {
+    recorder.launch({"features", "apply_mask"}, image.elements(), image, mask, Plain{counted});
+  }
   const Array greatest = recorder.temporary({DataType::f32, {1, 1, 1}});
-  reduce_lines(recorder, reshaped(recorder, image, {1, image.elements(), 1}), greatest, {},
+  reduce_lines(recorder, reshaped(recorder, counted, {1, image.elements(), 1}), greatest, {},
                ReduceKind::max, Choice::first_number);
   const Array marks = plane_like(recorder, image, DataType::u8);
-  recorder.launch({"features", "mark_peaks"}, image.elements(), image, Plain{greatest},
+  recorder.launch({"features", "mark_peaks"}, image.elements(), image, mask, Plain{greatest},
                   op.threshold, op.quality, Plain{marks});
   const Array found = recorder.temporary({DataType::i32, {image.elements(), 3}});
   const Array count = recorder.temporary({DataType::i64, {}});
@@ -101,7 +108,8 @@ void record_fast_corners(Recorder& recorder, const vision::FastCorners& op) {
 
 Implementations feature_implementations() {
   return {recorded<vision::Canny, record_canny>("union-find"),
-          recorded<vision::HarrisResponse, record_harris_response>("stencil"),
+          recorded<vision::HarrisResponse, record_corner_response>("stencil"),
+          recorded<vision::MinEigenvalue, record_corner_response>("stencil"),
           recorded<vision::FindPeaks, record_find_peaks>("compaction, then host"),
           recorded<vision::FastCorners, record_fast_corners>("compaction")};
 }

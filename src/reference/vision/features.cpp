@@ -1,3 +1,4 @@
+#include "foveal/vision/corners.hpp"
 #include "ops/vision/taps.hpp"
 #include "reference/vision/picture.hpp"
 
@@ -61,7 +62,9 @@ void run_canny(const vision::Canny& op, const Call& call) {
   write_values(call, 0, marks);
 }
 
-void run_harris_response(const vision::HarrisResponse& op, const Call& call) {
+// Writes `response(xx, xy, yy)` of each pixel's structure tensor.
+void write_responses(const vision::MinEigenvalue& op, const Call& call,
+                     FunctionRef<double(double, double, double)> response) {
   const Picture image(call, 0, op.border);
   const ops::GradientTaps taps = ops::gradient_taps(op.gradient);
   const double divisor =
@@ -83,7 +86,19 @@ void run_harris_response(const vision::HarrisResponse& op, const Call& call) {
       xy += a * b;
       yy += b * b;
     });
+    return response(xx, xy, yy);
+  });
+}
+
+void run_harris_response(const vision::HarrisResponse& op, const Call& call) {
+  write_responses({op.block, op.gradient, op.border}, call, [&](double xx, double xy, double yy) {
     return xx * yy - xy * xy - op.k * (xx + yy) * (xx + yy);
+  });
+}
+
+void run_min_eigenvalue(const vision::MinEigenvalue& op, const Call& call) {
+  write_responses(op, call, [](double xx, double xy, double yy) {
+    return (xx + yy - std::hypot(xx - yy, 2 * xy)) / 2;
   });
 }
 
@@ -95,14 +110,20 @@ KeyPoint point_at(int64_t y, int64_t x, double strength) {
 void run_find_peaks(const vision::FindPeaks& op, const Call& call) {
   const Picture image(call, 0);
   double greatest = 0;
-  for (const double value : call.read(0).values) greatest = std::max(greatest, value);
+  const Array mask = call.read(1);
+  const auto counts = [&](int64_t y, int64_t x) {
+    return !mask.present() || mask.values[y * image.width + x] != 0;
+  };
+  for_each_index({image.height, image.width}, [&](const Dims& at) {
+    if (counts(at[0], at[1])) greatest = std::max(greatest, image(at[0], at[1]));
+  });
   const float limit = op.quality > 0
                           ? std::max(op.threshold, static_cast<float>(greatest) * op.quality)
                           : op.threshold;
   std::vector<KeyPoint> peaks;
   for (int64_t y = image.height - 2; y > 0; --y) {
     for (int64_t x = image.width - 2; x > 0; --x) {
-      bool is_peak = image(y, x) > limit;
+      bool is_peak = counts(y, x) && image(y, x) > limit;
       for (int i = 0; i < 9; ++i) is_peak &= image(y, x) >= image(y + i / 3 - 1, x + i % 3 - 1);
       if (is_peak) peaks.push_back(point_at(y, x, image(y, x)));
     }
@@ -160,6 +181,7 @@ void run_fast_corners(const vision::FastCorners& op, const Call& call) {
 Implementations feature_references() {
   return {meaning<vision::Canny, run_canny>(),
           meaning<vision::HarrisResponse, run_harris_response>(),
+          meaning<vision::MinEigenvalue, run_min_eigenvalue>(),
           meaning<vision::FindPeaks, run_find_peaks>(),
           meaning<vision::FastCorners, run_fast_corners>()};
 }

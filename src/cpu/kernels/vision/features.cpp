@@ -118,7 +118,9 @@ void sum_products(const void* const* lines, int64_t count, int64_t half, float* 
   }
 }
 
-void harris_response(float* const (&sums)[3], int64_t count, float k, float* out, int64_t size) {
+template <class Response>
+HWY_INLINE void respond(float* const (&sums)[3], int64_t count, float* out, int64_t size,
+                        const Response& response) {
   const float* const lines[] = {sums[0], sums[1], sums[2]};
   cover<lanes>(size, [&](int64_t i, auto left) FOVEAL_INLINE {
     Floats xx = load(lines[0] + i);
@@ -129,7 +131,20 @@ void harris_response(float* const (&sums)[3], int64_t count, float k, float* out
       xy += load(lines[1] + x);
       yy += load(lines[2] + x);
     }
-    put(xx * yy - xy * xy - splat(k) * (xx + yy) * (xx + yy), floats, out + i, left);
+    put(response(xx, xy, yy), floats, out + i, left);
+  });
+}
+
+void harris_response(float* const (&sums)[3], int64_t count, float k, float* out, int64_t size) {
+  respond(sums, count, out, size, [k](Floats xx, Floats xy, Floats yy) FOVEAL_INLINE {
+    return xx * yy - xy * xy - splat(k) * (xx + yy) * (xx + yy);
+  });
+}
+
+void min_eigenvalue(float* const (&sums)[3], int64_t count, float* out, int64_t size) {
+  respond(sums, count, out, size, [](Floats xx, Floats xy, Floats yy) FOVEAL_INLINE {
+    const Floats apart = (xx - yy) * splat(0.5f);
+    return (xx + yy) * splat(0.5f) - hn::Sqrt(apart * apart + xy * xy);
   });
 }
 
@@ -212,9 +227,19 @@ int64_t find_peaks(const float* const (&rows)[3], float threshold, int32_t* plac
   return next - places;
 }
 
+float masked_greatest(const float* row, const uint8_t* mask, int64_t size) {
+  Floats greatest = zeros();
+  cover<lanes>(size, [&](int64_t i, auto count) FOVEAL_INLINE {
+    const Floats value = get(floats, row + i, count);
+    const Mask wins = hn::And(widen<float>(mask + i, count) > zeros(), value > greatest);
+    greatest = hn::IfThenElse(wins, value, greatest);
+  });
+  return hn::GetLane(hn::MaxOfLanes(floats, greatest));
+}
+
 constexpr FeatureKernels table = {
-    Canny<int16_t>::table, Canny<int32_t>::table, expand_bits,  sum_products,
-    harris_response,       fast_contrast,         find_corners, find_peaks};
+    Canny<int16_t>::table, Canny<int32_t>::table, expand_bits,  sum_products, harris_response,
+    min_eigenvalue,        fast_contrast,         find_corners, find_peaks,   masked_greatest};
 
 }  // namespace
 

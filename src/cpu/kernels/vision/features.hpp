@@ -35,6 +35,8 @@ struct FeatureKernels {
   // Sums those across as many columns, for det − k·trace².
   void (*harris_response)(float* const (&sums)[3], int64_t count, float k, float* out,
                           int64_t size);
+  // The same, for the lesser eigenvalue.
+  void (*min_eigenvalue)(float* const (&sums)[3], int64_t count, float* out, int64_t size);
 
   // By how much an arc of nine differs from each pixel, where that is above the threshold, or 0.
   // The rows start three pixels early.
@@ -47,6 +49,8 @@ struct FeatureKernels {
   // Peaks must be above the threshold, and not below their neighbours.
   int64_t (*find_peaks)(const float* const (&rows)[3], float threshold, int32_t* places,
                         int64_t size);
+  // The greatest of 0 and the numbers whose mask is not 0.
+  float (*masked_greatest)(const float* row, const uint8_t* mask, int64_t size);
 
   template <Isa isa>
   static const FeatureKernels& compiled();
