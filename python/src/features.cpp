@@ -62,8 +62,9 @@ std::tuple<ArrayResult, ArrayResult, ArrayResult> call_match_descriptors(
     nb::handle max_distance, nb::handle device) {
   vision::MatchFilter filter{option_named<std::optional<double>>("ratio", ratio),
                              option_named<bool>("cross_check", cross_check)};
-  if (!max_distance.is_none())
+  if (!max_distance.is_none()) {
     filter.max_distance = option_named<int>("max_distance", max_distance);
+  }
   const vision::DescriptorMatches matches = unlocked([&, target = device_of(device)] {
     return vision::match_descriptors(query, train, filter, target);
   });

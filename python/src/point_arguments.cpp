@@ -64,8 +64,9 @@ MatrixArgument::MatrixArgument(nb::handle given, std::string_view name) {
   array_ = dense_numbers(given, NPY_DOUBLE, name);
   PyArrayObject* array = numpy_array(array_);
   const int rank = PyArray_NDIM(array);
-  if (rank > 2)
+  if (rank > 2) {
     refuse(std::string(name) + ": expected one axis or two, got " + std::to_string(rank));
+  }
   size_ = {rank == 2 ? PyArray_DIM(array, 0) : 1, rank > 0 ? PyArray_DIM(array, rank - 1) : 1};
   values_ = {static_cast<const double*>(PyArray_DATA(array)),
              static_cast<size_t>(size_.height * size_.width)};

@@ -77,8 +77,9 @@ std::array<Reach, 2> undistorted_reach(const ops::CameraModel& camera, Size2D si
   const std::array last = {static_cast<double>(size.width - 1),
                            static_cast<double>(size.height - 1)};
   std::array<double, size_t{2} * side * side> grid{};
-  for (int i = 0; i < std::ssize(grid); ++i)
+  for (int i = 0; i < std::ssize(grid); ++i) {
     grid[i] = index(i / 2, i % 2) * last[i % 2] / (side - 1);
+  }
   undistort_all(camera, iterations, grid.data(), grid.data(), side * side);
   std::array<Reach, 2> reach;
   for (int i = 0; i < std::ssize(grid); ++i) {

@@ -113,8 +113,9 @@ std::vector<KeyPoint> fast_candidates(const OrbLevel& level, const Orb& options,
     ++by_strength[static_cast<uint8_t>(corner.strength)];
   }
   int weakest = UINT8_MAX;
-  for (int64_t kept = by_strength[weakest]; kept < count && weakest > 1;)
+  for (int64_t kept = by_strength[weakest]; kept < count && weakest > 1;) {
     kept += by_strength[--weakest];
+  }
   std::vector<KeyPoint> candidates;
   std::copy_if(
       corners.begin(), corners.end(), std::back_inserter(candidates),

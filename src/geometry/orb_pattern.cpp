@@ -43,8 +43,9 @@ Offset random_offset(SplitMix& random) {
 PixelTest random_test(SplitMix& random) {
   while (true) {
     const PixelTest test{random_offset(random), random_offset(random)};
-    if (squared_distance(test.first, test.second) >= least_test_length * least_test_length)
+    if (squared_distance(test.first, test.second) >= least_test_length * least_test_length) {
       return test;
+    }
   }
 }
 

@@ -99,8 +99,9 @@ class Consensus {
       const bool has_spare = std::ssize(inliers) > family_.sample_size;
       const std::optional<Matrix3> better = has_spare ? family_.fit(inliers) : std::nullopt;
       // A homography's fit can end in a minimum that is only local.
-      if (!better || !(squared_error(*better, inliers) <= squared_error(fit.matrix, inliers)))
+      if (!better || !(squared_error(*better, inliers) <= squared_error(fit.matrix, inliers))) {
         break;
+      }
       fit.matrix = *better;
     }
     return fit;

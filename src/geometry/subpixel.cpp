@@ -45,8 +45,10 @@ class CornerRefiner {
     };
     for (int64_t y = -half_.height; y <= half_.height; ++y) {
       for (int64_t x = -half_.width; x <= half_.width; ++x) {
-        if (2 * std::abs(y) < options.zero_zone.height && 2 * std::abs(x) < options.zero_zone.width)
+        if (2 * std::abs(y) < options.zero_zone.height &&
+            2 * std::abs(x) < options.zero_zone.width) {
           continue;
+        }
         weights_[(y + half_.height) * columns_ + x + half_.width] =
             bell(y, half_.height) * bell(x, half_.width);
       }
@@ -169,8 +171,9 @@ Tensor refine_corners(const Tensor& image, const PointList& corners,
     Tensor result({DataType::f32, {std::ssize(starts), 2}});
     auto* out = result.data<float>();
     for (const CornerRefiner::Place& start : starts) {
-      for (const double coordinate : refiner.refined(start))
+      for (const double coordinate : refiner.refined(start)) {
         *out++ = static_cast<float>(coordinate);
+      }
     }
     return result;
   });
