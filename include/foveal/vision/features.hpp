@@ -39,6 +39,7 @@ struct HarrisResponse {
 };
 
 /// The local maxima of a 2-D f32 image, strongest first. The outermost pixels are left out.
+/// So are those where an optional second input, a u8 or bool mask, is 0.
 struct FindPeaks {
   static constexpr std::string_view name = "vision.find_peaks";
   /// A peak is above this,
