@@ -68,8 +68,6 @@ foveal_families(import Converters import/onnx/call.hpp)
 foveal_families(import Converters import/tflite/call.hpp)
 foveal_batches(foveal_ops foveal_graph foveal_reference foveal_tables foveal_cpu foveal_shapes)
 foveal_cold_code(foveal_import)
-# So that square roots can be taken two at a time.
-target_compile_options(foveal_shapes PRIVATE -fno-math-errno)
 target_compile_definitions(foveal_graph PRIVATE FOVEAL_VERSION="${PROJECT_VERSION}")
 target_include_directories(foveal_import SYSTEM PRIVATE ${FOVEAL_PROTOZERO_INCLUDE_DIR} ${FOVEAL_FLATBUFFERS_INCLUDE_DIR})
 # Otherwise its headers need its library, for parsing numbers in text.

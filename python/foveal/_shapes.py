@@ -1,6 +1,6 @@
 """Components, contours, and what is measured of a polygon.
 
-A mask is uint8 or bool. A polygon is [N, 2] of x and y, or OpenCV's [N, 1, 2].
+A mask is uint8 or bool. A polygon is [N, 2] of x and y, OpenCV's [N, 1, 2], or key points.
 """
 
 from typing import Any, Literal, TypeAlias, overload
@@ -99,16 +99,16 @@ def minimum_area_rectangle(points: Array) -> RotatedRectangle:
     return _core.minimum_area_rectangle(points)
 
 
-def rectangle_corners(rectangle: RotatedRectangle) -> Any:
+def rectangle_corners(rectangle: RotatedRectangle) -> NDArray[Any]:
     """Float32 [4, 2], clockwise, of what `minimum_area_rectangle` gives."""
     return _core.rectangle_corners(*rectangle)
 
 
-def convex_hull(points: Array) -> Any:
+def convex_hull(points: Array) -> NDArray[Any]:
     """The points that are the hull's corners, clockwise."""
     return _core.convex_hull(points)
 
 
-def approximate_polygon(points: Array, epsilon: float, closed: bool = True) -> Any:
+def approximate_polygon(points: Array, epsilon: float, closed: bool = True) -> NDArray[Any]:
     """The points that Douglas and Peucker's method keeps, for sides within `epsilon` of the rest."""
     return _core.approximate_polygon(points, epsilon, closed)

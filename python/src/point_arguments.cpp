@@ -3,6 +3,8 @@
 #define NPY_NO_DEPRECATED_API NPY_2_0_API_VERSION
 #include <numpy/ndarrayobject.h>
 
+#include "prepared_call.hpp"
+
 namespace foveal::python {
 
 namespace {
@@ -16,13 +18,13 @@ void load_numpy_table() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
 }
 
-// Dense and of this type, and a copy only if need be.
-nb::object dense_numbers(nb::handle given, int type, std::string_view name) {
-  if (PyArray_Check(given.ptr()) && PyArray_TYPE(numpy_array(given)) == type &&
+// Dense and f64, and a copy only if need be.
+nb::object dense_numbers(nb::handle given, std::string_view name) {
+  if (PyArray_Check(given.ptr()) && PyArray_TYPE(numpy_array(given)) == NPY_DOUBLE &&
       PyArray_ISCARRAY_RO(numpy_array(given))) {
     return nb::borrow(given);
   }
-  nb::object array = nb::steal(PyArray_FROM_OTF(given.ptr(), type, NPY_ARRAY_IN_ARRAY));
+  nb::object array = nb::steal(PyArray_FROM_OTF(given.ptr(), NPY_DOUBLE, NPY_ARRAY_IN_ARRAY));
   if (!array.is_valid()) {
     const nb::python_error error;
     refuse(std::string(name) + ": expected an array of numbers: " + nb::str(error.value()).c_str());
@@ -44,24 +46,17 @@ PointsArgument::PointsArgument(nb::handle given, std::string_view name)
     : list_(read(given, name)) {}
 
 Tensor PointsArgument::read(nb::handle given, std::string_view name) {
-  load_numpy_table();
-  const int type = PyArray_Check(given.ptr()) ? PyArray_TYPE(numpy_array(given)) : NPY_NOTYPE;
-  if (type == NPY_VOID) {
-    return nb::cast<Tensor>(nb::module_::import_("foveal._arrays").attr("view")(given));
-  }
-  if (type == NPY_NOTYPE && nb::isinstance<Tensor>(given)) return nb::cast<Tensor>(given);
   if (given.is_none()) refuse(std::string(name) + ": expected points, got None");
-  converted_ = dense_numbers(given, type == NPY_FLOAT ? NPY_FLOAT : NPY_DOUBLE, name);
-  PyArrayObject* array = numpy_array(converted_);
-  const Shape shape(std::span<const int64_t>(PyArray_DIMS(array), PyArray_NDIM(array)));
-  return Tensor::view({type == NPY_FLOAT ? DataType::f32 : DataType::f64, shape},
-                      static_cast<const void*>(PyArray_DATA(array)));
+  load_numpy_table();
+  if (PyArray_Check(given.ptr()) || nb::isinstance<Tensor>(given)) return borrow_array(given);
+  converted_ = dense_numbers(given, name);
+  return borrow_array(converted_);
 }
 
 MatrixArgument::MatrixArgument(nb::handle given, std::string_view name) {
   if (given.is_none()) return;
   load_numpy_table();
-  array_ = dense_numbers(given, NPY_DOUBLE, name);
+  array_ = dense_numbers(given, name);
   PyArrayObject* array = numpy_array(array_);
   const int rank = PyArray_NDIM(array);
   if (rank > 2) {

@@ -160,7 +160,7 @@ Tensor borrow_array(nb::handle source) {
   // By NumPy's numbers. Bools may hold any byte, and are read as those.
   constexpr std::array types = {u8, i8, u8, i16, u16, i32, u32, i64, u64, i64, u64, f32, f64};
   if (!is_plain_array(source) || PyArray_TYPE(as_array(source)) == NPY_HALF) {
-    return nb::cast<Tensor>(nb::module_::import_("foveal._arrays").attr("view")(source, "float64"));
+    return nb::cast<Tensor>(nb::module_::import_("foveal._arrays").attr("view")(source));
   }
   PyArrayObject* array = as_array(source);
   TensorInfo info(types.at(PyArray_TYPE(array)),

@@ -3,7 +3,7 @@
 #include <nanobind/stl/array.h>
 #include <nanobind/stl/tuple.h>
 
-#include "options.hpp"
+#include "point_arguments.hpp"
 #include "prepared_call.hpp"
 
 namespace foveal::python {
@@ -51,30 +51,35 @@ void bind_shapes(nb::module_& module) {
   module.def("connected_components", call_connected_components, any, any, any);
   module.def("find_contours", call_find_contours, any, any, nb::arg(), nb::arg(), any);
   module.def("contour_area", [](nb::handle points, bool oriented) {
-    return vision::contour_area(borrow_array(points), oriented);
+    return vision::contour_area(*PointsArgument(points, "points"), oriented);
   });
   module.def("contour_length", [](nb::handle points, bool closed) {
-    return vision::contour_length(borrow_array(points), closed);
+    return vision::contour_length(*PointsArgument(points, "points"), closed);
   });
   module.def("contour_moments", [](nb::handle points) {
-    return std::bit_cast<std::array<double, 24>>(vision::contour_moments(borrow_array(points)));
+    return std::bit_cast<std::array<double, 24>>(
+        vision::contour_moments(*PointsArgument(points, "points")));
   });
   module.def("bounding_rectangle", [](nb::handle points) {
-    const auto [left, top, width, height] = vision::bounding_rectangle(borrow_array(points));
+    const auto [left, top, width, height] =
+        vision::bounding_rectangle(*PointsArgument(points, "points"));
     return std::tuple(left, top, width, height);
   });
   module.def("minimum_area_rectangle", [](nb::handle points) {
-    const auto [center, size, angle] = vision::minimum_area_rectangle(borrow_array(points));
+    const auto [center, size, angle] =
+        vision::minimum_area_rectangle(*PointsArgument(points, "points"));
     return std::tuple(std::tuple_cat(center), std::tuple_cat(size), angle);
   });
   module.def("rectangle_corners",
              [](std::array<double, 2> center, std::array<double, 2> size, double angle) {
-               return to_numpy(vision::rectangle_corners({center, size, angle}));
+               return ArrayResult(vision::rectangle_corners({center, size, angle}));
              });
-  module.def("convex_hull",
-             [](nb::handle points) { return to_numpy(vision::convex_hull(borrow_array(points))); });
+  module.def("convex_hull", [](nb::handle points) {
+    return ArrayResult(vision::convex_hull(*PointsArgument(points, "points")));
+  });
   module.def("approximate_polygon", [](nb::handle points, double epsilon, bool closed) {
-    return to_numpy(vision::approximate_polygon(borrow_array(points), epsilon, closed));
+    return ArrayResult(
+        vision::approximate_polygon(*PointsArgument(points, "points"), epsilon, closed));
   });
   module.def(
       "place_image", [](nb::handle picture, nb::handle size, nb::handle fit, nb::handle fraction) {

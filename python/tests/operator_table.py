@@ -70,6 +70,9 @@ USUAL = {
     "end": 1,
     **dict.fromkeys(["scale", "bias", "mean", "variance"], data(4)),
     **dict.fromkeys(["image", "total", "dx", "dy", "previous", "next", "mask", "pattern"], IMAGE),
+    **dict.fromkeys(["query", "train"], MATRIX),
+    "camera_matrix": np.eye(3),
+    "distortion": None,
     "alpha": 0.5,
     "sigma_color": 1,
     "sigma_space": 1,
@@ -186,7 +189,7 @@ def accepts(name, function, type_name, device):
         given["table"] = data(65536)
     if name in ("fill", "range"):
         given |= {"dtype": TYPES[type_name], "quantization": quantization}
-    if name == "prior_box" and type_name != "f32":
+    if name in ("prior_box", "vision.undistortion_maps") and type_name != "f32":
         return False
     if quantization and "output_dtype" in parameters:
         given["output_quantization"] = quantization

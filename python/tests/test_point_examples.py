@@ -1,7 +1,5 @@
 """The stabiliser and the undistorter run without OpenCV, and agree with the same jobs in it."""
 
-import subprocess
-import sys
 from itertools import pairwise
 
 import cv2
@@ -9,18 +7,13 @@ import foveal as fv
 import numpy as np
 import pytest
 from conftest import CHECKOUT
+from support import run_without_opencv
 
 PHOTO = CHECKOUT / "examples" / "chelsea.png"
-# A module of None makes importing it fail.
-WITHOUT_OPENCV = (
-    "import runpy, sys; sys.modules['cv2'] = None; del sys.argv[0]; "
-    "runpy.run_path(sys.argv[0], run_name='__main__')"
-)
 
 
 def results_of(example, folder, *arguments):
-    command = [sys.executable, "-c", WITHOUT_OPENCV, CHECKOUT / "examples" / example, folder]
-    subprocess.run([*command, *map(str, arguments)], check=True)
+    run_without_opencv(example, folder, *arguments)
     return [fv.read_image(path) for path in sorted(folder.iterdir())]
 
 

@@ -6,7 +6,7 @@
 
 namespace foveal::geometry {
 
-Tensor dense_points(const vision::PointList& points, std::string_view argument) {
+Tensor dense_points(const vision::PointList& points, std::string_view argument, bool keeps_i32) {
   const Tensor& given = points.values;
   const Shape& shape = given.shape();
   if (given.type() == DataType::keypoint && given.rank() == 1) {
@@ -18,7 +18,8 @@ Tensor dense_points(const vision::PointList& points, std::string_view argument) 
       (given.rank() == 2 || (given.rank() == 3 && shape[1] == 1)) && shape[given.rank() - 1] == 2;
   expect(is_list && (is_float(given.type()) || is_integer(given.type())), argument,
          "numbers as [N, 2] or [N, 1, 2], or key points", given.info());
-  const bool is_ready = given.type() == DataType::f32 || given.type() == DataType::f64;
+  const bool is_ready = given.type() == DataType::f32 || given.type() == DataType::f64 ||
+                        (keeps_i32 && given.type() == DataType::i32);
   const Tensor dense =
       is_ready ? given.to_host().contiguous() : cast(given.to_host(), {DataType::f64});
   return given.rank() == 2 ? dense : dense.reshaped({shape[0], 2});

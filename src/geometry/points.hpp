@@ -7,8 +7,9 @@
 
 namespace foveal::geometry {
 
-// A dense [N, 2] on the host: f32 for f32 and key points, and otherwise f64.
-Tensor dense_points(const vision::PointList& points, std::string_view argument);
+// A dense [N, 2] on the host: f32 for f32 and key points, i32 if it is so and `keeps_i32`, and otherwise f64.
+Tensor dense_points(const vision::PointList& points, std::string_view argument,
+                    bool keeps_i32 = false);
 
 // Calls `visit` with the first coordinate of such a tensor, as a pointer of its own type.
 template <class Visit>

@@ -101,6 +101,11 @@ TEST_F(ImageChainTest, AnyFiltersInAnyOrder) {
       vision::PyramidDown{},
       vision::PyramidUp{},
       vision::Clahe{},
+      vision::Normalize{},
+      vision::BilateralFilter{3},
+      vision::AdaptiveThreshold{5},
+      vision::InRange{{90}, {170}},
+      vision::ConvertColor{vision::ColorFormat::bayer_grbg},
       vision::EqualizeHistogram{},
   };
   const std::vector<Op> ends = {

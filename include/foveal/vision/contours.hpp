@@ -1,9 +1,10 @@
 #pragma once
 
 // The outlines in a mask, and what is measured of a polygon. These are no operators, and work on
-// the host. A polygon is a tensor of [N, 2] or [N, 1, 2] as x, y, in any type of number.
+// the host.
 
 #include "foveal/vision/image.hpp"
+#include "foveal/vision/point_list.hpp"
 
 namespace foveal::vision {
 
@@ -71,20 +72,20 @@ struct ContourMoments {
 
 /// If `oriented`, it is negative for a polygon that goes anticlockwise on the screen, as outer
 /// contours do.
-FOVEAL_API double contour_area(const Tensor& points, bool oriented = false);
-FOVEAL_API double contour_length(const Tensor& points, bool closed = true);
-FOVEAL_API ContourMoments contour_moments(const Tensor& points);
+FOVEAL_API double contour_area(const PointList& points, bool oriented = false);
+FOVEAL_API double contour_length(const PointList& points, bool closed = true);
+FOVEAL_API ContourMoments contour_moments(const PointList& points);
 /// Of the pixels that the points lie in.
-FOVEAL_API Rectangle bounding_rectangle(const Tensor& points);
+FOVEAL_API Rectangle bounding_rectangle(const PointList& points);
 /// Its angle is from −90 up to, but without, 0.
-FOVEAL_API RotatedRectangle minimum_area_rectangle(const Tensor& points);
+FOVEAL_API RotatedRectangle minimum_area_rectangle(const PointList& points);
 /// f32 [4, 2], clockwise on the screen.
 FOVEAL_API Tensor rectangle_corners(const RotatedRectangle& rectangle);
 
 /// These two pick some of the points, as [N, 2] of their type. The hull goes clockwise on the
 /// screen.
-FOVEAL_API Tensor convex_hull(const Tensor& points);
+FOVEAL_API Tensor convex_hull(const PointList& points);
 /// By Douglas and Peucker's method, which leaves out points that are within `epsilon` of a side.
-FOVEAL_API Tensor approximate_polygon(const Tensor& points, double epsilon, bool closed = true);
+FOVEAL_API Tensor approximate_polygon(const PointList& points, double epsilon, bool closed = true);
 
 }  // namespace foveal::vision

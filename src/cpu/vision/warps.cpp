@@ -1,7 +1,6 @@
-#include <cmath>
-
 #include "cpu/kernels/vision/sampling.hpp"
 #include "cpu/vision/lines.hpp"
+#include "ops/vision/matrix.hpp"
 
 namespace foveal::cpu {
 
@@ -76,40 +75,26 @@ class WarpKernel final : public SamplingKernel {
 
   void begin(const RunContext& context) const override {
     const Rows given = band_of(context, {}, 0).inputs[1];
-    Matrix m = {{{}, {}, {0, 0, 1}}};
+    Matrix m = ops::identity3;
     for (int64_t i = 0; i < 3 * matrix_rows_; ++i) {
-      const double entry = matrix_type_ == DataType::f32 ? given.at<float>(i / 3)[i % 3]
-                                                         : given.at<double>(i / 3)[i % 3];
-      expect(std::isfinite(entry), "matrix", "finite numbers", entry);
-      m[i / 3][i % 3] = entry;
+      m[i] = matrix_type_ == DataType::f32 ? given.at<float>(i / 3)[i % 3]
+                                           : given.at<double>(i / 3)[i % 3];
     }
-    *to_source_.in(context) = is_inverse_ ? m : inverse_of(m);
+    ops::expect_finite_numbers(m, "matrix");
+    *to_source_.in(context) = is_inverse_ ? m : ops::checked_inverse(m, "matrix");
   }
 
  private:
-  using Matrix = std::array<std::array<double, 3>, 3>;
-
-  static Matrix inverse_of(const Matrix& m) {
-    const auto cofactor = [&](int i, int j) {
-      return m[(i + 1) % 3][(j + 1) % 3] * m[(i + 2) % 3][(j + 2) % 3] -
-             m[(i + 1) % 3][(j + 2) % 3] * m[(i + 2) % 3][(j + 1) % 3];
-    };
-    const double determinant =
-        m[2][0] * cofactor(2, 0) + m[2][1] * cofactor(2, 1) + m[2][2] * cofactor(2, 2);
-    expect(determinant != 0, "matrix", "one that has an inverse", "a singular one");
-    Matrix inverse{};
-    for (int i = 0; i < 9; ++i) inverse[i / 3][i % 3] = cofactor(i % 3, i / 3) / determinant;
-    return inverse;
-  }
+  using Matrix = ops::Matrix3;
 
   std::array<const float*, 2> coordinates(const Band& band, int64_t y, int64_t x,
                                           int64_t size) const override {
     const Matrix& m = *to_source_.in(band.context);
     const auto start = [&](int i) {
-      return static_cast<float>(m[i][0] * static_cast<double>(x) +
-                                m[i][1] * static_cast<double>(y) + m[i][2]);
+      return static_cast<float>(m[3 * i] * static_cast<double>(x) +
+                                m[3 * i + 1] * static_cast<double>(y) + m[3 * i + 2]);
     };
-    const auto slope = [&](int i) { return static_cast<float>(m[i][0]); };
+    const auto slope = [&](int i) { return static_cast<float>(m[3 * i]); };
     kernels.project({start(0), start(1), start(2)}, {slope(0), slope(1), slope(2)},
                     lines_.at<float>(band, 0), lines_.at<float>(band, 1), size);
     return {lines_.at<float>(band, 0), lines_.at<float>(band, 1)};

@@ -1,5 +1,6 @@
 // Edges and corners. Plain arrays are dense, with an element for each pixel.
 
+#include "forest.cl"
 #include "image.cl"
 
 // Of Canny's ridges: across which neighbours a pixel must stand out.
@@ -31,8 +32,8 @@ KERNEL measure_edges(TENSOR(dx), TENSOR(dy), int squares, global int* strengths,
                                                               : FALLING;
 }
 
-// Ridges that touch are joined into trees, in which a parent has a lower number than its child.
-// Pixel i is node i + 1, and the strong ones start as children of node 0.
+// Ridges that touch are joined into trees. Pixel i is node i + 1, and the strong ones start as
+// children of node 0.
 #define NO_RIDGE UINT_MAX
 
 KERNEL find_ridges(TENSOR(out), global const int* strengths, global const uchar* directions,
@@ -53,22 +54,6 @@ KERNEL find_ridges(TENSOR(out), global const int* strengths, global const uchar*
   parents[item_id() + 1] = own <= max(bar, low) ? NO_RIDGE : own > high ? 0 : item_id() + 1;
 }
 
-// Other groups change the trees meanwhile, and only atomics are sure to see that.
-INLINE uint parent_of(global uint* parents, uint node) {
-  return node == 0 ? 0 : atomic_or(parents + node, 0);
-}
-
-// It shortens the path on its way.
-INLINE uint root_of(global uint* parents, uint node) {
-  for (uint parent = parent_of(parents, node); parent != node;) {
-    const uint next = parent_of(parents, parent);
-    if (next != parent) atomic_min(parents + node, next);
-    node = parent;
-    parent = next;
-  }
-  return node;
-}
-
 KERNEL join_ridges(TENSOR(out), global uint* parents) {
   OPEN(out);
   FOR_PIXEL(out, item_id());
@@ -77,15 +62,8 @@ KERNEL join_ridges(TENSOR(out), global uint* parents) {
     const index row = y + i / 3 - 1;
     const index column = x + i % 3 - 1;
     if (row < 0 || column < 0 || column >= out.sizes[1]) continue;
-    uint a = item_id() + 1;
-    uint b = row * out.sizes[1] + column + 1;
-    if (parent_of(parents, b) == NO_RIDGE) continue;
-    while ((a = root_of(parents, a)) != (b = root_of(parents, b))) {
-      const uint child = max(a, b);
-      b = min(a, b);
-      // If the child has found another parent by now, that one is joined instead.
-      a = atomic_min(parents + child, b);
-    }
+    const uint other = row * out.sizes[1] + column + 1;
+    if (parent_of(parents, other) != NO_RIDGE) join_trees(parents, item_id() + 1, other);
   }
 }
 

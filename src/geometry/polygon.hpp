@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <span>
-#include "foveal/tensor.hpp"
+#include "foveal/vision/point_list.hpp"
 
 namespace foveal::vision {
 
@@ -56,11 +56,11 @@ struct Polygon {
 };
 
 // Checked, dense and on the host, in i32, f32 or f64. Errors begin with the name of `function`.
-Tensor plain_points(const Tensor& points, std::string_view function);
+Tensor plain_points(const PointList& points, std::string_view function);
 
 // Calls `visit` with a Polygon of those, since for a contour a copy would cost as much as the work.
 template <class Visit>
-auto with_polygon(const Tensor& points, std::string_view function, const Visit& visit) {
+auto with_polygon(const PointList& points, std::string_view function, const Visit& visit) {
   const Tensor plain = plain_points(points, function);
   const auto as = [&]<class T>(T) {
     return visit(Polygon<T>{plain.data<const T>(), plain.shape()[0]});
@@ -71,6 +71,6 @@ auto with_polygon(const Tensor& points, std::string_view function, const Visit& 
 }
 
 // Those rows of the points, as [N, 2].
-Tensor pick_points(const Tensor& points, std::span<const int64_t> indices);
+Tensor pick_points(const PointList& points, std::span<const int64_t> indices);
 
 }  // namespace foveal::vision

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <numbers>
 #include "foveal/vision/contours.hpp"
-#include "shapes/polygon.hpp"
+#include "geometry/polygon.hpp"
 
 namespace foveal::vision {
 
@@ -88,7 +88,7 @@ std::vector<NumberedVertex> hull_candidates(Polygon<T> polygon) {
 }
 
 // Clockwise on the screen, from the last point in x and then in y.
-std::vector<NumberedVertex> hull_of(const Tensor& given, std::string_view function) {
+std::vector<NumberedVertex> hull_of(const PointList& given, std::string_view function) {
   std::vector<NumberedVertex> points =
       with_polygon(given, function, [](auto polygon) { return hull_candidates(polygon); });
   if (points.empty()) return {};
@@ -113,7 +113,7 @@ RotatedRectangle upright(Vertex center, Vertex direction, std::array<double, 2> 
 
 }  // namespace
 
-Tensor convex_hull(const Tensor& points) {
+Tensor convex_hull(const PointList& points) {
   std::vector<int64_t> indices;
   const std::vector<NumberedVertex> hull = hull_of(points, "convex_hull");
   indices.reserve(hull.size());
@@ -132,7 +132,7 @@ Tensor convex_hull(const Tensor& points) {
 }
 
 // One of its sides lies on one of the hull's. Three calipers follow the others round.
-RotatedRectangle minimum_area_rectangle(const Tensor& points) {
+RotatedRectangle minimum_area_rectangle(const PointList& points) {
   const std::vector<NumberedVertex> hull = hull_of(points, "minimum_area_rectangle");
   if (hull.size() < 2) return upright(hull.empty() ? NumberedVertex{} : hull[0], {1, 0}, {});
   const auto after = [&](size_t i) { return i + 1 == hull.size() ? 0 : i + 1; };

@@ -1,6 +1,6 @@
 #include <cmath>
 #include "foveal/vision/contours.hpp"
-#include "shapes/polygon.hpp"
+#include "geometry/polygon.hpp"
 
 namespace foveal::vision {
 
@@ -70,7 +70,7 @@ MomentTable moved(MomentTable m, Vertex shift) {
 
 }  // namespace
 
-double contour_area(const Tensor& points, bool oriented) {
+double contour_area(const PointList& points, bool oriented) {
   const double twice = with_polygon(points, "contour_area", [](auto polygon) {
     // Trapezoids down to the first point's height, which keep more digits than triangles would.
     const double base = polygon.size > 0 ? 2 * polygon[0].y : 0;
@@ -80,14 +80,14 @@ double contour_area(const Tensor& points, bool oriented) {
   return (oriented ? twice : std::abs(twice)) / 2;
 }
 
-double contour_length(const Tensor& points, bool closed) {
+double contour_length(const PointList& points, bool closed) {
   return with_polygon(points, "contour_length", [&](auto polygon) {
     return sum_over_sides(polygon, closed,
                           [](Vertex a, Vertex b) { return std::sqrt((b - a).squared_length()); });
   });
 }
 
-ContourMoments contour_moments(const Tensor& points) {
+ContourMoments contour_moments(const PointList& points) {
   const auto [own, origin] = with_polygon(points, "contour_moments", [](auto polygon) {
     return std::pair(own_moments(polygon), polygon.size > 0 ? polygon[0] : Vertex{});
   });
@@ -123,7 +123,7 @@ ContourMoments contour_moments(const Tensor& points) {
           mu[0][3] * third};
 }
 
-Rectangle bounding_rectangle(const Tensor& points) {
+Rectangle bounding_rectangle(const PointList& points) {
   return with_polygon(points, "bounding_rectangle", [](auto polygon) -> Rectangle {
     if (polygon.size == 0) return {};
     const auto [low, high] = polygon.bounds();

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include "core/errors.hpp"
 #include "foveal/vision/contours.hpp"
-#include "shapes/polygon.hpp"
+#include "geometry/polygon.hpp"
 
 namespace foveal::vision {
 
@@ -103,15 +103,15 @@ void drop_flat_corners(const Vertices& polygon, std::vector<int64_t>& kept, doub
 
 }  // namespace
 
-Tensor approximate_polygon(const Tensor& points, double epsilon, bool closed) {
-  expect(epsilon >= 0, "vision.approximate_polygon: epsilon", "0 or more", epsilon);
+Tensor approximate_polygon(const PointList& points, double epsilon, bool closed) {
+  expect(epsilon >= 0, "approximate_polygon: epsilon", "0 or more", epsilon);
   const Vertices polygon = with_polygon(points, "approximate_polygon", [&](auto given) {
     Vertices vertices(closed ? 2 * given.size : given.size);
     for (int64_t i = 0; i < given.size; ++i)
       vertices[i] = vertices.end()[i - given.size] = given[i];
     return vertices;
   });
-  const int64_t count = points.shape()[0];
+  const int64_t count = std::ssize(polygon) / (closed ? 2 : 1);
   if (count == 0) return pick_points(points, {});
   std::vector<int64_t> kept;
   if (closed) {
