@@ -4,7 +4,10 @@ project(foveal VERSION 0.1.0 LANGUAGES CXX
 
 option(FOVEAL_SHARED "Build shared libraries" ${BUILD_SHARED_LIBS})
 option(FOVEAL_OPENCL "Build the OpenCL back end" ON)
-option(FOVEAL_IO "Build foveal::io, which reads and writes images and weights" ON)
+option(FOVEAL_IO "Build foveal::io, which reads and writes images and weights, and draws" ON)
+option(FOVEAL_WEBP "Read and write WebP, with libwebp" ON)
+option(FOVEAL_BMP "Read and write BMP, with stb_image" ON)
+option(FOVEAL_TIFF "Read and write TIFF, with libtiff" ON)
 option(FOVEAL_CLI "Build the foveal command" ${PROJECT_IS_TOP_LEVEL})
 option(FOVEAL_INSTALL "Add install and packaging rules" ${PROJECT_IS_TOP_LEVEL})
 option(FOVEAL_PYTHON "Build the Python module" OFF)

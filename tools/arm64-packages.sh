@@ -6,15 +6,17 @@
 set -euo pipefail
 
 folder=$(realpath -m "$1")
-[[ -e $folder/complete ]] && exit 0
+packages=(libfmt{9,-dev} libjpeg62-turbo{,-dev} libpng{16-16,-dev} zlib1g{,-dev} libexif{12,-dev}
+  libfreetype{6,-dev} libbrotli1 libstb-dev libgtest-dev libgmock-dev libhwy-dev libprotozero-dev
+  libflatbuffers-dev libeigen3-dev nlohmann-json3-dev libcli11-dev)
+[[ -e $folder/complete && $(<"$folder/complete") == "${packages[*]}" ]] && exit 0
 mkdir -p "$folder"/{lists/partial,debs}
 apt=(apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o APT::Sandbox::User="$(id -un)"
   -o Dir::State::Lists="$folder/lists" -o Dir::State::status=/dev/null -o Dir::Cache="$folder")
 "${apt[@]}" update || true
 cd "$folder/debs"
-"${apt[@]}" download libfmt{9,-dev} libjpeg62-turbo{,-dev} libpng{16-16,-dev} zlib1g{,-dev} \
-  libexif{12,-dev} libgtest-dev libgmock-dev libhwy-dev libprotozero-dev libflatbuffers-dev nlohmann-json3-dev libcli11-dev
+"${apt[@]}" download "${packages[@]}"
 for package in *.deb; do dpkg --extract "$package" "$folder"; done
 # zlib's link is absolute.
 ln -sf "$folder"/lib/aarch64-linux-gnu/libz.so.1 "$folder"/usr/lib/aarch64-linux-gnu/libz.so
-touch "$folder/complete"
+echo "${packages[*]}" >"$folder/complete"

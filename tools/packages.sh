@@ -6,7 +6,8 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="g++ cmake ninja-build ccache libhwy-dev libprotozero-dev libflatbuffers-dev libeigen3-dev
-           libfmt-dev nlohmann-json3-dev libcli11-dev libjpeg-dev libpng-dev libexif-dev opencl-clhpp-headers"
+           libfmt-dev nlohmann-json3-dev libcli11-dev libjpeg-dev libpng-dev libexif-dev opencl-clhpp-headers
+           libwebp-dev libtiff-dev libstb-dev libfreetype-dev fonts-dejavu-core"
   [demo]="curl ca-certificates"
   [test]="libgtest-dev libbenchmark-dev pocl-opencl-icd ocl-icd-libopencl1"
   [fuzz]="clang libclang-rt-dev llvm"

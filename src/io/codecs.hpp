@@ -12,8 +12,8 @@ namespace foveal::io {
 struct Decoded {
   // As they are stored: grey, grey and alpha, RGB or RGBA.
   Tensor pixels;
-  // The TIFF structure of its EXIF data, or empty.
-  std::string exif;
+  // The number that EXIF and TIFF have for it, from 1 to 8, where 1 is upright.
+  int orientation = 1;
 };
 
 // Refuses sizes that no camera makes, since a small file can claim them.
@@ -23,13 +23,27 @@ Tensor allocate_image(int64_t height, int64_t width, int64_t channels,
 
 // It keeps the axis of the channels.
 Tensor convert_pixels(const Tensor& pixels, const ReadImage& wanted);
+// From CMYK in which 0 is full ink. An alpha channel behind that stays.
+Tensor rgb_from_inverted_cmyk(const Tensor& cmyk);
 
-// Each goes as far towards the mode as its codec does for nothing.
-Decoded decode_jpeg(std::string_view content, ImageMode mode, int64_t least_side);
-Decoded decode_png(std::string_view content, ImageMode mode);
-Decoded decode_pnm(std::string_view content, ImageMode mode);
-// From u8 grey or RGB.
-std::string encode_jpeg(const Tensor& image);
+// From EXIF data, with or without the "Exif" that JPEG puts before it.
+int exif_orientation(std::string_view exif);
+Tensor upright(const Decoded& decoded);
+
+// Each goes as far towards the options as its codec does for nothing.
+Decoded decode_bmp(std::string_view content, const ReadImage& options);
+Decoded decode_jpeg(std::string_view content, const ReadImage& options);
+Decoded decode_png(std::string_view content, const ReadImage& options);
+Decoded decode_pnm(std::string_view content, const ReadImage& options);
+Decoded decode_tiff(std::string_view content, const ReadImage& options);
+Decoded decode_webp(std::string_view content, const ReadImage& options);
+
+// Each takes any image, and gives up what its format cannot hold.
+std::string encode_bmp(const Tensor& image);
+std::string encode_jpeg(const Tensor& image, std::optional<int> quality);
 std::string encode_png(const Tensor& image);
+std::string encode_pnm(const Tensor& image);
+std::string encode_tiff(const Tensor& image);
+std::string encode_webp(const Tensor& image, std::optional<int> quality);
 
 }  // namespace foveal::io

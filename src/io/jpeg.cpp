@@ -72,20 +72,11 @@ struct Codec : State {
   JpegErrors errors{};
 };
 
-// JPEG files hold CMYK inverted, as Adobe first wrote it.
-Tensor rgb_from_cmyk(const Tensor& cmyk) {
-  Tensor rgb = allocate_image(cmyk.shape()[0], cmyk.shape()[1], 3);
-  const auto* ink = cmyk.data<const uint8_t>();
-  auto* out = rgb.data<uint8_t>();
-  for (int64_t i = 0, count = rgb.elements(); i < count; ++i) {
-    out[i] = static_cast<uint8_t>((ink[i / 3 * 4 + i % 3] * ink[i / 3 * 4 + 3] + 127) / 255);
-  }
-  return rgb;
-}
-
 }  // namespace
 
-Decoded decode_jpeg(std::string_view content, ImageMode mode, int64_t least_side) {
+Decoded decode_jpeg(std::string_view content, const ReadImage& options) {
+  const ImageMode mode = options.mode;
+  const int64_t least_side = options.least_side;
   Codec<jpeg_decompress_struct> jpeg;
   jpeg_create_decompress(&jpeg);
   jpeg_progress_mgr progress{refuse_endless_scans};
@@ -105,10 +96,11 @@ Decoded decode_jpeg(std::string_view content, ImageMode mode, int64_t least_side
   }
   jpeg_calc_output_dimensions(&jpeg);
   Decoded decoded{allocate_image(jpeg.output_height, jpeg.output_width, cmyk ? 4 : gray ? 1 : 3)};
-  for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr && decoded.exif.empty();
-       marker = marker->next) {
+  for (jpeg_saved_marker_ptr marker = jpeg.marker_list; marker != nullptr; marker = marker->next) {
     const std::string_view data(reinterpret_cast<const char*>(marker->data), marker->data_length);
-    if (data.starts_with("Exif") && data.size() > 6) decoded.exif = data.substr(6);
+    if (!data.starts_with("Exif")) continue;
+    decoded.orientation = exif_orientation(data);
+    break;
   }
   if (jpeg.scale_denom == DCTSIZE && decode_block_means(jpeg, decoded.pixels)) return decoded;
   jpeg_start_decompress(&jpeg);
@@ -118,14 +110,17 @@ Decoded decode_jpeg(std::string_view content, ImageMode mode, int64_t least_side
     jpeg_read_scanlines(&jpeg, &row, 1);
   }
   if (jpeg.errors.ran_out && !has_all_scans(jpeg)) refuse_truncated();
-  if (cmyk) decoded.pixels = rgb_from_cmyk(decoded.pixels);
+  // JPEG files hold CMYK inverted, as Adobe first wrote it.
+  if (cmyk) decoded.pixels = rgb_from_inverted_cmyk(decoded.pixels);
   return decoded;
 }
 
-std::string encode_jpeg(const Tensor& image) {
+std::string encode_jpeg(const Tensor& image, std::optional<int> quality) {
   if (std::max(image.shape()[0], image.shape()[1]) > JPEG_MAX_DIMENSION) {
     unsupported("a JPEG's sides are at most {}, got {}", JPEG_MAX_DIMENSION, image.info());
   }
+  const Tensor pixels = convert_pixels(
+      image, {image.shape()[2] < 3 ? ImageMode::gray : ImageMode::rgb, DataType::u8});
   unsigned char* data = nullptr;
   unsigned long size = 0;
   Codec<jpeg_compress_struct> jpeg;
@@ -133,14 +128,14 @@ std::string encode_jpeg(const Tensor& image) {
   jpeg_mem_dest(&jpeg, &data, &size);
   jpeg.image_height = image.shape()[0];
   jpeg.image_width = image.shape()[1];
-  jpeg.input_components = static_cast<int>(image.shape()[2]);
+  jpeg.input_components = static_cast<int>(pixels.shape()[2]);
   jpeg.in_color_space = jpeg.input_components == 1 ? JCS_GRAYSCALE : JCS_RGB;
   jpeg_set_defaults(&jpeg);
-  jpeg_set_quality(&jpeg, 95, TRUE);
+  jpeg_set_quality(&jpeg, quality.value_or(95), TRUE);
   jpeg_start_compress(&jpeg, TRUE);
   while (jpeg.next_scanline < jpeg.image_height) {
-    auto* row = reinterpret_cast<JSAMPROW>(image.raw_data()) +
-                jpeg.next_scanline * image.shape()[1] * image.shape()[2];
+    auto* row = reinterpret_cast<JSAMPROW>(pixels.raw_data()) +
+                jpeg.next_scanline * pixels.shape()[1] * pixels.shape()[2];
     jpeg_write_scanlines(&jpeg, &row, 1);
   }
   jpeg_finish_compress(&jpeg);

@@ -44,7 +44,26 @@ void convert_samples(const Tensor& from, const Tensor& to) {
   }
 }
 
+template <class Sample>
+void mix_inks(const Tensor& cmyk, const Tensor& rgb) {
+  const int64_t channels = cmyk.shape()[2];
+  const Sample* ink = cmyk.data<const Sample>();
+  for (Sample *out = rgb.data<Sample>(), *end = out + rgb.elements(); out != end; ink += channels) {
+    for (int c = 0; c < 3; ++c) {
+      *out++ = static_cast<Sample>((uint32_t{ink[c]} * ink[3] + white<Sample> / 2) / white<Sample>);
+    }
+    if (channels > 4) *out++ = ink[4];
+  }
+}
+
 }  // namespace
+
+Tensor rgb_from_inverted_cmyk(const Tensor& cmyk) {
+  const Shape& shape = cmyk.shape();
+  Tensor rgb = allocate_image(shape[0], shape[1], shape[2] - 1, cmyk.type());
+  (cmyk.type() == DataType::u8 ? mix_inks<uint8_t> : mix_inks<uint16_t>)(cmyk, rgb);
+  return rgb;
+}
 
 Tensor convert_pixels(const Tensor& pixels, const ReadImage& wanted) {
   const Shape& shape = pixels.shape();

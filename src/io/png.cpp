@@ -48,13 +48,13 @@ png_bytep row_of(const Tensor& image, int64_t y) {
 }  // namespace
 
 // Not the simplified API: it would apply gamma, which networks were not trained with.
-Decoded decode_png(std::string_view content, ImageMode mode) {
+Decoded decode_png(std::string_view content, const ReadImage& options) {
   const Png<false> reader;
   png_structp png = reader.png;
   png_infop info = reader.info;
   png_set_read_fn(png, &content, read_bytes);
   png_read_info(png, info);
-  const bool wants_colour = mode == ImageMode::rgb || mode == ImageMode::rgba;
+  const bool wants_colour = options.mode == ImageMode::rgb || options.mode == ImageMode::rgba;
   const int type = png_get_color_type(png, info);
   const bool has_alpha =
       (type & PNG_COLOR_MASK_ALPHA) != 0 || png_get_valid(png, info, PNG_INFO_tRNS) != 0;
@@ -80,7 +80,7 @@ Decoded decode_png(std::string_view content, ImageMode mode) {
   if (content.size() >= checksum_and_end_bytes) png_read_end(png, info);
   png_uint_32 size = 0;
   if (png_bytep exif = nullptr; png_get_eXIf_1(png, info, &size, &exif) != 0) {
-    decoded.exif.assign(exif, exif + size);
+    decoded.orientation = exif_orientation({reinterpret_cast<const char*>(exif), size});
   }
   return decoded;
 }

@@ -30,7 +30,7 @@ int64_t take_number(std::string_view& rest, std::string_view name, int64_t low, 
 
 }  // namespace
 
-Decoded decode_pnm(std::string_view content, ImageMode mode) {
+Decoded decode_pnm(std::string_view content, const ReadImage& options) {
   const bool is_text = content[1] < '4';
   const int64_t channels = content[1] == '3' || content[1] == '6' ? 3 : 1;
   content.remove_prefix(2);
@@ -51,7 +51,9 @@ Decoded decode_pnm(std::string_view content, ImageMode mode) {
 
   const bool is_deep = white > UINT8_MAX;
   Decoded decoded{allocate_image(height, width, channels, is_deep ? DataType::u16 : DataType::u8)};
-  const int64_t new_white = mode == ImageMode::unchanged ? white : is_deep ? UINT16_MAX : UINT8_MAX;
+  const int64_t new_white = options.mode == ImageMode::unchanged ? white
+                            : is_deep                            ? UINT16_MAX
+                                                                 : UINT8_MAX;
   std::byte* out = decoded.pixels.raw_data();
   for (int64_t i = 0; i < width * height * channels; ++i) {
     int64_t sample = is_text ? take_number(content, "a sample", 0, white) : 0;
@@ -66,6 +68,19 @@ Decoded decode_pnm(std::string_view content, ImageMode mode) {
     }
   }
   return decoded;
+}
+
+// From grey or RGB.
+std::string encode_pnm(const Tensor& image) {
+  const bool is_deep = image.type() == DataType::u16;
+  std::string content =
+      fmt::format("P{}\n{} {}\n{}\n", image.shape()[2] == 1 ? 5 : 6, image.shape()[1],
+                  image.shape()[0], is_deep ? UINT16_MAX : UINT8_MAX);
+  const size_t header_bytes = content.size();
+  content.append(reinterpret_cast<const char*>(image.raw_data()), image.info().bytes());
+  for (size_t i = header_bytes; is_deep && i < content.size(); i += 2)
+    std::swap(content[i], content[i + 1]);
+  return content;
 }
 
 }  // namespace foveal::io

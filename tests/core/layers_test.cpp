@@ -25,6 +25,7 @@ const std::map<std::string, std::vector<std::string>> lower_layers = {
     {"src/shapes", {"core", "ops"}},
     {"src/quantize", {"core", "ops", "runtime", "graph", "import"}},
     {"src/io", {"core"}},
+    {"src/drawing", {"core"}},
     {"cli", {}},
     {"examples", {}},
 };
