@@ -23,6 +23,9 @@ struct Arguments {
   // Sizes such as "1x3x224x224", likewise.
   std::vector<std::string> shapes;
   std::string output;
+  // Of a picture that is written.
+  std::string format;
+  std::optional<int> quality;
 
   // For pictures. The others override the settings file.
   std::string settings;
@@ -33,6 +36,7 @@ struct Arguments {
   bool bgr = false;
   int64_t top = 5;
   std::optional<float> score_threshold;
+  double opacity = 0.5;
 
   // For vision.
   std::vector<std::string> steps;
@@ -69,6 +73,7 @@ int devices(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int quantize(const Arguments& arguments);
 int run(const Arguments& arguments);
+int segment(const Arguments& arguments);
 int tune(const Arguments& arguments);
 int verify(const Arguments& arguments);
 

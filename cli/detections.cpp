@@ -8,15 +8,33 @@ namespace foveal::cli {
 
 namespace {
 
-Tensor output_named(const NamedTensors& outputs, const std::string& name) {
-  if (!name.empty() && outputs.find(name) == nullptr) {
-    refuse("the settings name the output \"{}\", which the model does not have", name);
-  }
-  return cast(name.empty() ? outputs[0] : outputs[name], {DataType::f32});
+Tensor floats_named(const NamedTensors& outputs, const std::string& name) {
+  return cast(output_named(outputs, name), {DataType::f32});
 }
 
 std::array<float, 2> sides_of(Size2D size) {
   return {static_cast<float>(size.width), static_cast<float>(size.height)};
+}
+
+// The best of those that overlap, class by class.
+std::vector<Detection> suppress(const std::vector<Detection>& candidates, const Nms& options) {
+  if (candidates.empty()) return {};
+  std::vector<float> boxes;
+  std::vector<float> scores;
+  std::vector<int64_t> labels;
+  for (const Detection& found : candidates) {
+    boxes.insert(boxes.end(), found.box.begin(), found.box.end());
+    scores.push_back(found.score);
+    labels.push_back(found.label);
+  }
+  const int64_t count = std::ssize(scores);
+  const Ranked kept = nms(Tensor::from(boxes, {count, 4}), Tensor::from(scores, {count}), options,
+                          Tensor::from(labels, {count}));
+  std::vector<Detection> detections;
+  for (const int64_t index : kept.indices.to_vector<int64_t>()) {
+    detections.push_back(candidates[index]);
+  }
+  return detections;
 }
 
 std::vector<Detection> from_ssd(const Settings& settings, const SsdSettings& ssd, Size2D input_size,
@@ -26,9 +44,9 @@ std::vector<Detection> from_ssd(const Settings& settings, const SsdSettings& ssd
     priors.image_size = input_size;
     maps.push_back(prior_box(priors));
   }
-  const Tensor scores = output_named(outputs, ssd.scores);
+  const Tensor scores = floats_named(outputs, ssd.scores);
   const Detections found =
-      detection_output(output_named(outputs, ssd.offsets), ssd.softmax ? softmax(scores) : scores,
+      detection_output(floats_named(outputs, ssd.offsets), ssd.softmax ? softmax(scores) : scores,
                        concat(maps, {.axis = 1}), ssd.output);
   settings.expect_classes(scores.shape().back());
   std::vector<Detection> detections;
@@ -62,7 +80,7 @@ Detection candidate_of(YoloFormat format, std::span<const float> row, std::array
 
 std::vector<Detection> from_yolo(const Settings& settings, const YoloSettings& yolo,
                                  Size2D input_size, const NamedTensors& outputs) {
-  const Tensor given = output_named(outputs, yolo.output);
+  const Tensor given = floats_named(outputs, yolo.output);
   const Shape shape = given.shape();
   const bool grid = yolo.format == YoloFormat::fastestdet;
   const int axis = yolo.format == YoloFormat::v5 ? 2 : 1;
@@ -80,34 +98,61 @@ std::vector<Detection> from_yolo(const Settings& settings, const YoloSettings& y
       (axis == 2 ? given : transpose(given.reshaped({width, given.elements() / width})))
           .to_vector<float>();
   std::vector<Detection> candidates;
-  std::vector<float> boxes;
-  std::vector<float> scores;
-  std::vector<int64_t> labels;
   for (int64_t i = 0; i < std::ssize(rows) / width; ++i) {
-    const Detection& found = candidates.emplace_back(
-        candidate_of(yolo.format, std::span(rows).subspan(i * width, width),
-                     sides_of({i / shape.back(), i % shape.back()}),
-                     sides_of(grid ? Size2D{shape[2], shape[3]} : input_size)));
-    boxes.insert(boxes.end(), found.box.begin(), found.box.end());
-    scores.push_back(found.score);
-    labels.push_back(found.label);
+    candidates.push_back(candidate_of(yolo.format, std::span(rows).subspan(i * width, width),
+                                      sides_of({i / shape.back(), i % shape.back()}),
+                                      sides_of(grid ? Size2D{shape[2], shape[3]} : input_size)));
   }
-  const int64_t count = std::ssize(scores);
-  const Ranked kept = nms(Tensor::from(boxes, {count, 4}), Tensor::from(scores, {count}),
-                          yolo.suppression, Tensor::from(labels, {count}));
-  std::vector<Detection> detections;
-  for (const int64_t index : kept.indices.to_vector<int64_t>()) {
-    detections.push_back(candidates[index]);
+  return suppress(candidates, yolo.suppression);
+}
+
+// Each cell of three grids has a face. Its centre and five landmarks count cells from there, and
+// its size is a logarithm.
+std::vector<Detection> from_yunet(const Settings& settings, const YunetSettings& yunet,
+                                  Size2D input_size, const NamedTensors& outputs) {
+  constexpr int64_t landmark_values = 10;
+  settings.expect_classes(1);
+  std::vector<Detection> candidates;
+  for (const int64_t stride : {8, 16, 32}) {
+    const Size2D grid{input_size.height / stride, input_size.width / stride};
+    const int64_t cells = grid.height * grid.width;
+    const auto values = [&](std::string_view kind, int64_t per_cell) {
+      const std::string name = fmt::format("{}_{}", kind, stride);
+      if (outputs.find(name) == nullptr || outputs[name].elements() != cells * per_cell) {
+        refuse("yunet: expected an output \"{}\" of [1, {}, {}]", name, cells, per_cell);
+      }
+      return floats_named(outputs, name).to_vector<float>();
+    };
+    const std::vector<float> classes = values("cls", 1);
+    const std::vector<float> objects = values("obj", 1);
+    const std::vector<float> boxes = values("bbox", 4);
+    const std::vector<float> landmarks = values("kps", landmark_values);
+    const std::array<float, 2> sides = sides_of(grid);
+    for (int64_t i = 0; i < cells; ++i) {
+      const float score = std::sqrt(classes[i] * objects[i]);
+      if (!(score > yunet.suppression.score_threshold)) continue;
+      const std::array<float, 2> cell = sides_of({i / grid.width, i % grid.width});
+      Detection& face = candidates.emplace_back(Detection{0, score, {}});
+      for (int axis = 0; axis < 2; ++axis) {
+        const float centre = cell[axis] + boxes[4 * i + axis];
+        const float size = std::exp(boxes[4 * i + 2 + axis]);
+        face.box[axis] = (centre - size / 2) / sides[axis];
+        face.box[axis + 2] = (centre + size / 2) / sides[axis];
+      }
+      for (int64_t k = 0; k < landmark_values; ++k) {
+        face.landmarks.push_back((cell[k % 2] + landmarks[landmark_values * i + k]) / sides[k % 2]);
+      }
+    }
   }
-  return detections;
+  return suppress(candidates, yunet.suppression);
 }
 
 std::vector<Detection> from_list(const Settings& settings, const ListSettings& list,
                                  Size2D input_size, const NamedTensors& outputs) {
-  const std::vector<float> boxes = output_named(outputs, list.boxes).to_vector<float>();
-  const std::vector<float> scores = output_named(outputs, list.scores).to_vector<float>();
+  const std::vector<float> boxes = floats_named(outputs, list.boxes).to_vector<float>();
+  const std::vector<float> scores = floats_named(outputs, list.scores).to_vector<float>();
   const std::vector<int64_t> classes =
-      cast(output_named(outputs, list.classes), {DataType::i64}).to_vector<int64_t>();
+      cast(floats_named(outputs, list.classes), {DataType::i64}).to_vector<int64_t>();
   if (boxes.size() != 4 * scores.size() || classes.size() != scores.size()) {
     refuse("list: expected four coordinates and a class for each of {} scores, got {} and {}",
            scores.size(), boxes.size(), classes.size());
@@ -115,11 +160,7 @@ std::vector<Detection> from_list(const Settings& settings, const ListSettings& l
   std::vector<Detection> detections;
   for (size_t i = 0; i < scores.size(); ++i) {
     if (!(scores[i] > list.score_threshold)) continue;
-    // Such a model does not say how many classes it has.
-    if (!settings.labels.empty() && classes[i] >= std::ssize(settings.labels)) {
-      refuse("there are {} labels, but the model found class {}", settings.labels.size(),
-             classes[i]);
-    }
+    settings.expect_label_for(classes[i]);
     Detection& found = detections.emplace_back(Detection{classes[i], scores[i], {}});
     for (size_t k = 0; k < 4; ++k) {
       found.box[k] = boxes[4 * i + (list.y_first ? k ^ 1 : k)] /
@@ -134,6 +175,7 @@ std::vector<Detection> from_list(const Settings& settings, const ListSettings& l
 std::vector<Detection> read_detections(const Settings& settings, Size2D input_size,
                                        const NamedTensors& outputs) {
   if (settings.ssd) return from_ssd(settings, *settings.ssd, input_size, outputs);
+  if (settings.yunet) return from_yunet(settings, *settings.yunet, input_size, outputs);
   return settings.yolo ? from_yolo(settings, *settings.yolo, input_size, outputs)
                        : from_list(settings, settings.list.value(), input_size, outputs);
 }

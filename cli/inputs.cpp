@@ -106,7 +106,7 @@ Tensor array_input(const Tensor& array, const Port& port) {
 Tensor file_input(const std::filesystem::path& path, const Port& port, const Arguments& arguments) {
   const std::string extension = lower_case_extension(path);
   if (extension == ".npy" || extension == ".npz") return array_input(io::read_npy(path), port);
-  const Tensor picture = io::read_image(path);
+  const Tensor picture = read_picture(path);
   const PrepareImage settings = load_settings(arguments, {}).image;
   return picture_input(picture,
                        fit_to_port(settings, port, {picture.shape()[0], picture.shape()[1]}), port,

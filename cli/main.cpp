@@ -38,19 +38,27 @@ class Grammar {
     detect_command.get_option("--settings")->required();
     detect_command.add_option("--score-threshold", arguments_.score_threshold,
                               "Keep scores above this");
-    detect_command.add_option("-o,--output", arguments_.output,
-                              "Draw the boxes in this .png or .jpg, or in this folder");
+    add_picture_output(detect_command, "Draw the boxes in this picture, or in this folder");
+
+    CLI::App& segment_command = model_command("segment", "Find the class of each pixel", segment);
+    segment_command.add_option("pictures", arguments_.inputs, "Pictures, or folders of them")
+        ->required();
+    add_picture_options(segment_command);
+    add_labels(segment_command);
+    add_picture_output(segment_command, "Colour the classes in this picture, or in this folder");
+    segment_command.add_option("--opacity", arguments_.opacity, "Of the colours [0.5]")
+        ->check(CLI::Range(0.0, 1.0));
 
     CLI::App& vision_command = command(
         "vision", "Apply vision functions to a picture, and write the result", apply_vision);
-    vision_command.add_option("picture", arguments_.inputs, "A JPEG, PNG, PPM or PGM file")
+    vision_command.add_option("picture", arguments_.inputs, "A picture's file, or - for stdin")
         ->required()
         ->expected(1)
         ->allow_extra_args(false);
     vision_command
         .add_option("steps", arguments_.steps, "In order, each NAME or NAME:KEY=VALUE,KEY=VALUE")
         ->required();
-    vision_command.add_option("-o,--output", arguments_.output, "A .png or .jpg file")->required();
+    add_picture_output(vision_command, "The picture to write")->required();
     vision_command.add_option("--next", arguments_.next, "The second picture, for optical_flow");
     vision_command.footer(VisionStep::help());
     add_device(vision_command);
@@ -155,6 +163,17 @@ class Grammar {
     add_list(command, "--deviation", ',', 3, arguments_.deviation,
              "What pixels are then divided by, likewise");
     command.add_flag("--bgr", arguments_.bgr, "The model takes blue first");
+  }
+
+  CLI::Option* add_picture_output(CLI::App& command, const std::string& help) {
+    CLI::Option* output =
+        command.add_option("-o,--output", arguments_.output, help + "; - is stdout");
+    command.add_option("--format", arguments_.format, "Of that picture [its extension, or png]")
+        ->needs(output);
+    command.add_option("--quality", arguments_.quality, "Of a JPEG [95] or a WebP [lossless]")
+        ->check(CLI::Range(1, 100))
+        ->needs(output);
+    return output;
   }
 
   // One word that holds `count` numbers, or one for all. CLI11's own lists would swallow the file

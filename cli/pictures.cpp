@@ -3,6 +3,7 @@
 #include <unistd.h>
 #include <deque>
 #include <future>
+#include <iostream>
 #include <set>
 
 #include "foveal/io.hpp"
@@ -14,9 +15,9 @@ namespace {
 bool is_named_as_picture(const std::filesystem::path& path) {
   // With formats that cannot be read, so that none is passed over in silence.
   static const std::set<std::string> extensions = {
-      ".jpg",   ".jpeg", ".png",  ".ppm",  ".pgm",  ".pnm",  ".bmp", ".gif",
-      ".tif",   ".tiff", ".webp", ".heic", ".avif", ".jfif", ".jpe", ".jif",
-      ".pjpeg", ".pjp",  ".mpo",  ".apng", ".pbm",  ".heif", ".jp2", ".jxl"};
+      ".jpg",  ".jpeg", ".png",  ".ppm",  ".pgm",  ".pnm", ".bmp", ".gif",   ".tif",
+      ".tiff", ".webp", ".heic", ".avif", ".jfif", ".jpe", ".jif", ".pjpeg", ".pjp",
+      ".mpo",  ".apng", ".pbm",  ".heif", ".jp2",  ".jxl", ".dib"};
   return extensions.contains(lower_case_extension(path));
 }
 
@@ -34,8 +35,19 @@ std::string lower_case_extension(const std::filesystem::path& path) {
   return extension;
 }
 
+Tensor read_picture(const std::filesystem::path& path, const io::ReadImage& options) {
+  if (path != standard_stream) return io::read_image(path, options);
+  if (isatty(STDIN_FILENO) != 0) refuse("stdin: expected a picture, but it is a terminal");
+  try {
+    return io::read_image(std::cin, options);
+  } catch (const Error& error) {
+    throw Error(error.kind(), fmt::format("stdin: {}", error.what()));
+  }
+}
+
 std::vector<std::filesystem::path> list_pictures(const std::vector<std::string>& entries) {
   namespace fs = std::filesystem;
+  if (std::ranges::count(entries, standard_stream) > 1) refuse("stdin holds only one picture");
   std::vector<fs::path> paths;
   for (const std::string& entry : entries) {
     if (std::error_code ignored; !fs::is_directory(entry, ignored)) {
@@ -66,7 +78,7 @@ int for_each_picture(const std::vector<std::filesystem::path>& paths, const io::
   const auto read_and_work = [&](const std::filesystem::path& path) -> Report {
     Tensor picture;
     try {
-      picture = io::read_image(path, options);
+      picture = read_picture(path, options);
     } catch (const Error& error) {
       if (paths.size() == 1) throw;
       return [&unread, error] {

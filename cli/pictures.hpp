@@ -6,6 +6,12 @@
 
 namespace foveal::cli {
 
+// In place of a file's name, it means stdin or stdout.
+inline constexpr std::string_view standard_stream = "-";
+
+// From a file, a pipe or stdin.
+Tensor read_picture(const std::filesystem::path& path, const io::ReadImage& options = {});
+
 // The files, and in each folder's place the pictures within it and its subfolders, by name.
 std::vector<std::filesystem::path> list_pictures(const std::vector<std::string>& entries);
 

@@ -126,6 +126,12 @@ SsdSettings read_ssd(Section section) {
   return ssd;
 }
 
+void read_suppression(Section& section, Nms& suppression) {
+  section.read("score_threshold", suppression.score_threshold, "a number");
+  section.read("iou_threshold", suppression.iou_threshold, "a number");
+  section.read("capacity", suppression.capacity, "a whole number");
+}
+
 YoloSettings read_yolo(Section section) {
   YoloSettings yolo;
   if (section.find("format") == nullptr) {
@@ -135,9 +141,7 @@ YoloSettings read_yolo(Section section) {
       "format", yolo.format,
       {{"v5", YoloFormat::v5}, {"v8", YoloFormat::v8}, {"fastestdet", YoloFormat::fastestdet}});
   section.read("output", yolo.output, "the name of an output");
-  section.read("score_threshold", yolo.suppression.score_threshold, "a number");
-  section.read("iou_threshold", yolo.suppression.iou_threshold, "a number");
-  section.read("capacity", yolo.suppression.capacity, "a whole number");
+  read_suppression(section, yolo.suppression);
   section.finish();
   return yolo;
 }
@@ -152,6 +156,25 @@ ListSettings read_list(Section section) {
   section.read("score_threshold", list.score_threshold, "a number");
   section.finish();
   return list;
+}
+
+YunetSettings read_yunet(Section section) {
+  YunetSettings yunet;
+  read_suppression(section, yunet.suppression);
+  section.finish();
+  return yunet;
+}
+
+SegmentationSettings read_segmentation(Section section) {
+  SegmentationSettings segmentation;
+  section.read("output", segmentation.output, "the name of an output");
+  section.read("background_class", segmentation.background_class, "a whole number");
+  section.read("threshold", segmentation.threshold, "a number");
+  section.finish();
+  if (segmentation.threshold < 0 || segmentation.threshold > 1) {
+    refuse("segmentation.threshold: expected 0 to 1, got {}", segmentation.threshold);
+  }
+  return segmentation;
 }
 
 void read_file(const std::string& path, Settings& settings) {
@@ -174,8 +197,12 @@ void read_file(const std::string& path, Settings& settings) {
   if (const Json* ssd = top.find("ssd")) settings.ssd = read_ssd({*ssd, "ssd"});
   if (const Json* yolo = top.find("yolo")) settings.yolo = read_yolo({*yolo, "yolo"});
   if (const Json* list = top.find("list")) settings.list = read_list({*list, "list"});
-  if (json.count("ssd") + json.count("yolo") + json.count("list") > 1) {
-    refuse("expected only one of the sections ssd, yolo and list");
+  if (const Json* yunet = top.find("yunet")) settings.yunet = read_yunet({*yunet, "yunet"});
+  if (json.count("ssd") + json.count("yolo") + json.count("yunet") + json.count("list") > 1) {
+    refuse("expected only one of the sections ssd, yolo, yunet and list");
+  }
+  if (const Json* segmentation = top.find("segmentation")) {
+    settings.segmentation = read_segmentation({*segmentation, "segmentation"});
   }
   top.read("labels", settings.labels, "a list of names");
   top.finish();
@@ -191,6 +218,19 @@ void Settings::expect_classes(int64_t count) const {
   if (!labels.empty() && std::ssize(labels) != count) {
     refuse("there are {} labels, but the model has {} classes", labels.size(), count);
   }
+}
+
+void Settings::expect_label_for(int64_t index) const {
+  if (!labels.empty() && index >= std::ssize(labels)) {
+    refuse("there are {} labels, but the model found class {}", labels.size(), index);
+  }
+}
+
+const Tensor& output_named(const NamedTensors& outputs, const std::string& name) {
+  if (!name.empty() && outputs.find(name) == nullptr) {
+    refuse("the settings name the output \"{}\", which the model does not have", name);
+  }
+  return name.empty() ? outputs[0] : outputs[name];
 }
 
 std::string Settings::label(int64_t index) const {
@@ -220,6 +260,7 @@ Settings load_settings(const Arguments& arguments, const PrepareImage& defaults)
   if (const std::optional<float> threshold = arguments.score_threshold) {
     if (settings.ssd) settings.ssd->output.score_threshold = *threshold;
     if (settings.yolo) settings.yolo->suppression.score_threshold = *threshold;
+    if (settings.yunet) settings.yunet->suppression.score_threshold = *threshold;
     if (settings.list) settings.list->score_threshold = *threshold;
   }
   return settings;

@@ -42,6 +42,20 @@ struct ListSettings {
   float score_threshold = 0.5f;
 };
 
+// For the face detector, whose outputs have fixed names.
+struct YunetSettings {
+  Nms suppression = {.iou_threshold = 0.3f, .score_threshold = 0.7f, .capacity = 5000};
+};
+
+struct SegmentationSettings {
+  // By default the first.
+  std::string output;
+  // It is not coloured. −1 for none.
+  int64_t background_class = 0;
+  // For a model that gives one probability.
+  float threshold = 0.5f;
+};
+
 struct Settings {
   // Its size is 0 unless one was given.
   PrepareImage image;
@@ -50,11 +64,18 @@ struct Settings {
   std::optional<SsdSettings> ssd;
   std::optional<YoloSettings> yolo;
   std::optional<ListSettings> list;
+  std::optional<YunetSettings> yunet;
+  SegmentationSettings segmentation;
 
   std::string label(int64_t index) const;
   // Labels that are meant for another model would name the wrong things.
   void expect_classes(int64_t count) const;
+  // The same, for a model that does not say how many classes it has.
+  void expect_label_for(int64_t index) const;
 };
+
+// The output that the settings name, or without a name the first.
+const Tensor& output_named(const NamedTensors& outputs, const std::string& name);
 
 // `defaults`, overridden by the settings file, and then by the other arguments.
 Settings load_settings(const Arguments& arguments, const PrepareImage& defaults);

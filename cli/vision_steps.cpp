@@ -75,17 +75,62 @@ Value add_resize(const VisionStep& step, Graph& graph, Value image) {
       {image});
 }
 
-// Anticlockwise, about the middle.
+// Anticlockwise, about the middle. If it expands, the result is as large as the whole picture
+// needs.
 Value add_rotation(const VisionStep& step, Graph& graph, Value image) {
   const Shape shape = graph.info(image).shape;
-  const double angle = step.number("degrees") * std::numbers::pi / 180;
-  const double a = step.number("scale") * std::cos(angle);
-  const double b = step.number("scale") * std::sin(angle);
-  const double x = static_cast<double>(shape[1] - 1) / 2;
-  const double y = static_cast<double>(shape[0] - 1) / 2;
-  const Tensor matrix =
-      Tensor::from<double>({a, b, x - a * x - b * y, -b, a, y + b * x - a * y}, {2, 3});
-  return graph.add(vision::Warp{{shape[0], shape[1]}}, {image, graph.constant(matrix)});
+  const auto height = static_cast<double>(shape[0]);
+  const auto width = static_cast<double>(shape[1]);
+  const double degrees = std::fmod(step.number("degrees"), 360);
+  // A quarter turn then moves pixels, and mixes none.
+  const auto exact = [&](double ratio) {
+    return std::fmod(degrees, 90) == 0 ? std::round(ratio) : ratio;
+  };
+  const double a = step.number("scale") * exact(std::cos(degrees * std::numbers::pi / 180));
+  const double b = step.number("scale") * exact(std::sin(degrees * std::numbers::pi / 180));
+  const auto side = [&](double same, double other) {
+    const double needed = std::ceil(std::abs(a) * same + std::abs(b) * other);
+    if (!(needed <= INT32_MAX)) refuse("degrees and scale: expected a picture of a finite size");
+    return step.whole("expand") != 0 ? needed : same;
+  };
+  const double new_height = side(height, width);
+  const double new_width = side(width, height);
+  const double x = (width - 1) / 2;
+  const double y = (height - 1) / 2;
+  const Tensor matrix = Tensor::from<double>(
+      {a, b, (new_width - 1) / 2 - a * x - b * y, -b, a, (new_height - 1) / 2 + b * x - a * y},
+      {2, 3});
+  return graph.add(vision::Warp{{std::llround(new_height), std::llround(new_width)}},
+                   {image, graph.constant(matrix)});
+}
+
+// Equalises the luma alone, since doing so to each channel would change the hues. A pixel keeps its
+// chroma, or as much of it as fits beside its new luma.
+Value add_equalization(Graph& graph, const Op& equalize, Value image) {
+  const Shape shape = graph.info(image).shape;
+  if (shape.size() == 2) return graph.add(equalize, {image});
+  const auto apply = [&](BinaryKind kind, Value a, Value b) {
+    return graph.add(Binary{kind}, {a, b});
+  };
+  const auto number = [&](float value) { return graph.constant(Tensor::scalar(value)); };
+  const auto per_pixel = [&](Value plane) {
+    return graph.add(Reshape{{shape[0], shape[1], 1}}, {graph.add(Cast{}, {plane})});
+  };
+  using enum BinaryKind;
+  const Value gray = add_gray(graph, image);
+  const Value luma = per_pixel(graph.add(equalize, {gray}));
+  const Value chroma = apply(subtract, graph.add(Cast{}, {image}), per_pixel(gray));
+  // How far the chroma goes towards white and towards black, as shares of the room that there is.
+  // That reaches to where rounding would saturate, so it is never 0.
+  const auto share = [&](ReduceKind extreme, float limit) {
+    return apply(divide, graph.add(Reduce{extreme, {2}, true}, {chroma}),
+                 apply(subtract, number(limit), luma));
+  };
+  const Value excess =
+      apply(maximum, apply(maximum, share(ReduceKind::max, 255.4f), share(ReduceKind::min, -0.4f)),
+            number(1));
+  return graph.add(vision::ConvertDepth{DataType::u8},
+                   {apply(add, luma, apply(divide, chroma, excess))});
 }
 
 template <class Options>
@@ -121,19 +166,24 @@ const std::vector<StepKind>& step_kinds() {
              {image});
        },
        Depth::bytes},
-      {"equalize_histogram", "", add_plain<vision::EqualizeHistogram>, Depth::bytes},
+      {"equalize_histogram", "",
+       [](Step, Graph& graph, Value image) {
+         return add_equalization(graph, vision::EqualizeHistogram{}, image);
+       },
+       Depth::bytes},
       {"clahe", "clip_limit=3,tiles=8",
        [](Step step, Graph& graph, Value image) {
-         return graph.add(vision::Clahe{step.number("clip_limit"), step.square("tiles")}, {image});
+         return add_equalization(
+             graph, vision::Clahe{step.number("clip_limit"), step.square("tiles")}, image);
        },
        Depth::bytes},
       {"resize", "height=0,width=0,interpolation=bilinear", add_resize},
-      {"rotate", "degrees=15,scale=1", add_rotation},
+      {"rotate", "degrees=15,scale=1,expand=1", add_rotation},
       {"pyramid_down", "", add_plain<vision::PyramidDown>},
       {"pyramid_up", "", add_plain<vision::PyramidUp>},
       {"fast_corners", "threshold=30", nullptr},
       {"harris_corners", "quality=0.01,min_distance=8", nullptr},
-      {"optical_flow", "quality=0.01,min_distance=8,window=21,levels=4", nullptr},
+      {"optical_flow", "quality=0.01,min_distance=8,window=21,levels=4,magnify=0", nullptr},
   };
   return all;
 }
@@ -214,6 +264,12 @@ KeyPoints VisionStep::find_corners(const Tensor& gray, const Device& device) con
 }
 
 vision::OpticalFlow VisionStep::flow() const { return {square("window"), whole("levels")}; }
+
+double VisionStep::magnification() const {
+  const double factor = number("magnify");
+  if (!(factor >= 0 && factor <= 1000)) refuse("magnify: expected 0 to 1000, got {}", factor);
+  return factor;
+}
 
 double VisionStep::number(const std::string& key) const {
   return parse_number<double>(key, word(key), "a number");

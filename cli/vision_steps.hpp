@@ -27,6 +27,8 @@ class VisionStep {
   // Of the others. A flow follows these corners.
   KeyPoints find_corners(const Tensor& gray, const Device& device) const;
   vision::OpticalFlow flow() const;
+  // Of its arrows. 0 leaves that to their lengths.
+  double magnification() const;
 
   double number(const std::string& key) const;
   int whole(const std::string& key) const;
