@@ -65,6 +65,19 @@ void Overlay::box(const Box& box, const vision::Color& colour) const {
   });
 }
 
+void Overlay::region(const Tensor& mask, const vision::Color& colour, double opacity) const {
+  vision::draw_mask(picture_, mask, colour, opacity);
+  // The border lies within the region, so that a neighbour's does not cover it.
+  const auto draw_border = [&](const vision::Color& ink, int64_t width) {
+    const vision::RankFilter erode{vision::RankKind::minimum, {2 * width + 1, 2 * width + 1}};
+    vision::draw_mask(picture_, binary(mask, compute(erode, {mask})[0], {BinaryKind::not_equal}),
+                      ink, 1);
+  };
+  const int64_t edge = 1 + reach_ / 3;
+  draw_border(colour, edge + reach_ + 1);
+  draw_border(ink_black, edge);
+}
+
 void Overlay::dot(PixelPoint centre, const vision::Color& colour) const {
   with_dark_edge(reach_ + 1, colour, [&](const vision::Color& ink, int radius) {
     vision::draw_circle(picture_, centre, radius, ink, {vision::filled, true});

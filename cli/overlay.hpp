@@ -31,6 +31,8 @@ class Overlay {
   double clear_length() const { return text_.size; }
 
   void box(const Box& box, const vision::Color& colour) const;
+  // Where a u8 mask is not 0.
+  void region(const Tensor& mask, const vision::Color& colour, double opacity) const;
   void dot(vision::PixelPoint centre, const vision::Color& colour) const;
   void rings(const std::vector<vision::PixelPoint>& centres, const vision::Color& colour) const;
   void arrows(const std::vector<Arrow>& arrows, const vision::Color& colour) const;

@@ -58,7 +58,7 @@ Tensor with_classes(const Tensor& picture, const ClassMap& map, std::vector<Area
   for (const Area& area : areas) {
     const Tensor mask =
         binary(map.classes, Tensor::scalar(static_cast<int32_t>(area.label)), {BinaryKind::equal});
-    vision::draw_mask(overlay.picture(), mask, colour_number(area.label), opacity);
+    overlay.region(cast(mask, {DataType::u8}), colour_number(area.label), opacity);
   }
   for (const Area& area : areas)
     overlay.legend(area.name + " " + percent_of(area), colour_number(area.label));

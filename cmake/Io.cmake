@@ -12,8 +12,8 @@ foveal_batches(foveal_io)
 target_link_libraries(foveal_io PUBLIC foveal
                       PRIVATE JPEG::JPEG PNG::PNG exif::exif Freetype::Freetype
                               $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
-# Its loops need the vectoriser.
-set_source_files_properties(drawing/brush.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+# Their loops need to be inlined and vectorised.
+set_source_files_properties(drawing/brush.cpp drawing/raster.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
                             COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-O3>)
 
 if(FOVEAL_WEBP)
@@ -32,7 +32,7 @@ if(FOVEAL_TIFF)
   # The first release that keeps each file's messages apart.
   find_package(TIFF 4.5 REQUIRED)
   target_sources(foveal_io PRIVATE io/tiff.cpp io/tiff_file.cpp)
-  target_link_libraries(foveal_io PRIVATE TIFF::TIFF)
+  target_link_libraries(foveal_io PRIVATE TIFF::TIFF ZLIB::ZLIB)
   target_compile_definitions(foveal_io PRIVATE FOVEAL_TIFF)
 endif()
 

@@ -5,7 +5,7 @@
 set -euo pipefail
 seconds=$1
 shift
-(($# > 0)) || set -- onnx tflite options npy safetensors picture settings cache
+(($# > 0)) || set -- onnx tflite options npy safetensors picture webp bmp tiff settings cache
 mkdir -p build/fuzz/failed
 [[ -d build/fuzz/corpus ]] ||
   PYTHONPATH=benchmarks build/venv/bin/python python/tests/fuzz_seeds.py build/fuzz/corpus

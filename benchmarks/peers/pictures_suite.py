@@ -45,7 +45,9 @@ def pairs(folder: Path) -> dict[str, tuple[Callable[[], Any], Callable[[], Any],
     device = fv.Device("cpu", threads=1)
     frame = textured((1080, 1920))
     bgr = frame[..., ::-1].copy()
-    cv2.imwrite(str(folder / "frame.png"), bgr)
+    for name in ("png", "bmp", "tiff"):
+        cv2.imwrite(str(folder / f"frame.{name}"), bgr)
+    cv2.imwrite(str(folder / "frame.webp"), bgr, [cv2.IMWRITE_WEBP_QUALITY, 80])
 
     def reduced() -> Any:
         small = fv.read_image(plain, least_side=CROP)
@@ -77,8 +79,13 @@ def pairs(folder: Path) -> dict[str, tuple[Callable[[], Any], Callable[[], Any],
         "Reading a 12 MP JPEG": reading(plain),
         "The same, turned by EXIF": reading(turned),
         "Reading a 1080p PNG": reading(folder / "frame.png"),
+        "Reading a 1080p WebP": reading(folder / "frame.webp"),
+        "Reading a 1080p BMP": reading(folder / "frame.bmp"),
+        "Reading a 1080p TIFF": reading(folder / "frame.tiff"),
         "Writing a 1080p PNG": writing("png"),
         "Writing a 1080p JPEG": writing("jpg"),
+        "Writing a 1080p BMP": writing("bmp"),
+        "Writing a 1080p TIFF": writing("tiff"),
     }
 
 

@@ -13,6 +13,7 @@ from pathlib import Path
 import foveal as fv
 import numpy as np
 import onnx
+import picture_files as files
 import pytest
 from PIL import Image
 from test_onnx_nodes import all_cases, as_array
@@ -61,6 +62,47 @@ def save_models_of_other_tests():
     pytest.main(["-q", "-k", "not opencl", *(str(TESTS / f"test_{name}.py") for name in names)])
 
 
+def save_optional_formats():
+    noise = Image.merge("RGBA", [Image.effect_noise((9, 7), 40) for _ in range(4)])
+    exif = Image.Exif()
+    exif[files.ORIENTATION] = 6
+
+    def save_noise(kind, mode, **options):
+        noise.convert("RGB" if mode == "YCbCr" else "RGBA").convert(mode).save(
+            file := io.BytesIO(), kind, **options
+        )
+        save(kind, file.getvalue())
+
+    for mode in ["RGB", "RGBA"]:
+        for options in [
+            {},
+            {"lossless": True},
+            {"save_all": True, "append_images": [noise.rotate(9)]},
+        ]:
+            save_noise("webp", mode, exif=exif, **options)
+    for mode in ["1", "L", "P", "RGB", "RGBA"]:
+        save_noise("bmp", mode)
+    for bits, compression in (8, 1), (4, 2):
+        runs = bytes([2, 1, 0, 3, 1, 0, 1, 0, 0, 0, 0, 2, 1, 1, 0, 1])
+        save("bmp", files.bmp(5, 3, bits, runs, compression=compression, palette=[(1, 2, 3)] * 2))
+    save(
+        "bmp",
+        files.bmp(
+            2, -1, 16, bytes(4), compression=3, masks=[0xF00, 0xF0, 0xF, 0xF000], header_size=56
+        ),
+    )
+    save("bmp", files.bmp(1, 1, 24, bytes(4), header_size=12))
+    for mode in ["1", "LA", "P", "RGBA", "CMYK", "YCbCr"]:
+        for compression in ["raw", "tiff_lzw", "packbits"]:
+            save_noise("tiff", mode, compression=compression, exif=exif)
+    save_noise("tiff", "1", compression="group4")
+    save_noise("tiff", "YCbCr", compression="jpeg")
+    for bits in (4, 12, 16):
+        for layout in [{"tile": 16}, {"planar": True, "order": ">"}]:
+            tags = {files.EXTRA_SAMPLES: [1]}
+            save("tiff", files.tiff(np.asarray(noise), files.RGB, bits, tags=tags, **layout))
+
+
 def save_other_files():
     for dtype in ["<f4", ">f8", "u1", "?", ">i2"]:
         for order in "CF":
@@ -94,5 +136,6 @@ def save_other_files():
 
 if __name__ == "__main__":
     save_other_files()
+    save_optional_formats()
     save_node_tests()
     save_models_of_other_tests()

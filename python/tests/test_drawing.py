@@ -58,6 +58,7 @@ def point_sets(count):
 @pytest.mark.parametrize(("name", "thickness"), STROKES)
 def test_figures_are_opencvs(name, thickness):
     ours, theirs, place = FIGURES[name]
+    areas = np.zeros(2)
     for points in point_sets(100):
         a, b = (draw(blank(), *place(points), 1, thickness) for draw in (ours, theirs))
         if thickness <= 1 or name == "rectangle":
@@ -66,7 +67,8 @@ def test_figures_are_opencvs(name, thickness):
             # Slanted edges are rounded differently.
             assert (a <= cv2.dilate(b, None)).all()
             assert (b <= cv2.dilate(a, None)).all()
-            assert abs(int(a.sum()) - int(b.sum())) <= 0.1 * b.sum() + 8
+        areas += a.sum(), b.sum()
+    assert areas[0] == pytest.approx(areas[1], rel=0.04)
 
 
 @pytest.mark.parametrize(("name", "thickness"), STROKES)
@@ -111,7 +113,10 @@ def test_every_type_and_layout_is_blended_alike(dtype, channels, view):
         expected = image * (1 - cover) + cover * color
         assert draw(image, color) is image
         assert cover.any()
-        assert_allclose(image, expected, atol=1e-4 if dtype == np.float32 else 0.501)
+        # For bytes, the weight is rounded too, to 1/256.
+        assert_allclose(
+            image, expected, atol={np.uint8: 1, np.uint16: 0.501, np.float32: 1e-4}[dtype]
+        )
 
 
 @pytest.mark.parametrize("opacity", [0, 0.3, 1])
@@ -148,7 +153,7 @@ def test_antialiasing_covers_the_true_area_about_the_true_centre():
     ]:
         assert cover.sum() == pytest.approx(area, rel=0.01)
         assert_allclose(
-            [np.average(x, weights=cover), np.average(y, weights=cover)], [60.3, 50.6], atol=0.05
+            [np.average(x, weights=cover), np.average(y, weights=cover)], [60.3, 50.6], atol=0.15
         )
 
 

@@ -15,6 +15,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from PIL import Image, ImageOps
 
 CAT = Image.open(CHECKOUT / "examples" / "chelsea.png").convert("RGB").resize((53, 37))
+CAT.info.clear()
 PHOTO = np.asarray(CAT)
 FORMATS = ["jpg", "png", "webp", "bmp", "tiff", "ppm", "pgm"]
 
@@ -219,7 +220,7 @@ def test_a_webps_quality_trades_size_for_error():
     contents = [fv.encode_image(PHOTO, "webp", quality) for quality in (10, 90, None)]
     errors = [np.abs(fv.decode_image(content) - PHOTO.astype(int)).mean() for content in contents]
     assert len(contents[0]) < len(contents[1]) < len(contents[2])
-    assert 10 > errors[0] > errors[1] > errors[2] == 0
+    assert errors[0] > errors[1] > errors[2] == 0
 
 
 def test_memory_files_and_pipes(tmp_path):

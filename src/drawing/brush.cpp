@@ -1,143 +1,49 @@
 #include "drawing/brush.hpp"
 
+#include <bit>
 #include <cmath>
-#include <cstring>
 
 #include "core/errors.hpp"
 
 namespace foveal::drawing {
 
-// They take the ink by value, since a write to a byte could otherwise change it.
-struct PixelLoops {
-  void (*plot)(Ink ink, std::byte* const* pixels, int count);
-  void (*blend)(Ink ink, std::byte* const* pixels, const uint16_t* covers, int count);
-  void (*fill)(const Ink& ink, std::byte* first, int64_t count);
-  void (*blend_row)(Ink ink, std::byte* first, const uint8_t* coverage, int64_t count);
-  void (*tint_row)(Ink ink, std::byte* first, const uint8_t* mask, int64_t count, float opacity);
-};
-
 namespace {
 
-// Bytes are mixed in 16 bits, and the others in floats.
-template <class Sample>
-struct Mixer {
-  using Weight = float;
+constexpr int64_t mask_block = 16;
 
-  static Weight from_cover(int cover) { return static_cast<float>(cover) / full_cover; }
-  static Weight from_opacity(float opacity) { return opacity; }
-  static Sample mix(Sample old, Sample color, Weight weight) {
-    const float mixed = old * (1 - weight) + color * weight;
-    if constexpr (std::is_integral_v<Sample>) {
-      return static_cast<Sample>(mixed +
-                                 0.5f);  // NOLINT(bugprone-incorrect-roundings): not negative
-    } else {
-      // An infinity or a NaN must not reach through a weight of 0.
-      return weight == 0 ? old : weight == 1 ? color : mixed;
-    }
-  }
-};
-
-template <>
-struct Mixer<uint8_t> {
-  using Weight = uint16_t;
-
-  static Weight from_cover(int cover) { return cover; }
-  static Weight from_opacity(float opacity) { return std::lrint(opacity * full_cover); }
-  static uint8_t mix(uint8_t old, uint8_t color, Weight weight) {
-    return static_cast<uint16_t>(old * (full_cover - weight) + color * weight + full_cover / 2) /
-           full_cover;
-  }
-};
-
-template <class Sample, int Channels>
-class Pixels {
- public:
-  static void plot(Ink ink, std::byte* const* pixels, int count) {
-    const Pixels painter(ink);
-    for (int i = 0; i < count; ++i) painter.set(pixels[i]);
-  }
-
-  static void blend(Ink ink, std::byte* const* pixels, const uint16_t* covers, int count) {
-    const Pixels painter(ink);
-    for (int i = 0; i < count; ++i) painter.mix(pixels[i], Mix::from_cover(covers[i]));
-  }
-
-  static void fill(const Ink& ink, std::byte* first, int64_t count) {
-    const Pixels painter(ink);
-    const int64_t step = ink.pixel_step;
-    for (int64_t x = 0; x < count; ++x) painter.set(first + x * step);
-  }
-
-  static void blend_row(Ink ink, std::byte* first, const uint8_t* coverage, int64_t count) {
-    const Pixels painter(ink);
-    for (int64_t x = 0; x < count; ++x) {
-      const int level = coverage[x];
-      if (level != 0) painter.mix(first + x * ink.pixel_step, Mix::from_cover(level + level / 128));
-    }
-  }
-
+// One block of a dense row. The same weight for all samples lets the loops be vectorised.
+template <class AnyPen, class Sample = typename AnyPen::Sample>
+void tint_block(Sample* samples, const Sample* colors, const uint8_t* mask, int64_t pixels,
+                typename AnyPen::Weight weight) {
+  constexpr int channels = AnyPen::channels;
   // Most of a mask is in blocks that are all clear or all set.
-  static void tint_row(Ink ink, std::byte* first, const uint8_t* mask, int64_t count,
-                       float opacity) {
-    constexpr int block = 16;
-    const Pixels painter(ink);
-    const Weight weight = Mix::from_opacity(opacity);
-    std::array<Sample, size_t{block} * Channels> colors;
-    for (int i = 0; i < block * Channels; ++i) colors[i] = painter.color_[i % Channels];
-    for (int64_t start = 0; start < count; start += block) {
-      if (start + block <= count) {
-        std::array<uint64_t, 2> words;
-        std::memcpy(words.data(), mask + start, block);
-        if ((words[0] | words[1]) == 0) continue;
-        if (ink.is_dense && !has_zero_byte(words[0]) && !has_zero_byte(words[1])) {
-          Sample* samples = reinterpret_cast<Sample*>(first) + start * Channels;
-          // Unrolled, it would not be vectorised.
+  if (pixels == mask_block) {
+    std::array<uint64_t, 2> words;
+    std::memcpy(words.data(), mask, mask_block);
+    if ((words[0] | words[1]) == 0) return;
+    constexpr uint64_t ones = 0x0101010101010101;
+    const auto zero_bytes = [](uint64_t word) { return (word - ones) & ~word & ones << 7; };
+    if ((zero_bytes(words[0]) | zero_bytes(words[1])) == 0) {
 #pragma GCC unroll 1
-          for (int i = 0; i < block * Channels; ++i)
-            samples[i] = Mix::mix(samples[i], colors[i], weight);
-          continue;
-        }
-      }
-      for (int64_t x = start; x < std::min(start + block, count); ++x) {
-        painter.mix(first + x * ink.pixel_step, weight * (mask[x] != 0));
-      }
+      for (int i = 0; i < mask_block * channels; ++i)
+        samples[i] = AnyPen::mixed(samples[i], colors[i], weight);
+      return;
     }
   }
-
- private:
-  using Mix = Mixer<Sample>;
-  using Weight = typename Mix::Weight;
-
-  explicit Pixels(const Ink& ink) : channel_step_(ink.channel_step) {
-    for (int c = 0; c < Channels; ++c) color_[c] = static_cast<Sample>(ink.values[c]);
+  // A byte of the mask for each sample.
+  std::array<uint8_t, mask_block * channels + sizeof(uint32_t)> chosen;
+  for (int64_t x = 0; x < pixels && channels > 1; ++x) {
+    const uint32_t repeated = mask[x] * 0x01010101U;
+    std::memcpy(&chosen[x * channels], &repeated, sizeof repeated);
   }
-
-  static bool has_zero_byte(uint64_t word) {
-    constexpr uint64_t ones = 0x0101010101010101;
-    return ((word - ones) & ~word & ones << 7) != 0;
+  using Bits = std::conditional_t<std::is_integral_v<Sample>, Sample, uint32_t>;
+  for (int64_t i = 0; i < pixels * channels; ++i) {
+    const Bits keeps = (channels > 1 ? chosen[i] : mask[i]) == 0 ? static_cast<Bits>(-1) : 0;
+    const auto tinted = std::bit_cast<Bits>(AnyPen::mixed(samples[i], colors[i], weight));
+    samples[i] = std::bit_cast<Sample>(
+        static_cast<Bits>((std::bit_cast<Bits>(samples[i]) & keeps) | (tinted & ~keeps)));
   }
-
-  Sample& sample(std::byte* pixel, int channel) const {
-    return *reinterpret_cast<Sample*>(pixel + channel * channel_step_);
-  }
-  void set(std::byte* pixel) const {
-    for (int c = 0; c < Channels; ++c) sample(pixel, c) = color_[c];
-  }
-  void mix(std::byte* pixel, Weight weight) const {
-    for (int c = 0; c < Channels; ++c)
-      sample(pixel, c) = Mix::mix(sample(pixel, c), color_[c], weight);
-  }
-
-  std::array<Sample, Channels> color_;
-  int64_t channel_step_;
-};
-
-template <class Of>
-constexpr PixelLoops loops_of = {Of::plot, Of::blend, Of::fill, Of::blend_row, Of::tint_row};
-
-template <class Sample>
-constexpr std::array loops_by_channels = {loops_of<Pixels<Sample, 1>>, loops_of<Pixels<Sample, 2>>,
-                                          loops_of<Pixels<Sample, 3>>, loops_of<Pixels<Sample, 4>>};
+}
 
 // Rounded and saturated for integers.
 std::array<float, 4> channel_values(const vision::Color& color, DataType type, int64_t channels) {
@@ -162,46 +68,49 @@ std::array<float, 4> channel_values(const vision::Color& color, DataType type, i
 }  // namespace
 
 void expect_in_reach(std::string_view name, vision::PixelPoint point) {
-  if (std::abs(point.x) <= max_coordinate && std::abs(point.y) <= max_coordinate) return;
+  if (is_in_reach(point)) return;
   invalid("{}: expected coordinates from -2^29 to 2^29, got ({}, {})", name, point.x, point.y);
 }
 
-Brush::Brush(const Tensor& image, const vision::Color& color) {
-  const DataType type = image.type();
-  const int64_t channels = image.rank() == 3 ? image.shape()[2] : 1;
-  expect((type == DataType::u8 || type == DataType::u16 || type == DataType::f32) &&
-             (image.rank() == 2 || image.rank() == 3) && channels >= 1 && channels <= 4,
+Brush::Brush(const Tensor& image, const vision::Color& color)
+    : type_(image.type()), channels_(image.rank() == 3 ? image.shape()[2] : 1) {
+  expect((type_ == DataType::u8 || type_ == DataType::u16 || type_ == DataType::f32) &&
+             (image.rank() == 2 || image.rank() == 3) && channels_ >= 1 && channels_ <= 4,
          "image", "u8, u16 or f32 [height, width] or [height, width, 1 to 4]", image.info());
   if (!image.is_writable()) invalid("image: it is read-only, so draw on a copy");
-  const int64_t sample_bytes = size_of(type);
-  height_ = image.shape()[0];
-  width_ = image.shape()[1];
-  origin_ = image.raw_data();
-  row_step_ = image.strides()[0] * sample_bytes;
-  ink_.values = channel_values(color, type, channels);
-  ink_.pixel_step = image.strides()[1] * sample_bytes;
-  ink_.channel_step = channels == 1 ? sample_bytes : image.strides()[2] * sample_bytes;
-  ink_.is_dense = ink_.channel_step == sample_bytes && ink_.pixel_step == channels * sample_bytes;
-  loops_ = &(type == DataType::u8    ? loops_by_channels<uint8_t>
-             : type == DataType::u16 ? loops_by_channels<uint16_t>
-                                     : loops_by_channels<float>)[channels - 1];
+  const int64_t sample_bytes = size_of(type_);
+  raster_ = {.origin = image.raw_data(),
+             .height = image.shape()[0],
+             .width = image.shape()[1],
+             .row_step = image.strides()[0] * sample_bytes,
+             .pixel_step = image.strides()[1] * sample_bytes,
+             .channel_step = channels_ == 1 ? sample_bytes : image.strides()[2] * sample_bytes};
+  is_dense_ =
+      raster_.channel_step == sample_bytes && raster_.pixel_step == channels_ * sample_bytes;
+  color_ = channel_values(color, type_, channels_);
+}
+
+void Brush::set_pixels(std::byte* first, int64_t count) const {
+  with_pen([=, step = raster_.pixel_step](auto pen) {
+#pragma GCC unroll 1
+    for (int64_t x = 0; x < count; ++x) pen.set(first + x * step);
+  });
 }
 
 void Brush::fill(int64_t y, int64_t begin, int64_t end) {
   if (begin >= end) return;
-  std::byte* out = at(y, begin);
-  if (!ink_.is_dense) return loops_->fill(ink_, out, end - begin);
-  int64_t bytes = (end - begin) * ink_.pixel_step;
-  if (ink_.pixel_step == 1) {
-    std::memset(out, static_cast<int>(ink_.values[0]), bytes);
+  std::byte* out = raster_.origin + y * raster_.row_step + begin * raster_.pixel_step;
+  if (!is_dense_) return set_pixels(out, end - begin);
+  int64_t bytes = (end - begin) * raster_.pixel_step;
+  if (raster_.pixel_step == 1) {
+    std::memset(out, static_cast<int>(color_[0]), bytes);
     return;
   }
   if (pattern_bytes_ == 0) {
-    constexpr int64_t first_bytes = pattern_capacity / 64;
-    loops_->fill(ink_, pattern_.data(), first_bytes / ink_.pixel_step);
-    pattern_bytes_ = first_bytes;
+    set_pixels(pattern_.data(), pattern_unit / raster_.pixel_step);
+    pattern_bytes_ = pattern_unit;
   }
-  for (; pattern_bytes_ < std::min(bytes, pattern_capacity); pattern_bytes_ *= 2) {
+  for (; pattern_bytes_ < std::min<int64_t>(bytes, std::ssize(pattern_)); pattern_bytes_ *= 2) {
     std::memcpy(pattern_.data() + pattern_bytes_, pattern_.data(), pattern_bytes_);
   }
   for (; bytes > 0; bytes -= pattern_bytes_, out += pattern_bytes_) {
@@ -209,18 +118,36 @@ void Brush::fill(int64_t y, int64_t begin, int64_t end) {
   }
 }
 
-void Brush::blend_row(int64_t y, int64_t begin, int64_t end, const uint8_t* coverage) const {
-  loops_->blend_row(ink_, at(y, begin), coverage, end - begin);
+void Brush::stamp(int64_t top, int64_t left, Size2D size, const uint8_t* coverage,
+                  int64_t coverage_step) const {
+  with_pen([=](auto pen) {
+    for (int64_t y = 0; y < size.height; ++y) {
+      for (int64_t x = 0; x < size.width; ++x) {
+        const float level = coverage[y * coverage_step + x];
+        if (level > 0) pen.mix(pen.at(top + y, left + x), pen.weight_of(level / UINT8_MAX));
+      }
+    }
+  });
 }
 
-void Brush::tint_row(int64_t y, const uint8_t* mask, float opacity) const {
-  loops_->tint_row(ink_, at(y, 0), mask, width_, opacity);
-}
-
-void Brush::flush() {
-  if (plots_ > 0) loops_->plot(ink_, plotted_.data(), plots_);
-  if (blends_ > 0) loops_->blend(ink_, blended_.data(), covers_.data(), blends_);
-  plots_ = blends_ = 0;
+void Brush::tint(const uint8_t* mask, int64_t mask_step, float opacity) const {
+  with_pen([=, height = height(), width = width(), is_dense = is_dense_]<class AnyPen>(AnyPen pen) {
+    using Sample = typename AnyPen::Sample;
+    const auto weight = pen.weight_of(opacity);
+    std::array<Sample, mask_block * AnyPen::channels> colors;
+    for (size_t i = 0; i < colors.size(); ++i) colors[i] = pen.color(i % AnyPen::channels);
+    for (int64_t y = 0; y < height; ++y) {
+      const uint8_t* row = mask + y * mask_step;
+      for (int64_t x = 0; x < width; x += is_dense ? mask_block : 1) {
+        if (is_dense) {
+          tint_block<AnyPen>(reinterpret_cast<Sample*>(pen.at(y, x)), colors.data(), row + x,
+                             std::min(mask_block, width - x), weight);
+        } else if (row[x] != 0) {
+          pen.mix(pen.at(y, x), weight);
+        }
+      }
+    }
+  });
 }
 
 }  // namespace foveal::drawing

@@ -1,7 +1,10 @@
 #pragma once
 
-// Puts one colour on an image's pixels. It alone knows their type, channels and strides.
+// One colour on one image: checks both, and paints rows.
 
+#include <cmath>
+
+#include "drawing/pen.hpp"
 #include "foveal/drawing.hpp"
 
 namespace foveal::drawing {
@@ -9,77 +12,59 @@ namespace foveal::drawing {
 // Products of two differences of coordinates then fit in 64 bits.
 inline constexpr double max_coordinate = 1 << 29;
 
+inline bool is_in_reach(vision::PixelPoint point) {
+  return std::abs(point.x) <= max_coordinate && std::abs(point.y) <= max_coordinate;
+}
 void expect_in_reach(std::string_view name, vision::PixelPoint point);
 
-// The weight of the colour where it covers a pixel whole.
-inline constexpr int full_cover = 256;
-
-// The colour, and how to step through the image. Steps count bytes.
-struct Ink {
-  std::array<float, 4> values;
-  int64_t pixel_step;
-  int64_t channel_step;
-  // Whether a row's samples follow each other without gaps.
-  bool is_dense;
-};
-
-// For one type and number of channels.
-struct PixelLoops;
-
-// Places must lie in the image. Single pixels are gathered and painted later, which gives the same
-// result in any order, since all have one colour.
+// Places must lie in the image.
 class Brush {
  public:
   Brush(const Tensor& image, const vision::Color& color);
-  Brush(const Brush&) = delete;
-  Brush& operator=(const Brush&) = delete;
-  ~Brush() { flush(); }
 
-  int64_t height() const { return height_; }
-  int64_t width() const { return width_; }
+  int64_t height() const { return raster_.height; }
+  int64_t width() const { return raster_.width; }
 
-  void plot(int64_t y, int64_t x) {
-    plotted_[plots_++] = at(y, x);
-    if (plots_ == batch) flush();
-  }
-  void blend(int64_t y, int64_t x, int cover) {
-    covers_[blends_] = static_cast<uint16_t>(cover);
-    blended_[blends_++] = at(y, x);
-    if (blends_ == batch) flush();
+  // Calls `work` with the image's own kind of Pen.
+  template <class Work>
+  void with_pen(const Work& work) const {
+    if (type_ == DataType::u8) return with_pen_of<uint8_t>(work);
+    type_ == DataType::u16 ? with_pen_of<uint16_t>(work) : with_pen_of<float>(work);
   }
 
   // From `begin` up to, but without, `end`.
   void fill(int64_t y, int64_t begin, int64_t end);
-  // Likewise, with a coverage of 0 to 255 for each pixel.
-  void blend_row(int64_t y, int64_t begin, int64_t end, const uint8_t* coverage) const;
-  // The pixels of a row whose byte in `mask` is not 0.
-  void tint_row(int64_t y, const uint8_t* mask, float opacity) const;
+  // A rectangle, with a coverage of 0 to 255 for each pixel.
+  void stamp(int64_t top, int64_t left, Size2D size, const uint8_t* coverage,
+             int64_t coverage_step) const;
+  // The pixels whose byte in `mask` is not 0.
+  void tint(const uint8_t* mask, int64_t mask_step, float opacity) const;
 
  private:
-  static constexpr int batch = 128;
-  // Whole pixels of every size, and enough for memcpy to reach its speed.
-  static constexpr int64_t pattern_capacity = 48 * 64;
+  // Whole pixels of every size.
+  static constexpr int64_t pattern_unit = 48;
 
-  std::byte* at(int64_t y, int64_t x) const {
-    return origin_ + y * row_step_ + x * ink_.pixel_step;
+  template <class Sample, class Work>
+  void with_pen_of(const Work& work) const {
+    switch (channels_) {
+      case 1: return work(Pen<Sample, 1>(raster_, color_));
+      case 2: return work(Pen<Sample, 2>(raster_, color_));
+      case 3: return work(Pen<Sample, 3>(raster_, color_));
+      default: return work(Pen<Sample, 4>(raster_, color_));
+    }
   }
-  void flush();
+  void set_pixels(std::byte* first, int64_t count) const;
 
-  int64_t height_;
-  int64_t width_;
-  std::byte* origin_;
-  int64_t row_step_;
-  Ink ink_;
-  const PixelLoops* loops_;
-
-  int plots_ = 0;
-  int blends_ = 0;
+  DataType type_;
+  int64_t channels_;
+  Raster raster_;
+  // Whether a row's samples follow each other without gaps.
+  bool is_dense_;
+  std::array<float, 4> color_;
+  // The colour over and over, as far as it has been needed. From 2 KiB on, memcpy may use string
+  // instructions, which are slow on AMD.
   int64_t pattern_bytes_ = 0;
-  std::array<std::byte*, batch> plotted_;
-  std::array<std::byte*, batch> blended_;
-  std::array<uint16_t, batch> covers_;
-  // The colour over and over, as far as it has been needed.
-  alignas(64) std::array<std::byte, pattern_capacity> pattern_;
+  alignas(64) std::array<std::byte, 32 * pattern_unit> pattern_;
 };
 
 }  // namespace foveal::drawing

@@ -37,7 +37,10 @@ Path path_from(std::string_view name, const Tensor& points, Stroke stroke) {
   Path path;
   path.reserve(count);
   for (int64_t i = 0; i < count; ++i) {
-    path.push_back(placed(name, {values[i * step], values[i * step + to_y]}, stroke));
+    const PixelPoint& point = path.emplace_back(values[i * step], values[i * step + to_y]);
+    // Contours have many points, and most need no more.
+    if (std::is_integral_v<T> && drawing::is_in_reach(point)) continue;
+    path.back() = placed(name, point, stroke);
   }
   return path;
 }
@@ -143,10 +146,8 @@ void draw_mask(const Tensor& image, const Tensor& mask, const Color& color, doub
             mask.info());
   }
   const Tensor rows = mask.on_host() && mask.strides()[1] == 1 ? mask : mask.clone();
-  const auto* bytes = reinterpret_cast<const uint8_t*>(rows.raw_data());
-  for (int64_t y = 0; y < brush.height(); ++y) {
-    brush.tint_row(y, bytes + y * rows.strides()[0], static_cast<float>(opacity));
-  }
+  brush.tint(reinterpret_cast<const uint8_t*>(rows.raw_data()), rows.strides()[0],
+             static_cast<float>(opacity));
 }
 
 }  // namespace foveal::vision

@@ -38,11 +38,11 @@ void around_hole(Span whole, Span hole, const Visit& visit) {
 }
 
 // `depth` is how far each pixel's centre lies within the shape's edge.
-template <class Depth>
-void blend_span(Brush& brush, int64_t y, Span columns, const Depth& depth) {
+template <class AnyPen, class Depth>
+void blend_span(AnyPen pen, int64_t y, Span columns, const Depth& depth) {
   for (int64_t x = columns.begin; x < columns.end; ++x) {
-    const double cover = std::clamp(depth(static_cast<double>(x)) + 0.5, 0.0, 1.0);
-    brush.blend(y, x, static_cast<int>(cover * full_cover));
+    const double cover = std::min(std::max(depth(static_cast<double>(x)) + 0.5, 0.0), 1.0);
+    pen.mix(pen.at(y, x), pen.weight_of(static_cast<float>(cover)));
   }
 }
 
@@ -52,46 +52,101 @@ double reach_of(int thickness) {
   return pixels;
 }
 
-// Bresenham's line from left to right, begun where it enters the image's rows or columns.
-template <bool IsSteep>
-void plot_line(Brush& brush, PixelPoint left, PixelPoint right) {
-  const auto major = [](PixelPoint p) { return static_cast<int64_t>(IsSteep ? p.y : p.x); };
-  const auto minor = [](PixelPoint p) { return static_cast<int64_t>(IsSteep ? p.x : p.y); };
-  const int64_t major_size = IsSteep ? brush.height() : brush.width();
-  const int64_t minor_size = IsSteep ? brush.width() : brush.height();
-  const int64_t run = std::max<int64_t>(std::abs(major(right) - major(left)), 1);
-  const int64_t rise = std::abs(minor(right) - minor(left));
-  const int64_t major_step = major(right) < major(left) ? -1 : 1;
-  const int64_t minor_step = minor(right) < minor(left) ? -1 : 1;
-
-  const int64_t skipped =
-      std::max<int64_t>(major_step > 0 ? -major(left) : major(left) - (major_size - 1), 0);
-  int64_t along = major(left) + skipped * major_step;
-  const int64_t last =
-      major_step > 0 ? std::min(major(right), major_size - 1) : std::max<int64_t>(major(right), 0);
-  int64_t across = minor(left);
-  int64_t error = run - 1;
-  if (skipped > 0) {
-    error += 2 * rise * skipped;
-    across += error / (2 * run) * minor_step;
-    error %= 2 * run;
+// Bresenham's line, from left to right. Offsets and strides count bytes.
+struct LineWalk {
+  LineWalk(const Raster& raster, PixelPoint a, PixelPoint b) {
+    if (b.x < a.x) std::swap(a, b);
+    const auto x = static_cast<int64_t>(a.x);
+    const auto y = static_cast<int64_t>(a.y);
+    const int64_t across = static_cast<int64_t>(b.x) - x;
+    const int64_t down = static_cast<int64_t>(b.y) - y;
+    const int64_t row_stride = down < 0 ? -raster.row_step : raster.row_step;
+    const bool is_steep = std::abs(down) > across;
+    offset = y * raster.row_step + x * raster.pixel_step;
+    run = std::max(across, std::abs(down));
+    rise = std::min(across, std::abs(down));
+    major_stride = is_steep ? row_stride : raster.pixel_step;
+    minor_stride = is_steep ? raster.pixel_step : row_stride;
+    pixels = run + 1;
+    error = 2 * rise - run - 1;
+    if (x < 0 || x + across >= raster.width || std::min(y, y + down) < 0 ||
+        std::max(y, y + down) >= raster.height) {
+      const Span columns{-x, raster.width - x};
+      const Span rows = down < 0 ? Span{y - raster.height + 1, y + 1} : Span{-y, raster.height - y};
+      clip(is_steep ? rows : columns, is_steep ? columns : rows);
+    }
   }
-  for (int64_t rest = (last - along) * major_step; rest >= 0; --rest, along += major_step) {
-    if (across >= 0 && across < minor_size)
-      brush.plot(IsSteep ? along : across, IsSteep ? across : along);
-    error += 2 * rise;
-    const int64_t carry = error >= 2 * run ? -1 : 0;
-    error -= 2 * run & carry;
-    across += minor_step & carry;
+
+  // To the distances along each axis that lie in the image. After i steps, the line has risen by
+  // (run - 1 + 2·rise·i) / (2·run), rounded down.
+  [[gnu::noinline]] void clip(Span major, Span minor) {
+    pixels = 0;
+    if (run == 0 || minor.begin > rise || minor.end <= 0) return;
+    const auto steps_to_rise = [&](int64_t height) {
+      return (2 * run * height - run + 2 * rise) / (2 * rise);
+    };
+    const int64_t begin =
+        std::max({major.begin, minor.begin > 0 ? steps_to_rise(minor.begin) : 0, int64_t{0}});
+    const int64_t end = std::min(major.end, minor.end <= rise ? steps_to_rise(minor.end) : run + 1);
+    if (begin >= end) return;
+    const int64_t risen = (run - 1 + 2 * rise * begin) / (2 * run);
+    pixels = end - begin;
+    offset += begin * major_stride + risen * minor_stride;
+    error += 2 * (rise * begin - run * risen);
+  }
+
+  int64_t offset;
+  int64_t run;
+  int64_t rise;
+  int64_t major_stride;
+  int64_t minor_stride;
+  int64_t pixels;
+  // It is negative unless the next step rises.
+  int64_t error;
+};
+
+template <class AnyPen>
+void thin_line(AnyPen pen, PixelPoint a, PixelPoint b) {
+  const auto [offset, run, rise, major_stride, minor_stride, pixels, error] =
+      LineWalk(pen.raster(), a, b);
+  for (int64_t rest = pixels, at = offset, sum = error; rest > 0; --rest) {
+    pen.set(pen.raster().origin + at);
+    const int64_t stays = sum >> 63;
+    at += major_stride + (minor_stride & ~stays);
+    sum += 2 * (rise - run) + (2 * run & stays);
   }
 }
 
-void thin_line(Brush& brush, PixelPoint a, PixelPoint b) {
+// Wu's line: each step is shared between the two nearest pixels. A slanted one gets more ink, since
+// its steps are longer.
+template <class AnyPen>
+void smooth_thin_line(AnyPen pen, PixelPoint a, PixelPoint b) {
+  Raster raster = pen.raster();
+  if (std::abs(b.y - a.y) > std::abs(b.x - a.x)) {
+    a = {a.y, a.x};
+    b = {b.y, b.x};
+    std::swap(raster.height, raster.width);
+    std::swap(raster.row_step, raster.pixel_step);
+  }
   if (b.x < a.x) std::swap(a, b);
-  // Below this, single pixels are quicker than a copy.
-  constexpr double long_run = 8;
-  if (a.y == b.y && b.x - a.x >= long_run) return fill_box(brush, a, b);
-  std::abs(b.y - a.y) > b.x - a.x ? plot_line<true>(brush, a, b) : plot_line<false>(brush, a, b);
+  const double slope = b.x > a.x ? (b.y - a.y) / (b.x - a.x) : 0;
+  const double step_length = std::sqrt(1 + slope * slope);
+  const Span columns = indices_between(a.x - 0.999, b.x + 0.999, raster.width);
+  for (int64_t x = columns.begin; x < columns.end; ++x) {
+    const double along = static_cast<double>(x) - a.x;
+    // One more than the line's y, so that conversion rounds it down.
+    const double below = a.y + along * slope + 1;
+    const auto y = static_cast<int64_t>(below);
+    if (below < 0 || y > raster.height) continue;
+    const double ink = step_length * (1 + std::min({along, b.x - static_cast<double>(x), 0.0}));
+    const double lower_ink = ink * (below - static_cast<double>(y));
+    const auto blend = [&](int64_t row, double cover) {
+      pen.mix(raster.origin + row * raster.row_step + x * raster.pixel_step,
+              pen.weight_of(static_cast<float>(std::min(cover, 1.0))));
+    };
+    if (y > 0) blend(y - 1, ink - lower_ink);
+    if (y < raster.height) blend(y, lower_ink);
+  }
 }
 
 // The points whose distance from `origin`, in the direction of `unit`, is from `low` to `high`.
@@ -157,11 +212,8 @@ class Band {
 void thick_line(Brush& brush, PixelPoint a, PixelPoint b, double reach) {
   if (a.y == b.y) return fill_box(brush, {a.x, a.y - reach}, {b.x, b.y + reach});
   if (a.x == b.x) return fill_box(brush, {a.x - reach, a.y}, {b.x + reach, b.y});
-  const Segment segment(a, b);
-  // With the pixels that thin lines along its sides would have.
-  const double half_width =
-      reach + std::max(std::abs(segment.unit.x), std::abs(segment.unit.y)) / 2;
-  const Band band(segment, half_width, 0);
+  const double half_width = reach + 0.5;
+  const Band band(Segment(a, b), half_width, 0);
   const Span rows = rows_between(brush, a.y, b.y, half_width);
   for (int64_t y = rows.begin; y < rows.end; ++y)
     fill_span(brush, y, band.columns(y, brush.width()));
@@ -172,15 +224,17 @@ void smooth_line(Brush& brush, PixelPoint a, PixelPoint b, double reach) {
   const Band touched(segment, reach + 1, reach + 1);
   const Band solid(segment, reach, 0);
   const Span rows = rows_between(brush, a.y, b.y, reach + 1);
-  for (int64_t y = rows.begin; y < rows.end; ++y) {
-    const Span middle = reach > 0 ? solid.columns(y, brush.width()) : Span{};
-    if (reach > 0) fill_span(brush, y, middle);
-    around_hole(touched.columns(y, brush.width()), middle, [&](Span edge) {
-      blend_span(brush, y, edge, [&](double x) {
-        return reach + 0.5 - segment.distance(x, static_cast<double>(y));
+  brush.with_pen([&](auto pen) {
+    for (int64_t y = rows.begin; y < rows.end; ++y) {
+      const Span middle = solid.columns(y, brush.width());
+      fill_span(brush, y, middle);
+      around_hole(touched.columns(y, brush.width()), middle, [&](Span edge) {
+        blend_span(pen, y, edge, [&](double x) {
+          return reach + 0.5 - segment.distance(x, static_cast<double>(y));
+        });
       });
-    });
-  }
+    }
+  });
 }
 
 // The columns of a row that lie within `radius`.
@@ -204,43 +258,82 @@ void fill_ring(Brush& brush, PixelPoint center, double inner, double outer) {
 void smooth_ring(Brush& brush, PixelPoint center, double inner, double outer) {
   const bool is_disc = inner < 0;
   const Span rows = rows_between(brush, center.y, center.y, outer + 0.5);
-  for (int64_t y = rows.begin; y < rows.end; ++y) {
-    const double height = static_cast<double>(y) - center.y;
-    const Span middle = chord(brush, center, (is_disc ? outer : inner) - 0.5, y);
-    if (is_disc) fill_span(brush, y, middle);
-    around_hole(chord(brush, center, outer + 0.5, y), middle, [&](Span rim) {
-      blend_span(brush, y, rim, [&](double x) {
-        const double distance = std::sqrt((x - center.x) * (x - center.x) + height * height);
-        return std::min(outer - distance, distance - inner);
+  brush.with_pen([&](auto pen) {
+    for (int64_t y = rows.begin; y < rows.end; ++y) {
+      const double height = static_cast<double>(y) - center.y;
+      const Span middle = chord(brush, center, (is_disc ? outer : inner) - 0.5, y);
+      if (is_disc) fill_span(brush, y, middle);
+      around_hole(chord(brush, center, outer + 0.5, y), middle, [&](Span rim) {
+        blend_span(pen, y, rim, [=](double x) {
+          const double distance = std::sqrt((x - center.x) * (x - center.x) + height * height);
+          return std::min(outer - distance, distance - inner);
+        });
       });
+    }
+  });
+}
+
+// Calls `visit` with each pair of offsets in `range` that the midpoint circle has in one octant.
+// `reach` gives the greater offset, or a bound on it, for the first.
+template <class Visit>
+void walk_octant(int64_t radius, Span range, int64_t reach, const Visit& visit) {
+  for (int64_t offset = range.begin; offset < range.end; ++offset) {
+    while (reach >= offset && reach * reach + offset * offset > radius * radius) --reach;
+    if (reach < offset) return;
+    visit(offset, reach);
+  }
+}
+
+// How far from `center` the indices below `size` are.
+Span distances_from(int64_t center, int64_t size) {
+  return {std::max({int64_t{0}, -center, center - (size - 1)}),
+          std::max(center + 1, size - center)};
+}
+
+void thin_circle(const Brush& brush, int64_t y, int64_t x, int64_t radius) {
+  const int64_t height = brush.height();
+  const int64_t width = brush.width();
+  if (std::min({y, x, height - 1 - y, width - 1 - x}) >= radius) {
+    return brush.with_pen([=](auto pen) {
+      const auto mirror = [&](int64_t down, int64_t across) {
+        pen.set(pen.at(y - down, x - across));
+        pen.set(pen.at(y - down, x + across));
+        pen.set(pen.at(y + down, x - across));
+        pen.set(pen.at(y + down, x + across));
+      };
+      walk_octant(radius, {0, radius + 1}, radius, [&](int64_t offset, int64_t reach) {
+        mirror(offset, reach);
+        mirror(reach, offset);
+      });
+    });
+  }
+  // The sides have a pixel in each row, and the top and bottom one in each column.
+  for (const bool by_rows : {true, false}) {
+    const Span range = by_rows ? distances_from(y, height) : distances_from(x, width);
+    if (range.begin > radius) continue;
+    const double reach =
+        std::sqrt(static_cast<double>(radius * radius - range.begin * range.begin));
+    brush.with_pen([=](auto pen) {
+      walk_octant(radius, range, static_cast<int64_t>(reach) + 1,
+                  [&](int64_t down, int64_t across) {
+                    if (!by_rows) std::swap(down, across);
+                    for (const int64_t row : {y - down, y + down}) {
+                      for (const int64_t column : {x - across, x + across}) {
+                        if (row >= 0 && row < height && column >= 0 && column < width)
+                          pen.set(pen.at(row, column));
+                      }
+                    }
+                  });
     });
   }
 }
 
-// The two quarters of the midpoint circle that have one pixel in each row, or in each column.
-template <bool ByRows>
-void plot_arcs(Brush& brush, PixelPoint center, int64_t radius) {
-  const auto middle = static_cast<int64_t>(ByRows ? center.y : center.x);
-  const auto axis = static_cast<int64_t>(ByRows ? center.x : center.y);
-  const int64_t size = ByRows ? brush.height() : brush.width();
-  const int64_t other_size = ByRows ? brush.width() : brush.height();
-  const int64_t nearest = std::max({int64_t{0}, -middle, middle - (size - 1)});
-  const int64_t farthest = std::max(middle, size - 1 - middle);
-  if (nearest > radius) return;
-  int64_t reach =
-      static_cast<int64_t>(std::sqrt(static_cast<double>(radius * radius - nearest * nearest))) + 1;
-  for (int64_t offset = nearest; offset <= farthest; ++offset) {
-    while (reach >= offset && reach * reach + offset * offset > radius * radius) --reach;
-    if (reach < offset) break;
-    const auto plot = [&](int64_t along, int64_t across) {
-      if (along < 0 || along >= size || across < 0 || across >= other_size) return;
-      brush.plot(ByRows ? along : across, ByRows ? across : along);
-    };
-    plot(middle - offset, axis - reach);
-    plot(middle - offset, axis + reach);
-    plot(middle + offset, axis - reach);
-    plot(middle + offset, axis + reach);
-  }
+// A lone point is a line to itself, and two points have one line between them.
+template <class Visit>
+void for_each_side(std::span<const PixelPoint> path, bool closed, const Visit& visit) {
+  const bool wraps = path.size() == 1 || (closed && path.size() > 2);
+  for (size_t i = wraps ? 0 : 1; i < path.size(); ++i)
+    visit(i == 0 ? path.back() : path[i - 1], path[i]);
 }
 
 // A side of a polygon. It has the row of its top and not that of its bottom, so that every row
@@ -273,19 +366,22 @@ std::vector<Edge> edges_of(std::span<const Path> paths, int64_t height) {
 void stroke_path(Brush& brush, std::span<const PixelPoint> path, bool closed,
                  vision::Stroke stroke) {
   const double reach = reach_of(stroke.thickness);
-  for (size_t i = 0; i < path.size(); ++i) {
-    if (reach > 0 && !stroke.antialias) fill_ring(brush, path[i], -1, reach);
-    // A lone point is a line to itself, and two points have one line between them.
-    if (i == 0 && path.size() > 1 && (!closed || path.size() == 2)) continue;
-    const PixelPoint previous = i == 0 ? path.back() : path[i - 1];
-    if (stroke.antialias) {
-      smooth_line(brush, previous, path[i], reach);
-    } else if (reach > 0) {
-      thick_line(brush, previous, path[i], reach);
-    } else {
-      thin_line(brush, previous, path[i]);
-    }
+  if (reach > 0) {
+    for_each_side(path, closed, [&](PixelPoint a, PixelPoint b) {
+      stroke.antialias ? smooth_line(brush, a, b, reach) : thick_line(brush, a, b, reach);
+    });
+    for (size_t i = 0; i < path.size() && !stroke.antialias; ++i)
+      fill_ring(brush, path[i], -1, reach);
+    return;
   }
+  brush.with_pen([&](auto pen) {
+    for_each_side(path, closed, [&](PixelPoint a, PixelPoint b) {
+      // Below this, single pixels are quicker than a copy.
+      constexpr double long_run = 24;
+      if (stroke.antialias) return smooth_thin_line(pen, a, b);
+      std::abs(b.x - a.x) >= long_run&& a.y == b.y ? fill_box(brush, a, b) : thin_line(pen, a, b);
+    });
+  });
 }
 
 void fill_paths(Brush& brush, std::span<const Path> paths, bool antialias) {
@@ -326,8 +422,8 @@ void stroke_circle(Brush& brush, PixelPoint center, double radius, vision::Strok
   } else if (stroke.thickness > 1) {
     fill_ring(brush, center, radius - half_width, radius + half_width);
   } else {
-    plot_arcs<true>(brush, center, static_cast<int64_t>(radius));
-    plot_arcs<false>(brush, center, static_cast<int64_t>(radius));
+    thin_circle(brush, static_cast<int64_t>(center.y), static_cast<int64_t>(center.x),
+                static_cast<int64_t>(radius));
   }
 }
 

@@ -60,12 +60,13 @@ TextExtent lay_out(Face& face, std::string_view text, double size, const Place& 
 }
 
 void stamp(const drawing::Brush& brush, const Face::Bitmap& bitmap, int64_t left, int64_t top) {
-  const int64_t begin = std::max<int64_t>(left, 0);
-  const int64_t end = std::min(left + bitmap.size.width, brush.width());
-  const int64_t bottom = std::min(top + bitmap.size.height, brush.height());
-  for (int64_t y = std::max<int64_t>(top, 0); y < bottom && begin < end; ++y) {
-    brush.blend_row(y, begin, end, &bitmap.coverage[(y - top) * bitmap.size.width + begin - left]);
-  }
+  const int64_t x = std::max<int64_t>(left, 0);
+  const int64_t y = std::max<int64_t>(top, 0);
+  const Size2D visible{std::min(top + bitmap.size.height, brush.height()) - y,
+                       std::min(left + bitmap.size.width, brush.width()) - x};
+  if (visible.height <= 0 || visible.width <= 0) return;
+  brush.stamp(y, x, visible, &bitmap.coverage[(y - top) * bitmap.size.width + x - left],
+              bitmap.size.width);
 }
 
 }  // namespace

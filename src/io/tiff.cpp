@@ -1,10 +1,12 @@
 // libtiff's RGBA interface has only 8 bits, and multiplies colours by their alpha. So the usual
 // kinds are read sample by sample, and it serves for the others, such as YCbCr and Lab.
 
+#include <zlib.h>
 #include <cstring>
 #include <limits>
 
 #include "core/errors.hpp"
+#include "core/limits.hpp"
 #include "io/codecs.hpp"
 #include "io/tiff_file.hpp"
 
@@ -51,6 +53,11 @@ TiffLayout layout_of(const TiffFile& file) {
       .photometric = file.field<uint16_t>(TIFFTAG_PHOTOMETRIC,
                                           samples < 3 ? PHOTOMETRIC_MINISBLACK : PHOTOMETRIC_RGB)};
   expect_image_fits(layout.height, layout.width);
+  // Extra samples are decoded too, though they are not kept.
+  if (layout.height * layout.width * samples > 4 * max_pixels) {
+    unsupported("the TIFF has {} samples for each of {} x {} pixels, and the limit is 2^31 in all",
+                samples, layout.width, layout.height);
+  }
   const auto format = file.field<uint16_t>(TIFFTAG_SAMPLEFORMAT);
   if (layout.bits > 16 || (format != SAMPLEFORMAT_UINT && format != SAMPLEFORMAT_VOID)) {
     unsupported("the TIFF has {} samples of {} bits, and only unsigned ones of up to 16 are read",
@@ -101,8 +108,31 @@ Size2D block_size(const TiffFile& file, const TiffLayout& layout) {
   return tile;
 }
 
-void expect_all_blocks(const TiffFile& file, size_t file_bytes) {
+// libtiff stops inflating once it has enough bytes, before the checksum, and so takes noise for
+// pixels.
+void expect_sound_deflate(std::string_view block, uint64_t expected_bytes) {
+  z_stream stream{.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(block.data())),
+                  .avail_in = static_cast<uInt>(block.size())};
+  std::array<Bytef, 1 << 16> discarded;
+  int status = inflateInit(&stream);
+  while (status == Z_OK && stream.total_out <= 2 * expected_bytes) {
+    stream.next_out = discarded.data();
+    stream.avail_out = std::min<uint64_t>(discarded.size(), 2 * expected_bytes + 1024);
+    status = inflate(&stream, Z_NO_FLUSH);
+  }
+  inflateEnd(&stream);
+  if (status == Z_DATA_ERROR) invalid("the TIFF is damaged: its pixels fail their checksum");
+}
+
+void expect_all_blocks(const TiffFile& file, std::string_view content) {
   TIFF* tiff = file.get();
+  const size_t file_bytes = content.size();
+  const auto compression = file.field<uint16_t>(TIFFTAG_COMPRESSION);
+  const bool is_deflated =
+      (compression == COMPRESSION_ADOBE_DEFLATE || compression == COMPRESSION_DEFLATE) &&
+      file.field<uint16_t>(TIFFTAG_FILLORDER) == FILLORDER_MSB2LSB;
+  const uint64_t block_bytes =
+      TIFFIsTiled(tiff) != 0 ? TIFFTileSize64(tiff) : TIFFStripSize64(tiff);
   const uint32_t count =
       TIFFIsTiled(tiff) != 0 ? TIFFNumberOfTiles(tiff) : TIFFNumberOfStrips(tiff);
   for (uint32_t i = 0; i < count; ++i) {
@@ -111,6 +141,8 @@ void expect_all_blocks(const TiffFile& file, size_t file_bytes) {
     if (bytes > file_bytes || TIFFGetStrileOffset(tiff, i) > file_bytes - bytes) {
       invalid("the TIFF is truncated");
     }
+    if (is_deflated)
+      expect_sound_deflate(content.substr(TIFFGetStrileOffset(tiff, i), bytes), block_bytes);
   }
 }
 
@@ -251,7 +283,7 @@ Decoded decode_tiff(std::string_view content, const ReadImage& options) {
   const TiffFile file(content);
   const TiffLayout layout = layout_of(file);
   const Size2D block = block_size(file, layout);
-  expect_all_blocks(file, content.size());
+  expect_all_blocks(file, content);
   const int orientation = file.field<uint16_t>(TIFFTAG_ORIENTATION);
   return {layout.colours() == 0 ? read_through_rgba(file, layout, orientation)
           : layout.bits > 8     ? read_tiff_pixels<uint16_t>(file, layout, block, options.mode)

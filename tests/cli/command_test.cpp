@@ -1,4 +1,5 @@
 #include <sys/wait.h>
+#include <complex>
 #include <nlohmann/json.hpp>
 
 #include "foveal/io.hpp"
@@ -12,8 +13,8 @@ namespace {
 class Command : public testing::Test {
  protected:
   // Returns the exit status.
-  int foveal(const std::vector<std::string>& words) {
-    std::string line = "'" FOVEAL_COMMAND "'";
+  int foveal(const std::vector<std::string>& words, const std::string& piped = "/dev/null") {
+    std::string line = "cat '" + piped + "' | '" FOVEAL_COMMAND "'";
     for (const std::string& word : words) line += " '" + word + "'";
     const int status = std::system(
         (line + " >" + (folder / "out").string() + " 2>" + (folder / "err").string()).c_str());
@@ -89,6 +90,129 @@ TEST_F(Command, DetectReadsFastestDet) {
       "21");
 }
 
+// The figures are those of OpenCV's FaceDetectorYN at the picture's own size.
+TEST_F(Command, DetectReadsYunet) {
+  NEED_DATA("yunet");
+  nlohmann::json changed =
+      nlohmann::json::parse(read_file(source_path("examples/settings/yunet.json")));
+  changed["image"].erase("size");
+  const Tensor photo =
+      io::read_image(data_path("photos/astronaut.png")).sliced(0, 0, 256).sliced(1, 96, 352);
+  io::write_image(folder / "face.png", photo);
+  const std::string yunet = data_path("yunet/yunet_s_dynamic.onnx");
+  const std::string any_size = folder.write("s.json", changed.dump());
+  const nlohmann::json faces = json({"detect", yunet, folder / "face.png", "--settings", any_size,
+                                     "-o", folder / "found.png"})[0]["detections"];
+  ASSERT_EQ(faces.size(), 1U);
+  EXPECT_NEAR(faces[0]["score"], 0.93063, 1e-4);
+  std::vector<float> places = faces[0]["box"];
+  for (const nlohmann::json& point : faces[0]["landmarks"])
+    places.insert(places.end(), point.begin(), point.end());
+  for (float& place : places) place *= 256;
+  EXPECT_TRUE(
+      matches(floats(places),
+              floats({82.705f, 63.540f, 172.213f, 175.977f, 104.187f, 102.118f, 151.028f, 102.996f,
+                      124.089f, 124.639f, 102.766f, 142.809f, 143.467f, 143.512f}),
+              {0.01}));
+  EXPECT_EQ(foveal({"detect", yunet, cat, "--settings", any_size, "--size", "70x90"}), 0) << err;
+  expect_refusal({"detect", source_path("tests/cli/yolo.onnx"), cat, "--settings", any_size},
+                 "expected an output \"cls_8\"");
+}
+
+// record_yolo.py has made both files.
+TEST_F(Command, DetectReadsAYoloExportWithItsLabels) {
+  const auto by_place = [](nlohmann::json list) {
+    std::sort(list.begin(), list.end(),
+              [](const auto& a, const auto& b) { return a["box"] < b["box"]; });
+    return list;
+  };
+  const nlohmann::json expected =
+      by_place(nlohmann::json::parse(read_file(source_path("tests/cli/yolo.json"))));
+  const nlohmann::json found = by_place(
+      json({"detect", source_path("tests/cli/yolo.onnx"), cat, "--settings",
+            source_path("examples/settings/yolo.json"), "--precision", "strict"})[0]["detections"]);
+  ASSERT_EQ(found.size(), expected.size());
+  for (size_t i = 0; i < found.size(); ++i) {
+    EXPECT_EQ(found[i]["label"], expected[i]["label"]);
+    EXPECT_NEAR(found[i]["score"], expected[i]["score"], 1e-3);
+    for (size_t k = 0; k < 4; ++k) EXPECT_NEAR(found[i]["box"][k], expected[i]["box"][k], 1e-3);
+  }
+}
+
+TEST_F(Command, BoxesAreLightAndDarkAndCaptionsKeepApart) {
+  const auto drawn = [&](int copies) {
+    io::write_image(folder / "flat.png", fill({{200, 300}, 128, DataType::u8}));
+    const NamedTensors outputs = {
+        {"boxes",
+         concat(std::vector(copies, floats({0.1f, 0.2f, 0.9f, 0.8f}, {1, 4})), {.axis = 0})},
+        {"labels", counting({copies})},
+        {"scores", fill({{copies}, 0.9})}};
+    EXPECT_EQ(foveal({"detect", folder.write("m.onnx", onnx_giving(outputs, {1, 3, 4, 4})),
+                      folder / "flat.png", "--settings",
+                      folder.write("s.json", R"({"version": 1, "list": {"unit": "fractions"}})"),
+                      "-o", folder / "boxes.png"}),
+              0)
+        << err;
+    return io::read_image(folder / "boxes.png", {io::ImageMode::gray});
+  };
+  const Tensor one = drawn(1);
+  const vision::Extremes side = vision::min_max_location(one.sliced(0, 100, 101).sliced(1, 28, 33));
+  EXPECT_GT(side.maximum.value - side.minimum.value, 100);
+  // The first caption is untouched, and the second is at another corner.
+  const Tensor two = drawn(2);
+  EXPECT_TRUE(
+      matches(two.sliced(0, 0, 41).sliced(1, 0, 120), one.sliced(0, 0, 41).sliced(1, 0, 120)));
+  EXPECT_FALSE(matches(two.sliced(0, 0, 36), one.sliced(0, 0, 36)));
+}
+
+TEST_F(Command, SegmentReadsEachFormOfOutput) {
+  io::write_image(folder / "flat.png", fill({{100, 200}, 128, DataType::u8}));
+  const auto classes = [&](const Tensor& output, const Shape& input, const std::string& more = "") {
+    return json({"segment", folder.write("m.onnx", onnx_giving({{"y", output}}, input)),
+                 folder / "flat.png", "--settings",
+                 folder.write("s.json", R"({"version": 1)" + more + "}"), "-o",
+                 folder / "classes.png"})[0]["classes"];
+  };
+  const auto expect_right_quarter = [&](const nlohmann::json& found, int index) {
+    ASSERT_EQ(found.size(), 2U);
+    EXPECT_EQ(found[1]["class"], index);
+    EXPECT_EQ(found[1]["share"], 0.25);
+    const Tensor row = io::read_image(folder / "classes.png").sliced(0, 80, 81);
+    const Tensor gray = fill({{1, 150, 3}, 128, DataType::u8});
+    EXPECT_TRUE(matches(row.sliced(1, 0, 150), gray));
+    EXPECT_FALSE(matches(row.sliced(1, 170, 171), gray.sliced(1, 0, 1)));
+  };
+  const Shape planes{1, 3, 8, 8};
+  expect_right_quarter(classes(floats({1, 1, 1, 0, 0, 0, 0, 0, 0, 0, 0, 1}, {1, 3, 1, 4}), planes),
+                       2);
+  expect_right_quarter(
+      classes(floats({1, 0, 1, 0, 1, 0, 0, 1, 1, 0, 1, 0, 1, 0, 0, 1}, {1, 2, 4, 2}), {1, 8, 8, 3}),
+      1);
+  expect_right_quarter(classes(floats({0, 0, 0, 7}, {1, 1, 4}), planes), 7);
+  expect_right_quarter(classes(floats({0.1f, 0.1f, 0.1f, 0.9f}, {1, 1, 1, 4}), planes), 1);
+  expect_right_quarter(classes(floats({-3, -3, -3, 3}, {1, 1, 1, 4}), planes), 1);
+  // The bars are the top and bottom quarters.
+  expect_right_quarter(classes(floats({5, 5, 5, 5, 0, 0, 0, 2, 0, 0, 0, 2, 5, 5, 5, 5}, {1, 4, 4}),
+                               planes, R"(, "image": {"fit": "letterbox"})"),
+                       2);
+  expect_refusal({"segment", folder / "m.onnx", cat, "--labels", folder.write("few.txt", "a\nb")},
+                 "there are 2 labels, but the model found class 5");
+}
+
+TEST_F(Command, SegmentFindsTheAstronaut) {
+  NEED_DATA("selfie_segmentation");
+  ASSERT_EQ(foveal({"segment", data_path("selfie_segmentation/selfie_segmentation.tflite"), "-",
+                    "-o", "-"},
+                   data_path("photos/astronaut.png")),
+            0)
+      << err;
+  EXPECT_TRUE(err.starts_with("foreground  5")) << err;
+  const Tensor drawn = io::decode_image(out).sliced(0, 100, 110);
+  const Tensor photo = io::read_image(data_path("photos/astronaut.png")).sliced(0, 100, 110);
+  EXPECT_TRUE(matches(drawn.sliced(1, 320, 512), photo.sliced(1, 320, 512)));
+  EXPECT_FALSE(matches(drawn.sliced(1, 220, 230), photo.sliced(1, 220, 230)));
+}
+
 TEST_F(Command, DetectReadsEachFormOfOutput) {
   const auto expect_box = [&](const NamedTensors& outputs, const std::string& section) {
     const nlohmann::json found = json(
@@ -154,6 +278,57 @@ TEST_F(Command, VisionAppliesItsStepsInOrder) {
   }
 }
 
+TEST_F(Command, PicturesPassThroughPipes) {
+  const Tensor inverted = vision::bitwise_not(io::read_image(cat));
+  ASSERT_EQ(foveal({"vision", "-", "invert", "-o", "-", "--json"}, cat), 0) << err;
+  EXPECT_TRUE(matches(io::decode_image(out), inverted));
+  EXPECT_EQ(nlohmann::json::parse(err)["width"], 451);
+  ASSERT_EQ(foveal({"vision", "/dev/stdin", "invert", "-o", "/dev/stdout", "--format", "jpg",
+                    "--quality", "30"},
+                   cat),
+            0)
+      << err;
+  EXPECT_TRUE(out == io::encode_image(inverted, "jpg", 30));
+  expect_refusal({"vision", "-", "invert", "-o", "-"}, "stdin: the file is empty");
+  expect_refusal({"vision", cat, "invert", "-o", folder / "a.png", "--quality", "9"},
+                 "PNG loses nothing");
+}
+
+TEST_F(Command, RotatingKeepsTheWholePicture) {
+  ASSERT_EQ(foveal({"vision", cat, "rotate:degrees=90", "-o", "-"}), 0) << err;
+  EXPECT_TRUE(
+      matches(io::decode_image(out), reverse(io::read_image(cat).permuted({1, 0, 2}), {{0}})));
+  // 451·cos 30° + 300·sin 30° is 540.6.
+  EXPECT_EQ(json({"vision", cat, "rotate:degrees=30", "-o", folder / "a.bmp"})["width"], 541);
+  EXPECT_EQ(json({"vision", cat, "rotate:degrees=30,expand=0", "-o", folder / "a.bmp"})["width"],
+            451);
+}
+
+TEST_F(Command, EqualisingKeepsHues) {
+  const Tensor photo = io::read_image(cat);
+  const Tensor gray = vision::convert_color(photo, {});
+  const std::vector<uint8_t> before = photo.to_vector<uint8_t>();
+  for (const auto& [step, luma] :
+       {std::pair{"equalize_histogram", vision::equalize_histogram(gray)},
+        {"clahe", vision::clahe(gray, {3})}}) {
+    ASSERT_EQ(foveal({"vision", cat, step, "-o", "-", "--format", "ppm"}), 0) << err;
+    const Tensor result = io::decode_image(out);
+    EXPECT_TRUE(matches(vision::convert_color(result, {}), luma, {.steps = 1})) << step;
+    const std::vector<uint8_t> after = result.to_vector<uint8_t>();
+    const auto chroma = [](const uint8_t* rgb) {
+      return std::complex(rgb[0] - (rgb[1] + rgb[2]) / 2.0, (rgb[1] - rgb[2]) * std::sqrt(0.75));
+    };
+    // How far the new chroma lies beside the old one's direction, which rounding keeps under 1.2.
+    double worst = 0;
+    for (size_t i = 0; i < after.size(); i += 3) {
+      const std::complex turned =
+          chroma(&after[i]) * std::polar(1.0, -std::arg(chroma(&before[i])));
+      worst = std::max({worst, std::abs(turned.imag()), -turned.real()});
+    }
+    EXPECT_LT(worst, 1.2) << step;
+  }
+}
+
 TEST_F(Command, TheSizeOfABlurFollowsFromSigma) {
   ASSERT_EQ(foveal({"vision", cat, "gaussian_blur:sigma=10", "-o", folder / "soft.png"}), 0) << err;
   EXPECT_TRUE(matches(io::read_image(folder / "soft.png"),
@@ -174,8 +349,10 @@ TEST_F(Command, VisionKeeps16Bits) {
 TEST_F(Command, VisionDrawsFlow) {
   io::write_image(folder / "next.png",
                   vision::warp_affine(io::read_image(cat), {1, 0, 4, 0, 1, 2}, {{300, 451}}));
-  const nlohmann::json track = json({"vision", cat, "optical_flow", "--next", folder / "next.png",
-                                     "-o", folder / "flow.png"})["tracks"][0];
+  const nlohmann::json report = json(
+      {"vision", cat, "optical_flow", "--next", folder / "next.png", "-o", folder / "flow.png"});
+  const nlohmann::json& track = report["tracks"][0];
+  EXPECT_EQ(report["magnify"], 3);
   EXPECT_NEAR(track["to"][0].get<double>() - track["from"][0].get<double>(), 4, 0.1);
   EXPECT_FALSE(matches(io::read_image(folder / "flow.png"), io::read_image(cat)));
 }
@@ -325,6 +502,19 @@ TEST_F(Command, SettingsOfTheFirstReleaseGiveItsResults) {
       }
     }
   }
+}
+
+TEST_F(Command, FoldersTakeEveryFormat) {
+  std::filesystem::create_directories(folder / "all");
+  for (const std::string& format : io::image_formats()) {
+    io::write_image(folder / ("all/a." + format), fill({{4, 4}, 9, DataType::u8}));
+  }
+  const std::string model =
+      folder.write("m.onnx", onnx_giving({{"y", floats({0, 2}, {1, 1, 2})}}, {1, 3, 4, 4}));
+  EXPECT_EQ(
+      json({"segment", model, folder / "all", "-o", folder / "drawn", "--format", "bmp"}).size(),
+      io::image_formats().size());
+  EXPECT_TRUE(exists(folder / "drawn/a-classes2.bmp"));
 }
 
 TEST_F(Command, FoldersAreReadPastABadFile) {

@@ -1,3 +1,5 @@
+#include <sstream>
+
 #include "foveal/io.hpp"
 #include "harness/kernel_test.hpp"
 
@@ -70,6 +72,25 @@ TEST(Images, PngIsExactAndJpegIsClose) {
   EXPECT_TRUE(matches(io::read_image(folder / "cat.jpg"), cat, {.steps = 30}));
 }
 
+// The Arm build leaves WebP and TIFF out.
+TEST(Images, AnOptionalFormatIsExactOrIsNamedAsLeftOut) {
+  using namespace std::string_literals;
+  const std::vector<std::string> built = io::image_formats();
+  const Tensor pixels = Random().tensor({DataType::u8, {5, 7, 4}});
+  for (const auto& entry : {std::array{"webp"s, "-DFOVEAL_WEBP=ON"s, "RIFF....WEBP"s},
+                            {"bmp", "-DFOVEAL_BMP=ON", "BM"},
+                            {"tiff", "-DFOVEAL_TIFF=ON", "II*\0"s}}) {
+    if (std::ranges::count(built, entry[0]) == 0) {
+      EXPECT_UNSUPPORTED(entry[1], io::encode_image(pixels, entry[0]));
+      EXPECT_UNSUPPORTED(entry[1], io::decode_image(entry[2]));
+      continue;
+    }
+    std::istringstream stream(io::encode_image(pixels, entry[0]));
+    EXPECT_TRUE(matches(io::read_image(stream, {io::ImageMode::unchanged}), pixels)) << entry[0];
+    EXPECT_INVALID("truncated", io::decode_image(entry[2]));
+  }
+}
+
 TEST(Images, ExifOrientationTurnsThemUpright) {
   const TemporaryFolder folder;
   io::write_image(folder / "plain.jpg", Random().tensor({DataType::u8, {5, 7, 3}}));
@@ -134,8 +155,7 @@ TEST(WrongFiles, AreNamedForWhatTheyAre) {
     EXPECT_INVALID(entry.second, io::read_safetensors(entry.first));
   }
   EXPECT_UNSUPPORTED("in the GIF format", io::read_image(folder.write("x.png", "GIF89a")));
-  EXPECT_UNSUPPORTED("in the WebP format",
-                     io::read_image(folder.write("x.jpg", "RIFF....WEBPVP8 ")));
+  EXPECT_UNSUPPORTED("in the AVIF format", io::read_image(folder.write("x.jpg", "....ftypavif")));
   EXPECT_UNSUPPORTED("not a JPEG, PNG", io::read_image(folder.write("x.png", "text")));
 }
 

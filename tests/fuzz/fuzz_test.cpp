@@ -4,6 +4,7 @@
 #include "fuzz/targets.hpp"
 #include "harness/environment.hpp"
 #include "harness/onnx_files.hpp"
+#include "harness/random.hpp"
 
 namespace foveal::test {
 namespace {
@@ -27,6 +28,10 @@ std::string seed_for(std::string_view target) {
   if (target == "tflite") return read_file(source_path("tests/fuzz/convolution.tflite"));
   if (target == "settings") return read_file(source_path("examples/settings/ultraface.json"));
   if (target == "picture") return "P2 # grey\n2 1 999 0 999\n";
+  if (const std::vector<std::string> formats = io::image_formats();
+      std::ranges::count(formats, target) > 0) {
+    return io::encode_image(Random().tensor({DataType::u8, {3, 5, 4}}), target);
+  }
   if (target == "cache") return "foveal-program 1\n3\nkey\naf63dc4c8601ec8ca";
   if (target == "safetensors") {
     return "\x35\0\0\0\0\0\0\0"s + R"({"w":{"dtype":"U8","shape":[2],"data_offsets":[0,2]}}ab)";

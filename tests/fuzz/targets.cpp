@@ -53,6 +53,11 @@ void run_model(const Model& model, const State& state, int64_t free_size, size_t
   model.run(inputs, {.state = state, .checkpoint = checkpoint});
 }
 
+void decode_picture(std::string_view bytes) {
+  io::decode_image(bytes, {.mode = static_cast<io::ImageMode>(bytes.size() / 2 % 4),
+                           .least_side = std::ssize(bytes) % 2});
+}
+
 void load_and_run(std::string_view bytes) {
   const Model model(std::as_bytes(std::span(bytes)), fuzz_device(bytes));
   const State state = model.new_state();
@@ -80,10 +85,11 @@ const std::map<std::string_view, FuzzTarget>& fuzz_targets() {
     {"tflite", load_and_run},
     {"npy", [](std::string_view bytes) { io::read_npy(as_file(bytes)); }},
     {"safetensors", [](std::string_view bytes) { io::read_safetensors(as_file(bytes)); }},
-    {"picture",
-     [](std::string_view bytes) {
-       io::read_image(as_file(bytes), {.least_side = std::ssize(bytes) % 2});
-     }},
+    {"picture", decode_picture},
+    // Each decoder has a corpus of its own.
+    {"webp", decode_picture},
+    {"bmp", decode_picture},
+    {"tiff", decode_picture},
 #if FOVEAL_HAS_CLI
     {"settings",
      [](std::string_view bytes) { cli::load_settings({.settings = as_file(bytes)}, {}); }},

@@ -59,7 +59,9 @@ dpkg --field foveal_*.deb Depends | grep -q libfmt
 step "FetchContent"
 build_consumer source/fetched -DFOVEAL_REPOSITORY="file://$work/source" -DFETCHCONTENT_SOURCE_DIR_FOVEAL="$work/source" -DCMAKE_BUILD_TYPE=Release
 
-check='import foveal as fv; assert fv.softmax([0, 0]).tolist() == [0.5, 0.5]'
+check='import foveal as fv; assert fv.softmax([0, 0]).tolist() == [0.5, 0.5]
+page = fv.vision.draw_text(fv.fill((20, 20), 0, "uint8"), "F", (2, 16), 255)
+assert all(fv.decode_image(fv.encode_image(page, kind)).any() for kind in fv.image_formats())'
 # With the commit named, pip keeps the wheel that it builds, which the second step installs.
 url=git+file://$work/source@$(git -C source rev-parse HEAD)
 step "pip install git+file://"
