@@ -68,7 +68,7 @@ def save_optional_formats():
     exif[files.ORIENTATION] = 6
 
     def save_noise(kind, mode, **options):
-        noise.convert("RGB" if mode == "YCbCr" else "RGBA").convert(mode).save(
+        noise.convert("RGBA" if "A" in mode else "RGB").convert(mode).save(
             file := io.BytesIO(), kind, **options
         )
         save(kind, file.getvalue())

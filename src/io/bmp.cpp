@@ -12,6 +12,7 @@
 #include <utility>
 
 #include "core/errors.hpp"
+#include "foveal/vision/color.hpp"
 #include "io/codecs.hpp"
 
 namespace foveal::io {
@@ -199,6 +200,15 @@ std::string plain_bmp(const BmpHeader& header) {
   return content;
 }
 
+// The usual kind needs no unpacking, and stb_image would take it byte by byte.
+Tensor rgb_from_rows(const BmpHeader& header, std::string_view rows) {
+  const int64_t step = header.top_down ? header.row_bytes() : -header.row_bytes();
+  const void* top = rows.data() + (header.top_down ? 0 : (header.height - 1) * header.row_bytes());
+  const TensorInfo info(DataType::u8, {header.height, header.width, 3});
+  return vision::convert_color(Tensor::view(info.with_strides({step, 3, 1}), top),
+                               {vision::ColorFormat::bgr, vision::ColorFormat::rgb});
+}
+
 constexpr uint32_t gray_colour(uint32_t level) { return level * 0x010101; }
 
 }  // namespace
@@ -217,6 +227,7 @@ Decoded decode_bmp(std::string_view content, const ReadImage& /*options*/) {
       pixel_bytes - header.row_bytes() + (header.width * header.bits + 7) / 8) {
     refuse_truncated_bmp();
   }
+  if (header.bits == 24) return {rgb_from_rows(header, content)};
   const bool is_gray =
       !header.palette.empty() && std::ranges::all_of(header.palette, [](uint32_t colour) {
         return colour == gray_colour(colour & 0xff);
