@@ -109,8 +109,9 @@ ClassMap read_class_map(const SegmentationSettings& settings, const PrepareImage
   if (map.count > 1) {
     map.classes = best_scoring(planes, project);
   } else if (holds_numbers) {
-    if (least < 0 || greatest > UINT16_MAX)
+    if (least < 0 || greatest > UINT16_MAX) {
       refuse("expected classes from 0 to 65535, got {} to {}", least, greatest);
+    }
     map = {cast(project(plane_at(planes, 0), vision::Interpolation::nearest), {DataType::i32}), 0,
            false};
   } else {

@@ -86,8 +86,9 @@ void Overlay::dot(PixelPoint centre, const vision::Color& colour) const {
 
 void Overlay::rings(const std::vector<PixelPoint>& centres, const vision::Color& colour) const {
   with_dark_edge(reach_, colour, [&](const vision::Color& ink, int reach) {
-    for (const PixelPoint centre : centres)
+    for (const PixelPoint centre : centres) {
       vision::draw_circle(picture_, centre, 4 * (reach_ + 1), ink, reaching(reach));
+    }
   });
 }
 
@@ -127,8 +128,9 @@ bool Overlay::try_caption(const Box& patch, PixelPoint place, std::string_view t
   const double left = inside(place.x, patch.right, 1);
   const double top = inside(place.y, patch.bottom, 0);
   const Box moved{left, top, left + patch.right, top + patch.bottom};
-  if (std::ranges::any_of(captions_, [&](const Box& other) { return overlap(moved, other); }))
+  if (std::ranges::any_of(captions_, [&](const Box& other) { return overlap(moved, other); })) {
     return false;
+  }
   captions_.push_back(moved);
   vision::draw_rectangle(picture_, {left, top}, {moved.right, moved.bottom}, colour,
                          {vision::filled});

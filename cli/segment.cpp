@@ -60,8 +60,9 @@ Tensor with_classes(const Tensor& picture, const ClassMap& map, std::vector<Area
         binary(map.classes, Tensor::scalar(static_cast<int32_t>(area.label)), {BinaryKind::equal});
     overlay.region(cast(mask, {DataType::u8}), colour_number(area.label), opacity);
   }
-  for (const Area& area : areas)
+  for (const Area& area : areas) {
     overlay.legend(area.name + " " + percent_of(area), colour_number(area.label));
+  }
   return overlay.picture();
 }
 
@@ -85,8 +86,9 @@ int segment(const Arguments& arguments) {
             model.run({{port.name, picture_input(picture, preparation, port, model.device())}},
                       arguments.run_options(model)));
         const std::vector<Area> areas = areas_of(map, settings);
-        if (output.is_wanted())
+        if (output.is_wanted()) {
           output.write(path, with_classes(picture, map, areas, settings, arguments.opacity));
+        }
         return [&, path, areas] {
           Json found = Json::array();
           std::vector<std::vector<std::string>> rows;
@@ -94,8 +96,9 @@ int segment(const Arguments& arguments) {
             found.push_back({{"class", area.label}, {"label", area.name}, {"share", area.share}});
             rows.push_back({area.name, percent_of(area)});
           }
-          if (arguments.json)
+          if (arguments.json) {
             return results.push_back({{"image", path.string()}, {"classes", found}});
+          }
           if (pictures.size() > 1) fmt::print("{}\n", printable(path.string()));
           print_table("lr", rows);
         };

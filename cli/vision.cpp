@@ -70,8 +70,9 @@ void draw_tracks(Overlay& overlay, const Tensor& starts, const vision::Tracks& t
   }
   if (magnify == 0) magnify = fitting_magnification(arrows, overlay.clear_length());
   report["magnify"] = magnify;
-  for (auto& [from, to] : arrows)
+  for (auto& [from, to] : arrows) {
     to = {std::lerp(from.x, to.x, magnify), std::lerp(from.y, to.y, magnify)};
+  }
   const vision::Color yellow{255, 230, 0};
   overlay.arrows(arrows, yellow);
   if (magnify != 1) overlay.legend(fmt::format("motion × {:g}", magnify), yellow);
@@ -86,8 +87,9 @@ int apply_vision(const Arguments& arguments) {
     refuse("a last step of optical_flow and --next, its second picture, go together");
   }
   const std::string& path = arguments.inputs.at(0);
-  if (path == standard_stream && arguments.next == standard_stream)
+  if (path == standard_stream && arguments.next == standard_stream) {
     refuse("stdin holds only one picture");
+  }
   const PictureOutput output(arguments, {path, arguments.next});
   const Device device = arguments.open_device();
   const NamedTensors first = apply_steps(steps, read_picture(path), device);

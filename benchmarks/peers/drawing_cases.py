@@ -59,12 +59,12 @@ def drawing(
     def common(_ours: Any, _theirs: Any) -> tuple[Any, Any]:
         target, *arguments = latest
         ours, theirs = np.zeros((2, *target.shape), target.dtype)
-        getattr(vision, name)(ours, *arguments, **rest.get("options", {}))
+        getattr(vision, name)(ours, *arguments)
         peer(theirs, *arguments)
         return compare(ours, theirs)
 
-    rest = {"types": DRAWN_TYPES, "common": common} | rest
-    return Case(f"vision.{name}", variant, operands, {OPENCV: peer}, **rest)
+    rest.setdefault("types", DRAWN_TYPES)
+    return Case(f"vision.{name}", variant, operands, {OPENCV: peer}, common=common, **rest)
 
 
 def color(sample: Sample) -> tuple[int, ...]:

@@ -29,8 +29,9 @@ Tensor borrowed_array(nb::handle source) {
     default: return view_array(source);
   }
   TensorInfo info(type, Shape(std::span(PyArray_DIMS(array), PyArray_NDIM(array))));
-  for (int axis = 0; axis < info.rank(); ++axis)
+  for (int axis = 0; axis < info.rank(); ++axis) {
     info.strides[axis] = PyArray_STRIDE(array, axis) / size_of(type);
+  }
   void* data = PyArray_DATA(array);
   return PyArray_ISWRITEABLE(array) ? Tensor::view(info, data)
                                     : Tensor::view(info, static_cast<const void*>(data));
@@ -59,8 +60,9 @@ size_t read_numbers(nb::handle source, std::span<double> numbers) {
 template <class T>
 T number_argument(const char* name, nb::handle source) {
   T value{};
-  if (!nb::try_cast(source, value))
+  if (!nb::try_cast(source, value)) {
     refuse_argument(name, std::is_integral_v<T> ? "a whole number" : "a number", source);
+  }
   return value;
 }
 

@@ -25,8 +25,9 @@ void tint_block(Sample* samples, const Sample* colors, const uint8_t* mask, int6
     const auto zero_bytes = [](uint64_t word) { return (word - ones) & ~word & ones << 7; };
     if ((zero_bytes(words[0]) | zero_bytes(words[1])) == 0) {
 #pragma GCC unroll 1
-      for (int i = 0; i < mask_block * channels; ++i)
+      for (int i = 0; i < mask_block * channels; ++i) {
         samples[i] = AnyPen::mixed(samples[i], colors[i], weight);
+      }
       return;
     }
   }

@@ -50,12 +50,15 @@ Path path_of(std::string_view name, const Tensor& points, Stroke stroke) {
   if (!shape.empty() && shape[0] == 0) return {};
   expect((shape.size() == 2 || (shape.size() == 3 && shape[1] == 1)) && shape.back() == 2, name,
          "[N, 2] or [N, 1, 2]", points.info());
-  if (points.on_host() && points.type() == DataType::i32)
+  if (points.on_host() && points.type() == DataType::i32) {
     return path_from<int32_t>(name, points, stroke);
-  if (points.on_host() && points.type() == DataType::f32)
+  }
+  if (points.on_host() && points.type() == DataType::f32) {
     return path_from<float>(name, points, stroke);
-  if (points.on_host() && points.type() == DataType::f64)
+  }
+  if (points.on_host() && points.type() == DataType::f64) {
     return path_from<double>(name, points, stroke);
+  }
   return path_from<double>(name, cast(points.to_host(), {DataType::f64}), stroke);
 }
 

@@ -69,8 +69,9 @@ class Pen {
   }
   void mix(std::byte* pixel, Weight weight) const {
 #pragma GCC unroll 4
-    for (int c = 0; c < Channels; ++c)
+    for (int c = 0; c < Channels; ++c) {
       sample(pixel, c) = mixed(sample(pixel, c), color_[c], weight);
+    }
   }
 
  private:

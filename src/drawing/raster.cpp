@@ -215,8 +215,9 @@ void thick_line(Brush& brush, PixelPoint a, PixelPoint b, double reach) {
   const double half_width = reach + 0.5;
   const Band band(Segment(a, b), half_width, 0);
   const Span rows = rows_between(brush, a.y, b.y, half_width);
-  for (int64_t y = rows.begin; y < rows.end; ++y)
+  for (int64_t y = rows.begin; y < rows.end; ++y) {
     fill_span(brush, y, band.columns(y, brush.width()));
+  }
 }
 
 void smooth_line(Brush& brush, PixelPoint a, PixelPoint b, double reach) {
@@ -319,8 +320,9 @@ void thin_circle(const Brush& brush, int64_t y, int64_t x, int64_t radius) {
                     if (!by_rows) std::swap(down, across);
                     for (const int64_t row : {y - down, y + down}) {
                       for (const int64_t column : {x - across, x + across}) {
-                        if (row >= 0 && row < height && column >= 0 && column < width)
+                        if (row >= 0 && row < height && column >= 0 && column < width) {
                           pen.set(pen.at(row, column));
+                        }
                       }
                     }
                   });
@@ -332,8 +334,9 @@ void thin_circle(const Brush& brush, int64_t y, int64_t x, int64_t radius) {
 template <class Visit>
 void for_each_side(std::span<const PixelPoint> path, bool closed, const Visit& visit) {
   const bool wraps = path.size() == 1 || (closed && path.size() > 2);
-  for (size_t i = wraps ? 0 : 1; i < path.size(); ++i)
+  for (size_t i = wraps ? 0 : 1; i < path.size(); ++i) {
     visit(i == 0 ? path.back() : path[i - 1], path[i]);
+  }
 }
 
 // A side of a polygon. It has the row of its top and not that of its bottom, so that every row
@@ -353,8 +356,9 @@ std::vector<Edge> edges_of(std::span<const Path> paths, int64_t height) {
                                              [](PixelPoint a, PixelPoint b) { return a.y < b.y; });
       const Span rows{indices_between(top.y, top.y, height).begin,
                       indices_between(bottom.y, bottom.y, height).begin};
-      if (rows.begin < rows.end)
+      if (rows.begin < rows.end) {
         edges.push_back({rows, top, (bottom.x - top.x) / (bottom.y - top.y)});
+      }
     }
   }
   std::ranges::sort(edges, {}, [](const Edge& edge) { return edge.rows.begin; });
@@ -370,8 +374,9 @@ void stroke_path(Brush& brush, std::span<const PixelPoint> path, bool closed,
     for_each_side(path, closed, [&](PixelPoint a, PixelPoint b) {
       stroke.antialias ? smooth_line(brush, a, b, reach) : thick_line(brush, a, b, reach);
     });
-    for (size_t i = 0; i < path.size() && !stroke.antialias; ++i)
+    for (size_t i = 0; i < path.size() && !stroke.antialias; ++i) {
       fill_ring(brush, path[i], -1, reach);
+    }
     return;
   }
   brush.with_pen([&](auto pen) {
@@ -392,11 +397,13 @@ void fill_paths(Brush& brush, std::span<const Path> paths, bool antialias) {
     if (active.empty()) y = next->rows.begin;
     std::erase_if(active, [&](const Edge& edge) { return edge.rows.end == y; });
     for (; next != edges.end() && next->rows.begin == y; ++next) active.push_back(*next);
-    for (Edge& edge : active)
+    for (Edge& edge : active) {
       edge.crossing = edge.top.x + (static_cast<double>(y) - edge.top.y) * edge.slope;
+    }
     // Most rows keep the order of the one above.
-    if (!std::ranges::is_sorted(active, {}, &Edge::crossing))
+    if (!std::ranges::is_sorted(active, {}, &Edge::crossing)) {
       std::ranges::sort(active, {}, &Edge::crossing);
+    }
     for (size_t i = 1; i < active.size(); i += 2) {
       fill_span(brush, y,
                 indices_between(active[i - 1].crossing, active[i].crossing, brush.width()));

@@ -47,8 +47,9 @@ struct BmpHeader {
 uint32_t number_at(std::string_view content, size_t offset, size_t bytes) {
   if (offset + bytes > content.size()) refuse_truncated_bmp();
   uint32_t value = 0;
-  for (size_t i = 0; i < bytes; ++i)
+  for (size_t i = 0; i < bytes; ++i) {
     value |= uint32_t{static_cast<uint8_t>(content[offset + i])} << 8 * i;
+  }
   return value;
 }
 
@@ -134,8 +135,9 @@ Tensor expand_runs(std::string_view runs, BmpHeader& header) {
   int64_t x = 0;
   int64_t y = 0;
   const auto put = [&](uint32_t byte, uint32_t place) {
-    if (x < header.width)
+    if (x < header.width) {
       indices[y * row_bytes + x] = !nibbles ? byte : place % 2 == 0 ? byte >> 4 : byte & 15;
+    }
     ++x;
   };
   while (y < header.height - 1 || (y == header.height - 1 && x < header.width)) {
@@ -171,8 +173,9 @@ std::string plain_bmp(const BmpHeader& header) {
   if (pixels_offset + pixel_bytes > INT32_MAX) unsupported("a BMP must be under 2 GiB");
   std::string content = "BM";
   const auto put = [&](auto value, size_t bytes = 4) {
-    for (size_t i = 0; i < bytes; ++i)
+    for (size_t i = 0; i < bytes; ++i) {
       content += static_cast<char>(static_cast<uint32_t>(value) >> 8 * i);
+    }
   };
   constexpr int planes = 1;
   constexpr int pixels_per_metre = 3780;  // 96 to the inch
@@ -256,8 +259,9 @@ std::string encode_bmp(const Tensor& image) {
       image, {image.shape()[2] == 2 ? ImageMode::rgba : ImageMode::unchanged, DataType::u8});
   const int64_t channels = pixels.shape()[2];
   BmpHeader header{.height = image.shape()[0], .width = image.shape()[1], .bits = 8 * channels};
-  for (uint32_t level = 0; channels == 1 && level < 256; ++level)
+  for (uint32_t level = 0; channels == 1 && level < 256; ++level) {
     header.palette.push_back(gray_colour(level));
+  }
   if (channels == 4) {
     header.compression = BmpCompression::masks;
     header.masks = {0xff0000, 0xff00, 0xff, 0xff000000};
@@ -268,8 +272,9 @@ std::string encode_bmp(const Tensor& image) {
     // The rows go upwards, and blue comes first.
     char* row = content.data() + content.size() - (y + 1) * header.row_bytes();
     std::copy_n(pixels.data<const uint8_t>() + y * row_samples, row_samples, row);
-    for (int64_t i = 0; channels > 1 && i < row_samples; i += channels)
+    for (int64_t i = 0; channels > 1 && i < row_samples; i += channels) {
       std::swap(row[i], row[i + 2]);
+    }
   }
   return content;
 }

@@ -78,8 +78,9 @@ std::string encode_pnm(const Tensor& image) {
                   image.shape()[0], is_deep ? UINT16_MAX : UINT8_MAX);
   const size_t header_bytes = content.size();
   content.append(reinterpret_cast<const char*>(image.raw_data()), image.info().bytes());
-  for (size_t i = header_bytes; is_deep && i < content.size(); i += 2)
+  for (size_t i = header_bytes; is_deep && i < content.size(); i += 2) {
     std::swap(content[i], content[i + 1]);
+  }
   return content;
 }
 

@@ -141,8 +141,9 @@ void expect_all_blocks(const TiffFile& file, std::string_view content) {
     if (bytes > file_bytes || TIFFGetStrileOffset(tiff, i) > file_bytes - bytes) {
       invalid("the TIFF is truncated");
     }
-    if (is_deflated)
+    if (is_deflated) {
       expect_sound_deflate(content.substr(TIFFGetStrileOffset(tiff, i), bytes), block_bytes);
+    }
   }
 }
 
@@ -248,8 +249,9 @@ void normalise_samples(const TiffLayout& layout, const Tensor& samples, uint32_t
       const uint32_t value = rescaled(pixel[c], full);
       pixel[c] = static_cast<Sample>(counts_ink ? white - value : value);
     }
-    if (channels > colours)
+    if (channels > colours) {
       pixel[colours] = static_cast<Sample>(rescaled(pixel[colours], greatest));
+    }
   }
 }
 
@@ -257,8 +259,9 @@ template <class Sample>
 Tensor read_tiff_pixels(const TiffFile& file, const TiffLayout& layout, Size2D block,
                         ImageMode mode) {
   Tensor samples = read_samples<Sample>(file, layout, block);
-  if (layout.photometric == PHOTOMETRIC_PALETTE)
+  if (layout.photometric == PHOTOMETRIC_PALETTE) {
     return look_up_palette<Sample>(file, layout, samples);
+  }
   const bool is_cmyk = layout.photometric == PHOTOMETRIC_SEPARATED;
   // A sensor's counts of 10, 12 or 14 bits, as for PGM.
   const bool keeps_counts = mode == ImageMode::unchanged && layout.bits > 8 && !is_cmyk;

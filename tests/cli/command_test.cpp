@@ -106,8 +106,9 @@ TEST_F(Command, DetectReadsYunet) {
   ASSERT_EQ(faces.size(), 1U);
   EXPECT_NEAR(faces[0]["score"], 0.93063, 1e-4);
   std::vector<float> places = faces[0]["box"];
-  for (const nlohmann::json& point : faces[0]["landmarks"])
+  for (const nlohmann::json& point : faces[0]["landmarks"]) {
     places.insert(places.end(), point.begin(), point.end());
+  }
   for (float& place : places) place *= 256;
   EXPECT_TRUE(
       matches(floats(places),
