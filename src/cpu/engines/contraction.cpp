@@ -19,6 +19,8 @@ using Operands = ProductForm::Operands;
 constexpr double max_share_inside = 0.75;
 constexpr int64_t min_tap_channels = 64;
 constexpr int64_t min_tap_width = 8;
+// For rows whose scale and zero point were known when the weights were packed.
+constexpr RowScale scaled_by_terms = {1, 0};
 
 // As with a wide dilation on a small map.
 bool is_mostly_padding(const Request& request, const TileKernel& tiles) {
@@ -44,7 +46,8 @@ Request& staged(Request& request, bool skips_padding) {
   Argument& x = request.inputs[in::x];
   if (skips_padding) want_channels_last(x, request.options<Convolution>().layout);
   if (request.op.as<ops::DynamicProduct>() != nullptr) RowRanges::stage(request);
-  if (is_float(x.type) && request.has(in::bias)) want_f32(request.inputs[in::bias]);
+  if (is_float(request.outputs[0].type) && request.has(in::bias))
+    want_f32(request.inputs[in::bias]);
   return request;
 }
 
@@ -163,7 +166,7 @@ void Contraction::run_task(const Task& task, const RowScale* scales) const {
     band.scale_step =
         ranges_->has_one_per_row() && task.lines.size() > 1 ? ranges_->sample_at(line_stride) : 0;
   }
-  Block rows{.row_scales = band.scales,
+  Block rows{.row_scales = ranges_ ? band.scales : &scaled_by_terms,
              .row_scale_step = band.scale_step,
              .epilogue = result_ ? result_->epilogue() : terms_->epilogue()};
   rows_.fetch(task.context, band, task.worker, rows);

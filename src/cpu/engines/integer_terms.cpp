@@ -29,7 +29,7 @@ IntegerTerms::IntegerTerms(Request& request, uint8_t row_offset)
       steps_(request.outputs[0]),
       row_offset_(row_offset),
       epilogue_{steps_.type} {
-  if (is_dynamic()) return;
+  if (gives_floats()) return;
   if (request.has(in::bias)) {
     want_dense(request.inputs[in::bias]);
     bias_ = request.inputs[in::bias];
@@ -72,7 +72,7 @@ int32_t IntegerTerms::bias(int64_t channel, int32_t sum, const std::byte* values
 
 float IntegerTerms::multiplier(int64_t channel) const {
   const float unit = ops::product_unit(x_, weights_, channel);
-  return is_dynamic() || steps_.type == DataType::i32 ? unit : product_multiplier(unit, steps_);
+  return gives_floats() || steps_.type == DataType::i32 ? unit : product_multiplier(unit, steps_);
 }
 
 void IntegerTerms::fill(PanelTerms& terms, int64_t first, int64_t columns, const int32_t* sums,

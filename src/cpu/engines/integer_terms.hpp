@@ -24,8 +24,10 @@ class IntegerTerms {
   // The kernel takes `row_offset` from each input. This has the bias made dense.
   IntegerTerms(Request& request, uint8_t row_offset);
 
-  // Whether the input is of floats, which the run quantizes. The bias is then added to floats.
+  // Whether the input is of floats, which the run quantizes.
   bool is_dynamic() const { return !x_.is_quantized(); }
+  // The bias is then added to those, and is not among the terms.
+  bool gives_floats() const { return is_float(steps_.type); }
   // A channel's, once the weights are signed.
   int32_t weights_zero_point(int64_t channel) const;
   bool has_weights_zero_points() const { return has_zero_points(weights_); }
@@ -36,7 +38,7 @@ class IntegerTerms {
   // For the columns from channel `first` on, whose `depth` weights each add up to `sums`.
   void fill(PanelTerms& terms, int64_t first, int64_t columns, const int32_t* sums, int64_t depth,
             const std::byte* bias_values) const;
-  // Unless is_dynamic().
+  // Unless gives_floats().
   const Epilogue& epilogue() const { return epilogue_; }
 
   // All that the terms depend on, but for the weights' and the bias's values.

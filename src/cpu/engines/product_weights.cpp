@@ -31,7 +31,7 @@ ProductWeights::ProductWeights(const ProductForm& form, const RowSource& rows,
 
 void ProductWeights::plan(Kernel& kernel, Request& request, int64_t readers) {
   kernels_ = &kernels_for<PanelKernels>(request);
-  companion_ = terms_ == nullptr ? in::scale : terms_->is_dynamic() ? companion_ : in::bias;
+  companion_ = terms_ == nullptr ? in::scale : terms_->gives_floats() ? companion_ : in::bias;
   if (!request.has(companion_) || stored_.has_blocks()) companion_ = PackedWeights::no_input;
   if (companion_ == in::scale) {
     want_f32(request.inputs[in::scale]);

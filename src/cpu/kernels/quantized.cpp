@@ -220,8 +220,26 @@ void output_stage(const StageColumns& stage, const int32_t* sums, const int32_t*
   }
 }
 
+void quantize_columns(const ColumnQuantization& given) {
+  const ColumnQuantization job = given;
+  for (int64_t row = 0; row < job.rows; ++row) {
+    const float* from = job.from + row * job.from_stride;
+    for_each_block<quad_size>(job.columns, [&](int64_t i, auto count) FOVEAL_INLINE {
+      const auto steps = quad_of([&](int j) FOVEAL_INLINE {
+        const int64_t at = i + j * lanes;
+        if (at >= job.columns) return hn::Zero(ints);
+        const Floats x = widen<float>(from + at, count - j * lanes);
+        const Floats scaled = hn::IfThenZeroElse(hn::IsNaN(x), x / load(job.scales + at));
+        return nearest(clamp(scaled, splat(-512), splat(512))) + get(ints, job.zero_points + at);
+      });
+      put(hn::Xor(to_bytes<uint8_t>(steps, hn::Zero(shorts)), hn::Set(bytes, job.flip)), bytes,
+          job.to + row * job.to_stride + i, count);
+    });
+  }
+}
+
 constexpr QuantizedKernels table = {blend,   copy_flipped, maximum_of_runs, accumulate,
-                                    average, arg_max,      output_stage};
+                                    average, arg_max,      output_stage,    quantize_columns};
 
 }  // namespace
 

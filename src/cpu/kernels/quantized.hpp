@@ -28,6 +28,21 @@ struct StageColumns {
   DataType type;
 };
 
+// Rows of f32, whose columns each have their own scale and zero point.
+struct ColumnQuantization {
+  const float* from;
+  int64_t from_stride;
+  // With slack for a block.
+  const float* scales;
+  const int32_t* zero_points;
+  // Signed bytes are made as unsigned ones, and then flipped.
+  uint8_t flip;
+  uint8_t* to;
+  int64_t to_stride;
+  int64_t rows;
+  int64_t columns;
+};
+
 struct QuantizedKernels {
   // For u8, i8, u16 or i16 throughout.
   void (*blend)(DataType, const IntegerBlend&, const ElementRows&);
@@ -46,6 +61,7 @@ struct QuantizedKernels {
   // `bias` may be null.
   void (*output_stage)(const StageColumns&, const int32_t* sums, const int32_t* bias, void* out,
                        int64_t size);
+  void (*quantize_columns)(const ColumnQuantization&);
 
   template <Isa isa>
   static const QuantizedKernels& compiled();

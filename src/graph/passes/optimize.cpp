@@ -16,6 +16,8 @@ void optimize(Ir& ir, Backend& backend, WeightCache& weights) {
   if (backend.optimizes_graphs()) {
     fuse_quantized(ir, backend);
     remove_dead_nodes(ir);
+    fuse_quantized_ends(ir, backend);
+    remove_dead_nodes(ir);
     fold_constants(ir, weights);
     remove_dead_nodes(ir);
     for (const auto pass :

@@ -23,6 +23,9 @@ void remove_dead_nodes(Ir& ir);
 std::vector<bool> needed_values(const Ir& ir);
 // Replaces floats between dequantizing and quantizing with integer kernels and tables.
 void fuse_quantized(Ir& ir, Backend& backend);
+// Where integers meet floats: gives 8-bit products float results, and lets a quantizing cast apply
+// the multipliers before it.
+void fuse_quantized_ends(Ir& ir, Backend& backend);
 // Dequantizes the weights that are left, and computes what follows from them alone.
 void fold_constants(Ir& ir, WeightCache& weights);
 // Recognises activations, layer and RMS norms, and softmaxes that exporters spell out.

@@ -1,13 +1,19 @@
 #pragma once
 
-// The numbers of the fields of onnx.proto that are read, by message.
+// The numbers of the fields of onnx.proto that are read or written, by message.
 
 #include <cstdint>
 
 namespace foveal::onnx::tags {
 
 namespace model {
-enum : uint32_t { graph = 7, opset_import = 8, metadata_props = 14, functions = 25 };
+enum : uint32_t {
+  ir_version = 1,
+  graph = 7,
+  opset_import = 8,
+  metadata_props = 14,
+  functions = 25
+};
 }
 namespace operator_set {
 enum : uint32_t { domain = 1, version = 2 };
@@ -17,7 +23,15 @@ namespace entry {
 enum : uint32_t { key = 1, value = 2 };
 }
 namespace graph {
-enum : uint32_t { node = 1, initializer = 5, input = 11, output = 12, sparse_initializer = 15 };
+enum : uint32_t {
+  node = 1,
+  name = 2,
+  initializer = 5,
+  input = 11,
+  output = 12,
+  value_info = 13,
+  sparse_initializer = 15
+};
 }
 namespace function {
 enum : uint32_t {
@@ -54,6 +68,7 @@ enum : uint32_t {
   ints = 8,
   strings = 9,
   tp = 14,
+  type = 20,
   ref_attr_name = 21,
   sparse_tensor = 22
 };
