@@ -40,7 +40,7 @@ endfunction()
 # Most files are short, and would spend their time on the same headers and templates. They are
 # compiled in batches, so within a folder the names in unnamed namespaces must differ.
 function(foveal_batches)
-  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ${FOVEAL_UNITY} UNITY_BUILD_BATCH_SIZE 12)
+  set_target_properties(${ARGN} PROPERTIES UNITY_BUILD ${FOVEAL_UNITY} UNITY_BUILD_BATCH_SIZE ${FOVEAL_BATCH_SIZE})
 endfunction()
 
 # The same, with less optimisation, for code that is in no hot loop.

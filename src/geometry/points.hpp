@@ -7,7 +7,8 @@
 
 namespace foveal::geometry {
 
-// A dense [N, 2] on the host: f32 for f32 and key points, i32 if it is so and `keeps_i32`, and otherwise f64.
+// A dense [N, 2] on the host: f32 for f32 and key points, i32 if it is so and `keeps_i32`, and
+// otherwise f64.
 Tensor dense_points(const vision::PointList& points, std::string_view argument,
                     bool keeps_i32 = false);
 

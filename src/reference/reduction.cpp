@@ -71,16 +71,20 @@ void run_reduce(const Reduce& op, const Call& call) {
 void run_cumulative_sum(const CumulativeSum& op, const Call& call) {
   const ExactArray x = call.read<Exact>(0);
   const int axis = resolve_axis(op.axis, x.shape.size());
-  call.write_each<Exact>([&](Dims index) {
-    const int64_t own = index[axis];
-    std::vector<Exact> terms;
-    for (index[axis] = 0; index[axis] < x.shape[axis]; ++index[axis]) {
-      if (index[axis] == own ? !op.exclusive : (index[axis] > own) == op.reverse) {
-        terms.push_back(x[index]);
-      }
+  const int64_t length = x.shape[axis];
+  ExactArray totals(x.shape);
+  Shape starts = x.shape;
+  starts[axis] = 1;
+  for_each_index(starts, [&](Dims index) {
+    Exact total = 0;
+    for (int64_t step = 0; step < length; ++step) {
+      index[axis] = op.reverse ? length - 1 - step : step;
+      const Exact before = std::exchange(
+          total, reduce_values({ReduceKind::sum}, {total, x[index]}, call.output().type()));
+      totals[index] = op.exclusive ? before : total;
     }
-    return reduce_values({ReduceKind::sum}, terms, call.output().type());
   });
+  call.write(totals);
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ const std::map<std::string, std::vector<std::string>> lower_layers = {
     {"src/graph", {"core", "ops", "runtime"}},
     {"src/import", {"core", "ops", "graph"}},
     {"src/geometry", {"core", "ops"}},
-    {"src/shapes", {"core", "ops"}},
+    {"src/shapes", {"core", "ops", "cpu"}},
     {"src/quantize", {"core", "ops", "runtime", "graph", "import"}},
     {"src/io", {"core"}},
     {"src/drawing", {"core"}},

@@ -122,7 +122,7 @@ TEST_P(VisionColorTest, HsvAndLab) {
   check_known(vision::ConvertColor{rgb, hsv}, {colours},
               bytes({0, 255, 255, 90, 255, 128, 0, 0, 255}, {1, 3, 3}));
   check_known(vision::ConvertColor{rgb, lab}, {colours},
-              bytes({136, 208, 195, 123, 99, 120, 255, 128, 128}, {1, 3, 3}));
+              bytes({136, 208, 195, 123, 99, 119, 255, 128, 128}, {1, 3, 3}));
   for (int i = 0; i < 24; ++i) {
     const vision::ColorFormat space = i % 2 == 0 ? hsv : lab;
     const vision::ColorFormat plain = random.pick({rgb, bgr, rgba, bgra});

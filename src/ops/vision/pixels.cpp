@@ -22,10 +22,13 @@ void expect_operand(const TensorInfo& operand, const TensorInfo& image, std::str
 }
 
 TensorInfo combined(Inputs inputs, DataType requested) {
-  const auto depth = [](const TensorInfo& operand) {
-    return operand.rank() == 3 ? 2 + operand.shape[2] : std::max(operand.rank(), 1);
-  };
-  const size_t fullest = depth(inputs[1]) > depth(inputs[0]) ? 1 : 0;
+  const TensorInfo& first = inputs[0];
+  const TensorInfo& second = inputs[1];
+  const bool spreads_first =
+      are_numbers(first) ||
+      (second.rank() == 3 && first.shape.slice(0, 2) == second.shape.slice(0, 2) &&
+       (first.rank() == 2 || first.shape[2] < std::min<int64_t>(second.shape[2], 2)));
+  const size_t fullest = spreads_first ? 1 : 0;
   const TensorInfo& image = inputs[fullest];
   const TensorInfo& other = inputs[1 - fullest];
   expect_image(image, pixel_types, fullest == 0 ? "a" : "b");
