@@ -11,14 +11,14 @@ namespace {
 constexpr pthread_rwlock_t open_gate = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
 constinit pthread_rwlock_t gate = open_gate;
 thread_local int mutexes_held = 0;
-constinit unsigned generation = 1;
+constinit unsigned current_generation = 1;
 
 void before_fork() { pthread_rwlock_wrlock(&gate); }
 void in_parent() { pthread_rwlock_unlock(&gate); }
 void in_child() {
   // Not an unlock, since the gate counts waiting threads that are not here.
   gate = open_gate;
-  ++generation;
+  ++current_generation;
 }
 
 [[maybe_unused]] const int handlers_are_registered =
@@ -26,7 +26,7 @@ void in_child() {
 
 }  // namespace
 
-unsigned process_generation() { return generation; }
+unsigned process_generation() { return current_generation; }
 
 void ForkSafeMutex::lock() {
   if (mutexes_held++ == 0) pthread_rwlock_rdlock(&gate);

@@ -15,7 +15,7 @@ namespace {
 // Vector bf16 has from half to four times the speed of f32, and no flag tells which. Known cores
 // are all far from this ratio.
 constexpr double min_bf16_gain = 1.3;
-constexpr int attempts = 30;
+constexpr int peak_attempts = 30;
 
 std::shared_ptr<Executor> executor_for(const DeviceOptions& options) {
   if (options.executor) return options.executor;
@@ -53,8 +53,8 @@ bool CpuBackend::has_fast_bf16() const {
     return tiles != nullptr;
   }
   return computed_once([&] {
-    return measure_speed(*tiles, attempts) >
-           min_bf16_gain * measure_speed(f32_tiles(isa()), attempts);
+    return measure_speed(*tiles, peak_attempts) >
+           min_bf16_gain * measure_speed(f32_tiles(isa()), peak_attempts);
   });
 }
 
@@ -62,10 +62,10 @@ double CpuBackend::measure_peak(DataType type) const {
   const TileKernel* tiles = size_of(type) == 1       ? find_tiles(Arithmetic::int8, isa())
                             : type == DataType::bf16 ? find_tiles(Arithmetic::bf16, isa())
                                                      : nullptr;
-  if (tiles != nullptr) return measure_speed(*tiles, 30 * attempts);
+  if (tiles != nullptr) return measure_speed(*tiles, 30 * peak_attempts);
   const auto spin = kernels_for<PanelKernels>(isa()).spin;
   double best = 0;
-  for (int attempt = 0; attempt < attempts; ++attempt) {
+  for (int attempt = 0; attempt < peak_attempts; ++attempt) {
     const auto start = std::chrono::steady_clock::now();
     const double operations = spin(200'000);
     best = std::max(best, operations / std::chrono::duration<double, std::nano>(

@@ -120,8 +120,9 @@ Tensor convex_hull(const PointList& points) {
   for (const NumberedVertex& corner : hull) indices.push_back(corner.index);
   // As in OpenCV, the hull of a contour starts where it keeps that contour's order.
   size_t rises = 0;
-  for (size_t i = 0; i < indices.size(); ++i)
+  for (size_t i = 0; i < indices.size(); ++i) {
     rises += indices[i] < indices[i + 1 == indices.size() ? 0 : i + 1] ? 1 : 0;
+  }
   if (indices.size() >= 3 && (rises == 1 || rises == indices.size() - 1)) {
     std::rotate(indices.begin(),
                 rises == 1 ? std::max_element(indices.begin(), indices.end())

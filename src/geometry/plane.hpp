@@ -35,8 +35,9 @@ class Plane {
         std::copy_n(from + left, patch.width, to);
         continue;
       }
-      for (int64_t x = 0; x < patch.width; ++x)
+      for (int64_t x = 0; x < patch.width; ++x) {
         to[x] = from[std::clamp<int64_t>(left + x, 0, width - 1)];
+      }
     }
   }
 

@@ -107,8 +107,9 @@ Tensor approximate_polygon(const PointList& points, double epsilon, bool closed)
   expect(epsilon >= 0, "approximate_polygon: epsilon", "0 or more", epsilon);
   const Vertices polygon = with_polygon(points, "approximate_polygon", [&](auto given) {
     Vertices vertices(closed ? 2 * given.size : given.size);
-    for (int64_t i = 0; i < given.size; ++i)
+    for (int64_t i = 0; i < given.size; ++i) {
       vertices[i] = vertices.end()[i - given.size] = given[i];
+    }
     return vertices;
   });
   const int64_t count = std::ssize(polygon) / (closed ? 2 : 1);

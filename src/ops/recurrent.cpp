@@ -10,8 +10,6 @@ namespace foveal::ops {
 
 namespace {
 
-namespace in = recurrent_input;
-
 const std::vector<std::string_view>& recurrent_inputs() {
   return computed_once([] {
     return std::vector<std::string_view>{
@@ -22,12 +20,12 @@ const std::vector<std::string_view>& recurrent_inputs() {
 }
 
 Outputs infer_recurrent(const Recurrent& op, Inputs inputs) {
-  const TensorInfo& x = inputs[in::x];
+  const TensorInfo& x = inputs[recurrent_input::x];
   expect_float(x, "x");
   expect(x.rank() == 2 || x.rank() == 3, "x", "the shape [steps, batch, inputs] or [batch, inputs]",
          x.shape);
-  expect_rank(inputs[in::weights], 3, "weights");
-  expect_rank(inputs[in::recurrent_weights], 3, "recurrent_weights");
+  expect_rank(inputs[recurrent_input::weights], 3, "weights");
+  expect_rank(inputs[recurrent_input::recurrent_weights], 3, "recurrent_weights");
   expect_enum(op.cell, Cell::lstm, "cell");
   expect_enum(op.direction, Direction::both, "direction");
   expect_enum(op.coupling, Coupling::input_from_forget, "coupling");
@@ -43,9 +41,9 @@ Outputs infer_recurrent(const Recurrent& op, Inputs inputs) {
   const RecurrentSizes sizes(op, inputs);
   const auto [steps, batch, features, directions, gates, hidden, width, place] = sizes;
   expect(hidden > 0 && features > 0 && width > 0, "weights",
-         "at least one unit and input for each gate", inputs[in::weights].shape);
-  const bool two_biases =
-      inputs[in::bias].present() && inputs[in::bias].elements() > directions * gates * hidden;
+         "at least one unit and input for each gate", inputs[recurrent_input::weights].shape);
+  const bool two_biases = inputs[recurrent_input::bias].present() &&
+                          inputs[recurrent_input::bias].elements() > directions * gates * hidden;
   const std::array<Shape, 11> shapes = {{x.shape,
                                          {directions, gates * hidden, features},
                                          {directions, gates * hidden, width},
@@ -60,24 +58,27 @@ Outputs infer_recurrent(const Recurrent& op, Inputs inputs) {
   for (size_t i = 1; i < shapes.size(); ++i) {
     if (!inputs[i].present()) continue;
     const std::string_view name = recurrent_inputs()[i].substr(0, recurrent_inputs()[i].find('?'));
-    expect(i < in::cell || op.cell == Cell::lstm, name, "none, except for an LSTM", inputs[i]);
+    expect(i < recurrent_input::cell || op.cell == Cell::lstm, name, "none, except for an LSTM",
+           inputs[i]);
     expect_shape(inputs[i], shapes[i], name);
-    i == in::lengths ? expect(is_integer(inputs[i].type), name, "integers", inputs[i])
-                     : expect_type_of(x, inputs[i], name);
+    i == recurrent_input::lengths ? expect(is_integer(inputs[i].type), name, "integers", inputs[i])
+                                  : expect_type_of(x, inputs[i], name);
   }
-  expect(inputs[in::projection].present() || !inputs[in::projection_bias].present(), "projection",
-         "one beside its bias", "none");
+  expect(inputs[recurrent_input::projection].present() ||
+             !inputs[recurrent_input::projection_bias].present(),
+         "projection", "one beside its bias", "none");
   Shape all = x.shape;
   all.end()[-1] = directions * width;
-  Outputs outputs = {{x.type, all}, {x.type, shapes[in::state]}};
-  if (op.cell == Cell::lstm) outputs.emplace_back(x.type, shapes[in::cell]);
+  Outputs outputs = {{x.type, all}, {x.type, shapes[recurrent_input::state]}};
+  if (op.cell == Cell::lstm) outputs.emplace_back(x.type, shapes[recurrent_input::cell]);
   return outputs;
 }
 
 int64_t recurrent_flops(const Recurrent& op, Inputs inputs, const Shape& /*output*/) {
   const RecurrentSizes sizes(op, inputs);
   return 2 * sizes.steps * sizes.batch *
-         (inputs[in::weights].elements() + inputs[in::recurrent_weights].elements());
+         (inputs[recurrent_input::weights].elements() +
+          inputs[recurrent_input::recurrent_weights].elements());
 }
 
 Terms decompose_quantized_lstm(const QuantizedLstm& /*op*/, Composer& /*composer*/,
@@ -117,15 +118,17 @@ Terms decompose_quantized_lstm(const QuantizedLstm& /*op*/, Composer& /*composer
 }  // namespace
 
 RecurrentSizes::RecurrentSizes(const Recurrent& op, Inputs given)
-    : steps(given[in::x].rank() == 2 ? 1 : given[in::x].shape[0]),
-      batch(given[in::x].shape.end()[-2]),
-      inputs(given[in::x].shape.back()),
+    : steps(given[recurrent_input::x].rank() == 2 ? 1 : given[recurrent_input::x].shape[0]),
+      batch(given[recurrent_input::x].shape.end()[-2]),
+      inputs(given[recurrent_input::x].shape.back()),
       directions(op.direction == Direction::both ? 2 : 1),
       gates(op.cell == Cell::rnn   ? 1
             : op.cell == Cell::gru ? 3
                                    : 4),
-      hidden(given[in::weights].shape[1] / gates),
-      width(given[in::projection].present() ? given[in::recurrent_weights].shape[2] : hidden),
+      hidden(given[recurrent_input::weights].shape[1] / gates),
+      width(given[recurrent_input::projection].present()
+                ? given[recurrent_input::recurrent_weights].shape[2]
+                : hidden),
       place{0, 1, 2, 3} {
   if (op.order == GateOrder::onnx && op.cell == Cell::gru) place = {1, 0, 2};
   if (op.order == GateOrder::onnx && op.cell == Cell::lstm) place = {0, 2, 3, 1};

@@ -75,9 +75,9 @@ class AttentionCases : public KernelTest {
 using AttentionTest = AttentionCases<Precision::full>;
 using FastAttention = AttentionCases<Precision::fast>;
 
-constexpr Tolerance full_bound = {.of_largest = 1e-5};
+constexpr Tolerance attention_bound = {.of_largest = 1e-5};
 
-TEST_P(AttentionTest, RandomCases) { check_random_cases(full_bound); }
+TEST_P(AttentionTest, RandomCases) { check_random_cases(attention_bound); }
 TEST_P(FastAttention, RandomCases) { check_random_cases({.of_largest = 2e-2}); }
 
 TEST_P(AttentionTest, ScoresThatKeepGrowing) {
@@ -85,7 +85,7 @@ TEST_P(AttentionTest, ScoresThatKeepGrowing) {
   const Tensor k({DataType::f32, {keys, 1}});
   for (int64_t key = 0; key < keys; ++key) k.data<float>()[key] = static_cast<float>(key) / 8;
   check(Attention{.scale = 1}, {floats({1, -1, 0, 0.5, 2}, {5, 1}), k, random.floats({keys, 9})},
-        full_bound);
+        attention_bound);
 }
 
 TEST_P(AttentionTest, WhatAHiddenKeyHoldsDoesNotCount) {
@@ -94,7 +94,7 @@ TEST_P(AttentionTest, WhatAHiddenKeyHoldsDoesNotCount) {
   const Tensor mask = floats({0, -HUGE_VALF, 1, 0, 0, 0}, {2, 3});
   for (const EmptyRows rows : {EmptyRows::zeros, EmptyRows::nan, EmptyRows::zeros_for_nan}) {
     check(Attention{.empty_rows = rows}, {random.floats({2, 4}), k, random.floats({3, 4}), mask},
-          full_bound);
+          attention_bound);
   }
 }
 

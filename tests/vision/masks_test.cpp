@@ -21,8 +21,9 @@ TEST_P(VisionMasksTest, Labels) {
               Tensor::from<int32_t>({0, 0, 0, 2, 1, 0, 2, 0}, {2, 4}));
   check_known(vision::LabelComponents{4}, {mask},
               Tensor::from<int32_t>({0, 0, 0, 1, 2, 0, 3, 0}, {2, 4}));
-  for (int i = 0; i < 50; ++i)
+  for (int i = 0; i < 50; ++i) {
     check(vision::LabelComponents{random.pick({4, 8})}, {any_mask(random, i)});
+  }
 }
 
 TEST_P(VisionMasksTest, Distances) {

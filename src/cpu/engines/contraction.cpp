@@ -46,8 +46,9 @@ Request& staged(Request& request, bool skips_padding) {
   Argument& x = request.inputs[in::x];
   if (skips_padding) want_channels_last(x, request.options<Convolution>().layout);
   if (request.op.as<ops::DynamicProduct>() != nullptr) RowRanges::stage(request);
-  if (is_float(request.outputs[0].type) && request.has(in::bias))
+  if (is_float(request.outputs[0].type) && request.has(in::bias)) {
     want_f32(request.inputs[in::bias]);
+  }
   return request;
 }
 

@@ -12,7 +12,7 @@ constexpr int64_t min_joined_rows = 16;
 // With longer steps, a tile's rows would use little of each cache line.
 constexpr int64_t max_gathered_step = 4;
 // Of the buffers that operands pass through, in elements.
-constexpr int64_t piece = 1024;
+constexpr int64_t converted_piece = 1024;
 
 }  // namespace
 
@@ -62,12 +62,12 @@ ElementWalk::ElementWalk(const Request& request, Argument& out, std::span<Argume
 
 void ElementWalk::work_in_f32(const ElementRows& rows,
                               FunctionRef<void(const ElementRows&)> work) const {
-  alignas(64) std::array<std::array<float, piece>, 4> wide;
-  const int64_t width = std::min(rows.columns, piece);
-  for (int64_t row = 0; row < rows.rows; row += piece / width) {
+  alignas(64) std::array<std::array<float, converted_piece>, 4> wide;
+  const int64_t width = std::min(rows.columns, converted_piece);
+  for (int64_t row = 0; row < rows.rows; row += converted_piece / width) {
     for (int64_t column = 0; column < rows.columns; column += width) {
       ElementRows part = rows;
-      part.rows = std::min(piece / width, rows.rows - row);
+      part.rows = std::min(converted_piece / width, rows.rows - row);
       part.columns = std::min(width, rows.columns - column);
       // Calls `convert(stored, floats, count)` for runs that cover so many columns of each row.
       const auto for_each_run = [&](auto* stored, int64_t stride, int64_t columns, float* floats,
@@ -109,12 +109,12 @@ void ElementWalk::work_in_f32(const ElementRows& rows,
 // Writes out the operands that have gaps, or that repeat within rows that are joined.
 void ElementWalk::work_on_copies(const ElementRows& rows,
                                  FunctionRef<void(const ElementRows&)> work) const {
-  alignas(64) std::array<std::array<std::byte, 8 * piece>, 3> dense;
-  const int64_t most_rows = joins_rows_ ? piece / rows.columns : 1;
-  for (int64_t column = 0; column < rows.columns; column += piece) {
+  alignas(64) std::array<std::array<std::byte, 8 * converted_piece>, 3> dense;
+  const int64_t most_rows = joins_rows_ ? converted_piece / rows.columns : 1;
+  for (int64_t column = 0; column < rows.columns; column += converted_piece) {
     for (int64_t row = 0; row < rows.rows; row += most_rows) {
       const int64_t height = std::min(most_rows, rows.rows - row);
-      const int64_t width = std::min(piece, rows.columns - column);
+      const int64_t width = std::min(converted_piece, rows.columns - column);
       ElementRows joined{1, height * width};
       joined.out = static_cast<std::byte*>(rows.out) + (row * rows.out_stride + column) * sizes_[0];
       for (size_t i = 1; i < sizes_.size() && sizes_[i] != 0; ++i) {

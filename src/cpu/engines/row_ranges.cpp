@@ -13,7 +13,7 @@ namespace {
 // Threads share a large sample in pieces of so many floats.
 constexpr int64_t piece_size = 8192;
 // In nanoseconds per float.
-constexpr double element_cost = 0.04;
+constexpr double copied_element_cost = 0.04;
 
 }  // namespace
 
@@ -41,7 +41,7 @@ RowRanges::RowRanges(Kernel& kernel, const Request& request)
 const RowScale* RowRanges::measure(const RunContext& context) const {
   Bounds* bounds = bounds_.in(context);
   parallel_for(context.executor, samples_ * pieces_,
-               element_cost * static_cast<double>(std::min(sample_size_, piece_size)),
+               copied_element_cost * static_cast<double>(std::min(sample_size_, piece_size)),
                [&](Window items, int /*worker*/) {
                  for (int64_t i = items.begin; i < items.end; ++i) {
                    const int64_t begin = i % pieces_ * piece_size;

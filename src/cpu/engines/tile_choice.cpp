@@ -27,13 +27,13 @@ constexpr int64_t min_converting_rows = 16;
 constexpr int64_t min_f16_columns = 8;
 
 // Of one group.
-struct Extent {
+struct ProductExtent {
   int64_t rows;
   int64_t depth;
   int64_t columns;
 };
 
-Extent extent_of(const Op& op, const Request& request) {
+ProductExtent extent_of(const Op& op, const Request& request) {
   const TensorInfo& x = request.inputs[in::x];
   const Shape& weights = request.inputs[in::weights].shape;
   if (const auto* matmul = op.as<MatMul>()) {
@@ -52,7 +52,7 @@ Extent extent_of(const Op& op, const Request& request) {
 }
 
 // Convolutions and fully connected layers whose weights are known, and whose epilogue it has.
-bool suits_f16(const Op& op, const Request& request, const Extent& extent) {
+bool suits_f16(const Op& op, const Request& request, const ProductExtent& extent) {
   const auto is_absent_or = [&](size_t input, const Shape& shape) {
     return !request.has(input) || request.inputs[input].shape == shape;
   };
@@ -115,7 +115,7 @@ const TileKernel& tiles_for(const Request& request) {
   const CpuBackend& backend = backend_of(request);
   const Isa isa = backend.isa();
   const Op& op = ops::wrapped(request.op);
-  const Extent extent = extent_of(op, request);
+  const ProductExtent extent = extent_of(op, request);
   if (request.inputs[in::weights].is_quantized()) {
     const bool is_shallow = isa == Isa::amx && extent.depth <= max_vector_depth;
     return *find_tiles(Arithmetic::int8, is_shallow ? Isa::avx512_vnni : isa);

@@ -241,8 +241,9 @@ class MatchTemplateKernel final : public Kernel {
                        columns + image_.channels * tile_.width, tile.size.width);
       }
       if (y < 0) continue;
-      for (int64_t i = 0; needs_sums && i < lines; ++i)
+      for (int64_t i = 0; needs_sums && i < lines; ++i) {
         sum_windows(columns + i * tile_.width, windows[i], count);
+      }
       auto* out =
           reinterpret_cast<float*>(context.output() + (tile.corner.height + y) * strides_[2]);
       kernels_.score(terms, work_.in(context, worker) + y * pitch_, part, windows.data(),

@@ -24,7 +24,7 @@ using ops::Term;
 constexpr double absorbing_bias = -1e30;
 
 // A node between the first product and the softmax, and which of its inputs has the scores.
-struct Step {
+struct ScoreStep {
   const Node* node;
   size_t scores;
 };
@@ -106,7 +106,7 @@ class Fuser {
   }
 
   // The product that the scores come from, or null. `steps` gets the nodes after it, in order.
-  const Node* trace(int value, std::vector<Step>& steps, int room = 8) const {
+  const Node* trace(int value, std::vector<ScoreStep>& steps, int room = 8) const {
     const Node* node = editor_.sole_producer(value);
     if (node == nullptr || room == 0) return nullptr;
     if (is_plain_product(node)) return node;
@@ -192,7 +192,7 @@ class Fuser {
   }
 
   // The sum of what the steps add to the scores. Their factors go into `scale`.
-  Term mask_of(const std::vector<Step>& steps, double& scale) {
+  Term mask_of(const std::vector<ScoreStep>& steps, double& scale) {
     Term mask;
     const auto add = [&](const Term& bias) { mask = mask.present() ? mask + bias : bias; };
     for (const auto& [node, scores] : steps) {
@@ -217,7 +217,7 @@ class Fuser {
     const MatMul& weighing = *last.op.as<MatMul>();
     Attention op{.empty_rows = EmptyRows::nan};
     const Node* softmax = softmax_of(last.inputs[0], op.empty_rows);
-    std::vector<Step> steps;
+    std::vector<ScoreStep> steps;
     const Node* first = softmax != nullptr ? trace(softmax->inputs[0], steps) : nullptr;
     if (first == nullptr || weighing.alpha != 1 || weighing.transpose_b) return false;
 

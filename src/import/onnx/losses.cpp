@@ -26,11 +26,12 @@ Term loss_of(Call& call, const Term& log_probabilities) {
     return counts.apply(Select{}, {values, x.like(0)});
   };
   const Term losses = counted(chosen.apply(UnaryKind::negate) * weights);
-  enum { mean, sum, none };
-  const int kind = call.choice<int>("reduction", {{"mean", mean}, {"sum", sum}, {"none", none}});
-  if (kind == none) return losses;
+  enum class Kind { mean, sum, none };
+  const auto kind = call.choice<Kind>(
+      "reduction", {{"mean", Kind::mean}, {"sum", Kind::sum}, {"none", Kind::none}});
+  if (kind == Kind::none) return losses;
   const Term total = losses.apply(Reduce{});
-  return kind == sum ? total : total / counted(weights).apply(Reduce{});
+  return kind == Kind::sum ? total : total / counted(weights).apply(Reduce{});
 }
 
 Terms negative_log_likelihood(Call& call) { return {loss_of(call, call[0])}; }

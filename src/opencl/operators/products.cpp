@@ -62,12 +62,12 @@ void record_convolution(Recorder& recorder, const Convolution& op) {
 
 // The outputs of a deconvolution that are a stride apart use the same taps, and so are a
 // convolution.
-struct Phase {
+struct OutputPhase {
   int64_t first_tap = 0;
   int64_t tap_step;
   ops::SlidingAxis window;
 
-  Phase(const ops::SlidingAxis& axis, int64_t first_output)
+  OutputPhase(const ops::SlidingAxis& axis, int64_t first_output)
       : tap_step(axis.stride / std::gcd(axis.stride, axis.dilation)) {
     const auto position = [&] { return first_output + axis.before - first_tap * axis.dilation; };
     while (first_tap < axis.window && position() % axis.stride != 0) ++first_tap;
@@ -91,8 +91,8 @@ void record_deconvolution(Recorder& recorder, const Deconvolution& op) {
   for (int64_t number = 0; number < count(0) * count(1) * count(2); ++number) {
     const Dims firsts = {number / count(2) / count(1), number / count(2) % count(1),
                          number % count(2)};
-    const std::array phases = {Phase(axes[0], firsts[0]), Phase(axes[1], firsts[1]),
-                               Phase(axes[2], firsts[2])};
+    const std::array phases = {OutputPhase(axes[0], firsts[0]), OutputPhase(axes[1], firsts[1]),
+                               OutputPhase(axes[2], firsts[2])};
     Contraction work{.x = x, .out = recorder.output().as_maps(op.layout), .epilogue = epilogue};
     Dims taps;
     for (int i = 0; i < 3; ++i) {

@@ -114,8 +114,9 @@ void convert_color_model(const ops::FormatTraits& from, const ops::FormatTraits&
     Triple colour = from.model == mosaic ? demosaicked(image, from.red, y, x)
                                          : Triple{image(y, x, 0), image(y, x, 1), image(y, x, 2)};
     if (from.blue_first) std::swap(colour[0], colour[2]);
-    if (from.is_color_space())
+    if (from.is_color_space()) {
       colour = (from.model == hsv ? rgb_of_hsv : rgb_of_lab)(colour, in_bytes);
+    }
     if (to.is_color_space()) colour = (to.model == hsv ? hsv_of : lab_of)(colour, in_bytes);
     if (to.channels == 1) return 0.299 * colour[0] + 0.587 * colour[1] + 0.114 * colour[2];
     return colour[to.blue_first ? 2 - channel : channel];

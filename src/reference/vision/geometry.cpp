@@ -68,8 +68,9 @@ double sample(const Picture& image, Interpolation interpolation, double y, doubl
   };
   y = limited(y);
   x = limited(x);
-  if (interpolation == Interpolation::nearest)
+  if (interpolation == Interpolation::nearest) {
     return image(std::llrint(y), std::llrint(x), channel);
+  }
   if (interpolation == Interpolation::bilinear) return image.bilinear(y, x, channel);
   const auto taps = [](double place) {
     const double share = place - std::floor(place);

@@ -22,8 +22,9 @@ void run_label_components(const vision::LabelComponents& op, const Call& call) {
                      labels[pixel] = count;
                      is_new = true;
                      for (int i = 0; i < 9; ++i) {
-                       if (side == 2 || i % 2 == 1)
+                       if (side == 2 || i % 2 == 1) {
                          pending.push_back({pixel[0] + i / 3 - 1, pixel[1] + i % 3 - 1});
+                       }
                      }
                    }
                    count += is_new ? 1 : 0;

@@ -34,8 +34,9 @@ void run_match_template(const vision::MatchTemplate& op, const Call& call) {
       sum += op.score < correlation ? (p[i] - w[i]) * (p[i] - w[i]) : p[i] * w[i];
       squares = {squares[0] + p[i] * p[i], squares[1] + w[i] * w[i]};
     }
-    if (op.score == squared_difference || op.score == correlation || op.score == covariance)
+    if (op.score == squared_difference || op.score == correlation || op.score == covariance) {
       return sum;
+    }
     const double lengths = std::sqrt(squares[0] * squares[1]);
     if (lengths > 0) return std::min(sum / lengths, 1.0);
     // As in OpenCV, a flat pattern is alike everywhere.

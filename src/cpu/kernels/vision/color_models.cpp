@@ -126,8 +126,9 @@ void change_lines(const ColorSpaceMap map, void* const* lines, int64_t size,
   for (int64_t i = 0; i < size; i += lanes) {
     FOVEAL_UNROLL
     for (size_t byte = 0; byte < 3 * lanes * sizeof(T); byte += 64) {
-      for (const uintptr_t start : {source, target})
+      for (const uintptr_t start : {source, target}) {
         __builtin_prefetch(reinterpret_cast<const void*>(start + 3 * i * sizeof(T) + byte));
+      }
     }
     Colour p = colour_of([&](int c) FOVEAL_INLINE { return widen<float>(planes[c] + i); });
     if constexpr (kind == Kind::to_hsv) p = to_hsv<in_bytes>(p);

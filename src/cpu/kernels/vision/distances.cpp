@@ -61,8 +61,9 @@ bool search_by(const uint16_t* heights, uint16_t* line, float* out, int64_t size
     constexpr hn::Half<Tag<uint16_t>> half;
     const auto write = [&](hn::Vec<decltype(half)> part, int64_t at) FOVEAL_INLINE {
       const Floats value = hn::ConvertTo(floats, hn::PromoteTo(ints, part));
-      if (at < size)
+      if (at < size) {
         store(squares && d > 1 ? hn::Sqrt(value) : value, out + at, lesser(size - at, lanes));
+      }
     };
     write(hn::LowerHalf(half, best), i);
     write(hn::UpperHalf(half, best), i + lanes);

@@ -173,8 +173,9 @@ class Sampler {
 
   static HWY_INLINE void close_slots(const T* slots, T* out, int64_t size) {
     if constexpr (Channels == slot) return;
-    for (int64_t i = 0; i + 1 < size; ++i)
+    for (int64_t i = 0; i + 1 < size; ++i) {
       std::memcpy(out + i * Channels, slots + i * slot, slot_bytes);
+    }
     std::memcpy(out + (size - 1) * Channels, slots + (size - 1) * slot, pixel_bytes);
   }
 
