@@ -26,8 +26,9 @@ Paths sample_files(const std::string& entry) {
   std::set<std::filesystem::path> arrays;
   if (std::error_code ignored; std::filesystem::is_directory(entry, ignored)) {
     for (const auto& file : std::filesystem::directory_iterator(entry)) {
-      if (is_array_file(file.path()) && !file.path().filename().string().starts_with('.'))
+      if (is_array_file(file.path()) && !file.path().filename().string().starts_with('.')) {
         arrays.insert(file.path());
+      }
     }
   }
   return arrays.empty() ? list_pictures({entry}) : Paths(arrays.begin(), arrays.end());
@@ -49,8 +50,9 @@ std::vector<Paths> files_by_input(const std::vector<Port>& ports,
       refuse("the model has no input \"{}\"", entry.substr(0, entry.find('=')));
     }
     const size_t input = has_name ? named - ports.begin() : ports.size() == 1 ? 0 : unnamed++;
-    if (input >= ports.size())
+    if (input >= ports.size()) {
       refuse("the model has {} inputs, so there is none for {}", ports.size(), entry);
+    }
     const Paths own = sample_files(has_name ? entry.substr(named->name.size() + 1) : entry);
     files[input].insert(files[input].end(), own.begin(), own.end());
   }
@@ -135,8 +137,9 @@ std::optional<NamedTensors> next_sample(std::vector<InputSamples>& inputs) {
     }
   }
   if (sample.size() == 0) return {};
-  if (ended != nullptr)
+  if (ended != nullptr) {
     refuse("the input \"{}\" has fewer samples than \"{}\"", ended->name(), sample.begin()->first);
+  }
   return sample;
 }
 
@@ -165,8 +168,9 @@ Json json_of(const QuantizeReport& report) {
         {{"name", own.name}, {"error", own.error}, {"agreement", or_null(own.agreement)}});
   }
   Json layers = Json::array();
-  for (const LayerSensitivity& own : report.sensitive_layers)
+  for (const LayerSensitivity& own : report.sensitive_layers) {
     layers.push_back({{"name", own.name}, {"error", own.error}});
+  }
   return {{"error", or_null(report.error)},
           {"agreement", or_null(report.agreement)},
           {"outputs", outputs},
@@ -188,8 +192,9 @@ QuantizeReport quantize_with_progress(const Arguments& arguments) {
   if (settings.ssd || settings.yolo || settings.list) settings = load_settings(arguments, {});
   const std::vector<Port> ports = Model(arguments.model).inputs();
   std::vector<InputSamples> inputs;
-  for (Paths& files : files_by_input(ports, arguments.inputs))
+  for (Paths& files : files_by_input(ports, arguments.inputs)) {
     inputs.emplace_back(ports[inputs.size()], std::move(files), settings.image);
+  }
   const ProgressLine progress;
   return foveal::quantize(arguments.model, [&] { return next_sample(inputs); }, arguments.output,
                           {.max_error = arguments.max_error,

@@ -12,6 +12,7 @@ SUITES = {
     "networks": "network_suite",
     "fast": "fast_suite",
     "quantized": "quantized_suite",
+    "quantizer": "quantizer_suite",
     "compressed": "compressed_suite",
     "transformers": "transformers_suite",
     "attention": "attention_suite",

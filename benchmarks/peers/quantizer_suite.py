@@ -2,7 +2,7 @@
 
 import logging
 import statistics
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from .timing import OURS, compare
 from .trained_models import MODELS, Feeds
 
 NNCF = "NNCF"
+FULL_CORRECTION = "full bias correction"
 CALIBRATION_SAMPLES = 64
 JUDGED_SAMPLES = 48
 
@@ -95,20 +96,28 @@ PEERS: dict[str, dict[str, Callable[[str, Feeds, Path], None]]] = {
     },
     NNCF: {
         "fast bias correction": partial(with_nncf, fast_bias_correction=True),
-        "full bias correction": partial(with_nncf, fast_bias_correction=False),
+        FULL_CORRECTION: partial(with_nncf, fast_bias_correction=False),
     },
 }
 
 
-def peer_file(name: str, peer: str, method: str, feeds: Feeds) -> Path:
-    """Made once."""
-    result = EXPORTS / f"{name}, {peer}, {method}.onnx"
-    if not result.exists():
-        logging.disable(logging.WARNING)
-        PEERS[peer][method](name, feeds, result.with_suffix(".part"))
-        logging.disable(logging.NOTSET)
-        result.with_suffix(".part").rename(result)
-    return result
+def peer_files(name: str, peer: str, feeds: Feeds) -> Iterator[Path]:
+    """One for each of its methods that works on the model. Each is made once."""
+    for method, quantize in PEERS[peer].items():
+        if method == FULL_CORRECTION and MODELS[name].is_transformer:
+            continue
+        result = EXPORTS / f"{name}, {peer}, {method}.onnx"
+        try:
+            if not result.exists():
+                logging.disable(logging.WARNING)
+                quantize(name, feeds, result.with_suffix(".part"))
+                result.with_suffix(".part").rename(result)
+        except Exception as error:
+            print(f"{name}: {peer} fails with {method}: {error}")
+        else:
+            yield result
+        finally:
+            logging.disable(logging.NOTSET)
 
 
 def outputs(run: runtimes.Runner, feeds: Feeds) -> list[Any]:
@@ -135,8 +144,8 @@ def measure(name: str, turns: int) -> tuple[dict[str, float], float]:
     runners = {OURS: runtimes.foveal(result, 1), ORT: runtimes.onnx_runtime(source, 1)}
     exact = outputs(runners[ORT], unseen)
     errors = {OURS: relative_error(outputs(runners[OURS], unseen), exact)}
-    for peer, methods in PEERS.items():
-        files = [peer_file(name, peer, method, feeds) for method in methods]
+    for peer in PEERS:
+        files = peer_files(name, peer, feeds)
         errors[peer] = min(
             relative_error(outputs(runtimes.onnx_runtime(file, 1), unseen), exact) for file in files
         )

@@ -18,7 +18,7 @@ from .network_suite import DATA, EXPORTS
 
 Feeds = list[dict[str, Any]]
 
-IMAGENET = {"mean": (123.675, 116.28, 103.53), "deviation": (58.395, 57.12, 57.375)}
+IMAGENET: dict[str, Any] = {"mean": (123.675, 116.28, 103.53), "deviation": (58.395, 57.12, 57.375)}
 TOKENS = 128
 
 
@@ -92,7 +92,9 @@ def crops(
         zoom = random.uniform(0.4, 1) * min(photo.width / size[0], photo.height / size[1])
         width, height = int(zoom * size[0]), int(zoom * size[1])
         left, top = random.integers([photo.width - width + 1, photo.height - height + 1])
-        crop = photo.resize(size, Image.BILINEAR, (left, top, left + width, top + height))
+        crop = photo.resize(
+            size, Image.Resampling.BILINEAR, (left, top, left + width, top + height)
+        )
         pixels = np.asarray(crop)[:, :: random.choice([1, -1]), :: -1 if bgr else 1]
         values = ((pixels - np.asarray(mean)) / np.asarray(deviation)).transpose(2, 0, 1)
         feeds.append({name: np.ascontiguousarray(values[None], np.float32)})

@@ -314,6 +314,18 @@ def test_old_opsets_are_restated(opset, tmp_path, result):
     assert error_of(as_written(result), source) < 0.15
 
 
+def test_attention_of_an_old_opset_is_still_one_kernel(tmp_path, result):
+    def build(net):
+        x = net.dense("x", 12, 16)
+        scores = net.op("MatMul", x, net.op("Transpose", x, perm=[0, 1, 3, 2]))
+        return net.op("MatMul", net.op("Softmax", scores, axis=3), x), 4
+
+    source = write(tmp_path, build, 11)
+    fv.quantize(source, feeds(), result)
+    assert any("attention" in layer.op for layer in fv.Model(result).profile(next(feeds(1))))
+    assert error_of(runtimes.foveal(result, 1), source) < 0.03
+
+
 def test_subgraphs_and_external_data_are_kept(tmp_path, result):
     def build(net):
         x = net.conv("x", 4, 8)

@@ -23,13 +23,15 @@ class ChannelTracer {
     for (const std::string& input : unit.inputs) {
       if (!tensors_.contains(input)) add_source(input);
     }
-    if (unit.kind == layer)
+    if (unit.kind == layer) {
       expect_axis(unit.inputs[0],
                   unit.layer->channel_axis(survey_.infos.at(unit.inputs[0]).rank()));
+    }
     if (!gives_bytes) return;
     const OnnxNode& node = bench_.document.graph.nodes[unit.nodes[0]];
-    if (unit.kind == selection && !node.is({"MaxPool", "Pad", "Resize"}))
+    if (unit.kind == selection && !node.is({"MaxPool", "Pad", "Resize"})) {
       return follow_labels(unit, node);
+    }
     const std::string& output = unit.outputs[0];
     add_source(output);
     if (unit.kind == curve) pin(output);
@@ -61,14 +63,16 @@ class ChannelTracer {
  private:
   void add_source(const std::string& name) {
     Member& member = tensors_[name] = {{}, groups_.add(), regions_.add(), true};
-    while (member.classes.size() < statistics_.at(name).channels.size())
+    while (member.classes.size() < statistics_.at(name).channels.size()) {
       member.classes.push_back(classes_.add());
+    }
     least_.resize(classes_.size(), statistics_.at(name).axis < 0 ? 1 : 0);
   }
 
   void pin(const std::string& name) {
-    for (const float label : labels_of(name).to_vector<float>())
+    for (const float label : labels_of(name).to_vector<float>()) {
       least_[static_cast<size_t>(label)] = 1;
+    }
   }
 
   // Pins the tensor unless each of its channels along that axis has one class.
@@ -151,8 +155,9 @@ class ChannelTracer {
 ChannelClasses::ChannelClasses(const Workbench& bench, const Survey& survey,
                                const Placement& placement, const Statistics& statistics) {
   ChannelTracer tracer(bench, survey, statistics, *this);
-  for (const Unit& unit : placement.units)
+  for (const Unit& unit : placement.units) {
     tracer.trace(unit, placement.byte_results.contains(unit.outputs[0]));
+  }
   tracer.finish();
 }
 

@@ -7,6 +7,9 @@ namespace foveal::quantizer {
 
 namespace {
 
+// What all tables together may add to the outputs' error. Fitting the layers takes some of it back.
+constexpr double max_table_error = 0.07;
+
 // The curve, and the units that take its result on to layers, within a slice that begins with it.
 Placement around(const Unit& curve, const Placement& whole, const Document& part) {
   const size_t first = curve.nodes[0];
@@ -36,9 +39,10 @@ Names find_noisy_curves(const Workbench& bench, const Survey& survey, const Plac
   std::vector<Probe> probes;
   for (const Unit& unit : placement.units) {
     if (unit.kind != Unit::Kind::curve) continue;
-    if (encodings.empty())
+    if (encodings.empty()) {
       encodings =
           encodings_of(survey, statistics, Equalization(bench, survey, placement, statistics));
+    }
     tables.push_back({unit.outputs[0]});
     probes.push_back({unit.nodes[0], [&](const Document& part) {
                         return QdqModel(part, around(unit, placement, part), encodings).document;
@@ -50,13 +54,10 @@ Names find_noisy_curves(const Workbench& bench, const Survey& survey, const Plac
     tables[i].noise = errors[i] * errors[i];
     tables[i].price =
         tables[i].noise / static_cast<double>(1 + survey.infos.at(tables[i].output).elements());
-    if (knob("Q_V", 0))
-      fprintf(stderr, "%s %.3f %ld\n", tables[i].output.c_str(), errors[i],
-              survey.infos.at(tables[i].output).elements());
   }
   std::stable_sort(tables.begin(), tables.end(),
                    [](const Table& a, const Table& b) { return a.price < b.price; });
-  const double max_table_error = knob("Q_CURVE", 0.07);
+
   double allowed = max_table_error * max_table_error;
   Names noisy;
   for (const Table& table : tables) {

@@ -61,8 +61,9 @@ std::map<std::string, std::vector<size_t>> OnnxGraph::readers() const {
 
 std::string Namer::operator()(const std::string& wanted) {
   std::string name = wanted;
-  for (int count = 2; !taken_.insert(name).second; ++count)
+  for (int count = 2; !taken_.insert(name).second; ++count) {
     name = fmt::format("{}_{}", wanted, count);
+  }
   return name;
 }
 

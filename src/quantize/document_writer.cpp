@@ -48,8 +48,9 @@ std::string encode_node(const OnnxNode& node) {
     std::string own = attribute.rest;
     pbf_writer fields(own);
     fields.add_string(tags::attribute::name, name);
-    if (attribute.graph != nullptr)
+    if (attribute.graph != nullptr) {
       add_message(fields, tags::attribute::g, encode_graph(*attribute.graph));
+    }
     add_message(writer, tags::node::attribute, own);
   }
   return message;
@@ -68,10 +69,12 @@ std::string encode_graph(const OnnxGraph& graph) {
       add_message(writer, tags::graph::initializer, encode_tensor(name, values));
     }
   }
-  for (const Declaration& input : graph.inputs)
+  for (const Declaration& input : graph.inputs) {
     add_message(writer, tags::graph::input, input.message);
-  for (const Declaration& output : graph.outputs)
+  }
+  for (const Declaration& output : graph.outputs) {
     add_message(writer, tags::graph::output, output.message);
+  }
   for (const Declaration& value : graph.annotations) {
     if (computed.contains(value.name)) add_message(writer, tags::graph::value_info, value.message);
   }

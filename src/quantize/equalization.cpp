@@ -8,6 +8,19 @@ namespace {
 
 // Of a rounding error, in steps.
 constexpr double rounding_variance = 1.0 / 12;
+// The part of the weights' rounding noise that is left once they make up for each other.
+constexpr double fitted_weight_noise = 0.5;
+// Of a tensor's range, that a channel is taken to need.
+constexpr float least_share = 1.0f / 256;
+// Norms keep a transformer's channels nearer to what the samples showed than a map's stay.
+constexpr double risk_of_tokens = 0.1;
+
+// The squared error to expect from values beyond `room`, in a channel whose `count` values reached
+// `seen`. Other pictures drive a late, sparse channel to several times what the samples did, and an
+// early one hardly further. The exponents are empirical.
+double clipping_risk(double seen, double room, double count) {
+  return seen > 0 ? std::pow(count, -0.75) * room * room * std::pow(seen / room, 6) : 0;
+}
 
 // A layer, as the reader of a region.
 struct Reader {
@@ -24,6 +37,8 @@ struct Region {
   std::vector<std::string> sources;
   std::vector<Reader> readers;
   std::set<int> classes;
+  // Multiplies the risk of clipping.
+  double risk = 1;
 };
 
 // A channel's factor is (headroom × its share of the tensor's range) ^ strength, and at most 1.
@@ -38,8 +53,9 @@ Range active_range(const Workbench& bench, const Unit& curve, Range range) {
   // An eighth of a step of the result.
   constexpr float flatness = 1.0f / 2048;
   std::vector<float> xs;
-  for (int64_t i = 0; i < points; ++i)
+  for (int64_t i = 0; i < points; ++i) {
     xs.push_back(std::lerp(range.low, range.high, static_cast<float>(i) / (points - 1)));
+  }
   Values values = {{curve.inputs[0], Tensor::from(xs, {points})}};
   const auto nodes =
       std::span(bench.document.graph.nodes).subspan(curve.nodes[0], curve.nodes.size());
@@ -75,14 +91,16 @@ class Equalizer {
     }
     for (const Unit& unit : placement.units) {
       const std::string& root = unit.inputs[0];
-      if (unit.kind == Unit::Kind::curve && uses.at(root) == 1)
+      if (unit.kind == Unit::Kind::curve && uses.at(root) == 1) {
         limits_[root] = active_range(bench, unit, whole_range(root));
+      }
     }
   }
 
   void equalize() {
     const std::vector<float>& least_factors = result_.channels.least_factors;
-    for (const auto& [number, region] : regions_) {
+    for (const auto& entry : regions_) {
+      const Region& region = entry.second;
       const std::map<int, float> shares = shares_of(region);
       const auto cost_of = [&](Setting setting) {
         for (const auto& [own, share] : shares) {
@@ -97,8 +115,9 @@ class Equalizer {
       double least = 0.9 * cost_of(best);
       for (const float strength : {0.35f, 0.65f, 1.0f}) {
         for (const float headroom : {1.5f, 2.5f, 4.0f, 8.0f}) {
-          if (const double cost = cost_of({strength, headroom}); cost < least)
+          if (const double cost = cost_of({strength, headroom}); cost < least) {
             std::tie(least, best) = std::pair(cost, Setting{strength, headroom});
+          }
         }
       }
       cost_of(best);
@@ -134,15 +153,19 @@ class Equalizer {
       reader.power += squares[c] * (is_vector ? channel.mean_square() : channel.variance());
     }
     if (!(reader.power > 0)) return;
-    for (size_t c = 0; c < squares.size(); ++c)
+    for (size_t c = 0; c < squares.size(); ++c) {
       result_.importances[input.classes[c]] += squares[c] / reader.power;
-    regions_.at(input.region).readers.push_back(std::move(reader));
+    }
+    Region& region = regions_.at(input.region);
+    region.readers.push_back(std::move(reader));
+    if (layer.kind == WeightedLayer::Kind::matmul && !is_vector) region.risk = risk_of_tokens;
   }
 
   Range whole_range(const std::string& name) const {
     Range all;
-    for (const ChannelStatistics& channel : statistics_.at(name).channels)
+    for (const ChannelStatistics& channel : statistics_.at(name).channels) {
       all.include(channel.range);
+    }
     return all;
   }
 
@@ -182,8 +205,7 @@ class Equalizer {
     std::vector<float> sorted;
     for (const auto& [own, share] : shares) sorted.push_back(share);
     std::sort(sorted.begin(), sorted.end());
-    const float least =
-        std::max<float>(knob("Q_FLOOR", 0.5) * sorted[sorted.size() / 2], 1.0f / 256);
+    const float least = std::max(sorted[sorted.size() / 2] / 2, least_share);
     for (auto& [own, share] : shares) share = std::max(share, least);
     return shares;
   }
@@ -191,15 +213,15 @@ class Equalizer {
   double activation_noise(const Region& region) const {
     const std::map<int, Range> ranges = ranges_of(region);
     double noise = 0;
-    const double risk = knob("Q_RISK", 0.1);
+
     for_each_channel(region, [&](int group, int own, Range range, double count) {
       const Range& whole = ranges.at(group);
       const double step = whole.step() * result_.factors[own];
       const double room = whole.magnitude() * result_.factors[own];
-      const double clipped = room > 0 ? risk * std::pow(count, -0.75) * room * room *
-                                            std::pow(range.magnitude() / room, 6)
-                                      : 0;
-      noise += result_.importances[own] * (step * step * rounding_variance + clipped);
+
+      noise +=
+          result_.importances[own] * (step * step * rounding_variance +
+                                      region.risk * clipping_risk(range.magnitude(), room, count));
     });
     return noise;
   }
@@ -219,13 +241,14 @@ class Equalizer {
       for (int64_t output = 0; output < layer.outputs(); ++output) {
         const int64_t first = layer.first_channel(output);
         float peak = 0;
-        for (int64_t c = 0; c < width; ++c)
+        for (int64_t c = 0; c < width; ++c) {
           peak = std::max(peak, reader.peaks[output * width + c] * factors[first + c]);
+        }
         const double step = double{peak} / INT8_MAX;
         noise += step * step * rounding_variance * input_powers[first / width] / reader.power;
       }
     }
-    return knob("Q_WN", 0.5) * noise;
+    return fitted_weight_noise * noise;
   }
 
   const Statistics& statistics_;

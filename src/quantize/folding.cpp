@@ -32,8 +32,10 @@ struct ChannelAffine {
 
 std::optional<ChannelAffine> batch_norm_of(const OnnxGraph& graph, const OnnxNode& node,
                                            int64_t channels) {
-  if (node.inputs.size() != 5 || node.outputs.size() != 1 || node.integer("training_mode", 0) != 0)
+  if (node.inputs.size() != 5 || node.outputs.size() != 1 ||
+      node.integer("training_mode", 0) != 0) {
     return {};
+  }
   std::vector<std::vector<float>> lists;
   for (const std::string& input : std::span(node.inputs).subspan(1)) {
     const Tensor list = graph.constant(input);
@@ -70,8 +72,9 @@ std::optional<ChannelAffine> affine_after(const OnnxGraph& graph, const Weighted
 void apply_affine(const ChannelAffine& affine, WeightedLayer& layer) {
   const Tensor matrix = layer.matrix();
   for (int64_t row = 0; row < layer.outputs(); ++row) {
-    for (float& weight : std::span(matrix.data<float>() + row * layer.depth(), layer.depth()))
+    for (float& weight : std::span(matrix.data<float>() + row * layer.depth(), layer.depth())) {
       weight *= affine.factors[row];
+    }
     layer.bias[row] = layer.bias[row] * affine.factors[row] + affine.shifts[row];
   }
   layer.weights = layer.from_matrix(matrix);

@@ -59,8 +59,9 @@ std::vector<OutputError> Discrepancy::outputs() const {
   std::vector<OutputError> all;
   for (const Sums& own : sums_) {
     all.push_back({own.name, own.error()});
-    if (own.choices > 0)
+    if (own.choices > 0) {
       all.back().agreement = static_cast<double>(own.agreeing) / static_cast<double>(own.choices);
+    }
   }
   return all;
 }

@@ -78,8 +78,9 @@ std::vector<WeightedLayer> find_layers(const OnnxGraph& graph) {
   const auto readers = graph.readers();
   std::vector<WeightedLayer> layers;
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
-    if (std::optional<WeightedLayer> layer = layer_at(graph, i, readers))
+    if (std::optional<WeightedLayer> layer = layer_at(graph, i, readers)) {
       layers.push_back(std::move(*layer));
+    }
   }
   return layers;
 }

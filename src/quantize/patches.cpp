@@ -75,8 +75,9 @@ Patches::Patches(const WeightedLayer& layer, const OnnxNode& node, std::span<con
     for (int64_t i = 0; i < count; ++i) {
       const Window stratum = Window{0, all}.part(i, count);
       const int64_t place = stratum.begin + static_cast<int64_t>(random() % stratum.size());
-      for (int64_t tap = 0; tap < layer.taps(); ++tap)
+      for (int64_t tap = 0; tap < layer.taps(); ++tap) {
         own.offsets[tap * count + i] = offset_of(axes, pixels * layer.channels(), place, tap);
+      }
     }
     places_ += count;
   }

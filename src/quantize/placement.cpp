@@ -2,7 +2,6 @@
 
 #include <ranges>
 
-#include "quantize/knob.hpp"
 #include "quantize/segment.hpp"
 
 namespace foveal::quantizer {
@@ -104,8 +103,9 @@ class UnitFinder {
     using enum Unit::Kind;
     const OnnxNode& node = graph_.nodes[index];
     if (node.outputs.empty() || !std::all_of(node.outputs.begin(), node.outputs.end(),
-                                             [&](const auto& name) { return is_map(name); }))
+                                             [&](const auto& name) { return is_map(name); })) {
       return {};
+    }
     if (std::optional<Unit> found = curve_at(index)) {
       if (found->nodes.size() == 1 && node.is({"Relu", "LeakyRelu"})) found->kind = homogeneous;
       return found;
@@ -113,21 +113,25 @@ class UnitFinder {
     Unit unit{selection, {index}, {node.input(0)}, node.outputs};
     if (node.is({"Add", "Mul", "Concat"})) unit.inputs = node.inputs;
     if (!std::all_of(unit.inputs.begin(), unit.inputs.end(),
-                     [&](const auto& name) { return is_map(name); }))
+                     [&](const auto& name) { return is_map(name); })) {
       return {};
+    }
     if (node.is({"Concat", "DepthToSpace", "Flatten", "Gather", "Identity", "MaxPool", "Reshape",
-                 "Slice", "SpaceToDepth", "Split", "Squeeze", "Transpose", "Unsqueeze"}))
+                 "Slice", "SpaceToDepth", "Split", "Squeeze", "Transpose", "Unsqueeze"})) {
       return unit;
+    }
     const Shape& result = shape(node.outputs[0]);
-    if (node.is({"Mul"}) && shape(unit.inputs[0]) != result)
+    if (node.is({"Mul"}) && shape(unit.inputs[0]) != result) {
       std::swap(unit.inputs[0], unit.inputs[1]);
+    }
     const auto has_its_channels = [&](const std::string& name) {
       return shape(name).size() == result.size() && shape(name)[1] == result[1];
     };
     if (!has_its_channels(unit.inputs[0])) return {};
-    if (node.is({"Pad"}))
+    if (node.is({"Pad"})) {
       return node.input(2).empty() || scalar(node.inputs[2]) == 0 ? std::optional(unit)
                                                                   : std::nullopt;
+    }
     if (node.is({"Resize"}) && node.text("mode", "nearest") == "nearest") return unit;
     if (node.is({"AveragePool", "GlobalAveragePool", "ReduceMean", "Resize"})) {
       unit.kind = homogeneous;
@@ -146,10 +150,16 @@ class UnitFinder {
   std::map<std::string, std::vector<size_t>> readers_;
 };
 
-// Rounding a vector saves no time, and its error is not averaged away later.
-bool can_give_bytes(const WeightedLayer& layer, const Survey& survey) {
-  const Shape& shape = survey.infos.at(layer.output).shape;
-  return layer.kind != WeightedLayer::Kind::matmul && shape.slice(2, shape.size()).product() > 1;
+bool can_give_bytes(const Unit& unit, const Names& byte_results, const Survey& survey) {
+  const auto is_bytes = [&](const std::string& name) { return byte_results.contains(name); };
+  if (unit.kind == Unit::Kind::gate) return is_bytes(unit.inputs[0]);
+  if (unit.layer == nullptr) return std::ranges::any_of(unit.inputs, is_bytes);
+  // Quantizing a depthwise layer's floats would take as long as its bytes save.
+  if (unit.layer->is_depthwise() && !is_bytes(unit.inputs[0])) return false;
+  // Rounding a vector saves no time, and its error is not averaged away later.
+  const Shape& shape = survey.infos.at(unit.layer->output).shape;
+  return unit.layer->kind != WeightedLayer::Kind::matmul &&
+         shape.slice(2, shape.size()).product() > 1;
 }
 
 }  // namespace
@@ -160,8 +170,9 @@ Survey::Survey(const Document& document, const Values& sample, const Device& dev
   Names tensors;
   for (const OnnxNode& node : document.graph.nodes) {
     if (node.is({"Optional", "SequenceConstruct", "SequenceEmpty", "SequenceErase",
-                 "SequenceInsert", "SequenceMap", "SplitToSequence"}))
+                 "SequenceInsert", "SequenceMap", "SplitToSequence"})) {
       continue;
+    }
     std::copy_if(node.outputs.begin(), node.outputs.end(), std::inserter(tensors, tensors.end()),
                  [&](const std::string& name) { return readers.contains(name); });
   }
@@ -191,20 +202,16 @@ Placement::Placement(const OnnxGraph& graph, std::span<const WeightedLayer> laye
              });
     };
     byte_results.clear();
-    const auto is_bytes = [&](const std::string& name) { return byte_results.contains(name); };
+
     std::vector<Unit> kept;
     for (Unit& unit : units) {
-      const bool can_give =
-          unit.layer != nullptr
-              ? can_give_bytes(*unit.layer, survey) &&
-                    (!unit.layer->is_depthwise() || is_bytes(unit.inputs[0]) || !knob("Q_DW", 1))
-          : unit.kind == Unit::Kind::gate ? is_bytes(unit.inputs[0])
-                                          : std::ranges::any_of(unit.inputs, is_bytes);
-      const bool gives_bytes = can_give && std::ranges::all_of(unit.outputs, is_wanted);
+      const bool gives_bytes = can_give_bytes(unit, byte_results, survey) &&
+                               std::ranges::all_of(unit.outputs, is_wanted);
       if (gives_bytes) byte_results.insert(unit.outputs.begin(), unit.outputs.end());
       // A depthwise layer has no integer kernel that gives floats.
-      if (gives_bytes || (unit.layer != nullptr && !unit.layer->is_depthwise()))
+      if (gives_bytes || (unit.layer != nullptr && !unit.layer->is_depthwise())) {
         kept.push_back(std::move(unit));
+      }
     }
     units = std::move(kept);
   }

@@ -133,8 +133,9 @@ void QdqLayer::set_constants(OnnxGraph& graph, FunctionRef<void(const WeightRows
     biases[row] /= output.factor(row);
     const int64_t first = source->first_channel(row);
     for (int64_t c = 0; c < channels; ++c, real += taps) {
-      for (float& weight : std::span(real, taps))
+      for (float& weight : std::span(real, taps)) {
         weight *= input.factor(first + c) / output.factor(row);
+      }
     }
   }
   choose_scales(rows, bias_scales.empty() ? 0 : input.scale);

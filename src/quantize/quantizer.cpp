@@ -23,8 +23,9 @@ constexpr int64_t advised_samples = 32;
 void check_options(const QuantizeOptions& options) {
   expect(options.weight_bits == 0 || options.weight_bits == 4 || options.weight_bits == 8,
          "weights", "4 or 8 bits", options.weight_bits);
-  if (options.dynamic && options.weight_bits != 0)
+  if (options.dynamic && options.weight_bits != 0) {
     invalid("expected dynamic quantization or block weights, not both");
+  }
   expect(options.max_error.value_or(0) >= 0, "max_error", "0 or more",
          options.max_error.value_or(0));
 }
@@ -33,8 +34,9 @@ void check_options(const QuantizeOptions& options) {
 void check_destination(const fs::path& result, const Model& model) {
   std::error_code ignored;
   for (const fs::path& file : model.files()) {
-    if (fs::equivalent(result, file, ignored))
+    if (fs::equivalent(result, file, ignored)) {
       invalid("{}: the result would overwrite the float model", result.string());
+    }
   }
   if (result.empty() || fs::is_directory(result, ignored)) {
     fail(ErrorKind::io, "{}: cannot write the file: expected the name of one, not of a folder",
@@ -48,15 +50,17 @@ void check_destination(const fs::path& result, const Model& model) {
 void refuse_quantized(const OnnxGraph& graph) {
   for (const OnnxNode& node : graph.nodes) {
     for (const char* sign : {"uantize", "QLinear", "QGemm", "Integer", "NBits"}) {
-      if (node.op.find(sign) != std::string::npos)
+      if (node.op.find(sign) != std::string::npos) {
         invalid("it is already quantized: it has a {} node. Start from the float model", node.op);
+      }
     }
   }
 }
 
 Document read_float_model(const fs::path& path) {
-  if (tflite::is_tflite(MappedFile(path).content()))
+  if (tflite::is_tflite(MappedFile(path).content())) {
     unsupported("expected an ONNX model, got a TFLite one");
+  }
   Document document = Document::read(path);
   refuse_quantized(document.graph);
   upgrade_opset(document);
@@ -68,8 +72,9 @@ void check_weights(const WeightedLayer& layer) {
   const auto is_finite = [](const std::vector<float>& values) {
     return std::all_of(values.begin(), values.end(), [](float x) { return std::isfinite(x); });
   };
-  if (!is_finite(layer.weights.to_vector<float>()) || !is_finite(layer.bias))
+  if (!is_finite(layer.weights.to_vector<float>()) || !is_finite(layer.bias)) {
     invalid("node \"{}\": its weights are not all finite", layer.name);
+  }
 }
 
 // The model with some layers left in float.
@@ -111,8 +116,9 @@ class Search {
       const size_t enough = best ? best->in_float : ranking.size();
       size_t count = trials < aimed_trials ? too_few + 1 : std::midpoint(too_few, enough);
       while (trials < aimed_trials && count + 1 < enough &&
-             tails[count] * last.discrepancy.error() > bound * tails[last.in_float])
+             tails[count] * last.discrepancy.error() > bound * tails[last.in_float]) {
         ++count;
+      }
       last = attempt(ranking.first(count));
       if (last.discrepancy.error() > bound) {
         too_few = count;
@@ -140,13 +146,16 @@ void add_measurements(QuantizeReport& report, const Trial& trial,
   report.error = trial.discrepancy.error();
   report.outputs = trial.discrepancy.outputs();
   for (const OutputError& output : report.outputs) {
-    if (output.agreement)
+    if (output.agreement) {
       report.agreement = std::min(*output.agreement, report.agreement.value_or(1));
+    }
   }
-  for (const Sensitivity& own : ranking)
+  for (const Sensitivity& own : ranking) {
     report.sensitive_layers.push_back({own.layer->name, own.error});
-  for (const Sensitivity& own : ranking.first(trial.in_float))
+  }
+  for (const Sensitivity& own : ranking.first(trial.in_float)) {
     report.float_layers.push_back(own.layer->name);
+  }
 }
 
 }  // namespace
@@ -172,11 +181,13 @@ QuantizeReport quantize(const std::filesystem::path& model, const SampleSource& 
   const bool calibrates = !options.dynamic && options.weight_bits == 0;
   bench.samples = Samples::read(samples, exact, calibrates, bench.progress);
   const std::vector<Values>& held_back = bench.samples.held_back;
-  if (options.max_error && held_back.empty())
+  if (options.max_error && held_back.empty()) {
     invalid("max_error: the error cannot be measured without samples");
-  if (!held_back.empty())
+  }
+  if (!held_back.empty()) {
     exact.run(named(held_back[0]),
               [&](const Layer& layer) { bench.flops += static_cast<double>(layer.flops); });
+  }
 
   const std::unique_ptr<Method> method = calibrates ? static_method(bench)
                                          : options.dynamic
@@ -197,8 +208,7 @@ QuantizeReport quantize(const std::filesystem::path& model, const SampleSource& 
   if (held_back.empty()) {
     report.warnings.emplace_back("The error was not measured, since there were no samples.");
   } else {
-    const std::vector<Sensitivity> ranking =
-        knob("Q_NORANK", 0) ? std::vector<Sensitivity>() : rank_layers(bench, *method);
+    const std::vector<Sensitivity> ranking = rank_layers(bench, *method);
     const double bound = options.max_error.value_or(QuantizeOptions::default_max_error);
     if (const double error = trial.discrepancy.error(); error > bound) {
       trial = search.meet(bound, std::move(trial), ranking);
@@ -219,8 +229,9 @@ QuantizeReport quantize(const std::filesystem::path& model, const SampleSource& 
         "{} samples are too few to trust the ranges or the error. Give about 100.", count));
   }
   report.quantized_layers = trial.quantized_layers;
-  for (const fs::path& file : exact.files())
+  for (const fs::path& file : exact.files()) {
     report.bytes_before += static_cast<int64_t>(fs::file_size(file));
+  }
   report.bytes_after = std::ssize(trial.content);
   write_atomically(result, trial.content);
   return report;

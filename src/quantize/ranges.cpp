@@ -7,18 +7,22 @@ namespace foveal::quantizer {
 namespace {
 
 constexpr int histogram_bins = 2048;
+// Ranges are chosen for values so much larger than the samples'.
+constexpr double unseen_margin = 1.15;
+// A gate's vectors give one value per sample and channel, and their rounding hardly matters.
+constexpr float gating_margin = 3;
 
 // Even bins over a range, of what a unit of noise in their values costs.
 using Histogram = std::array<double, histogram_bins>;
 
 Range least_error_range(const Histogram& histogram, Range whole) {
   const double width = (double{whole.high} - whole.low) / histogram_bins;
-  const double margin = knob("Q_MARGIN", 1.15);
+
   const auto error_of = [&](Range range) {
     const double rounding = double{range.step()} * range.step() / 12;
     double error = 0;
     for (int bin = 0; bin < histogram_bins; ++bin) {
-      const double value = (whole.low + (bin + 0.5) * width) * margin;
+      const double value = (whole.low + (bin + 0.5) * width) * unseen_margin;
       const double clipped = std::max({range.low - value, value - range.high, 0.0});
       error += histogram[bin] * (rounding + clipped * clipped);
     }
@@ -28,11 +32,12 @@ Range least_error_range(const Histogram& histogram, Range whole) {
   Range best = whole;
   double least = error_of(whole);
   for (const auto end : {&Range::high, &Range::low, &Range::high}) {
-    for (int i = candidates * margin; i > 0; --i) {
+    for (auto i = static_cast<int>(candidates * unseen_margin); i > 0; --i) {
       Range range = best;
       range.*end = whole.*end * static_cast<float>(i) / candidates;
-      if (const double error = error_of(range); error < least)
+      if (const double error = error_of(range); error < least) {
         std::tie(least, best) = std::pair(error, range);
+      }
     }
   }
   return best;
@@ -51,8 +56,9 @@ std::map<int, Histogram> gather_histograms(const Workbench& bench, const Statist
   std::map<std::string, Histogram> by_tensor;
   Names sources;
   for (const auto& [name, member] : tensors) {
-    if (member.is_source && equalization.ranges.at(member.group).step() > FLT_MIN)
+    if (member.is_source && equalization.ranges.at(member.group).step() > FLT_MIN) {
       by_tensor[*sources.insert(name).first] = {};
+    }
   }
   observe(bench, sources, "Choosing ranges", [&](const std::string& name, const Tensor& tensor) {
     const ChannelClasses::Member& member = tensors.at(name);
@@ -88,12 +94,14 @@ std::map<int, Histogram> gather_histograms(const Workbench& bench, const Statist
 std::set<int> gating_groups(const Workbench& bench, const Survey& survey,
                             const ChannelClasses& channels) {
   std::set<int> groups;
-  std::vector<int> since_last_map;
+  std::vector<int> vectors;
   for (const WeightedLayer& layer : bench.layers) {
-    if (!survey.reads_vectors(layer)) {
-      groups.insert(since_last_map.begin(), since_last_map.end());
-    } else if (channels.tensors.contains(layer.input)) {
-      since_last_map.push_back(channels.tensors.at(layer.input).group);
+    if (survey.reads_vectors(layer)) {
+      if (channels.tensors.contains(layer.input)) {
+        vectors.push_back(channels.tensors.at(layer.input).group);
+      }
+    } else if (layer.kind != WeightedLayer::Kind::matmul) {
+      groups.insert(vectors.begin(), vectors.end());
     }
   }
   return groups;
@@ -104,17 +112,18 @@ std::set<int> gating_groups(const Workbench& bench, const Survey& survey,
 void tune_ranges(const Workbench& bench, const Survey& survey, const Statistics& statistics,
                  Equalization& equalization) {
   const auto& tensors = equalization.channels.tensors;
-  std::map<int, Histogram> histograms;
-  if (knob("Q_MSE", 1)) histograms = gather_histograms(bench, statistics, equalization);
+  std::map<int, Histogram> histograms = gather_histograms(bench, statistics, equalization);
   // A picture's values come in steps already, which its whole range keeps.
   for (const Declaration& input : bench.document.graph.inputs) {
     if (tensors.contains(input.name)) histograms.erase(tensors.at(input.name).group);
   }
   std::map<int, Range>& ranges = equalization.ranges;
-  for (const auto& [group, histogram] : histograms)
+  for (const auto& [group, histogram] : histograms) {
     ranges.at(group) = least_error_range(histogram, ranges.at(group));
-  for (const int group : gating_groups(bench, survey, equalization.channels))
-    ranges.at(group).include(ranges.at(group), knob("Q_VEC", 3));
+  }
+  for (const int group : gating_groups(bench, survey, equalization.channels)) {
+    ranges.at(group).include(ranges.at(group), gating_margin);
+  }
 }
 
 Encodings encodings_of(const Survey& survey, const Statistics& statistics,
@@ -123,8 +132,9 @@ Encodings encodings_of(const Survey& survey, const Statistics& statistics,
   for (const auto& [name, member] : equalization.channels.tensors) {
     Encoding& encoding = encodings[name] = encoding_of(equalization.ranges.at(member.group));
     if (std::all_of(member.classes.begin(), member.classes.end(),
-                    [&](int own) { return equalization.factors[own] == 1; }))
+                    [&](int own) { return equalization.factors[own] == 1; })) {
       continue;
+    }
     for (const int own : member.classes) encoding.factors.push_back(equalization.factors[own]);
     encoding.factors_shape =
         Shape::filled(survey.infos.at(name).rank() - statistics.at(name).axis, 1);

@@ -21,9 +21,10 @@ std::string to_string(const QuantizeReport& report) {
         fmt::format("{:.3g} ms, from {:.3g}: {:.2f}x as fast", 1e3 * *report.seconds_after,
                     1e3 * *report.seconds_before, *report.seconds_before / *report.seconds_after));
   }
-  if (report.error)
+  if (report.error) {
     add("Samples", fmt::format("{} to calibrate, {} held back to measure",
                                report.calibration_samples, report.held_back_samples));
+  }
   std::string_view head = "Error";
   for (const OutputError& output : report.outputs) {
     add(std::exchange(head, ""), fmt::format("{} in {}{}", percent(output.error), output.name,

@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "foveal/ops/matmul.hpp"
-#include "quantize/knob.hpp"
 
 namespace foveal::quantizer {
 
@@ -23,6 +22,9 @@ using MatrixView = Eigen::Map<Matrix>;
 constexpr int64_t rounding_block = 64;
 // Rows of the covariance that one product makes. Smaller ones skip more of its upper half.
 constexpr int64_t covariance_block = 512;
+constexpr float least_damping = 0.01f;
+// Of the error that the inputs bring. Correcting all of it does worse on other pictures.
+constexpr float corrected_share = 0.6f;
 
 MatrixView matrix_of(const Tensor& dense) {
   return {dense.data<float>(), dense.shape()[0], dense.shape()[1]};
@@ -47,7 +49,7 @@ float nearest_step(float weight, float scale) {
 
 // The lower half, of centred inputs. The fewer places there are for each weight, the less is
 // believed of how the inputs go together.
-Matrix damped_covariance(MatrixView inputs, const Device& device) {
+Matrix damped_covariance(MatrixView inputs, float step, const Device& device) {
   const int64_t depth = inputs.rows();
   const auto places = static_cast<float>(inputs.cols());
   Matrix covariance = Matrix::Zero(depth, depth);
@@ -57,10 +59,11 @@ Matrix damped_covariance(MatrixView inputs, const Device& device) {
                   inputs.middleRows(begin, end - begin), inputs.topRows(end),
                   {.transpose_b = true, .alpha = 1 / places}, device);
   }
-  const float damping = knob("Q_D0", 0.01) + knob("Q_D1", 1) * static_cast<float>(depth) / places;
-  const float mix = knob("Q_MIX", 0.5);
-  covariance.diagonal().array() +=
-      damping * ((1 - mix) * covariance.diagonal().array() + mix * covariance.diagonal().mean());
+  const float damping = least_damping + static_cast<float>(depth) / places;
+  const Eigen::ArrayXf variances = covariance.diagonal().array();
+  // Nothing is learnt from an input that varies less than its own rounding.
+  const float floor = damping / 2 * variances.mean() + step * step / 12;
+  covariance.diagonal().array() += damping / 2 * variances + floor;
   return covariance;
 }
 
@@ -142,36 +145,35 @@ void round_to_nearest(const WeightRows& rows, std::span<const float> means) {
   const MatrixView real = matrix_of(rows.real);
   auto* stored = rows.stored.data<int8_t>();
   for (int64_t output = 0; output < real.rows(); ++output) {
-    for (const float weight : real.row(output))
+    for (const float weight : real.row(output)) {
       *stored++ = static_cast<int8_t>(nearest_step(weight, rows.scales[output]));
+    }
   }
   if (!means.empty()) correct_bias(rows, means.data(), means.data());
 }
 
 void round_to_fit(const WeightRows& rows, const Tensor& gets, const Tensor& exact,
-                  const Device& device) {
+                  float input_scale, const Device& device) {
   MatrixView inputs = matrix_of(gets);
   MatrixView errors = matrix_of(exact);
   const Vector given_means = inputs.rowwise().mean();
   const Vector exact_means = errors.rowwise().mean();
   errors -= inputs;
   inputs.colwise() -= given_means;
-  Matrix factor = damped_covariance(inputs, device);
-  // It fails for inputs that never vary.
-  if (!knob("Q_GPTQ", 1) || Eigen::LLT<Eigen::Ref<Matrix>>(factor).info() != Eigen::Success) {
+  Matrix factor = damped_covariance(inputs, input_scale, device);
+  if (Eigen::LLT<Eigen::Ref<Matrix>>(factor).info() != Eigen::Success) {
     round_to_nearest(rows);
   } else {
     const MatrixView real = matrix_of(rows.real);
     Matrix brought(real.rows(), inputs.cols());
     multiply_into(brought, real, errors, {}, device);
     Matrix targets(real.cols(), real.rows());
-    multiply_into(targets, inputs, brought,
-                  {.transpose_b = true,
-                   .alpha = float(knob("Q_QEP", 0.6)) / static_cast<float>(inputs.cols())},
-                  device);
+    multiply_into(
+        targets, inputs, brought,
+        {.transpose_b = true, .alpha = corrected_share / static_cast<float>(inputs.cols())},
+        device);
     factor.triangularView<Eigen::Lower>().solveInPlace(targets);
-    if (real.cols() <= rounding_block && knob("Q_SS", 1))
-      search_scales(rows, factor, targets, device);
+    if (real.cols() <= rounding_block) search_scales(rows, factor, targets, device);
     round_in_turn(rows, factor, std::move(targets), device);
   }
   correct_bias(rows, exact_means.data(), given_means.data());

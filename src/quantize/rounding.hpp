@@ -32,6 +32,6 @@ void round_to_nearest(const WeightRows& rows, std::span<const float> means = {})
 // Fits the layer, on the inputs that it `gets` in the quantized model, to what it gives in the
 // float one, where those are `exact`. Both are f32 [depth, places], and are overwritten.
 void round_to_fit(const WeightRows& rows, const Tensor& gets, const Tensor& exact,
-                  const Device& device);
+                  float input_scale, const Device& device);
 
 }  // namespace foveal::quantizer

@@ -28,8 +28,9 @@ Values checked_copy(const NamedTensors& given, const Model& model) {
   Values values;
   for (const Port& port : ports) {
     const Tensor* tensor = given.find(port.name);
-    if (tensor == nullptr)
+    if (tensor == nullptr) {
       invalid("the input \"{}\" is missing: it takes {}", port.name, to_string(port));
+    }
     graph::check_input(port, tensor->info());
     if (is_float(tensor->type())) {
       const std::vector<float> reals = cast(tensor->to_host(), {DataType::f32}).to_vector<float>();

@@ -33,15 +33,17 @@ Document slice(const Document& whole, size_t begin, size_t end) {
 void Segment::run(Values& values) {
   if (!model_) {
     if (part_.graph.outputs.empty()) return;
-    for (Declaration& input : part_.graph.inputs)
+    for (Declaration& input : part_.graph.inputs) {
       input = Declaration::of(input.name, values.at(input.name).type());
+    }
     const std::string content = part_.serialize();
     model_.emplace(std::as_bytes(std::span(content)), device_);
   }
   NamedTensors inputs;
   for (const Port& port : model_->inputs()) inputs.add(port.name, values.at(port.name));
-  for (const auto& [name, tensor] : model_->run(inputs, {.seed = 0}))
+  for (const auto& [name, tensor] : model_->run(inputs, {.seed = 0})) {
     values[name] = tensor.with_quantization({});
+  }
 }
 
 NamedTensors named(const Values& values) {

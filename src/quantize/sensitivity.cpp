@@ -65,8 +65,9 @@ std::vector<double> measure_probes(const Workbench& bench, std::span<const Probe
     model.advance(changed, i + 1, &segment);
     model.finish(changed, i + 2);
     Discrepancy discrepancy;
-    for (size_t sample = 0; sample < exact.size(); ++sample)
+    for (size_t sample = 0; sample < exact.size(); ++sample) {
       discrepancy.add(named(exact[sample]), named(changed[sample]));
+    }
     errors.push_back(discrepancy.error());
     bench.progress(stage, std::ssize(errors), std::ssize(probes));
   }

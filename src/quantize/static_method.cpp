@@ -14,6 +14,10 @@ constexpr int64_t max_map_bytes = int64_t{1} << 30;
 constexpr int64_t max_patch_bytes = int64_t{256} << 20;
 // The covariance of a deeper layer would not fit in that.
 constexpr int64_t max_fitted_depth = 8192;
+// How many places a layer is fitted to, if the samples have them.
+constexpr int64_t places_per_weight = 6;
+constexpr int64_t min_places = 8192;
+constexpr int64_t min_group_places = 2048;
 
 // All the samples, stopped at one node of a model.
 class Frontier {
@@ -53,8 +57,9 @@ int64_t peak_bytes(const Workbench& bench, const Survey& survey) {
   int64_t peak = 1;
   size_t node = 0;
   for (const WeightedLayer& layer : bench.layers) {
-    for (; node < layer.first_node; ++node)
+    for (; node < layer.first_node; ++node) {
       alive.insert(alive.end(), graph.nodes[node].outputs.begin(), graph.nodes[node].outputs.end());
+    }
     std::erase_if(alive, [&](const std::string& name) {
       return !survey.infos.contains(name) || !lifetimes.is_needed(name, node);
     });
@@ -134,8 +139,9 @@ class StaticMethod final : public Method {
       const WeightedLayer& source = *layer.source;
       const std::vector<Tensor> exact = of_float.advance(source.first_node, source.input);
       const std::vector<Tensor> given = of_bytes.advance(layer.first_node, layer.bytes);
-      if (!fit_layer(layer, model.document.graph, given, exact))
+      if (!fit_layer(layer, model.document.graph, given, exact)) {
         round_plainly(layer, model.document.graph);
+      }
       bench_.progress("Fitting layers", ++done, std::ssize(model.layers));
     }
   }
@@ -148,10 +154,11 @@ class StaticMethod final : public Method {
         std::equal(given.begin(), given.end(), exact.begin(),
                    [](const Tensor& a, const Tensor& b) { return a.shape() == b.shape(); });
     if (source.kind == WeightedLayer::Kind::deconvolution || source.depth() > max_fitted_depth ||
-        !correspond)
+        !correspond) {
       return false;
-    const int64_t wanted =
-        std::max<int64_t>(knob("Q_ROWS", 6) * source.depth(), source.groups > 1 ? 2048 : 8192);
+    }
+    const int64_t wanted = std::max(places_per_weight * source.depth(),
+                                    source.groups > 1 ? min_group_places : min_places);
     const Patches patches(source, bench_.document.graph.nodes[source.first_node], exact,
                           std::min(wanted, max_patch_bytes / (4 * source.depth())));
     if (patches.places() == 0) return false;
@@ -160,7 +167,8 @@ class StaticMethod final : public Method {
            ++group) {
         round_to_fit(rows.part(group * size, (group + 1) * size),
                      patches.gather(given, layer.input, group, *bench_.executor),
-                     patches.gather(exact, layer.input, group, *bench_.executor), bench_.device);
+                     patches.gather(exact, layer.input, group, *bench_.executor), layer.input.scale,
+                     bench_.device);
       }
     });
     return true;

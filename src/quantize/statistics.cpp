@@ -46,8 +46,9 @@ Statistics gather_statistics(const Workbench& bench, const Survey& survey,
   observe(bench, names, "Measuring channels", [&](const std::string& name, const Tensor& tensor) {
     TensorStatistics& own = all.at(name);
     if (own.axis >= 0 &&
-        (own.axis >= tensor.rank() || tensor.shape()[own.axis] != std::ssize(own.channels)))
+        (own.axis >= tensor.rank() || tensor.shape()[own.axis] != std::ssize(own.channels))) {
       merge_channels(own);
+    }
     for_each_run(tensor, own.axis, [&](int64_t channel, std::span<const float> values) {
       ChannelStatistics sums = own.channels[channel];
       for (const float value : values) {
@@ -61,8 +62,9 @@ Statistics gather_statistics(const Workbench& bench, const Survey& survey,
   });
   for (const auto& [name, own] : all) {
     for (const ChannelStatistics& channel : own.channels) {
-      if (!std::isfinite(channel.squares))
+      if (!std::isfinite(channel.squares)) {
         invalid("\"{}\" is infinite or NaN for some of the samples, so it has no range", name);
+      }
     }
   }
   return all;

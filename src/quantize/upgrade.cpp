@@ -51,8 +51,9 @@ class Upgrader {
     if (node.is({"BatchNormalization"})) node.attributes.erase("spatial");
     if (node.is({"Upsample", "Resize"})) upgrade_resize(node);
     if (node.is({"Softmax", "LogSoftmax", "Hardmax"})) upgrade_softmax(node);
-    if (node.is({"Scan"}) && opset_ < 9)
+    if (node.is({"Scan"}) && opset_ < 9) {
       unsupported("Scan of opset 8 cannot be restated in opset 13");
+    }
   }
 
   void to_input(OnnxNode& node, const std::string& name, size_t index, Form form = Form::list) {
@@ -108,8 +109,9 @@ void upgrade_opset(Document& document) {
   int64_t& opset = document.opsets[""];
   document.ir_version = std::max(document.ir_version, ir_version_of_that);
   if (opset >= per_channel_opset) return;
-  if (opset < oldest_opset)
+  if (opset < oldest_opset) {
     unsupported("expected an opset from {} on, got {}", oldest_opset, opset);
+  }
   Namer namer(document.graph);
   Upgrader(document.graph, namer, std::exchange(opset, per_channel_opset)).run();
 }

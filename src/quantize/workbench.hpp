@@ -1,7 +1,6 @@
 #pragma once
 
 #include "foveal/quantizer.hpp"
-#include "quantize/knob.hpp"
 #include "quantize/layers.hpp"
 #include "quantize/samples.hpp"
 

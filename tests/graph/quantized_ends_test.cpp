@@ -57,6 +57,12 @@ TEST_F(QuantizedEnds, ADeconvolutionOfBytesGivesFloats) {
       "deconvolution: 8-bit gemm");
 }
 
+TEST_F(QuantizedEnds, TheNearestPixelsAreCopiedAsBytes) {
+  const Resize op{.shape = {2, 11, 4, 19}, .interpolation = Interpolation::nearest};
+  const Value y = graph.add(op, {byte_input({2, 5, 6, 19})});
+  expect_kernels(graph.add(Cast{DataType::u8, {0.02f, 31}}, {y}), "resize: copy");
+}
+
 TEST_F(QuantizedEnds, ACastTakesTheMultipliersOfItsChannels) {
   const Value scaled = apply(BinaryKind::multiply, input({3, 41, 77}), weights({77}, 0.1, 9));
   expect_kernels(bytes_of(scaled), "multiply+quantize: simd");

@@ -1,3 +1,6 @@
+#include <cstring>
+#include <numeric>
+
 #include "cpu/engines/copy.hpp"
 #include "cpu/families.hpp"
 #include "cpu/kernels/resample.hpp"
@@ -100,10 +103,72 @@ class ResizeKernel final : public Kernel {
   int64_t elements_ = 0;
 };
 
+// Quantized maps with their channels last, whose pixels are only copied.
+class NearestBytes final : public Kernel {
+ public:
+  static bool accepts(const Request& request) {
+    const auto& op = request.options<Resize>();
+    const TensorInfo& x = request.inputs[0];
+    const TensorInfo& out = request.outputs[0];
+    if (op.interpolation != Interpolation::nearest || op.coordinates == CoordinateMode::crop ||
+        x.rank() != 4 || size_of(x.type) != 1 || !x.is_quantized() || x.type != out.type ||
+        x.quantization != out.quantization || x.quantization.is_per_channel() ||
+        !has_small_axes(request)) {
+      return false;
+    }
+    const Dims order = memory_order(out);
+    const Dims axes = resized_axes(op, x.shape, order);
+    const auto is_spatial = [&](int64_t axis) { return axis == order[1] || axis == order[2]; };
+    return x.strides[order[3]] == 1 && out.strides[order[3]] == 1 &&
+           std::all_of(axes.begin(), axes.end(), is_spatial);
+  }
+
+  explicit NearestBytes(Request& request) {
+    const Dims order = memory_order(request.outputs[0]);
+    x_ = permuted(request.inputs[0], order);
+    out_ = permuted(request.outputs[0], order);
+    const auto& op = request.options<Resize>();
+    const Dims axes = resized_axes(op, request.inputs[0].shape, order);
+    for (const int level : {1, 2}) {
+      const auto axis = static_cast<int>(order[level]);
+      std::vector<int32_t>& own = sources_[level - 1] =
+          ResizeTable(op, axis, x_.shape[level], out_.shape[level]).indices;
+      if (std::find(axes.begin(), axes.end(), axis) == axes.end()) {
+        std::iota(own.begin(), own.end(), 0);
+      }
+    }
+  }
+
+  void run(const RunContext& context) const override {
+    const int64_t height = out_.shape[1];
+    const int64_t channels = out_.shape[3];
+    const double row_cost =
+        static_cast<double>(out_.shape[2]) * (2 + 0.02 * static_cast<double>(channels));
+    for_each_item(
+        context.executor, out_.shape[0] * height, row_cost, [&](int64_t row, int /*worker*/) {
+          const std::byte* from = context.input(0) + row / height * x_.strides[0] +
+                                  sources_[0][row % height] * x_.strides[1];
+          std::byte* to =
+              context.output() + row / height * out_.strides[0] + row % height * out_.strides[1];
+          for (int64_t i = 0; i < out_.shape[2]; ++i) {
+            std::memcpy(to + i * out_.strides[2], from + sources_[1][i] * x_.strides[2], channels);
+          }
+        });
+  }
+
+ private:
+  // In the result's order in memory.
+  TensorInfo x_;
+  TensorInfo out_;
+  // Of each row, and of each column.
+  std::array<std::vector<int32_t>, 2> sources_;
+};
+
 }  // namespace
 
 Implementations resize_implementations() {
-  return {implement<Resize, ResizeKernel>("separable", has_small_axes)};
+  return {implement<Resize, ResizeKernel>("separable", has_small_axes),
+          implement<Resize, NearestBytes>("copy", NearestBytes::accepts).with_priority(1)};
 }
 
 }  // namespace foveal::cpu

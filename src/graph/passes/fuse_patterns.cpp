@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "core/fork.hpp"
+#include "foveal/ops/movement.hpp"
 #include "foveal/ops/normalization.hpp"
 #include "foveal/ops/softmax.hpp"
 #include "graph/passes/passes.hpp"
@@ -125,6 +126,23 @@ void fuse_softmax(const Editor& editor, Node& node) {
   }
 }
 
+// Converters restate the softmax of an old opset as one of flattened rows, even over the last axis.
+void unflatten_softmax(const Editor& editor, Node& node) {
+  const Node* softmax =
+      node.op.as<Reshape>() != nullptr ? editor.sole_producer<Softmax>(node.inputs[0]) : nullptr;
+  const Node* flatten = softmax != nullptr ? editor.producer<Reshape>(softmax->inputs[0]) : nullptr;
+  if (flatten == nullptr) return;
+  const int x = flatten->inputs[0];
+  const Sizes& rows = editor.sizes(flatten->outputs[0]);
+  Softmax op = *softmax->op.as<Softmax>();
+  if (editor.are_alike(x, node.outputs[0]) && !editor.sizes(x).empty() && !rows.empty() &&
+      resolve_axis(op.axis, rows.rank()) == rows.rank() - 1 &&
+      rows.back().is(editor.sizes(x).back())) {
+    op.axis = -1;
+    node = {op, {x}, node.outputs, softmax->name, softmax->label};
+  }
+}
+
 }  // namespace
 
 void fuse_patterns(Ir& ir) {
@@ -133,6 +151,7 @@ void fuse_patterns(Ir& ir) {
   for (Node& node : ir.nodes) {
     fuse_layer_norm(editor, node);
     fuse_softmax(editor, node);
+    unflatten_softmax(editor, node);
     const int result = node.outputs[0];
     for (const auto& [kind, pattern] : activations) {
       const std::optional<Pattern::Bindings> found = pattern.match(editor, result);

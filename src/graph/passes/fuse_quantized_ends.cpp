@@ -54,8 +54,9 @@ void multiply_bytes(const Ir& ir, const Editor& editor, Node& node, Backend& bac
 // What quantizes x as `wanted` does x × factors. None unless those are positive, one per channel.
 std::optional<Quantization> before_factors(const Quantization& wanted, const Sizes& x,
                                            const Tensor& factors) {
-  if (factors.type() != DataType::f32 || factors.elements() < 2 || factors.rank() > x.rank())
+  if (factors.type() != DataType::f32 || factors.elements() < 2 || factors.rank() > x.rank()) {
     return {};
+  }
   const Shape& shape = factors.shape();
   const auto from_end = shape.end() - std::find(shape.begin(), shape.end(), factors.elements());
   const int axis = x.rank() - static_cast<int>(from_end);
@@ -70,7 +71,7 @@ std::optional<Quantization> before_factors(const Quantization& wanted, const Siz
 
 // The multiplication becomes the cast, and the cast a view.
 void quantize_by_channel(Ir& ir, const Editor& editor, Node& cast) {
-  const TensorInfo result = editor.example(cast.outputs[0]);
+  const TensorInfo& result = editor.example(cast.outputs[0]);
   const Node* found = editor.sole_producer<Binary>(cast.inputs[0]);
   if (!ops::is_q8(result) || found == nullptr || !is_binary(*found, BinaryKind::multiply)) return;
   for (const int side : {0, 1}) {

@@ -90,6 +90,10 @@ HWY_INLINE void finish_rows(const Block& block, int64_t first, int64_t count,
     if (with_residual.holds_for(block)) {
       return finish_known<Sum, Vectors, AddsBias, with_residual>(block, first, count, sums, stride);
     }
+    constexpr Known to_floats = {.type = DataType::f32};
+    if (to_floats.holds_for(block)) {
+      return finish_known<Sum, Vectors, AddsBias, to_floats>(block, first, count, sums, stride);
+    }
   }
   finish_known<Sum, Vectors, AddsBias, Known{}>(block, first, count, sums, stride);
 }
