@@ -73,7 +73,7 @@ def pixel_cases() -> Iterator[Case]:
     yield case(
         "multiply",
         "by channel",
-        lambda s: (image(s), np.float32([1.25, 1, 0.75, 1][: s.channels])),
+        lambda s: (image(s), np.array([1.25, 1, 0.75, 1][: s.channels], np.float32)),
         lambda x, n: cv2.multiply(x, (*n.tolist(), 1)[:4]),
         channels=[3, 4],
         levels=1,
@@ -578,7 +578,7 @@ def preparation_cases() -> Iterator[Case]:
 def color_model_cases() -> Iterator[Case]:
     """HSV, Lab and mosaics."""
 
-    def picture(sample: Sample, source: str, target: str) -> Any:
+    def picture(sample: Sample, source: Any, target: str) -> Any:
         rgb = image(sample) / np.float32(256) if sample.dtype == "float32" else image(sample)
         return rgb if source == "rgb" else vision.convert_color(rgb, "rgb", source), source, target
 

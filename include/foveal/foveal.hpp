@@ -30,5 +30,6 @@
 #include "foveal/ops/roi_align.hpp"
 #include "foveal/ops/selection.hpp"
 #include "foveal/ops/softmax.hpp"
+#include "foveal/quantizer.hpp"
 #include "foveal/reflection.hpp"
 #include "foveal/vision.hpp"
