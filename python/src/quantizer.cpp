@@ -16,11 +16,13 @@ nb::dict fields_of(const QuantizeReport& report) {
     return list;
   };
   nb::dict outputs;
-  for (const OutputError& own : report.outputs)
+  for (const OutputError& own : report.outputs) {
     outputs[text_of(own.name)] = nb::make_tuple(own.error, own.agreement);
+  }
   nb::list layers;
-  for (const LayerSensitivity& own : report.sensitive_layers)
+  for (const LayerSensitivity& own : report.sensitive_layers) {
     layers.append(nb::make_tuple(text_of(own.name), own.error));
+  }
   return nb::cast<nb::dict>(nb::handle(reinterpret_cast<PyObject*>(&PyDict_Type))(
       "error"_a = report.error, "agreement"_a = report.agreement, "outputs"_a = outputs,
       "bytes_before"_a = report.bytes_before, "bytes_after"_a = report.bytes_after,
@@ -42,8 +44,9 @@ nb::dict quantize_file(const std::filesystem::path& model, const nb::callable& n
     const nb::object entries = next_sample();
     if (entries.is_none()) return {};
     NamedTensors tensors;
-    for (const auto& [name, tensor] : nb::cast<std::vector<NamedTensors::Entry>>(entries))
+    for (const auto& [name, tensor] : nb::cast<std::vector<NamedTensors::Entry>>(entries)) {
       tensors.add(name, tensor);
+    }
     return tensors;
   };
   // Python runs its signal handlers in this call, so an interrupt ends the work.

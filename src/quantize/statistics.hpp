@@ -50,8 +50,9 @@ void for_each_run(const Tensor& tensor, int axis, const Visit& visit) {
   const int64_t run = tensor.shape().slice(axis + 1, tensor.rank()).product();
   const float* values = tensor.data<const float>();
   for (const float* end = values + tensor.elements(); values < end;) {
-    for (int64_t channel = 0; channel < channels; ++channel, values += run)
+    for (int64_t channel = 0; channel < channels; ++channel, values += run) {
       visit(channel, std::span(values, run));
+    }
   }
 }
 

@@ -24,8 +24,9 @@ class QuantizedEnds : public GraphTest {
     for (const std::string& isa : product_sets()) {
       std::string work;
       const auto note = [&](const Layer& layer) {
-        if (layer.kernel != "view")
+        if (layer.kernel != "view") {
           work += (work.empty() ? "" : ", ") + layer.op + ": " + layer.kernel;
+        }
       };
       const Model model(graph, Device("cpu", {.isa = isa, .executor = eager_executor()}));
       EXPECT_TRUE(matches(model.run(inputs, note)["y"], expected,
