@@ -76,12 +76,12 @@ def find_contours(
 
 def contour_area(points: Array, oriented: bool = False) -> float:
     """If `oriented`, it is negative where the polygon goes anticlockwise, as outer contours do."""
-    return _core.contour_area(points, oriented)
+    return _core.contour_area(points, bool(oriented))
 
 
 def contour_length(points: Array, closed: bool = True) -> float:
     """The sum of the sides, with the last one back to the start if `closed`."""
-    return _core.contour_length(points, closed)
+    return _core.contour_length(points, bool(closed))
 
 
 def contour_moments(points: Array) -> dict[str, float]:
@@ -111,4 +111,4 @@ def convex_hull(points: Array) -> NDArray[Any]:
 
 def approximate_polygon(points: Array, epsilon: float, closed: bool = True) -> NDArray[Any]:
     """The points that Douglas and Peucker's method keeps, for sides within `epsilon` of the rest."""
-    return _core.approximate_polygon(points, epsilon, closed)
+    return _core.approximate_polygon(points, epsilon, bool(closed))

@@ -149,6 +149,9 @@ def test_numbers_and_masks_as_operands(device, photo, gray):
     assert_levels(
         vision.bitwise_and(photo, mask, device=device), cv2.bitwise_and(photo, photo, mask=mask)
     )
+    for image in photo, gray, photo * np.uint16(257):
+        for function in vision.bitwise_and, vision.multiply:
+            assert_levels(function(image, mask > 0, device=device), cv2.copyTo(image, mask))
     with pytest.raises(fv.Error, match="a number for each channel"):
         vision.add(photo, (1, 2), device=device)
 

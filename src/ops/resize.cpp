@@ -11,7 +11,10 @@ namespace {
 Outputs infer_resize(const Resize& op, Inputs inputs) {
   const TensorInfo& x = inputs[0];
   if (!is_compute_float(x.type) && !(is_integer(x.type) && size_of(x.type) <= 2)) {
-    unsupported("x: expected f32, f16, bf16 or integers of up to 16 bits, got {}", x);
+    unsupported(
+        "x: expected f32, f16, bf16 or integers of up to 16 bits, got {}. vision.resize takes "
+        "labels of any type",
+        x);
   }
   expect_per_tensor(x, "x");
   expect_enum(op.interpolation, Interpolation::cubic, "interpolation");

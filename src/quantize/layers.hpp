@@ -46,7 +46,7 @@ struct WeightedLayer {
 };
 
 // None unless that node begins one.
-std::optional<WeightedLayer> layer_at(const OnnxGraph& graph, size_t node,
+std::optional<WeightedLayer> layer_at(const OnnxGraph& graph, size_t index,
                                       const std::map<std::string, std::vector<size_t>>& readers);
 std::vector<WeightedLayer> find_layers(const OnnxGraph& graph);
 

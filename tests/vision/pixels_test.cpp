@@ -48,17 +48,18 @@ TEST_P(VisionPixelsTest, NumbersAndMasksAsOperands) {
     const vision::Arithmetic op{static_cast<vision::ArithmeticKind>(i % 9)};
     const bool bitwise = op.kind >= vision::ArithmeticKind::bitwise_and;
     const Size2D size = any_image_size(random);
-    const int64_t channels = random.integer(2, 4);
+    const int64_t channels = random.integer(1, 4);
     const Tensor image =
         noise(random, bitwise ? random.pick({DataType::u8, DataType::i16}) : any_pixel_type(random),
               size, channels);
     const DataType type =
         random.pick({DataType::u8, DataType::i64, bitwise ? DataType::i8 : DataType::f32});
     const Tensor other =
-        i / 18 == 0 ? noise(random, image.type(), size)
-                    : cast(unary(random.floats(i / 18 == 1 ? Shape{} : Shape{channels}, -99, 99),
-                                 {UnaryKind::round}),
-                           {type});
+        i < 9    ? noise(random, image.type(), size)
+        : i < 18 ? random.tensor({DataType::boolean, {size.height, size.width}})
+                 : cast(unary(random.floats(i / 18 == 1 ? Shape{} : Shape{channels}, -99, 99),
+                              {UnaryKind::round}),
+                        {type});
     check(op, random.flip() ? std::vector{image, other} : std::vector{other, image},
           {.relative = 1e-6});
   }

@@ -48,8 +48,8 @@ class PixelKernel : public RowKernel {
   int64_t size_;
 };
 
-// One operand has fewer elements than the result. It is spread over a line: once if it is numbers,
-// and for each row if it is an image.
+// One operand is bools, or has fewer elements than the result. It is spread over a line: once if it
+// is numbers, and for each row if it is an image.
 class SpreadPixelKernel final : public RowKernel {
  public:
   explicit SpreadPixelKernel(Request& request)
@@ -58,7 +58,7 @@ class SpreadPixelKernel final : public RowKernel {
         image_(request.outputs[0]),
         spread_(is_spread(request, 0) ? 0 : 1),
         operand_(request.inputs[spread_]),
-        line_(*this, 1, image_.width, image_.channels, DataType::f32) {}
+        line_(*this, 2, image_.width, image_.channels, DataType::f32) {}
 
   static bool accepts(const Request& request) {
     return is_spread(request, 0) || is_spread(request, 1);
@@ -69,15 +69,14 @@ class SpreadPixelKernel final : public RowKernel {
     std::array<Rows, 2> operands = {band.inputs[0], band.inputs[1]};
     operands[spread_] = {line_.at(band)};
     const bool are_numbers = ops::are_numbers(operand_);
-    if (are_numbers) (spread_ == 0 ? map.a : map.b) = spread_numbers(band);
+    const DataType image_type = spread_ == 0 ? map.b : map.a;
+    DataType& type = spread_ == 0 ? map.a : map.b;
+    if (!ops::has_own_type(operand_))
+      type = are_numbers ? spread_numbers(band, image_type) : image_type;
     const Rows& out = band.outputs[0];
     const int64_t step = are_numbers ? band.rows.size() : 1;
     for (int64_t y = band.rows.begin; y < band.rows.end; y += step) {
-      if (!are_numbers) {
-        const void* row = band.inputs[spread_](y);
-        channel_moves(isa(), operand_.type, image_.channels)
-            .merge(std::array{row, row, row, row}.data(), line_.at(band), image_.width);
-      }
+      if (!are_numbers) spread_row(band, y, type);
       kernels_for<PixelKernels>(isa()).map(
           map, {operands[0](y),
                 operands[1](y),
@@ -90,18 +89,31 @@ class SpreadPixelKernel final : public RowKernel {
 
  private:
   static bool is_spread(const Request& request, size_t input) {
-    return ops::are_numbers(request.inputs[input]) ||
+    return !ops::has_own_type(request.inputs[input]) ||
            request.inputs[input].elements() < request.outputs[0].elements();
   }
 
   bool is_bitwise() const { return map_.function >= PixelMap::Function::bitwise_and; }
 
-  // Returns the line's type. That is the image's if it holds the numbers, which is faster.
-  DataType spread_numbers(const Band& band) const {
+  void spread_row(const Band& band, int64_t y, DataType type) const {
+    const void* row = band.inputs[spread_](y);
+    if (ops::is_bool_mask(operand_)) {
+      // An unsigned type saturates at all its bits.
+      const float yes = !is_bitwise() ? 1 : type == DataType::i16 ? -1 : UINT16_MAX;
+      kernels_for<PixelKernels>(isa()).map(
+          {PixelMap::Function::scale, {yes}, DataType::u8, DataType::u8, type},
+          {row, row, line_.at(band, 1), {}, 1, image_.width});
+      row = line_.at(band, 1);
+    }
+    channel_moves(isa(), type, image_.channels)
+        .merge(std::array{row, row, row, row}.data(), line_.at(band), image_.width);
+  }
+
+  // Returns the line's type. That stays the image's if it holds the numbers, which is faster.
+  DataType spread_numbers(const Band& band, DataType type) const {
     const auto number = [&](int64_t channel) {
       return band.context.input(spread_) + channel % operand_.elements() * size_of(operand_.type);
     };
-    DataType type = spread_ == 0 ? map_.b : map_.a;
     for (int64_t c = 0; c < image_.channels && !is_bitwise(); ++c) {
       const double value = read_real(operand_, number(c));
       if (nearest_stored(type, value) != value) type = DataType::f32;

@@ -59,6 +59,11 @@ KERNEL map_floats(Walk walk, TENSOR(out), TENSOR(left), TENSOR(right), int funct
                       of_floats(a.z, b.z, function, p), of_floats(a.w, b.w, function, p)));
 }
 
+// A true bool has them all.
+INLINE long bits_at(Tensor t, index i) {
+  return t.type == BOOLEAN ? -load_integer(t, i) : load_integer(t, i);
+}
+
 KERNEL map_integers(Walk walk, TENSOR(out), TENSOR(left), TENSOR(right), int function, float4 p) {
   WALK;
   OPEN(out);
@@ -66,8 +71,8 @@ KERNEL map_integers(Walk walk, TENSOR(out), TENSOR(left), TENSOR(right), int fun
   OPEN(right);
   const long most = LONG_MAX >> (63 - 8 * size_of(out.type) + is_signed(out.type));
   for (int i = 0; i < place.count; ++i) {
-    const long a = load_integer(left, place.at[1] + i * place.step[1]);
-    const long b = load_integer(right, place.at[2] + i * place.step[2]);
+    const long a = bits_at(left, place.at[1] + i * place.step[1]);
+    const long b = bits_at(right, place.at[2] + i * place.step[2]);
     const long shifted = p.x < 0 ? a >> (int)-p.x : a << (int)p.x;
     const long value =
         function == SHIFT

@@ -15,7 +15,9 @@ void expect_operand(const TensorInfo& operand, const TensorInfo& image, std::str
     expect(operand.type != DataType::boolean &&
                (operand.elements() == 1 || operand.elements() == ImageShape(image).channels),
            argument, "an image, a number, or a number for each channel", operand);
-  } else if (expect_image(operand, pixel_types, argument).channels > 1 ||
+  } else if ((is_bool_mask(operand) ? expect_one_channel(operand, mask_types, argument)
+                                    : expect_image(operand, pixel_types, argument))
+                     .channels > 1 ||
              operand.shape.slice(0, 2) != image.shape.slice(0, 2)) {
     expect_shape(operand, image.shape, argument);
   }
@@ -25,7 +27,7 @@ TensorInfo combined(Inputs inputs, DataType requested) {
   const TensorInfo& first = inputs[0];
   const TensorInfo& second = inputs[1];
   const bool spreads_first =
-      are_numbers(first) ||
+      !has_own_type(first) ||
       (second.rank() == 3 && first.shape.slice(0, 2) == second.shape.slice(0, 2) &&
        (first.rank() == 2 || first.shape[2] < std::min<int64_t>(second.shape[2], 2)));
   const size_t fullest = spreads_first ? 1 : 0;
@@ -38,7 +40,7 @@ TensorInfo combined(Inputs inputs, DataType requested) {
     return {requested, image.shape};
   }
   const DataType a = image.type;
-  const DataType b = are_numbers(other) ? a : other.type;
+  const DataType b = has_own_type(other) ? other.type : a;
   const DataType wider = size_of(a) >= size_of(b) ? a : b;
   return {a != b && size_of(a) == size_of(b) ? DataType::i32 : wider, image.shape};
 }
@@ -50,11 +52,11 @@ Outputs infer_arithmetic(const vision::Arithmetic& op, Inputs inputs) {
          "1 except for multiply", op.scale);
   const TensorInfo output = combined(inputs, op.type);
   if (op.kind >= vision::ArithmeticKind::bitwise_and) {
-    const DataType type = inputs[are_numbers(inputs[0]) ? 1 : 0].type;
+    const DataType type = inputs[has_own_type(inputs[0]) ? 0 : 1].type;
     expect_type(type, small_integers, "a");
     for (const TensorInfo& operand : inputs) {
-      if (!are_numbers(operand)) expect_type(operand.type, {type}, "b");
-      expect(is_integer(operand.type), "a number", "a whole one", operand);
+      if (has_own_type(operand)) expect_type(operand.type, {type}, "b");
+      expect(!is_float(operand.type), "a number", "a whole one", operand);
     }
     expect_type(output.type, {type}, "type");
   }

@@ -21,7 +21,8 @@ void map_pixels(const Call& call, FunctionRef<double(double, double)> function) 
 
 void run_arithmetic(const vision::Arithmetic& op, const Call& call) {
   using Kind = vision::ArithmeticKind;
-  const auto whole = [&](double value) {
+  const auto whole = [&](double value, size_t input) {
+    if (call.inputs()[input].type == DataType::boolean) value = -value;
     return static_cast<int>(wrapped(low_bits(value), call.output().type()));
   };
   map_pixels(call, [&](double a, double b) -> double {
@@ -32,9 +33,9 @@ void run_arithmetic(const vision::Arithmetic& op, const Call& call) {
       case Kind::multiply: return a * b * op.scale;
       case Kind::minimum: return std::isnan(b) ? b : std::min(a, b);
       case Kind::maximum: return std::isnan(b) ? b : std::max(a, b);
-      case Kind::bitwise_and: return whole(a) & whole(b);
-      case Kind::bitwise_or: return whole(a) | whole(b);
-      default: return whole(a) ^ whole(b);
+      case Kind::bitwise_and: return whole(a, 0) & whole(b, 1);
+      case Kind::bitwise_or: return whole(a, 0) | whole(b, 1);
+      default: return whole(a, 0) ^ whole(b, 1);
     }
   });
 }
