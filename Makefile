@@ -35,12 +35,18 @@ test-python:
 
 # With its own record of thread-local storage, LeakSanitizer crashes now and then on a driver's threads.
 # Its table of suppressions would mix with the command's messages, which the tests read.
-# SSE4 runs AVX2's source, and `make test` holds it against guard pages.
+# The kernels have one source, so it checks those of AVX2 and of AMX's model. ISAS=all adds the other sets',
+# which `make test` holds against guard pages.
+ifneq ($(ISAS),all)
+unsanitized = sse4;avx2_vnni;avx512;avx512_vnni;avx512_bf16;amx
+sanitized_isa = FOVEAL_ISA=avx2
+unsanitized_tests = -E '/($(subst ;,|,$(unsanitized)))$$|WideAndDeepLayers/(amx|opencl)'
+endif
 test-sanitize:
 	@tools/packages.sh build test
-	@$(call build,sanitize,build/sanitize,all)
-	@ASAN_OPTIONS=intercept_tls_get_addr=0 LSAN_OPTIONS=print_suppressions=0:suppressions=$(CURDIR)/tests/leaks.supp $(call run_tests,build/sanitize) \
-		-E '/sse4$$|WideAndDeepLayers/(avx512|amx|opencl)'
+	@$(call build,sanitize '-DFOVEAL_UNSANITIZED=$(unsanitized)',build/sanitize,all)
+	@ASAN_OPTIONS=intercept_tls_get_addr=0 LSAN_OPTIONS=print_suppressions=0:suppressions=$(CURDIR)/tests/leaks.supp $(sanitized_isa) \
+		$(call run_tests,build/sanitize) $(unsanitized_tests)
 
 test-threads:
 	@tools/packages.sh build test

@@ -66,4 +66,7 @@ foreach(isa IN LISTS isas)
   target_compile_definitions(${target} PRIVATE FOVEAL_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES NDEBUG)
   # Optimised in every build type, so that no shared inline function is left as a symbol.
   target_compile_options(${target} PRIVATE ${${isa}_flags} ${common_flags} ${optimization})
+  if(isa IN_LIST FOVEAL_UNSANITIZED)
+    target_compile_options(${target} PRIVATE -fno-sanitize=all -g0)
+  endif()
 endforeach()
