@@ -71,8 +71,9 @@ class SpreadPixelKernel final : public RowKernel {
     const bool are_numbers = ops::are_numbers(operand_);
     const DataType image_type = spread_ == 0 ? map.b : map.a;
     DataType& type = spread_ == 0 ? map.a : map.b;
-    if (!ops::has_own_type(operand_))
+    if (!ops::has_own_type(operand_)) {
       type = are_numbers ? spread_numbers(band, image_type) : image_type;
+    }
     const Rows& out = band.outputs[0];
     const int64_t step = are_numbers ? band.rows.size() : 1;
     for (int64_t y = band.rows.begin; y < band.rows.end; y += step) {
