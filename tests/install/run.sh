@@ -57,7 +57,14 @@ quietly unpacked/usr/bin/foveal devices
 dpkg --field foveal_*.deb Depends | grep -q libfmt
 
 step "FetchContent"
-build_consumer source/fetched -DFOVEAL_REPOSITORY="file://$work/source" -DFETCHCONTENT_SOURCE_DIR_FOVEAL="$work/source" -DCMAKE_BUILD_TYPE=Release
+fetching=(-DFOVEAL_REPOSITORY="file://$work/source" -DFETCHCONTENT_SOURCE_DIR_FOVEAL="$work/source" -DCMAKE_BUILD_TYPE=Release)
+if [[ ${FETCH:-} == all ]]; then
+  build_consumer source/fetched "${fetching[@]}"
+else
+  # In a subproject ccache misses every batch, so the library's build takes minutes. The examples link the same targets.
+  quietly cmake -S consumer -B source/fetched "${fetching[@]}"
+  quietly cmake --build source/fetched --target CMakeFiles/consumer.dir/consumer.cpp.o
+fi
 
 check='import foveal as fv; assert fv.softmax([0, 0]).tolist() == [0.5, 0.5]
 page = fv.vision.draw_text(fv.fill((20, 20), 0, "uint8"), "F", (2, 16), 255)
