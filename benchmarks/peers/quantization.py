@@ -51,12 +51,12 @@ def quantize(
     return result
 
 
-def quantize_dynamically(path: Path) -> Path:
+def quantize_dynamically(path: Path, bits: int = 8) -> Path:
     """Signed weights, and activations that are quantized as the model runs."""
-    result = path.with_stem(f"{path.stem}_dynamic_int8")
+    result = path.with_stem(f"{path.stem}_dynamic_int{bits}")
     if not result.exists():
         logging.disable(logging.WARNING)
-        quantization.quantize_dynamic(path, result.with_suffix(".part"), ["MatMul"])
+        quantization.quantize_dynamic(path, result.with_suffix(".part"), ["MatMul"], reduce_range=bits == 7)
         logging.disable(logging.NOTSET)
         result.with_suffix(".part").rename(result)
     return result

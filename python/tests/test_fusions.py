@@ -1,5 +1,7 @@
 """Rewrites of small graphs, which must show in the profile and leave the results alone."""
 
+from functools import partial
+
 import foveal as fv
 import numpy as np
 import onnx
@@ -46,7 +48,8 @@ def projections(width=64):
     return graph(steps, {"x": normal(1, 2, 5, width)}, constants, free=[1])
 
 
-@pytest.mark.parametrize("compress", [None, quantize_dynamically, quantize_blocks])
+# With weights of 8 bits, ONNX Runtime's products saturate on CPUs that lack VNNI.
+@pytest.mark.parametrize("compress", [None, partial(quantize_dynamically, bits=7), quantize_blocks])
 @pytest.mark.parametrize("rows", [1, 30])
 def test_products_of_one_input_are_joined(compress, rows, tmp_path):
     model = projections()
