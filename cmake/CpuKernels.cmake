@@ -1,4 +1,5 @@
 # Compiles src/cpu/kernels once per instruction set, into the foveal target.
+# -DFOVEAL_ONLY_BASE=avx512, avx2 or sse4 leaves the other two out, for a quick build on x86-64.
 
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(isas avx512 avx2 sse4 avx512_vnni avx2_vnni avx512_bf16 amx amx_model)
@@ -11,6 +12,15 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set(amx_model_flags ${avx2_flags})
   # GCC would move pairs of floats through MMX registers, and leave long double broken for the caller.
   set(sse4_flags -march=x86-64-v2 -mno-mmx)
+  if(FOVEAL_ONLY_BASE)
+    set(avx512_family avx512 avx512_vnni avx512_bf16 amx)
+    set(avx2_family avx2 avx2_vnni amx_model)
+    set(sse4_family sse4)
+    set(isas ${${FOVEAL_ONLY_BASE}_family})
+    foreach(layer cpu shapes)
+      target_compile_definitions(foveal_${layer} PRIVATE FOVEAL_ONLY_BASE=${FOVEAL_ONLY_BASE})
+    endforeach()
+  endif()
 elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
   set(isas neon neon_dot neon_i8mm neon_bf16 sve)
   # Highway 1.0 inlines only with +crypto. No kernel uses those instructions.
@@ -24,6 +34,9 @@ elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64|arm64")
 else()
   message(FATAL_ERROR "Foveal needs x86-64 or AArch64, not ${CMAKE_SYSTEM_PROCESSOR}")
 endif()
+
+# It holds for one configuration, so that no later build is less portable by accident.
+unset(FOVEAL_ONLY_BASE CACHE)
 
 set(optimization -O3)
 if(FOVEAL_SANITIZE)
@@ -66,7 +79,4 @@ foreach(isa IN LISTS isas)
   target_compile_definitions(${target} PRIVATE FOVEAL_ISA=${isa} HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES NDEBUG)
   # Optimised in every build type, so that no shared inline function is left as a symbol.
   target_compile_options(${target} PRIVATE ${${isa}_flags} ${common_flags} ${optimization})
-  if(isa IN_LIST FOVEAL_UNSANITIZED)
-    target_compile_options(${target} PRIVATE -fno-sanitize=all -g0)
-  endif()
 endforeach()

@@ -68,6 +68,7 @@ std::vector<Isa> supported_isas() {
   if (avx2 && extensions.avx_vnni) isas.push_back(Isa::avx2_vnni);
   if (avx2) isas.push_back(Isa::avx2);
   if (sse4) isas.push_back(Isa::sse4);
+  std::erase_if(isas, [](Isa isa) { return !is_built(isa); });
   return isas;
 #else
   const auto has = [](int word, uint64_t bits) { return (getauxval(word) & bits) == bits; };
@@ -108,6 +109,9 @@ Isa choose_isa(std::string_view given) {
       return Isa::amx_model;
     }
     names.push_back(to_string(isa));
+  }
+  if (!is_built(Isa::sse4) || !is_built(Isa::avx2)) {
+    unsupported("this build has the kernels of one instruction set alone; `make` builds them all");
   }
   if (names.empty()) unsupported("this CPU lacks SSE4.2, which is the least that Foveal needs");
   unsupported("{}: expected an instruction set of this CPU ({}), got \"{}\"",

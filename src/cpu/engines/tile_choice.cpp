@@ -87,17 +87,21 @@ constexpr auto compiled_for = [](auto isa) -> auto& {
 const TileKernel* find_tiles(Arithmetic arithmetic, Isa isa) {
   using enum Arithmetic;
 #if defined(__x86_64__)
-  const auto on_amx = [&](auto unit) {
+  [[maybe_unused]] const auto on_amx = [&](auto unit) {
     return &(arithmetic == int8   ? compiled_for<int8>(unit)
              : arithmetic == bf16 ? compiled_for<bf16>(unit)
                                   : compiled_for<split_bf16>(unit));
   };
-  if (arithmetic == int8 || arithmetic == bf16 || arithmetic == split_bf16) {
-    if (isa == Isa::amx) return on_amx(IsaConstant<Isa::amx>());
-    if (isa == Isa::amx_model) return on_amx(IsaConstant<Isa::amx_model>());
+  [[maybe_unused]] const bool suits_amx =
+      arithmetic == int8 || arithmetic == bf16 || arithmetic == split_bf16;
+  if constexpr (is_built(Isa::avx2)) {
+    if (suits_amx && isa == Isa::amx_model) return on_amx(IsaConstant<Isa::amx_model>());
   }
-  if (arithmetic == bf16 && isa == Isa::avx512_bf16) {
-    return &TileKernel::compiled<bf16, Isa::avx512_bf16>();
+  if constexpr (is_built(Isa::avx512)) {
+    if (suits_amx && isa == Isa::amx) return on_amx(IsaConstant<Isa::amx>());
+    if (arithmetic == bf16 && isa == Isa::avx512_bf16) {
+      return &TileKernel::compiled<bf16, Isa::avx512_bf16>();
+    }
   }
   if (arithmetic == int16) return &with_dot_products(isa, compiled_for<int16>);
 #else

@@ -45,13 +45,22 @@ constexpr bool has_bf16_products(Isa isa) {
          isa >= Isa::neon_bf16;
 }
 
+// A build may have one base alone, with what adds to it.
+#ifdef FOVEAL_ONLY_BASE
+constexpr bool is_built(Isa isa) { return base_of(isa) == Isa::FOVEAL_ONLY_BASE; }
+#else
+constexpr bool is_built(Isa /*isa*/) { return true; }
+#endif
+
 template <Isa isa>
 using IsaConstant = std::integral_constant<Isa, isa>;
 
 // Calls `get(constant)` with the base of `isa`.
 template <class Get>
 const auto& with_base([[maybe_unused]] Isa isa, const Get& get) {
-#if defined(__x86_64__)
+#if defined(FOVEAL_ONLY_BASE)
+  return get(IsaConstant<Isa::FOVEAL_ONLY_BASE>());
+#elif defined(__x86_64__)
   if (base_of(isa) == Isa::avx512) return get(IsaConstant<Isa::avx512>());
   if (base_of(isa) == Isa::avx2) return get(IsaConstant<Isa::avx2>());
   return get(IsaConstant<Isa::sse4>());
@@ -70,8 +79,12 @@ const Table& kernels_for(Isa isa) {
 template <class Get>
 const auto& with_dot_products([[maybe_unused]] Isa isa, const Get& get) {
 #if defined(__x86_64__)
-  if (isa >= Isa::avx512_vnni) return get(IsaConstant<Isa::avx512_vnni>());
-  if (isa == Isa::avx2_vnni) return get(IsaConstant<Isa::avx2_vnni>());
+  if constexpr (is_built(Isa::avx512)) {
+    if (isa >= Isa::avx512_vnni) return get(IsaConstant<Isa::avx512_vnni>());
+  }
+  if constexpr (is_built(Isa::avx2)) {
+    if (isa == Isa::avx2_vnni) return get(IsaConstant<Isa::avx2_vnni>());
+  }
 #else
   if (isa >= Isa::neon_i8mm) return get(IsaConstant<Isa::neon_i8mm>());
   if (isa == Isa::neon_dot) return get(IsaConstant<Isa::neon_dot>());
@@ -83,8 +96,12 @@ const auto& with_dot_products([[maybe_unused]] Isa isa, const Get& get) {
 template <class Table>
 const Table& kernels_with_bf16(Isa isa) {
 #if defined(__x86_64__)
-  if (isa == Isa::amx_model) return Table::template compiled<Isa::amx_model>();
-  if (has_bf16_products(isa)) return Table::template compiled<Isa::avx512_bf16>();
+  if constexpr (is_built(Isa::avx2)) {
+    if (isa == Isa::amx_model) return Table::template compiled<Isa::amx_model>();
+  }
+  if constexpr (is_built(Isa::avx512)) {
+    if (has_bf16_products(isa)) return Table::template compiled<Isa::avx512_bf16>();
+  }
 #else
   if (has_bf16_products(isa)) return Table::template compiled<Isa::neon_bf16>();
 #endif
