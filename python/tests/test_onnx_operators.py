@@ -422,3 +422,19 @@ def test_a_graph_of_more_than_4_gb_in_one_file(tmp_path):
         file.seek(hole, 1)
         file.write(graph + model.SerializeToString())
     assert_close(fv.Model(tmp_path / "large.onnx").run({"x": X})["y"], np.maximum(X, 0))
+
+
+@pytest.mark.parametrize("axis", [0, 2, -1])
+@pytest.mark.parametrize("index", [0, 1, -1, -2])
+def test_gathering_at_one_known_index_needs_no_gather_kernel(axis, index):
+    model = fv.Model(model_of("Gather", {"x": X}, {"at": np.array(index)}, axis=axis))
+    for x in X, normal(2, 3, 2, 7, 4):
+        np.testing.assert_array_equal(model.run({"x": x})["y0"], np.take(x, index, axis))
+    assert "gather" not in [layer.op for layer in model.profile({"x": X})]
+
+
+def test_a_known_index_is_checked_against_each_size():
+    model = fv.Model(model_of("Gather", {"x": X}, {"at": np.array(3)}, axis=1))
+    np.testing.assert_array_equal(model.run({"x": X})["y0"], X[:, 3])
+    with pytest.raises(fv.Error, match="3"):
+        model.run({"x": X[:, :3]})

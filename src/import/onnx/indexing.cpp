@@ -81,7 +81,20 @@ Terms scatter_into(const Flat& flat, const Call& call) {
   return {flat.list.apply(Scatter{0, kind}, {flat.indices, call[2]}).reshape(call[0].sizes())};
 }
 
-Terms gather(Call& call) { return {call[0].apply(Gather{call.axis("axis", 0)}, {call[1]})}; }
+Terms gather(Call& call) {
+  const int axis = call.axis("axis", 0);
+  // One index that is known, as in x[0], makes a view.
+  const std::optional<double> index =
+      call[1].rank() == 0 && is_integer(call[1].type()) && call[0].rank() > 1 ? call.known_scalar(1)
+                                                                              : std::nullopt;
+  if (index && std::abs(*index) <= INT32_MAX) {
+    const Size size = call[0].size(axis);
+    const Size first = (*index < 0 ? size : Size(0)) + static_cast<int64_t>(*index);
+    if (first >= 0 && first < size) return {call[0].slice(axis, first, first + 1).squeeze(axis)};
+  }
+  return {call[0].apply(Gather{axis}, {call[1]})};
+}
+
 Terms gather_elements(Call& call) { return gather_from(flatten_elements(call)); }
 Terms gather_nd(Call& call) { return gather_from(flatten_leading_axes(call)); }
 Terms scatter_elements(Call& call) { return scatter_into(flatten_elements(call), call); }
