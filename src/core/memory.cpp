@@ -45,7 +45,11 @@ std::shared_ptr<std::byte> allocate(int64_t bytes) {
   expect_room(bytes);
   // Huge pages spare large tensors most of their page faults and TLB misses.
   const bool huge = bytes >= huge_page;
-  const int64_t alignment = huge ? huge_page : cache_line;
+  // The ends of a very large one hardly count, and the room to align it could take it past the
+  // 32 MB up to which glibc reuses memory. A 4K picture with alpha is just below that.
+  const int64_t alignment = !huge                   ? cache_line
+                            : bytes < 8 * huge_page ? huge_page
+                                                    : sysconf(_SC_PAGESIZE);
   // Aligned here, because glibc maps each large aligned block afresh, and reuses plain ones.
   size_t room = bytes + alignment;
   void* data = operator new(room, std::nothrow);
