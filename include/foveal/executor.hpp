@@ -28,6 +28,8 @@ class FunctionRef<Result(Args...)> {
   Result (*call_)(const void*, Args...);
 };
 
+class Scheduler;
+
 /// Lends threads to the CPU back end. Implement it to run Foveal on your own pool.
 class FOVEAL_API Executor {
  public:
@@ -38,7 +40,8 @@ class FOVEAL_API Executor {
 
   /// Calls `worker` once with each number from 0 to `count` − 1, and returns when all have.
   ///
-  /// Workers never throw and never wait for each other, so they may also run one after another.
+  /// Workers never throw, and wait only for work that another has begun, so they may also run one
+  /// after another. One call may last for a whole run of a model.
   /// Several threads may call run() at once if they share a device.
   virtual void run(int count, FunctionRef<void(int)> worker) = 0;
 
@@ -47,14 +50,18 @@ class FOVEAL_API Executor {
 
   /// Whether its workers differ in speed, as big and little cores do. Work is then cut finer.
   virtual bool is_uneven() const { return false; }
+
+  /// Null, but for the library's own executors.
+  virtual Scheduler* as_scheduler() { return nullptr; }
 };
 
-/// The number of CPUs that this process may run on, or the whole CPUs of its cgroup's quota if
-/// those are fewer.
+/// The number of physical cores that this process may run on, or the whole CPUs of its cgroup's
+/// quota if those are fewer.
 FOVEAL_API int default_thread_count();
 
 /// Foveal's own pool. The calling thread is one of the `threads`, and no more run at once than it
-/// has CPUs. It can be used after a fork.
+/// has CPUs. Callers that use it at the same time get equal parts of it. It can be used after a
+/// fork.
 FOVEAL_API std::shared_ptr<Executor> make_thread_pool(int threads);
 
 }  // namespace foveal

@@ -39,12 +39,22 @@ struct FaultLog {
   int32_t step = 0;
 };
 
+// Where a kernel's scratch memory is. Each worker's lies apart, so that a plan can give it the same
+// for every kernel, which then stays in its cache.
+struct ScratchMemory {
+  std::byte* shared = nullptr;
+  std::byte* first_worker = nullptr;
+  int64_t worker_stride = 0;
+};
+
 struct RunContext {
   std::span<const Operand> inputs;
   std::span<const Operand> outputs;
-  std::byte* scratch;
+  ScratchMemory scratch;
   Executor& executor;
   FaultLog faults = {};
+  // Null, or the weights that the worker who calls run() will read after this kernel's.
+  const std::byte* next_weights = nullptr;
 
   template <class T = std::byte>
   const T* input(size_t index) const {
@@ -60,10 +70,12 @@ struct RunContext {
 template <class T>
 struct Scratch {
   int64_t offset = 0;
-  int64_t stride = 0;
+  bool is_shared = true;
 
   T* in(const RunContext& context, int worker = 0) const {
-    return reinterpret_cast<T*>(context.scratch + offset + worker * stride);
+    const ScratchMemory& memory = context.scratch;
+    return reinterpret_cast<T*>(
+        (is_shared ? memory.shared : memory.first_worker + worker * memory.worker_stride) + offset);
   }
 };
 
@@ -76,22 +88,51 @@ class Kernel {
   // Whether, given a FaultLog, it reports there instead.
   virtual bool logs_faults() const { return false; }
 
-  int64_t scratch_bytes() const { return scratch_bytes_; }
+  // Whether run() cannot throw, and touches tensors and scratch memory only within parallel_for.
+  // All the workers of a plan then call it, and each does its share of the loops.
+  virtual bool is_only_loops() const { return false; }
+  // Empty, or the bytes of its first Substitute with which this one of the workers will begin.
+  virtual Window first_weights(const Executor& /*executor*/, int /*worker*/) const { return {}; }
 
-  // While configuring: `count` elements for each of `workers`.
+  int64_t shared_bytes() const { return shared_bytes_; }
+  int64_t worker_bytes() const { return worker_bytes_; }
+  int workers() const { return workers_; }
+  // For scratch memory in one piece.
+  int64_t scratch_bytes() const { return shared_bytes_ + workers_ * worker_bytes_; }
+  ScratchMemory scratch_at(std::byte* piece) const {
+    return {piece, piece + shared_bytes_, worker_bytes_};
+  }
+
+  // While configuring: `count` elements for all, or for each of `workers`.
   template <class T>
-  Scratch<T> reserve(int64_t count, int workers = 1) {
-    // NOLINTNEXTLINE(bugprone-sizeof-expression): the elements may be pointers.
-    const int64_t bytes = checked_multiply(count, sizeof(T));
-    const Scratch<T> claim{scratch_bytes_, round_up(bytes, cache_line)};
-    scratch_bytes_ = checked_add(scratch_bytes_, checked_multiply(claim.stride, workers));
-    // Now, since a kernel goes on to make tables in proportion.
-    expect_room(scratch_bytes_);
-    return claim;
+  Scratch<T> reserve(int64_t count) {
+    return {grow<T>(shared_bytes_, count), true};
+  }
+  template <class T>
+  Scratch<T> reserve(int64_t count, int workers) {
+    workers_ = std::max(workers_, workers);
+    return {grow<T>(worker_bytes_, count), false};
   }
 
  private:
-  int64_t scratch_bytes_ = 0;
+  template <class T>
+  int64_t grow(int64_t& total, int64_t count) {
+    const int64_t offset = total;
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): the elements may be pointers.
+    total = checked_add(total, round_up(checked_multiply(count, sizeof(T)), cache_line));
+    // Now, since a kernel goes on to make tables in proportion.
+    expect_room(checked_add(shared_bytes_, checked_multiply(worker_bytes_, workers_)));
+    return offset;
+  }
+
+  int64_t shared_bytes_ = 0;
+  int64_t worker_bytes_ = 0;
+  int workers_ = 1;
+};
+
+class LoopKernel : public Kernel {
+ public:
+  bool is_only_loops() const override { return true; }
 };
 
 // What a kernel has created from a constant input, and finds in that input's place in runs.

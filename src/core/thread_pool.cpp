@@ -1,12 +1,11 @@
-#include <sched.h>
 #include <atomic>
-#include <fstream>
-#include <set>
 
 #include "core/cgroup.hpp"
 #include "core/errors.hpp"
 #include "core/fork.hpp"
+#include "core/scheduler.hpp"
 #include "core/team.hpp"
+#include "core/topology.hpp"
 
 namespace foveal {
 
@@ -14,31 +13,14 @@ namespace {
 
 constexpr int max_threads = 1024;
 
-int allowed_cpu_count() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0) return CPU_COUNT(&allowed);
-  return static_cast<int>(std::max(std::thread::hardware_concurrency(), 1U));
+const Topology& topology() {
+  return computed_once([] { return Topology("/sys/devices/system/cpu"); });
 }
 
-// Linux rates each core where they differ.
-bool has_uneven_cores() {
-  cpu_set_t allowed;
-  if (sched_getaffinity(0, sizeof allowed, &allowed) != 0) return false;
-  std::set<int> capacities;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    int capacity = 0;
-    if (CPU_ISSET(cpu, &allowed) &&
-        std::ifstream(fmt::format("/sys/devices/system/cpu/cpu{}/cpu_capacity", cpu)) >> capacity) {
-      capacities.insert(capacity);
-    }
-  }
-  return capacities.size() > 1;
-}
-
-class ThreadPool final : public Executor {
+class ThreadPool final : public Scheduler {
  public:
   explicit ThreadPool(int threads)
-      : threads_(threads), is_uneven_(threads > 1 && has_uneven_cores()) {}
+      : threads_(threads), is_uneven_(threads > 1 && topology().is_uneven(allowed_cpus())) {}
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool() override {
@@ -47,37 +29,35 @@ class ThreadPool final : public Executor {
 
   int threads() const override { return threads_; }
   bool is_uneven() const override { return is_uneven_; }
+  void run(int count, FunctionRef<void(int)> worker) override { team()->run(count, worker); }
 
-  void run(int count, FunctionRef<void(int)> worker) override {
+  Team* team() override {
     const unsigned generation = process_generation();
-    // While another thread has the pool, doing the work alone beats waiting for it.
-    if (busy_generation_.exchange(generation, std::memory_order_acquire) == generation) {
-      for (int i = 0; i < count; ++i) worker(i);
-      return;
-    }
+    if (team_generation_.load(std::memory_order_acquire) == generation) return team_;
+    const std::scoped_lock lock(mutex_);
     if (team_generation_ != generation) {
       // More threads than CPUs could only take turns.
-      team_ = new Team(std::min(threads_, allowed_cpu_count()) - 1);
+      team_ = new Team(std::min(threads_, static_cast<int>(allowed_cpus().size())) - 1);
       team_generation_ = generation;
     }
-    team_->run(count, worker);
-    busy_generation_.store(0, std::memory_order_release);
+    return team_;
   }
 
  private:
   int threads_;
   bool is_uneven_;
+  ForkSafeMutex mutex_;
   // An inherited team is abandoned: ending it would wait for threads that are not here.
   Team* team_ = nullptr;
-  unsigned team_generation_ = 0;
-  std::atomic<unsigned> busy_generation_{0};
+  std::atomic<unsigned> team_generation_ = 0;
 };
 
 }  // namespace
 
 int default_thread_count() {
-  return static_cast<int>(std::min<int64_t>(
-      {allowed_cpu_count(), cgroup_limits().cpus.value_or(max_threads), max_threads}));
+  return static_cast<int>(
+      std::min<int64_t>({topology().cores_of(allowed_cpus()),
+                         cgroup_limits().cpus.value_or(max_threads), max_threads}));
 }
 
 std::shared_ptr<Executor> make_thread_pool(int threads) {

@@ -22,6 +22,8 @@ struct Window {
   }
 };
 
+inline constexpr int max_workers = 256;
+
 // The most workers that parallel_for uses.
 int worker_count(const Executor& executor);
 

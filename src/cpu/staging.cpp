@@ -21,9 +21,11 @@ class StagedKernel final : public Kernel {
  public:
   // `given` has the inputs and then the outputs as they were.
   StagedKernel(std::unique_ptr<Kernel> kernel, std::span<const TensorInfo> given, Request& wanted)
-      : kernel_(std::move(kernel)),
-        kernel_scratch_(reserve<std::byte>(kernel_->scratch_bytes())),
-        operands_(reserve<Operand>(std::ssize(given))) {
+      : kernel_(std::move(kernel)), has_few_operands_(given.size() <= few_operands) {
+    // These come first, so that it finds its own where it expects them.
+    reserve<std::byte>(kernel_->shared_bytes());
+    reserve<std::byte>(kernel_->worker_bytes(), kernel_->workers());
+    if (!has_few_operands_) operands_ = reserve<Operand>(std::ssize(given));
     for (size_t i = 0; i < wanted.inputs.size(); ++i) {
       const TensorInfo& from = given[i];
       const TensorInfo to = wanted.inputs[i];
@@ -54,8 +56,11 @@ class StagedKernel final : public Kernel {
     }
   }
 
+  bool is_only_loops() const override { return has_few_operands_ && kernel_->is_only_loops(); }
+
   void run(const RunContext& context) const override {
-    Operand* inputs = operands_.in(context);
+    std::array<Operand, few_operands> few;
+    Operand* inputs = has_few_operands_ ? few.data() : operands_.in(context);
     Operand* outputs =
         std::uninitialized_copy(context.inputs.begin(), context.inputs.end(), inputs);
     std::uninitialized_copy(context.outputs.begin(), context.outputs.end(), outputs);
@@ -67,7 +72,7 @@ class StagedKernel final : public Kernel {
     for (const Stage& stage : outputs_) outputs[stage.index].data = stage.buffer.in(context);
     kernel_->run({{inputs, context.inputs.size()},
                   {outputs, context.outputs.size()},
-                  kernel_scratch_.in(context),
+                  context.scratch,
                   context.executor});
     for (const Stage& stage : outputs_) {
       stage.copy.run(context.executor, stage.buffer.in(context), context.output(stage.index));
@@ -75,6 +80,8 @@ class StagedKernel final : public Kernel {
   }
 
  private:
+  static constexpr size_t few_operands = 8;
+
   struct Stage {
     size_t index;
     StridedCopy copy;
@@ -82,7 +89,7 @@ class StagedKernel final : public Kernel {
   };
 
   std::unique_ptr<Kernel> kernel_;
-  Scratch<std::byte> kernel_scratch_;
+  bool has_few_operands_;
   Scratch<Operand> operands_;
   std::vector<std::pair<size_t, std::shared_ptr<const Tensor>>> constants_;
   std::vector<Stage> inputs_;

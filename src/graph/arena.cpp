@@ -6,6 +6,7 @@
 #include "core/arithmetic.hpp"
 #include "core/memory.hpp"
 #include "core/strides.hpp"
+#include "graph/overlap.hpp"
 #include "ops/definition.hpp"
 
 namespace foveal::graph {
@@ -14,6 +15,12 @@ namespace {
 
 // An order that wastes so much more than it did is searched for again.
 constexpr double tolerated_waste = 1.2;
+
+// A map up to this size may still be in the workers' caches so many nodes after its last use.
+constexpr int64_t max_cached_bytes = 2 << 20;
+constexpr int max_idle_nodes = 16;
+// It bounds the search where many values are alive.
+constexpr size_t max_recent = 64;
 
 struct Life {
   Size bytes = 0;
@@ -78,13 +85,65 @@ std::vector<int> reuse_in_place(const Ir& ir, const Placement& placement, Layout
   return owners;
 }
 
+// A buffer is in use until all that touch it are sure to be finished.
+void outlive_overlaps(const Placement& placement, const std::vector<int>& prerequisites,
+                      std::vector<Life>& lives) {
+  // Per node: the last node up to it that runs.
+  std::vector<int> running(prerequisites.size());
+  for (int i = 1; i < std::ssize(running); ++i) {
+    running[i] = placement.is_free[i] ? running[i - 1] : i;
+  }
+  for (Life& life : lives) {
+    if (life.last < 0) continue;
+    const auto later =
+        std::upper_bound(prerequisites.begin(), prerequisites.end(), running[life.last]);
+    life.last = std::max(life.last, static_cast<int>(later - prerequisites.begin()) - 1);
+  }
+}
+
+// Workers share out maps of one size alike. So in the memory of such a map that has just died, each
+// writes to its own cache, where in any other it would take the lines from another core.
+void reuse_equal_sizes(const Ir& ir, std::vector<Life>& lives, std::vector<int>& owners) {
+  std::vector<int> roots;
+  for (int root = 0; root < std::ssize(lives); ++root) {
+    if (lives[root].last >= 0 && ir.values[root].example.bytes() <= max_cached_bytes) {
+      roots.push_back(root);
+    }
+  }
+  std::stable_sort(roots.begin(), roots.end(),
+                   [&](int a, int b) { return lives[a].first < lives[b].first; });
+  std::vector<int> heirs(lives.size());
+  std::iota(heirs.begin(), heirs.end(), 0);
+  std::vector<int> recent;
+  for (const int root : roots) {
+    Life& life = lives[root];
+    std::erase_if(recent,
+                  [&](int other) { return lives[other].last < life.first - max_idle_nodes; });
+    const auto dead = std::find_if(recent.rbegin(), recent.rend(), [&](int other) {
+      return lives[other].last < life.first && lives[other].bytes.is(life.bytes);
+    });
+    if (dead != recent.rend()) {
+      heirs[root] = *dead;
+      lives[*dead].last = std::exchange(life, {}).last;
+    } else if (recent.size() < max_recent) {
+      recent.push_back(root);
+    }
+  }
+  for (int& owner : owners) owner = heirs[owner];
+}
+
 }  // namespace
 
 Arena::Arena(const Ir& ir, const Placement& placement, Layouts::Builder& layouts,
-             Formulas::Builder& formulas, int64_t block_bytes)
+             Formulas::Builder& formulas, int64_t block_bytes, bool overlaps)
     : node_count_(ir.nodes.size()), block_bytes_(block_bytes) {
   std::vector<Life> lives = find_lives(ir, placement);
-  const std::vector<int> owners = reuse_in_place(ir, placement, layouts, lives);
+  std::vector<int> owners = reuse_in_place(ir, placement, layouts, lives);
+  if (overlaps) {
+    prerequisites_ = find_prerequisites(ir, placement, owners);
+    outlive_overlaps(placement, prerequisites_, lives);
+    reuse_equal_sizes(ir, lives, owners);
+  }
   for (const auto& [bytes, first, last] : lives) {
     buffer_of_.push_back(last < 0 ? -1 : static_cast<int>(buffers_.size()));
     if (last >= 0) buffers_.push_back({formulas.add(bytes), first, last});

@@ -28,13 +28,17 @@ class Arena {
 
   Arena() = default;
   // No value that fits in `block_bytes` crosses a multiple of it, so that each block can be a
-  // buffer.
+  // buffer. If it `overlaps`, nodes that do not depend on each other may run at the same time.
   Arena(const Ir& ir, const Placement& placement, Layouts::Builder& layouts,
-        Formulas::Builder& formulas, int64_t block_bytes);
+        Formulas::Builder& formulas, int64_t block_bytes, bool overlaps);
 
   // Of a root that is neither a constant, a literal, an input nor an output.
   int buffer_of(int root) const { return buffer_of_[root]; }
   int64_t block_bytes() const { return block_bytes_; }
+  // How many of the first nodes must be finished before this one begins.
+  size_t prerequisites(size_t node) const {
+    return prerequisites_.empty() ? node : prerequisites_[node];
+  }
   // Keeps the order of `previous`, which may be null, while that wastes little.
   Sized resize(std::span<const int64_t> values, const Sized* previous) const;
 
@@ -55,6 +59,7 @@ class Arena {
 
   std::vector<Buffer> buffers_;
   std::vector<int> buffer_of_;
+  std::vector<int> prerequisites_;
   size_t node_count_ = 0;
   int64_t block_bytes_ = 0;
 };

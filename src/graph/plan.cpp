@@ -1,6 +1,6 @@
 // Runs a plan.
 
-#include "graph/plan.hpp"
+#include "graph/plan_run.hpp"
 
 #include <chrono>
 
@@ -27,61 +27,73 @@ int64_t Plan::flops_of(const Schedule::Step& step) const {
                           : 0;
 }
 
-void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs,
-               const Selection& steps, const Workspace& workspace, std::byte* host,
-               Executor& executor, const Hooks& hooks) const {
+Operand Plan::Run::resolve(const Schedule::Location& location) const {
   using Kind = Schedule::Location::Kind;
-  const LayerObserver& observer = hooks.observer;
-  const bool on_host = !backend_->has_own_memory();
-  const int64_t block_bytes = schedule_->arena.block_bytes();
-  std::byte* scratch = host + host_arena_bytes();
-  auto* operands = reinterpret_cast<Operand*>(scratch + scratch_bytes_);
-  const auto root_of = [&](const Schedule::Location& location) -> Operand {
+  if (location.layout < 0) return {};
+  const auto root = [&]() -> Operand {
     switch (location.kind) {
       case Kind::arena: {
-        const int64_t offset = arena_.offsets[location.index];
-        return on_host
-                   ? Operand{host + offset}
-                   : Operand{nullptr, workspace.block(offset / block_bytes), offset % block_bytes};
+        const int64_t offset = plan.arena_.offsets[location.index];
+        if (plan.blocks_.empty()) return {host + offset};
+        const int64_t block_bytes = plan.schedule_->arena.block_bytes();
+        return {nullptr, workspace.block(offset / block_bytes), offset % block_bytes};
       }
       case Kind::input: return inputs[location.index];
       case Kind::output: return outputs[location.index];
-      case Kind::literal: return Operand::of(literals_[location.index]);
+      case Kind::literal: return Operand::of(plan.literals_[location.index]);
       default: return {const_cast<std::byte*>(location.constant)};
     }
   };
-  const auto resolve = [&](const Schedule::Location& location) {
-    return location.layout < 0 ? Operand()
-                               : root_of(location).advanced(layouts_.offsets[location.layout]);
-  };
+  return root().advanced(plan.layouts_.offsets[location.layout]);
+}
+
+RunContext Plan::Run::context_of(size_t step, Executor& executor, int worker) const {
+  const Schedule::Step& own = plan.schedule_->steps[step];
+  std::byte* shared = host + plan.host_arena_bytes();
+  std::byte* workers = shared + plan.shared_bytes_;
+  const int64_t stride = plan.worker_stride();
+  const std::span all(reinterpret_cast<Operand*>(workers + worker * stride),
+                      own.input_count + own.output_count);
+  const std::span<const Schedule::Location> locations = plan.schedule_->operands_of(own);
+  std::transform(locations.begin(), locations.end(), all.begin(),
+                 [&](const Schedule::Location& location) { return resolve(location); });
+  if (const auto* substitutes = own.is_free ? nullptr : kernels_of(step).substitutes.get()) {
+    for (const Substitute& substitute : (*substitutes)[own.member]) {
+      all[substitute.input].data = const_cast<std::byte*>(substitute.data);
+    }
+  }
+  return {all.first(own.input_count),
+          all.last(own.output_count),
+          {shared, workers + plan.operand_bytes(), stride},
+          executor,
+          {workspace.fault_log(), static_cast<int32_t>(step)}};
+}
+
+void Plan::Run::call(size_t step, Executor& executor) const {
   using Clock = std::chrono::steady_clock;
-  for (size_t i = 0; i < schedule_->steps.size(); ++i) {
-    const Schedule::Step& step = schedule_->steps[i];
-    if ((step.is_free && !observer) || (!steps.empty() && !steps[i])) continue;
-    if (hooks.checkpoint) hooks.checkpoint();
-    const std::span<const Schedule::Location> locations = schedule_->operands_of(step);
-    const std::span all(operands,
-                        std::transform(locations.begin(), locations.end(), operands, resolve));
-    if (const auto* substitutes =
-            step.is_free ? nullptr : kernels_[step.node_class]->substitutes.get()) {
-      for (const Substitute& own : (*substitutes)[step.member]) {
-        all[own.input].data = const_cast<std::byte*>(own.data);
-      }
+  const LayerObserver& observer = hooks.observer;
+  if (hooks.checkpoint) hooks.checkpoint();
+  const RunContext context = context_of(step, executor, 0);
+  const Clock::time_point start = observer ? Clock::now() : Clock::time_point();
+  try {
+    if (const ConfiguredKernel* kernel = plan.kernel_of(plan.schedule_->steps[step])) {
+      kernel->run(context);
     }
-    const RunContext context{all.first(step.input_count),
-                             all.last(step.output_count),
-                             scratch,
-                             executor,
-                             {workspace.fault_log(), static_cast<int32_t>(i)}};
-    const Clock::time_point start = observer ? Clock::now() : Clock::time_point();
-    try {
-      if (const ConfiguredKernel* kernel = kernel_of(step)) kernel->run(context);
-    } catch (const Error& error) {
-      fail(error.kind(), "node \"{}\": {}", schedule_->details[i].layer.name, error.what());
-    }
-    if (!observer) continue;
-    backend_->finish();
-    report(i, context, std::chrono::duration<double>(Clock::now() - start).count(), observer);
+  } catch (const Error& error) {
+    fail(error.kind(), "node \"{}\": {}", plan.schedule_->details[step].layer.name, error.what());
+  }
+  if (!observer) return;
+  plan.backend_->finish();
+  plan.report(step, context, std::chrono::duration<double>(Clock::now() - start).count(), observer);
+}
+
+void Plan::run(std::span<const Operand> inputs, std::span<const Operand> outputs,
+               const Selection& steps, const Workspace& workspace, std::byte* host,
+               Executor& executor, const Hooks& hooks) const {
+  const Run run{*this, inputs, outputs, steps, workspace, host, hooks};
+  if (worker_limit_ && !hooks.observer && executor.threads() > 1) return run.walk(executor);
+  for (size_t step = 0; step < run.step_count(); ++step) {
+    if (hooks.observer ? run.is_wanted(step) : run.has_work(step)) run.call(step, executor);
   }
   if (logs_faults_) raise_fault(workspace);
 }

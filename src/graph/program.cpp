@@ -42,7 +42,8 @@ Program::Program(Ir ir, std::vector<Growth> growing, Backend& backend, WeightCac
   // A GPU needs the whole batch to keep it busy.
   const bool may_split =
       backend.optimizes_graphs() && !backend.has_own_memory() && growths_.empty();
-  if (std::optional<BatchSplit> split = may_split ? split_batch(ir) : std::nullopt) {
+  if (std::optional<BatchSplit> split =
+          may_split ? split_batch(ir, worker_count(backend.executor())) : std::nullopt) {
     images_ = formulas.add(split->images);
     is_batch_ = split->is_batch;
     remove_dead_nodes(split->head);
@@ -153,10 +154,11 @@ void Executable::run_head(std::span<const Operand> inputs, std::span<const Opera
                workspace.host() + handover_bytes_ + lane * head_->host_bytes(), executor, watchers);
   };
 
-  // Whole images keep threads busier than parts of layers do, so only the remainder is shared.
+  // Whole images keep threads busier than parts of layers do, so only a small remainder is shared.
   const auto& alone = computed_once([] { return make_thread_pool(1); });
   const LayerObserver& observer = hooks.observer;
-  const int64_t spread = observer || lanes_ == 1 ? 0 : images_ / lanes_ * lanes_;
+  const int64_t remainder = images_ % lanes_ > lanes_ / 2 ? 0 : images_ % lanes_;
+  const int64_t spread = observer || lanes_ == 1 ? 0 : images_ - remainder;
   // Workers must not throw, so the checkpoint comes between waves.
   const int64_t wave = 16 * lanes_;
   for (int64_t first = 0; first < spread; first += wave) {

@@ -66,9 +66,15 @@ Plan::Kernels Plan::make_kernels(const Schedule::NodeClass& node_class, const Ke
     });
     if (step.is_free) return kernels;
     if (is_first) kernels.is_shared = !request.reads_constants;
-    kernels.scratch_bytes = std::max(kernels.scratch_bytes, kernel.scratch_bytes());
+    if (kernel.kernel) {
+      kernels.shared_bytes = std::max(kernels.shared_bytes, kernel.kernel->shared_bytes());
+      kernels.worker_bytes = std::max(kernels.worker_bytes, kernel.kernel->worker_bytes());
+    }
     kernels.logs_faults = kernels.logs_faults || kernel.logs_faults();
-    if (is_first || !kernels.is_shared) kernels.members.push_back(std::move(kernel));
+    if (is_first || !kernels.is_shared) {
+      kernels.members.push_back(std::move(kernel));
+      kernels.loops = count_loops_of(kernels, step);
+    }
 
     // The other nodes are configured only to create what they lack, and to keep what they read.
     if (is_first && kernels.is_shared && previous != nullptr && previous->is_shared &&
@@ -91,6 +97,28 @@ Plan::Kernels Plan::make_kernels(const Schedule::NodeClass& node_class, const Ke
     kernels.substitutes = std::make_shared<const decltype(substitutes)>(std::move(substitutes));
   }
   return kernels;
+}
+
+// With those of its latest member.
+std::optional<LoopCount> Plan::count_loops_of(const Kernels& kernels,
+                                              const Schedule::Step& step) const {
+  if (!has_several_workers(*backend_) || (kernels.members.size() > 1 && !kernels.loops)) {
+    return std::nullopt;
+  }
+  const LoopCount before = kernels.loops.value_or(LoopCount());
+  const Kernel* kernel = kernels.members.back().kernel.get();
+  if (kernel == nullptr) return before;
+  if (!kernel->is_only_loops()) return std::nullopt;
+  // Nothing is read there. No input is where an output is, so no copy is left out.
+  std::array<std::byte, 2> nowhere{};
+  std::vector<Operand> operands(step.input_count + step.output_count, {&nowhere[1]});
+  std::fill_n(operands.begin(), step.input_count, Operand{nowhere.data()});
+  const LoopCount own = count_loops(backend_->executor(), [&](Executor& counter) {
+    kernel->run({std::span(operands).first(step.input_count),
+                 std::span(operands).last(step.output_count), kernel->scratch_at(nowhere.data()),
+                 counter});
+  });
+  return LoopCount{std::max(before.loops, own.loops), before.is_wide || own.is_wide};
 }
 
 void Plan::make_literals(const Sizing& sizing, const Plan* previous) {
@@ -141,7 +169,14 @@ std::optional<Plan> Plan::resize(const Schedule& schedule, const Sizing& sizing,
                   node_class,
                   previous != nullptr ? previous->kernels_[plan.kernels_.size()].get() : nullptr,
                   request, consumed)));
-    plan.scratch_bytes_ = std::max(plan.scratch_bytes_, kernels.scratch_bytes);
+    plan.shared_bytes_ = std::max(plan.shared_bytes_, kernels.shared_bytes);
+    plan.worker_bytes_ = std::max(plan.worker_bytes_, kernels.worker_bytes);
+    if (kernels.loops) {
+      plan.loops_ += kernels.loops->loops * std::ssize(node_class.steps);
+      if (kernels.loops->is_wide && !plan.worker_limit_) {
+        plan.worker_limit_ = std::make_unique<WorkerLimit>(plan.workers_);
+      }
+    }
     plan.logs_faults_ = plan.logs_faults_ || kernels.logs_faults;
   }
   plan.make_literals(sizing, previous);

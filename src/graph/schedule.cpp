@@ -21,8 +21,8 @@ class Scheduler {
         roots_(ir.values.size()),
         sources_(ir.values.size()) {}
 
-  void run(int64_t block_bytes) {
-    schedule_.arena = Arena(ir_, placement_, layouts_, formulas_, block_bytes);
+  void run(int64_t block_bytes, bool overlaps) {
+    schedule_.arena = Arena(ir_, placement_, layouts_, formulas_, block_bytes, overlaps);
     for (const Boundary& input : ir_.inputs) {
       const size_t index = schedule_.input_layouts.size();
       roots_[input.value] = {Location::Kind::input, static_cast<int>(index)};
@@ -134,7 +134,7 @@ Schedule::Schedule(Ir ir, const std::vector<Growth>& growing, Formulas::Builder&
                    Backend& backend, WeightCache& weights) {
   const Placement placement = place_values(ir, growing, backend);
   Scheduler(*this, ir, placement, formulas, weights)
-      .run(backend.max_allocation() / cache_line * cache_line);
+      .run(backend.max_allocation() / cache_line * cache_line, has_several_workers(backend));
 }
 
 Selection Schedule::steps_for(const Selection& outputs) const {

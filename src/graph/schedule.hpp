@@ -13,6 +13,10 @@ namespace foveal::graph {
 // One flag per output or step. Empty stands for all.
 using Selection = std::vector<bool>;
 
+inline bool has_several_workers(const Backend& backend) {
+  return !backend.has_own_memory() && backend.executor().threads() > 1;
+}
+
 struct Schedule {
   struct Location {
     enum class Kind { nowhere, arena, input, output, literal, constant };

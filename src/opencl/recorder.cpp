@@ -197,7 +197,7 @@ std::vector<Recorder::Step> Recorder::steps_of(FunctionRef<void()> work) {
 
 void Recorder::run_now(const std::vector<Step>& steps) {
   const std::scoped_lock lock(backend_.queue_mutex());
-  for (const Step& step : steps) step({{}, {}, nullptr, backend_.executor()});
+  for (const Step& step : steps) step({{}, {}, {}, backend_.executor()});
 }
 
 void Recorder::now(FunctionRef<void()> work) { run_now(steps_of(work)); }
@@ -290,8 +290,11 @@ void Recorder::call(std::shared_ptr<const Kernel> kernel, const std::vector<Arra
     Operand* first = operands.in(context);
     Operand* middle = std::transform(inputs.begin(), inputs.end(), first, place);
     Operand* end = std::transform(outputs.begin(), outputs.end(), middle, place);
-    kernel->run(
-        {{first, middle}, {middle, end}, scratch.in(context), context.executor, context.faults});
+    kernel->run({{first, middle},
+                 {middle, end},
+                 kernel->scratch_at(scratch.in(context)),
+                 context.executor,
+                 context.faults});
   });
 }
 

@@ -52,7 +52,7 @@ class CompositeKernel final : public Kernel, private ops::Composer {
       Operand* end = std::transform(step.outputs.begin(), step.outputs.end(), outputs, locate);
       step.kernel.run({{inputs, outputs},
                        {outputs, end},
-                       kernel_scratch_.in(context),
+                       step.kernel.scratch_at(kernel_scratch_.in(context)),
                        context.executor,
                        context.faults});
     }
@@ -150,7 +150,7 @@ class CompositeKernel final : public Kernel, private ops::Composer {
       case Base::input: return context.inputs[place.index].advanced(place.offset);
       case Base::output: return context.outputs[place.index].advanced(place.offset);
       case Base::held: return Operand::of(held_[place.index]).advanced(place.offset);
-      default: return {context.scratch + place.offset};
+      default: return {context.scratch.shared + place.offset};
     }
   }
 

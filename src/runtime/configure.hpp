@@ -14,6 +14,9 @@ struct ConfiguredKernel {
   std::unique_ptr<const Kernel> kernel;
 
   int64_t scratch_bytes() const { return kernel ? kernel->scratch_bytes() : 0; }
+  ScratchMemory scratch_at(std::byte* piece) const {
+    return kernel ? kernel->scratch_at(piece) : ScratchMemory();
+  }
   bool logs_faults() const { return kernel && kernel->logs_faults(); }
   void run(const RunContext& context) const {
     if (kernel) in_context(op, [&] { kernel->run(context); });

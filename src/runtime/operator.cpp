@@ -177,7 +177,8 @@ void Operator::run(std::span<const Tensor> inputs, std::span<const Tensor> outpu
     }
   });
   const std::span<const Operand> operands = state.operands;
-  state.kernel.run({operands.first(count), operands.subspan(count), state.scratch.get(),
+  state.kernel.run({operands.first(count), operands.subspan(count),
+                    state.kernel.scratch_at(state.scratch.get()),
                     state.device.backend().executor()});
 }
 

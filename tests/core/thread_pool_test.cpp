@@ -1,4 +1,5 @@
 #include <csignal>
+#include <deque>
 #include <semaphore>
 #include <thread>
 
@@ -40,6 +41,66 @@ TEST(ThreadPool, ATeamMayHaveMoreHelpersThanThereAreCores) {
   const int helpers = 4 * default_thread_count();
   Team team(helpers);
   expect_each_number_once(team, 2 * helpers);
+}
+
+std::vector<int> threads_of(const std::deque<Team::Lease>& leases) {
+  std::vector<int> threads;
+  for (const Team::Lease& lease : leases) threads.push_back(lease.threads());
+  std::sort(threads.begin(), threads.end());
+  return threads;
+}
+
+TEST(ThreadPool, CallersGetEqualPartsThatAddUpToTheTeam) {
+  Team team(7);
+  std::deque<Team::Lease> leases;
+  for (const std::vector<int>& expected : std::vector<std::vector<int>>{{8},
+                                                                        {4, 4},
+                                                                        {2, 3, 3},
+                                                                        {2, 2, 2, 2},
+                                                                        {1, 1, 2, 2, 2},
+                                                                        {1, 1, 1, 1, 2, 2},
+                                                                        {1, 1, 1, 1, 1, 1, 2},
+                                                                        std::vector(8, 1),
+                                                                        std::vector(9, 1)}) {
+    leases.emplace_back(team, 8);
+    for (int round = 0; round < 2; ++round) {
+      for (Team::Lease& lease : leases) lease.renew();
+    }
+    EXPECT_EQ(threads_of(leases), expected);
+    for (const Team::Lease& lease : leases) EXPECT_FALSE(lease.is_outdated());
+  }
+}
+
+TEST(ThreadPool, ALeaseGrowsAgainOnceTheOthersHaveGone) {
+  Team team(3);
+  Team::Lease lease(team, 4);
+  {
+    const Team::Lease other(team, 4);
+    EXPECT_TRUE(lease.is_outdated());
+    lease.renew();
+    EXPECT_EQ(lease.threads(), 2);
+  }
+  while (!lease.is_outdated()) std::this_thread::yield();
+  lease.renew();
+  EXPECT_EQ(lease.threads(), 4);
+}
+
+TEST(ThreadPool, AGuestOnABreakIsNotWaitedFor) {
+  Team team(1);
+  std::atomic<bool> has_come = false;
+  std::atomic<bool> has_gone = false;
+  // It outlives the invitation, since the guest would otherwise have nowhere to report.
+  const auto worker = [&](int number) {
+    while (number == 0 && !has_come) std::this_thread::yield();
+    if (number == 0) return;
+    has_come = true;
+    while (Team::take_break()) {
+    }
+    has_gone = true;
+  };
+  Team::Lease(team, 2).invite(worker);
+  while (!has_gone) std::this_thread::yield();
+  expect_each_number_once(team, 2);
 }
 
 // Returns the helper, once it has claimed a share. That share outlasts the caller's polling.

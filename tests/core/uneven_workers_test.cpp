@@ -80,10 +80,8 @@ TEST(UnevenWorkers, AllStayBusyOnConvolutions) {
   for (const auto& [lines, units] : {std::pair{56, 6}, {14, 22}, {7, 43}}) {
     BigLittle cores;
     const cpu::WorkSplit split({1, lines, units, lines, 2000, 100, 1000}, share_count(cores));
-    parallel_for(cores, split.tasks(), split.task_cost(), [&](Window tasks, int worker) {
-      for (int64_t i = tasks.begin; i < tasks.end; ++i) {
-        cores.spend(worker, split[i].lines.size() * split[i].units.size());
-      }
+    split.run(cores, [&](const cpu::WorkSplit::Task& task, int worker) {
+      cores.spend(worker, task.lines.size() * task.units.size());
     });
     EXPECT_GE(cores.efficiency(lines * units), least_efficiency) << lines;
   }

@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include <ctime>
+#include <random>
 #include <thread>
 
 #include "harness/graph_test.hpp"
@@ -142,6 +143,37 @@ TEST_F(Concurrency, MemoryStaysFlatOverManyLoads) {
     Model(std::as_bytes(std::span(file))).run({{"x", floats({1, 2})}});
   };
   EXPECT_LT(growth_over(1000, load), 16 << 10);
+}
+
+// `make soak` runs it, for ten minutes.
+TEST_F(Concurrency, DISABLED_SixteenCallersWithChangingShapesKeepMemoryFlat) {
+  const Model alone(graph, Device("cpu", {.threads = 1}));
+  std::vector<std::pair<NamedTensors, Tensor>> cases;
+  for (int64_t size = 1; size <= 100; ++size) {
+    const NamedTensors given = {{"x0", random.floats({1 + size % 3, 3, size, 8 + size * 7 % 90})}};
+    cases.emplace_back(given, alone.run(given)["y"]);
+  }
+  const Model model(graph);
+  std::atomic<int64_t> runs = 0;
+  const auto serve_for_a_second = [&](int round) {
+    const auto end = std::chrono::steady_clock::now() + std::chrono::seconds(1);
+    std::vector<std::jthread> callers;
+    for (unsigned caller = 0; caller < 16; ++caller) {
+      callers.emplace_back([&, choice = std::minstd_rand(16 * round + caller + 1)]() mutable {
+        while (std::chrono::steady_clock::now() < end) {
+          const auto& [given, expected] = cases[choice() % cases.size()];
+          ASSERT_TRUE(matches(model.run(given)["y"], expected));
+          ++runs;
+          // In every other round callers pause, so that the others' parts of the pool change.
+          std::this_thread::sleep_for(std::chrono::milliseconds(round % 2 * choice() % 100));
+        }
+      });
+    }
+  };
+  const int64_t growth = growth_over(550, serve_for_a_second);
+  std::cout << runs << " runs; the heap grew by " << growth << " bytes\n";
+  // Each caller keeps working memory for the largest of its recent shapes.
+  EXPECT_LT(growth, 8 << 20);
 }
 #endif
 

@@ -30,7 +30,10 @@ class GraphTest : public testing::Test {
     for (const Value output : outputs) graph.output("y" + std::to_string(output_count_++), output);
     const NamedTensors expected = Model(graph, "reference").run(inputs);
     std::string work;
-    const NamedTensors results = Model(graph, device_).run(inputs, [&](const Layer& layer) {
+    const Model model(graph, device_);
+    // Only without an observer do the workers walk the plan.
+    const NamedTensors walked = model.run(inputs);
+    const NamedTensors results = model.run(inputs, [&](const Layer& layer) {
       if (layer.kernel != "view") work += (work.empty() ? "" : ", ") + layer.op;
     });
     for (const auto& [name, result] : results) {
@@ -38,6 +41,7 @@ class GraphTest : public testing::Test {
           result, expected[name],
           {.absolute = 1e-6, .of_largest = 2e-5, .steps = result.info().is_quantized() ? 1 : 0}))
           << name << " of " << work;
+      EXPECT_TRUE(matches(walked[name], result)) << name << " of " << work;
     }
     return work;
   }

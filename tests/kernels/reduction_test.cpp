@@ -62,6 +62,14 @@ TEST_P(ReductionTest, LongRowsAndFewColumnsOfEveryType) {
   check_known(Reduce{ReduceKind::mean}, {white}, Tensor::scalar<uint16_t>(65535));
 }
 
+TEST_P(ReductionTest, TallColumnsAreReducedInParts) {
+  for (const Shape& shape : {Shape{513, 16}, Shape{2, 1030, 37}, Shape{1600, 100}}) {
+    for (const ReduceKind kind : {ReduceKind::mean, ReduceKind::max, ReduceKind::sum_of_squares}) {
+      check(Reduce{kind, {-2}}, {random.floats(shape)}, {.of_largest = 1e-5});
+    }
+  }
+}
+
 TEST_P(ReductionTest, LongSumsStayAccurate) {
   check(Reduce{}, {random.floats({300000}, 1, 2)}, {.relative = 5e-7});
   check(Reduce{ReduceKind::mean, {0}}, {random.floats({40000, 3}, 1, 2)}, {.relative = 5e-7});

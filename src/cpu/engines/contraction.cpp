@@ -19,6 +19,8 @@ using Operands = ProductForm::Operands;
 constexpr double max_share_inside = 0.75;
 constexpr int64_t min_tap_channels = 64;
 constexpr int64_t min_tap_width = 8;
+// As many as a matrix unit takes at once.
+constexpr int64_t least_piece_rows = 32;
 // For rows whose scale and zero point were known when the weights were packed.
 constexpr RowScale scaled_by_terms = {1, 0};
 
@@ -105,11 +107,18 @@ Contraction::Contraction(Request& request)
 
   // The first phase has the most outputs along every axis.
   const Gemm& gemm = weights_->gemm(0);
+  // Each piece would pack its weights, or sum its rows, again.
+  const bool is_packed = !stored_.has_blocks() && request.inputs[in::weights].constant.present();
+  const int64_t least_lines =
+      is_packed ? std::max(ceil_div(least_piece_rows, width), form_.axes[1].window - 1) : lines;
+  const int64_t least_units = terms_ && terms_->has_weights_zero_points() ? INT64_MAX
+                              : lines * width == 1 ? gemm.most_panels_at_once()
+                                                   : 1;
   split_ = WorkSplit({images * form_.axes[0].output, lines, form_.groups * gemm.panels(), max_lines,
                       static_cast<double>(phases * width) * gemm.row_cost(), rows_.line_cost(),
-                      fetch_cost(phases * gemm.panel_stride())},
+                      fetch_cost(phases * gemm.panel_stride()), least_lines, least_units},
                      shares_of(request));
-  rows_.list_rows(split_.band_lines());
+  rows_.list_rows(split_.most_lines());
   if (!reads_unpacked_) {
     weights_->plan(
         *this, request,
@@ -126,7 +135,7 @@ Contraction::Contraction(Request& request)
   joins_lines_ =
       width == 1 || (phases == 1 && form_.phase_strides[1] == 1 && form_.phase_strides[2] == 1 &&
                      lies_evenly(form_.out) && lies_evenly(form_.residual));
-  const int64_t band_rows = split_.band_lines() * width;
+  const int64_t band_rows = split_.most_lines() * width;
   int64_t at_once = 1;
   bool is_chunked = false;
   for (size_t phase = 0; phase < form_.phases.size(); ++phase) {
@@ -148,29 +157,32 @@ void Contraction::run(const RunContext& context) const {
   const std::byte* weights = weights_->prepare(context);
   const RowScale* scales = ranges_ ? ranges_->measure(context) : nullptr;
   const int64_t slices = form_.axes[0].output;
-  for_each_flushed(context.executor, split_.tasks(), split_.task_cost(),
-                   [&](int64_t i, int worker) {
-                     const WorkSplit::Task part = split_[i];
-                     run_task({context, worker, weights, form_.images.offsets(part.image / slices),
-                               part.image % slices, part.lines, part.units},
-                              scales);
-                   });
+  split_.run(context.executor, [&](const WorkSplit::Task& part, int worker) {
+    run_task({part, context, worker, weights, form_.images.offsets(part.image / slices),
+              part.image % slices},
+             scales);
+  });
+}
+
+Window Contraction::first_weights(const Executor& executor, int worker) const {
+  return reads_unpacked_ ? Window() : weights_->bytes_of(split_.first_units(executor, worker));
 }
 
 void Contraction::run_task(const Task& task, const RowScale* scales) const {
-  RowSource::Band band{task.context.input(in::x) + task.image[Operands::left] * size_of(x_type_),
+  RowSource::Band band{task.context.input(in::x) + task.offsets[Operands::left] * size_of(x_type_),
                        task.slice, task.lines};
   if (ranges_) {
     const int64_t line_stride = form_.x.stride[1];
     band.scales =
-        scales + ranges_->sample_at(task.image[Operands::left] + task.lines.begin * line_stride);
+        scales + ranges_->sample_at(task.offsets[Operands::left] + task.lines.begin * line_stride);
     band.scale_step =
         ranges_->has_one_per_row() && task.lines.size() > 1 ? ranges_->sample_at(line_stride) : 0;
   }
   Block rows{.row_scales = ranges_ ? band.scales : &scaled_by_terms,
              .row_scale_step = band.scale_step,
              .epilogue = result_ ? result_->epilogue() : terms_->epilogue()};
-  rows_.fetch(task.context, band, task.worker, rows);
+  if (!task.has_lines) rows_.copy(task.context, band, task.worker);
+  rows_.aim(task.context, band, task.worker, rows);
   if (skips_padding_) rows.a = band.x;
   if (reads_unpacked_) {
     const Window columns = weights_->gemm(0).columns_of(task.units.begin, task.units.size());
@@ -179,7 +191,7 @@ void Contraction::run_task(const Task& task, const RowScale* scales) const {
     aim(rows, task, form_.phases[0], 0, columns.begin);
     float* sums = sums_.in(task.context, task.worker);
     return result_->run(rows, sums, [&](const Block& block) {
-      stored_.multiply_row(task.context, task.image[Operands::matrix], columns,
+      stored_.multiply_row(task.context, task.offsets[Operands::matrix], columns,
                            reinterpret_cast<const float*>(block.a), sums + form_.group_columns,
                            reinterpret_cast<float*>(block.out));
     });
@@ -218,8 +230,11 @@ void Contraction::run_phase(const Task& task, size_t index, const Block& rows) c
     }
     block.b =
         weights_->get(task.context, task.weights,
-                      {task.image[Operands::matrix], index, group, panel, count}, task.worker);
-    block.upcoming = stored_.blocks_from(task.context, columns.end);
+                      {task.offsets[Operands::matrix], index, group, panel, count}, task.worker);
+    block.upcoming = task.is_last && unit + count == task.units.end && !skips_padding_
+                         ? task.context.next_weights
+                         : nullptr;
+    if (stored_.has_blocks()) block.upcoming = stored_.blocks_from(task.context, columns.end);
     block.columns = columns.size();
     for (int64_t line = 0; line < (joins_lines_ ? 1 : lines); ++line) {
       block.a = a + line * rows_.line_bytes();
@@ -234,7 +249,7 @@ void Contraction::aim(Block& block, const Task& task, const Phase& phase, int64_
                       int64_t column) const {
   const std::array<int64_t, 3>& step = form_.phase_strides;
   const auto offset = [&](const ResultView& view) {
-    return task.image[view.operand] + (phase[0].first + task.slice * step[0]) * view.stride[0] +
+    return task.offsets[view.operand] + (phase[0].first + task.slice * step[0]) * view.stride[0] +
            (phase[1].first + line * step[1]) * view.stride[1] + phase[2].first * view.stride[2] +
            column * view.column_stride;
   };

@@ -16,17 +16,17 @@ class Contraction final : public Kernel {
   explicit Contraction(Request& request);
 
   void run(const RunContext& context) const override;
+  bool is_only_loops() const override { return !ranges_; }
+  Window first_weights(const Executor& executor, int worker) const override;
 
  private:
-  struct Task {
+  struct Task : WorkSplit::Task {
     const RunContext& context;
     int worker;
     // Null unless they were packed before the tasks began.
     const std::byte* weights;
-    Nest::Offsets image;
+    Nest::Offsets offsets;
     int64_t slice;
-    Window lines;
-    Window units;
   };
 
   void run_task(const Task& task, const RowScale* scales) const;

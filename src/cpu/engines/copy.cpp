@@ -8,6 +8,9 @@ constexpr int64_t max_pixel_bytes = 16;
 // A tile stays in the first-level cache, unless it is written in one pass.
 constexpr int64_t cached_tile_bytes = 16 << 10;
 constexpr int64_t run_tile_bytes = 128 << 10;
+// A small map has smaller ones, so that its pixels are copied by the workers that have made them.
+constexpr int64_t least_tiles = 64;
+constexpr int64_t least_tile_bytes = 4 << 10;
 
 }  // namespace
 
@@ -78,8 +81,9 @@ StridedCopy::StridedCopy(Isa isa, const TensorInfo& from, const TensorInfo& to, 
   }
   const Nest::Loop rows = nest.take_innermost();
   const bool is_run = columns.strides[0] == depth_ && columns.size * place > max_pixel_bytes;
-  const int64_t places = (is_run ? run_tile_bytes : cached_tile_bytes) / place;
-  tiling_ = Tiling(nest, rows, columns, places, places);
+  const int64_t most = is_run ? run_tile_bytes : cached_tile_bytes;
+  const int64_t bytes = std::clamp(to.elements() * element / least_tiles, least_tile_bytes, most);
+  tiling_ = Tiling(nest, rows, columns, most / place, bytes / place);
 }
 
 void StridedCopy::copy_tile(const PlaneCopier& copier, const Tiling::Tile& tile,

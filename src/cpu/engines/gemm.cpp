@@ -116,6 +116,7 @@ void Gemm::multiply(Block& block, std::byte* partial) const {
   const bool is_integer = tiles_->is_integer();
   const int64_t width = std::min(round_up(block.columns, tiles_->lanes), width_);
   Block early = block;
+  early.upcoming = nullptr;
   early.epilogue = {is_integer ? DataType::i32 : DataType::f32, block.epilogue.residual_type};
   if (block.epilogue.type != early.epilogue.type) {
     early.out = partial;

@@ -2,6 +2,7 @@
 
 #include "core/subnormals.hpp"
 #include "cpu/families.hpp"
+#include "cpu/hardware.hpp"
 
 namespace foveal::cpu {
 
@@ -74,6 +75,10 @@ const std::byte* PackedWeights::get(const RunContext& context) const {
                           has_companion_ ? context.input(packing_.companion) : nullptr,
                           scratch_.in(context), workspace_.in(context)});
   return scratch_.in(context);
+}
+
+Window worth_prefetching(Window bytes) {
+  return {bytes.begin, std::min(bytes.end, bytes.begin + l2_cache_bytes() / 4)};
 }
 
 }  // namespace foveal::cpu

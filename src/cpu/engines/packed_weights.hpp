@@ -44,6 +44,7 @@ class PackedWeights {
   PackedWeights() = default;
   PackedWeights(Kernel& kernel, Request& request, Packing packing);
 
+  bool is_substituted() const { return is_substituted_; }
   const std::byte* get(const RunContext& context) const;
 
  private:
@@ -57,5 +58,8 @@ class PackedWeights {
   Scratch<std::byte> scratch_;
   Scratch<float> workspace_;
 };
+
+// As many of these bytes as can wait in the cache beside what a kernel works on.
+Window worth_prefetching(Window bytes);
 
 }  // namespace foveal::cpu

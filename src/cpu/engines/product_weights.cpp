@@ -108,6 +108,14 @@ void ProductWeights::plan(Kernel& kernel, Request& request, int64_t readers) {
   whole_.emplace(kernel, request, std::move(packing));
 }
 
+Window ProductWeights::bytes_of(Window units) const {
+  if (!whole_ || !whole_->is_substituted()) return {};
+  const auto offset = [&](int64_t unit) {
+    return offset_of({0, 0, unit / gemm(0).panels(), unit % gemm(0).panels()});
+  };
+  return worth_prefetching({offset(units.begin), offset(units.end)});
+}
+
 const std::byte* ProductWeights::prepare(const RunContext& context) const {
   return whole_ ? whole_->get(context) : nullptr;
 }

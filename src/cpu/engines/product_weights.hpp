@@ -30,6 +30,8 @@ class ProductWeights {
 
   // Plans the packing, for a run in which so many tasks read each panel.
   void plan(Kernel& kernel, Request& request, int64_t readers);
+  // Where these panels of the first matrix and phase are, as far as they are worth fetching early.
+  Window bytes_of(Window units) const;
   // In a run, before the work is shared out.
   const std::byte* prepare(const RunContext& context) const;
   // In a task, until its next call.

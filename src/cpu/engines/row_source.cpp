@@ -168,12 +168,15 @@ void RowSource::list_rows(int64_t lines) {
   }
 }
 
-void RowSource::fetch(const RunContext& context, const Band& band, int worker, Block& block) const {
+void RowSource::copy(const RunContext& context, const Band& band, int worker) const {
+  if (copies_) copy_band(band, band_.in(context, worker), gathered_.in(context, worker));
+}
+
+void RowSource::aim(const RunContext& context, const Band& band, int worker, Block& block) const {
   block.row_offsets = row_offsets_.data();
   block.row_stride = row_stride_;
   block.low_parts = low_parts_;
   if (copies_) {
-    copy_band(band, band_.in(context, worker), gathered_.in(context, worker));
     block.a = band_.in(context, worker);
   } else {
     block.a = band.x + element_ * (axes_[0].start(band.slice) * x_.stride[0] +

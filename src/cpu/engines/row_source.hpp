@@ -44,8 +44,10 @@ class RowSource {
   std::vector<Segment> runs_of(const Phase& phase) const;
   void list_rows(int64_t lines);
 
+  // Into the worker's scratch memory, unless it is read where it lies.
+  void copy(const RunContext& context, const Band& band, int worker) const;
   // Sets the block's rows, but for their number, to those of the band's first group.
-  void fetch(const RunContext& context, const Band& band, int worker, Block& block) const;
+  void aim(const RunContext& context, const Band& band, int worker, Block& block) const;
   int64_t group_bytes() const { return pitch_ * tiles_.row_element; }
   // Between lines of output pixels.
   int64_t line_bytes() const { return line_bytes_; }

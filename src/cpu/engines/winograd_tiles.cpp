@@ -1,6 +1,5 @@
 #include "cpu/engines/winograd_tiles.hpp"
 
-#include "core/subnormals.hpp"
 #include "cpu/engines/tile_choice.hpp"
 #include "cpu/families.hpp"
 #include "cpu/hardware.hpp"
@@ -113,7 +112,7 @@ WinogradTiles::WinogradTiles(Request& request, int tile_side, const TileKernel& 
   split_ = WorkSplit(
       {1, x.batch * per_image_, gemm.panels(), max_tiles,
        static_cast<double>(points) * gemm.row_cost(), static_cast<double>(transforms) * point_cost,
-       fetch_cost(points * gemm.panel_stride())},
+       fetch_cost(points * gemm.panel_stride()), min_block},
       shares_of(request));
   row_offsets_ = grid_offsets(block_tiles(), 1);
   input_stride_ = spread_over_cache(block_tiles() * tile_stride_);
@@ -125,33 +124,38 @@ WinogradTiles::WinogradTiles(Request& request, int tile_side, const TileKernel& 
 void WinogradTiles::run(const RunContext& context) const {
   const std::byte* packed = weights.get(context);
   const TileKernel& tiles = gemm.tiles();
-  for_each_flushed(
-      context.executor, split_.tasks(), split_.task_cost(), [&](int64_t i, int worker) {
-        const WorkSplit::Task task = split_[i];
-        std::byte* inputs = inputs_.in(context, worker);
-        std::byte* products = products_.in(context, worker);
-        for (int64_t tile = 0; tile < task.lines.size(); ++tile) {
-          transform_input(input_patch(context, corner_of(task.lines.begin + tile)),
-                          inputs + tile * tile_stride_, input_stride_ / tiles.row_element);
-        }
-        Block block{.row_offsets = row_offsets_.data(),
-                    .row_stride = tile_stride_,
-                    .rows = task.lines.size(),
-                    .epilogue = {tiles.is_integer() ? DataType::i32 : DataType::f32}};
-        for (int64_t panel = task.units.begin; panel < task.units.end; ++panel) {
-          block.columns = gemm.packed_width(panel);
-          block.out_stride = 4 * block.columns;
-          for (int64_t point = 0; point < points; ++point) {
-            block.a = inputs + point * input_stride_;
-            block.b = packed + panel_offset(panel) +
-                      point * gemm.depth() * block.columns * tiles.weight_element;
-            block.out = products + point * product_stride_;
-            gemm.multiply(block);
-          }
-          transform_output(context, {task.lines, panel, packed, products, product_stride_ / 4},
-                           worker);
-        }
-      });
+  split_.run(context.executor, [&](const WorkSplit::Task& task, int worker) {
+    std::byte* inputs = inputs_.in(context, worker);
+    std::byte* products = products_.in(context, worker);
+    // Taking these from another core would cost more than transforming them again.
+    for (int64_t tile = 0; !task.has_lines && tile < task.lines.size(); ++tile) {
+      transform_input(input_patch(context, corner_of(task.lines.begin + tile)),
+                      inputs + tile * tile_stride_, input_stride_ / tiles.row_element);
+    }
+    Block block{.row_offsets = row_offsets_.data(),
+                .row_stride = tile_stride_,
+                .rows = task.lines.size(),
+                .epilogue = {tiles.is_integer() ? DataType::i32 : DataType::f32}};
+    for (int64_t panel = task.units.begin; panel < task.units.end; ++panel) {
+      block.columns = gemm.packed_width(panel);
+      block.out_stride = 4 * block.columns;
+      for (int64_t point = 0; point < points; ++point) {
+        block.a = inputs + point * input_stride_;
+        block.b = packed + panel_offset(panel) +
+                  point * gemm.depth() * block.columns * tiles.weight_element;
+        block.out = products + point * product_stride_;
+        gemm.multiply(block);
+      }
+      transform_output(context, {task.lines, panel, packed, products, product_stride_ / 4}, worker);
+    }
+  });
+}
+
+Window WinogradTiles::first_weights(const Executor& executor, int worker) const {
+  if (!weights.is_substituted()) return {};
+  const Window panels = split_.first_units(executor, worker);
+  return worth_prefetching(
+      {panel_offset(panels.begin), std::min(panel_offset(panels.end), points_bytes())});
 }
 
 Gathering WinogradTiles::gathering_of(int64_t panel, const PackedWeights::Job& job,

@@ -19,9 +19,10 @@ namespace foveal::cpu {
 int fastest_winograd_tile(const Request& request, const TileKernel& tiles);
 
 // The part that is the same for floats and for integers.
-class WinogradTiles : public Kernel {
+class WinogradTiles : public LoopKernel {
  public:
   void run(const RunContext& context) const final;
+  Window first_weights(const Executor& executor, int worker) const final;
 
  protected:
   struct Corner {
@@ -55,7 +56,7 @@ class WinogradTiles : public Kernel {
   // Into f32 [tap][depth][filter].
   Gathering gathering_of(int64_t panel, const PackedWeights::Job& job, float* to) const;
 
-  int64_t block_tiles() const { return split_.band_lines(); }
+  int64_t block_tiles() const { return split_.most_lines(); }
   Corner corner_of(int64_t tile) const {
     return {tile / per_image_, tile % per_image_ / across * side, tile % across * side};
   }

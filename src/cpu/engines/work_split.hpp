@@ -1,6 +1,11 @@
 #pragma once
 
-#include "core/window.hpp"
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "core/memory.hpp"
+#include "core/subnormals.hpp"
 
 namespace foveal::cpu {
 
@@ -15,35 +20,78 @@ struct WorkGrid {
   double cell_cost;
   double line_cost;
   double unit_cost;
+  // The smallest pieces that are still fast.
+  int64_t least_lines = 1;
+  int64_t least_units = 1;
 };
 
-// Cuts such a grid into tasks that keep the workers equally busy and fetch little twice.
+// Cuts such a grid into tasks that keep the workers equally busy and fetch little twice. A server's
+// cores differ in speed from moment to moment, so each is then cut into pieces for others to take.
 class WorkSplit {
  public:
   struct Task {
     int64_t image;
     Window lines;
     Window units;
+    // Whether the worker's last task had the same lines, so that it holds them still.
+    bool has_lines = false;
+    // Whether the worker is likely to go on to the next kernel.
+    bool is_last = false;
   };
 
   WorkSplit() = default;
   WorkSplit(const WorkGrid& grid, int workers);
 
-  int64_t tasks() const { return grid_.images * bands_ * parts_; }
-  double task_cost() const { return cost(bands_, parts_); }
+  // Of a band, among any number of workers.
+  int64_t most_lines() const;
   int64_t bands() const { return bands_; }
-  int64_t band_lines() const;
-  Task operator[](int64_t task) const {
-    return {task / parts_ / bands_, Window{0, grid_.lines}.part(task / parts_ % bands_, bands_),
-            Window{0, grid_.units}.part(task % parts_, parts_)};
+  // Those with which one of an executor's workers begins.
+  Window first_units(const Executor& executor, int worker) const;
+
+  // Calls `work(task, worker)` for each, in parallel, with subnormal numbers flushed.
+  template <class Work>
+  void run(Executor& executor, const Work& work) const {
+    const WorkSplit split = among(executor);
+    const int workers = worker_count(executor);
+    struct alignas(cache_line) Held {
+      int64_t image;
+      int64_t first_line;
+    };
+    std::array<Held, max_workers> held;
+    std::fill_n(held.begin(), workers, Held{-1, 0});
+    const int64_t count = split.pieces();
+    for_each_flushed(executor, count, split.piece_cost(), [&](int64_t i, int worker) {
+      Task task = split.piece(i);
+      const Held before = std::exchange(held[worker], {task.image, task.lines.begin});
+      task.has_lines = before.image == task.image && before.first_line == task.lines.begin;
+      task.is_last = (i + 1) * workers / count != i * workers / count;
+      work(task, worker);
+    });
   }
 
  private:
+  // A run may have fewer workers than its device.
+  WorkSplit among(const Executor& executor) const {
+    const int workers = share_count(executor);
+    return workers == workers_ ? *this : WorkSplit(grid_, workers);
+  }
+  void cut_into_pieces();
   double cost(int64_t bands, int64_t parts) const;
 
+  int64_t tasks() const { return grid_.images * bands_ * parts_; }
+  int64_t pieces() const { return tasks() * line_pieces_ * unit_pieces_; }
+  double piece_cost() const {
+    return cost(bands_, parts_) / static_cast<double>(line_pieces_ * unit_pieces_);
+  }
+  Task piece(int64_t index) const;
+
   WorkGrid grid_{};
+  int workers_ = 1;
   int64_t bands_ = 1;
   int64_t parts_ = 1;
+  // Of each task.
+  int64_t line_pieces_ = 1;
+  int64_t unit_pieces_ = 1;
 };
 
 // A rough time to bring bytes in from beyond the second-level cache, in nanoseconds.

@@ -25,6 +25,9 @@ constexpr int64_t max_block = 512;
 constexpr int64_t min_packing_queries = 4;
 // So many rows of weights are converted together, while they are in the first-level cache.
 constexpr int64_t converted_rows = 8;
+// Fewer bands would leave workers idle at the end, so they are cut, into pieces of so many queries.
+constexpr int64_t tasks_per_worker = 3;
+constexpr int64_t piece_rows = 16;
 // Beside a higher mask, a key below this weighs nothing. Models hide keys by the lowest float.
 constexpr float negligible_bias = -1e30f;
 
@@ -41,7 +44,7 @@ Window trimmed(Window keys, const T* mask) {
   return adds && kept.size() == 0 ? keys : kept;
 }
 
-class AttentionKernel final : public Kernel {
+class AttentionKernel final : public LoopKernel {
  public:
   explicit AttentionKernel(Request& request)
       : op_(request.options<Attention>()), kernels_(kernels_for<AttentionKernels>(request)) {
@@ -60,7 +63,6 @@ class AttentionKernel final : public Kernel {
     total_stride_ = round_up(width_, 16);
 
     const int workers = workers_of(request);
-    heads_packed_ = reserve<Packed>(1, workers);
     packed_keys_ = reserve<std::byte>(keys_.packed_bytes(), workers);
     packed_values_ = reserve<std::byte>(values_.packed_bytes(), workers);
     workspace_ = reserve<float>(std::max(keys_.workspace(), values_.workspace()), workers);
@@ -70,20 +72,35 @@ class AttentionKernel final : public Kernel {
     weights_ =
         reserve<std::byte>(values_.converts() ? band_ * values_.row_bytes(block_) : 0, workers);
     totals_ = reserve<float>(band_ * total_stride_, workers);
-    workers_ = workers;
   }
 
   void run(const RunContext& context) const override {
-    for (int worker = 0; worker < workers_; ++worker) *heads_packed_.in(context, worker) = {};
+    std::array<Packed, max_workers> held;
+    std::fill_n(held.begin(), worker_count(context.executor), Packed{});
     const double cost = static_cast<double>(band_) * (keys_.row_cost() + values_.row_cost() +
                                                       0.2 * static_cast<double>(key_count_));
-    for_each_item(context.executor, heads_.iterations() * bands_, cost,
-                  [&](int64_t item, int worker) {
-                    // Later bands of a causal head have more to do, so they go first.
-                    const int64_t first = (bands_ - 1 - item % bands_) * band_;
-                    run_band(context, heads_.offsets(item / bands_),
-                             {first, std::min(first + band_, queries_)}, worker);
-                  });
+    const int64_t bands = heads_.iterations() * bands_;
+    const int64_t enough = tasks_per_worker * worker_count(context.executor);
+    const bool is_cut = worker_count(context.executor) > 1 && bands < enough;
+    const int64_t pieces = is_cut ? ceil_div(band_, piece_rows) : 1;
+    const int64_t tasks = is_cut ? std::min(enough, bands * pieces) : bands;
+    for_each_item(
+        context.executor, tasks, cost * static_cast<double>(bands) / static_cast<double>(tasks),
+        [&](int64_t task, int worker) {
+          const Window own = Window{0, bands * pieces}.part(task, tasks);
+          for (int64_t item = own.begin / pieces; item * pieces < own.end; ++item) {
+            // Later bands of a causal head have more to do, so they go first.
+            const int64_t first = (bands_ - 1 - item % bands_) * band_;
+            const Window band{first, std::min(first + band_, queries_)};
+            const auto row_of = [&](int64_t piece) {
+              return piece >= pieces ? band.size()
+                                     : std::clamp<int64_t>(piece * piece_rows, 0, band.size());
+            };
+            const Window part{row_of(own.begin - item * pieces), row_of(own.end - item * pieces)};
+            if (part.size() > 0)
+              run_band(context, heads_.offsets(item / bands_), band, part, worker, held[worker]);
+          }
+        });
   }
 
  private:
@@ -91,11 +108,11 @@ class AttentionKernel final : public Kernel {
   enum : size_t { of_out, of_q, of_k, of_v, of_mask };
 
   // What a worker holds: a head's operands as they lie, and as they are multiplied.
-  struct Packed {
-    const std::byte* k = nullptr;
-    const std::byte* v = nullptr;
-    const std::byte* keys = nullptr;
-    const std::byte* values = nullptr;
+  struct alignas(cache_line) Packed {
+    const std::byte* k;
+    const std::byte* v;
+    const std::byte* keys;
+    const std::byte* values;
   };
 
   static void restate(Request& request) {
@@ -194,16 +211,14 @@ class AttentionKernel final : public Kernel {
     return {all.begin / unit_ * unit_, std::min(round_up(all.end, unit_), key_count_)};
   }
 
-  const Packed& packed(const RunContext& context, const Nest::Offsets& at, int worker) const {
+  void pack(const RunContext& context, const Nest::Offsets& at, int worker, Packed& held) const {
     const std::byte* k = context.input(attention_input::k) + at[of_k] * size_of(types_[of_k]);
     const std::byte* v = context.input(attention_input::v) + at[of_v] * size_of(types_[of_v]);
-    Packed& held = *heads_packed_.in(context, worker);
     if (held.k != k || held.v != v) {
       float* workspace = workspace_.in(context, worker);
       held = {k, v, keys_.pack(k, workspace, packed_keys_.in(context, worker)),
               values_.pack(v, workspace, packed_values_.in(context, worker))};
     }
-    return held;
   }
 
   // Returns the weights as the product with the values takes them.
@@ -231,18 +246,27 @@ class AttentionKernel final : public Kernel {
     return {buffer, stride};
   }
 
-  void run_band(const RunContext& context, const Nest::Offsets& at, Window band, int worker) const {
+  // `part` counts from the band's first query. The keys are those that the whole band needs.
+  void run_band(const RunContext& context, const Nest::Offsets& at, Window band, Window part,
+                int worker, Packed& head) const {
     const auto bytes_to = [&](size_t operand, int64_t row_stride) {
       return (at[operand] + band.begin * row_stride) * size_of(types_[operand]);
     };
     QueryRows rows{
         band.size(),   states_.in(context, worker), mask_,         scores_.in(context, worker),
         score_stride_, totals_.in(context, worker), total_stride_, width_};
-    if (has_mask_) {
+    const auto aim_mask = [&] {
+      if (!has_mask_) return;
       rows.mask.data = context.input(attention_input::mask) + bytes_to(of_mask, mask_.row_stride);
-    }
-    if (const Window needed = start(rows, band.begin); needed.size() > 0) {
-      const Packed& head = packed(context, at, worker);
+    };
+    aim_mask();
+    const Window needed = start(rows, band.begin);
+    band = {band.begin + part.begin, band.begin + part.end};
+    rows.count = part.size();
+    rows.states += part.begin;
+    aim_mask();
+    if (needed.size() > 0) {
+      pack(context, at, worker, head);
       const std::span offsets = std::span(row_offsets_).first(band.size());
       const HeadProduct::Rows queries{query_rows_.in(context, worker), keys_.row_bytes(depth_)};
       keys_.copy_rows(context.input(attention_input::q) + bytes_to(of_q, query_stride_),
@@ -280,7 +304,6 @@ class AttentionKernel final : public Kernel {
   HeadProduct keys_;
   HeadProduct values_;
 
-  int workers_ = 1;
   int64_t band_ = 1;
   int64_t bands_ = 1;
   // Blocks of keys begin at multiples of `unit_`.
@@ -289,7 +312,6 @@ class AttentionKernel final : public Kernel {
   int64_t score_stride_ = 0;
   int64_t total_stride_ = 0;
   std::vector<int64_t> row_offsets_;
-  Scratch<Packed> heads_packed_;
   Scratch<std::byte> packed_keys_;
   Scratch<std::byte> packed_values_;
   Scratch<float> workspace_;

@@ -22,7 +22,7 @@ bool has_channels(const Request& request) {
   return !has_one_scale(request) && (from < 0 || to < 0 || from == to);
 }
 
-class TensorCast final : public Kernel {
+class TensorCast final : public LoopKernel {
  public:
   explicit TensorCast(Request& request)
       : copy_(isa_of(request), request.inputs[0], request.outputs[0], Rounding::toward_zero) {}
@@ -34,7 +34,7 @@ class TensorCast final : public Kernel {
   StridedCopy copy_;
 };
 
-class ChannelCast final : public Kernel {
+class ChannelCast final : public LoopKernel {
  public:
   explicit ChannelCast(Request& request) {
     TensorInfo x = request.inputs[0];
@@ -70,7 +70,7 @@ class ChannelCast final : public Kernel {
 };
 
 // Quantizes floats whose channels lie side by side, as a product leaves them.
-class ColumnCast final : public Kernel {
+class ColumnCast final : public LoopKernel {
  public:
   static bool accepts(const Request& request) {
     const TensorInfo& x = request.inputs[0];

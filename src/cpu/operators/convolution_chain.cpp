@@ -19,7 +19,7 @@ namespace {
 
 constexpr size_t inputs_per_link = ops::ConvolutionChain::inputs_per_link;
 
-class DepthFirstChain final : public Kernel {
+class DepthFirstChain final : public LoopKernel {
  public:
   explicit DepthFirstChain(Request& request)
       : links_(request.options<ops::ConvolutionChain>().links),
@@ -43,12 +43,16 @@ class DepthFirstChain final : public Kernel {
 
     const int workers = workers_of(request);
     const int64_t height = maps_.back().shape[row_axis_];
-    const int64_t strips =
-        std::min<int64_t>(height, workers / std::gcd<int64_t>(workers, maps_[0].shape[0]));
     const int64_t band = band_height(planner);
     std::vector<int64_t> buffer_rows(links_.size());
-    for (int64_t i = 0; i < strips; ++i) {
-      schedules_.push_back(schedule(planner, Window{0, height}.part(i, strips), band, buffer_rows));
+    // A run that shares its device has fewer workers, and should not pay for all the seams.
+    for (int64_t sharers = workers; sharers > 0;
+         sharers = sharers == 1 ? 0 : ceil_div(sharers, 4)) {
+      const int64_t strips = std::min(height, sharers / std::gcd(sharers, maps_[0].shape[0]));
+      std::vector<Strip>& division = divisions_[sharers];
+      for (int64_t i = 0; i < strips; ++i) {
+        division.push_back(schedule(planner, Window{0, height}.part(i, strips), band, buffer_rows));
+      }
     }
 
     for (size_t link = 0; link <= last_; ++link) {
@@ -67,10 +71,12 @@ class DepthFirstChain final : public Kernel {
   }
 
   void run(const RunContext& context) const override {
-    const int64_t strips = std::ssize(schedules_);
+    const std::vector<Strip>& division =
+        divisions_.lower_bound(worker_count(context.executor))->second;
+    const int64_t strips = std::ssize(division);
     parallel_for(context.executor, maps_[0].shape[0] * strips, 1e5, [&](Window tasks, int worker) {
       for (int64_t task = tasks.begin; task < tasks.end; ++task) {
-        for (const Band& band : schedules_[task % strips]) {
+        for (const Band& band : division[task % strips]) {
           run_band(context, band, task / strips, worker);
         }
       }
@@ -87,6 +93,8 @@ class DepthFirstChain final : public Kernel {
     // The rows of the output's buffer that are moved to its top first.
     Window kept;
   };
+
+  using Strip = std::vector<Band>;
 
   struct Planner {
     const Request& request;
@@ -123,9 +131,9 @@ class DepthFirstChain final : public Kernel {
     return std::max<int64_t>(l2_cache_bytes() / 2 / bytes_per_row, 1);
   }
 
-  std::vector<Band> schedule(const Planner& planner, Window strip, int64_t height,
-                             std::vector<int64_t>& buffer_rows) {
-    std::vector<Band> bands;
+  Strip schedule(const Planner& planner, Window strip, int64_t height,
+                 std::vector<int64_t>& buffer_rows) {
+    Strip bands;
     // Per map: the rows that its buffer holds.
     std::vector<Window> held(links_.size());
     // Adds the bands that make these rows of a link's output.
@@ -210,8 +218,10 @@ class DepthFirstChain final : public Kernel {
         std::memmove(top, buffer_row(band.link + 1, band.kept.begin), output.data - top);
       }
     }
-    band.kernel->run(
-        {inputs, {&output, 1}, kernel_scratch_.in(context, worker), serial_.executor()});
+    band.kernel->run({inputs,
+                      {&output, 1},
+                      band.kernel->scratch_at(kernel_scratch_.in(context, worker)),
+                      serial_.executor()});
   }
 
   std::vector<ops::ConvolutionChain::Link> links_;
@@ -224,8 +234,8 @@ class DepthFirstChain final : public Kernel {
   // By link, rows, and the padding above and below.
   std::map<std::tuple<size_t, int64_t, std::pair<int64_t, int64_t>>, std::unique_ptr<Kernel>>
       kernels_;
-  // One per strip.
-  std::vector<std::vector<Band>> schedules_;
+  // By the most workers that each is for.
+  std::map<int64_t, std::vector<Strip>> divisions_;
   std::vector<Scratch<std::byte>> buffers_;
   Scratch<std::byte> kernel_scratch_;
 };

@@ -14,7 +14,7 @@ bool is_depthwise(const Request& request) {
   return weights[1] == 1 && weights[0] == request.options<Convolution>().groups;
 }
 
-class DepthwiseConvolution final : public Kernel {
+class DepthwiseConvolution final : public LoopKernel {
  public:
   explicit DepthwiseConvolution(Request& request)
       : setup_(request),

@@ -14,7 +14,7 @@ namespace foveal::cpu {
 
 namespace {
 
-class ByteDepthwise final : public Kernel {
+class ByteDepthwise final : public LoopKernel {
  public:
   explicit ByteDepthwise(Request& request)
       : kernels_(with_dot_products(

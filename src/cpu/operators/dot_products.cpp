@@ -24,7 +24,7 @@ bool is_matrix_by_vector(const Request& request) {
          !request.has(factor::residual);
 }
 
-class DotProducts final : public Kernel {
+class DotProducts final : public LoopKernel {
  public:
   explicit DotProducts(Request& request)
       : kernel_(kernels_for<ReduceKernels>(request).dot),

@@ -39,7 +39,7 @@ void apply_unary(UnaryKernelOf<T> kernel, const Activation& op, const ElementRow
 // In nanoseconds an element, for what only memory limits.
 double element_cost(DataType type) { return 0.04 * static_cast<double>(size_of(type)); }
 
-class UnaryOperator final : public Kernel {
+class UnaryOperator final : public LoopKernel {
  public:
   explicit UnaryOperator(Request& request)
       : op_(request.options<Unary>()), type_(working_type(request.inputs[0].type)) {
@@ -74,7 +74,7 @@ class UnaryOperator final : public Kernel {
 };
 
 // What changes only the sign of 16-bit floats works on their bits.
-class SignOperator final : public Kernel {
+class SignOperator final : public LoopKernel {
  public:
   explicit SignOperator(Request& request) {
     const UnaryKind kind = request.options<Unary>().kind;
@@ -107,7 +107,7 @@ class SignOperator final : public Kernel {
   ElementWalk walk_;
 };
 
-class BinaryOperator final : public Kernel {
+class BinaryOperator final : public LoopKernel {
  public:
   explicit BinaryOperator(Request& request)
       : op_(request.options<Binary>()),
@@ -140,7 +140,7 @@ class BinaryOperator final : public Kernel {
   ElementWalk walk_;
 };
 
-class GatedOperator final : public Kernel {
+class GatedOperator final : public LoopKernel {
  public:
   explicit GatedOperator(Request& request)
       : activation_(request.options<ops::Gated>().activation),
@@ -166,7 +166,7 @@ class GatedOperator final : public Kernel {
   ElementWalk walk_;
 };
 
-class SelectOperator final : public Kernel {
+class SelectOperator final : public LoopKernel {
  public:
   explicit SelectOperator(Request& request)
       : kernel_(kernels_for<ElementwiseKernels>(request).select(size_of(request.outputs[0].type))),

@@ -16,7 +16,7 @@ namespace foveal::cpu {
 namespace {
 
 // Every result is worked out beforehand, in doubles.
-class TableKernel final : public Kernel {
+class TableKernel final : public LoopKernel {
  public:
   explicit TableKernel(Request& request)
       : kernels_(kernels_for<PixelKernels>(request)), size_(size_of(request.inputs[0].type)) {
@@ -74,7 +74,7 @@ class TableKernel final : public Kernel {
   ElementWalk walk_;
 };
 
-class BlendKernel final : public Kernel {
+class BlendKernel final : public LoopKernel {
  public:
   explicit BlendKernel(Request& request)
       : kernels_(kernels_for<QuantizedKernels>(request)),
@@ -94,7 +94,7 @@ class BlendKernel final : public Kernel {
   IntegerBlend blend_;
 };
 
-class OutputStageKernel final : public Kernel {
+class OutputStageKernel final : public LoopKernel {
  public:
   explicit OutputStageKernel(Request& request)
       : kernels_(kernels_for<QuantizedKernels>(request)),
@@ -125,7 +125,7 @@ class OutputStageKernel final : public Kernel {
   StageLists lists_;
 };
 
-class ReinterpretKernel final : public Kernel {
+class ReinterpretKernel final : public LoopKernel {
  public:
   explicit ReinterpretKernel(Request& request)
       : copy_(isa_of(request), request.inputs[0],

@@ -83,7 +83,9 @@ class FftRows {
     transform_ = RowTransform::make(isa_of(request), lines);
     needs_ = transform_->needs();
     const int workers = workers_of(request);
-    constexpr int64_t min_shared_length = 16384;
+    // Passing a row between cores takes about three times as long as transforming it in one's
+    // cache.
+    const int64_t min_shared_length = workers >= 8 ? 1 << 14 : 1 << 19;
     shares_rows_ =
         lines.length >= min_shared_length && lines.outer * lines.inner < 2 * int64_t{workers};
     row_scratch_ = kernel.reserve<float>(needs_.row_floats, shares_rows_ ? 1 : workers);
@@ -96,7 +98,7 @@ class FftRows {
     const auto work = [&](Window groups, int worker) {
       const FourierScratch scratch{row_scratch_.in(context, worker),
                                    strip_scratch_.in(context, worker),
-                                   strip_scratch_.stride / int64_t{sizeof(float)},
+                                   context.scratch.worker_stride / int64_t{sizeof(float)},
                                    shares_rows_ ? &context.executor : nullptr};
       for (int64_t group = groups.begin; group < groups.end; ++group) {
         const int64_t row = group * needs_.rows;

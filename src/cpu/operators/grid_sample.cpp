@@ -96,7 +96,7 @@ bool reads_whole_pixels(const Request& request) {
 }
 
 // Applies each block's taps to every channel: to whole pixels, or plane by plane.
-class GridSampleKernel final : public Kernel {
+class GridSampleKernel final : public LoopKernel {
  public:
   explicit GridSampleKernel(Request& request)
       : kernels_(kernels_for<GridSampleKernels>(request)), by_pixel_(reads_whole_pixels(request)) {
@@ -144,7 +144,7 @@ class GridSampleKernel final : public Kernel {
 
 // For many planes that are densely sampled. A slab of them is interleaved in the cache, so that
 // one load serves all.
-class GridSampleSlabsKernel final : public Kernel {
+class GridSampleSlabsKernel final : public LoopKernel {
  public:
   static bool accepts(const Request& request) {
     const Shape& x = request.inputs[0].shape;

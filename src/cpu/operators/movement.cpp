@@ -8,7 +8,7 @@ namespace foveal::cpu {
 namespace {
 
 // Copies out the view that the operator defines.
-class ViewCopy final : public Kernel {
+class ViewCopy final : public LoopKernel {
  public:
   explicit ViewCopy(Request& request) {
     Argument& x = request.inputs[0];
@@ -37,7 +37,7 @@ class ViewCopy final : public Kernel {
   int64_t offset_ = 0;
 };
 
-class ConcatKernel final : public Kernel {
+class ConcatKernel final : public LoopKernel {
  public:
   explicit ConcatKernel(Request& request) {
     const TensorInfo& out = request.outputs[0];

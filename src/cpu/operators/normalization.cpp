@@ -56,7 +56,7 @@ class BatchNormKernel final : public Kernel {
 };
 
 // Also serves an AddNorm, whose rows are normalised while their sums are in the cache.
-class LayerNormKernel final : public Kernel {
+class LayerNormKernel final : public LoopKernel {
  public:
   explicit LayerNormKernel(Request& request)
       : kernel_(kernels_for<ReduceKernels>(request).normalize) {

@@ -71,7 +71,7 @@ std::vector<PadAxis> pad_axes(const Pad& op, const TensorInfo& x, const TensorIn
   return axes;
 }
 
-class PadKernel final : public Kernel {
+class PadKernel final : public LoopKernel {
  public:
   explicit PadKernel(Request& request)
       : mode_(request.options<Pad>().mode),

@@ -17,7 +17,7 @@ bool has_countable_pixels(const Request& request) {
   return !op.indices || ops::MapView(request.inputs[0], op.layout).pixels() <= INT32_MAX;
 }
 
-class PoolingOperator final : public Kernel {
+class PoolingOperator final : public LoopKernel {
  public:
   explicit PoolingOperator(Request& request)
       : op_(request.options<Pooling>()),
@@ -106,7 +106,7 @@ bool is_faster_in_two_passes(const Request& request) {
 
 // Reduces down the window's rows into a line, and then along that line. Vectors run through pixels
 // and channels alike, so this suits wide windows and few channels.
-class SeparablePooling final : public Kernel {
+class SeparablePooling final : public LoopKernel {
  public:
   explicit SeparablePooling(Request& request)
       : op_(request.options<Pooling>()),

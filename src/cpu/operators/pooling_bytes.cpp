@@ -42,7 +42,7 @@ class Averager {
   uint8_t flip_;
 };
 
-class BytePooling final : public Kernel {
+class BytePooling final : public LoopKernel {
  public:
   explicit BytePooling(Request& request)
       : kernels_(kernels_for<QuantizedKernels>(request)),
@@ -177,7 +177,7 @@ struct ReducedLayout {
   }
 };
 
-class ByteMean final : public Kernel {
+class ByteMean final : public LoopKernel {
  public:
   explicit ByteMean(Request& request)
       : kernels_(kernels_for<QuantizedKernels>(request)),
@@ -213,7 +213,7 @@ class ByteMean final : public Kernel {
   Averager averager_;
 };
 
-class ByteArgMax final : public Kernel {
+class ByteArgMax final : public LoopKernel {
  public:
   explicit ByteArgMax(Request& request)
       : kernels_(kernels_for<QuantizedKernels>(request)),

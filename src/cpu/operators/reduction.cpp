@@ -53,7 +53,7 @@ struct Loops {
 };
 
 // The minimum of nothing is ∞, or an integer type's greatest value.
-class EmptyReduce final : public Kernel {
+class EmptyReduce final : public LoopKernel {
  public:
   explicit EmptyReduce(Request& request) {
     const TensorInfo& out = request.outputs[0];
@@ -78,7 +78,7 @@ class EmptyReduce final : public Kernel {
   StridedCopy fill_;
 };
 
-class ReduceOperator final : public Kernel {
+class ReduceOperator final : public LoopKernel {
  public:
   explicit ReduceOperator(Request& request)
       : op_(request.options<Reduce>()), isa_(isa_of(request)) {
@@ -97,9 +97,10 @@ class ReduceOperator final : public Kernel {
     length_ = loops.along.size;
     kernel_ = kernel_for(op_.kind, request.inputs[0].type, columns);
     x_stride_ = columns ? loops.along.strides[0] : across.strides[0];
-    const bool has_few_columns =
-        columns && across.size < few_columns && x_stride_ == across.size && length_ >= 8 * abreast;
-    if (!gives_position(op_) && (columns ? has_few_columns : length_ >= 2 * part_elements)) {
+    // As in a map's means. Each worker then reads the pixels that it has made.
+    const bool is_tall = columns && across.size < few_columns * (is_float(result_) ? abreast : 1) &&
+                         x_stride_ == across.size && length_ >= 8 * abreast;
+    if (!gives_position(op_) && (columns ? is_tall : length_ >= 2 * part_elements)) {
       split(request, loops.kept, across, columns);
       return;
     }
@@ -126,6 +127,10 @@ class ReduceOperator final : public Kernel {
   static constexpr int64_t abreast = 64;
   // Longer reductions are shared among threads.
   static constexpr int64_t part_elements = 1 << 16;
+  // Wide ones have more parts, in groups that usual numbers of workers divide.
+  static constexpr int64_t min_part_rows = 32;
+  static constexpr int64_t part_group = 16;
+  static constexpr int64_t max_part_groups = 3;
 
   static bool goes_down_columns(const Nest::Loop& across) {
     return across.strides[0] == 1 && across.strides[1] == 1;
@@ -177,9 +182,13 @@ class ReduceOperator final : public Kernel {
   // Each tile is then one row, or all of the few columns.
   void split(const Request& request, const Nest& outer, const Nest::Loop& across, bool columns) {
     width_ = columns ? across.size : 1;
-    ways_ = columns ? abreast : 1;
+    ways_ = columns && width_ < few_columns ? abreast : 1;
     tiling_ = Tiling(outer, {}, across, width_, 0);
     parts_ = ceil_div(length_ * width_, part_elements);
+    if (width_ >= few_columns) {
+      parts_ = std::max(
+          parts_, std::min(length_ / (min_part_rows * part_group), max_part_groups) * part_group);
+    }
     merge_ = kernel_for(op_.kind == ReduceKind::sum_of_squares ? ReduceKind::sum : op_.kind,
                         request.outputs[0].type, columns);
     partials_ = reserve<std::byte>(tiling_.count() * partial_rows() * width_ * size_of(result_));
@@ -205,11 +214,12 @@ class ReduceOperator final : public Kernel {
                                  i % parts_ * ways_);
                    }
                  });
-    for (int64_t tile = 0; tile < tiling_.count(); ++tile) {
+    const double cost = cost_of(partial_rows() * width_);
+    for_each_item(context.executor, tiling_.count(), cost, [&](int64_t tile, int /*worker*/) {
       const int64_t rest = length_ % ways_;
       if (rest != 0) reduce_rows(tile, length_ - rest, rest, 1, parts_ * ways_);
       merge_(last_step({partial(tile, 0), width_, partial_rows(), width_}, context, tiling_[tile]));
-    }
+    });
   }
 
   Reduce op_;
@@ -229,7 +239,7 @@ class ReduceOperator final : public Kernel {
   Scratch<std::byte> partials_;
 };
 
-class CumulativeSumKernel final : public Kernel {
+class CumulativeSumKernel final : public LoopKernel {
  public:
   explicit CumulativeSumKernel(Request& request)
       : op_(request.options<CumulativeSum>()), kernels_(kernels_for<TotalKernels>(request)) {

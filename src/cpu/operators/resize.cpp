@@ -48,6 +48,8 @@ class ResizeKernel final : public Kernel {
     }
   }
 
+  bool is_only_loops() const override { return !passes_.empty(); }
+
   void run(const RunContext& context) const override {
     const auto* x = context.input<float>(0);
     if (passes_.empty()) narrow_({1, elements_, as_bytes(x), 0, 1, context.output(), 0, 1});
@@ -104,7 +106,7 @@ class ResizeKernel final : public Kernel {
 };
 
 // Quantized maps with their channels last, whose pixels are only copied.
-class NearestBytes final : public Kernel {
+class NearestBytes final : public LoopKernel {
  public:
   static bool accepts(const Request& request) {
     const auto& op = request.options<Resize>();

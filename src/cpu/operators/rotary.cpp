@@ -7,7 +7,7 @@ namespace foveal::cpu {
 
 namespace {
 
-class RotaryKernel final : public Kernel {
+class RotaryKernel final : public LoopKernel {
  public:
   explicit RotaryKernel(Request& request)
       : kernel_(kernels_for<AttentionKernels>(request).rotate),

@@ -14,7 +14,7 @@ namespace {
 // where there are masks.
 int64_t short_row_limit(Isa isa) { return isa == Isa::avx512 ? 9 : 4 * lanes_of(isa); }
 
-class SoftmaxKernel final : public Kernel {
+class SoftmaxKernel final : public LoopKernel {
  public:
   explicit SoftmaxKernel(Request& request) : op_(request.options<Softmax>()) {
     const TensorInfo& x = request.inputs[0];

@@ -12,7 +12,7 @@ namespace foveal::cpu {
 
 namespace {
 
-class ByteSoftmax final : public Kernel {
+class ByteSoftmax final : public LoopKernel {
  public:
   explicit ByteSoftmax(Request& request)
       : op_(request.options<Softmax>()),

@@ -136,7 +136,7 @@ class ImageChainKernel final : public Kernel {
     }
     work({std::span(inputs).first(step.inputs.size()),
           &step == &steps_.back() ? context.outputs : std::span<const Operand>(),
-          step.scratch.in(context), context.executor});
+          step.kernel->scratch_at(step.scratch.in(context)), context.executor});
   }
 
   void run_band(const RunContext& context, int64_t index, int worker) const {

@@ -59,7 +59,7 @@ struct BatchSplit {
 };
 
 // Takes the first nodes out of a graph whose batch would push their maps out of the cache.
-std::optional<BatchSplit> split_batch(Ir& ir);
+std::optional<BatchSplit> split_batch(Ir& ir, int workers);
 
 // Joins convolutions whose intermediate maps would not stay in the cache.
 void chain_convolutions(Ir& ir);

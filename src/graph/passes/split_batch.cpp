@@ -11,6 +11,9 @@ namespace {
 // second size on, that costs more than fetching the weights once per image does.
 constexpr int64_t min_batch_bytes = 8 << 20;
 constexpr int64_t min_image_bytes = 512 << 10;
+// So many workers, if each has an image, also lose more by passing small maps among them.
+constexpr int many_workers = 8;
+constexpr int64_t min_image_bytes_for_many = 32 << 10;
 
 template <OpOptions... T>
 bool is_any_of(const Op& op) {
@@ -83,7 +86,7 @@ std::optional<Node> for_one_image(const Ir& ir, const Node& node, Size images) {
 }
 
 // The nodes up to the last large map, as far as they go image by image.
-std::vector<Node> head_nodes(const Ir& ir, Size images) {
+std::vector<Node> head_nodes(const Ir& ir, Size images, int workers) {
   const auto image_bytes = [&](int value) {
     const ValueData& data = ir.values[value];
     return data.sizes.without(0).product() * size_of(data.example.type);
@@ -101,7 +104,9 @@ std::vector<Node> head_nodes(const Ir& ir, Size images) {
     largest = greater(largest, bytes.back());
   }
   if (largest * images < min_batch_bytes) return {};
-  while (!nodes.empty() && bytes[nodes.size() - 1] < min_image_bytes) nodes.pop_back();
+  const int64_t least =
+      workers >= many_workers && images >= workers ? min_image_bytes_for_many : min_image_bytes;
+  while (!nodes.empty() && bytes[nodes.size() - 1] < least) nodes.pop_back();
   return nodes;
 }
 
@@ -130,11 +135,11 @@ void hand_over(int value, Ir& head, Ir& rest) {
 
 }  // namespace
 
-std::optional<BatchSplit> split_batch(Ir& ir) {
+std::optional<BatchSplit> split_batch(Ir& ir, int workers) {
   if (ir.nodes.empty() || ir.values[ir.nodes[0].outputs[0]].example.rank() < 2) return std::nullopt;
   const Size images = ir.values[ir.nodes[0].outputs[0]].sizes[0];
   if (images < 2) return std::nullopt;
-  Ir head{ir.values, head_nodes(ir, images), ir.inputs, {}, ir.symbols};
+  Ir head{ir.values, head_nodes(ir, images, workers), ir.inputs, {}, ir.symbols};
   if (head.nodes.size() < 2) return std::nullopt;
   ir.nodes.erase(ir.nodes.begin(), ir.nodes.begin() + std::ssize(head.nodes));
 

@@ -22,7 +22,7 @@ Recorder::HostWork host_work(Recorder& recorder, const Op& op,
     }
     const std::span all(operands);
     kernel->run({all.first(given.size()), all.last(results.size()),
-                 allocate(kernel->scratch_bytes()).get(), host.executor()});
+                 kernel->scratch_at(allocate(kernel->scratch_bytes()).get()), host.executor()});
   };
 }
 
