@@ -1,4 +1,6 @@
+#include <atomic>
 #include <chrono>
+#include <future>
 
 #include "commands.hpp"
 #include "foveal/io.hpp"
@@ -25,15 +27,59 @@ double milliseconds_of(const Work& work) {
       .count();
 }
 
-template <class Work>
-std::vector<double> repeat(const Arguments& arguments, const Work& work) {
-  std::vector<double> times;
-  for (double total = 0; arguments.runs > 0 ? std::ssize(times) < arguments.runs
-                                            : times.size() < 5 || total < 1000 * arguments.seconds;
-       total += times.back()) {
-    times.push_back(milliseconds_of(work));
+// Tells callers whether to run once more.
+class Quota {
+ public:
+  explicit Quota(const Arguments& arguments) : runs_(arguments.runs), seconds_(arguments.seconds) {}
+
+  bool take() {
+    constexpr int least_runs = 5;
+    const int64_t taken = taken_++;
+    if (runs_ > 0) return taken < runs_;
+    return taken < least_runs || elapsed_seconds() < seconds_;
   }
-  return times;
+  double elapsed_seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  int runs_;
+  double seconds_;
+  std::atomic<int64_t> taken_ = 0;
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+struct Timings {
+  std::vector<double> milliseconds;
+  double runs_per_second;
+};
+
+// Each caller has a state of its own, and begins a run as soon as its last has ended.
+Timings time_callers(const Model& model, const NamedTensors& inputs, const Arguments& arguments) {
+  const auto on_each_caller = [&](const auto& work) {
+    std::vector<std::future<void>> others;
+    for (int caller = 1; caller < arguments.callers; ++caller) {
+      others.push_back(std::async(std::launch::async, work, caller));
+    }
+    work(0);
+    for (std::future<void>& other : others) other.get();
+  };
+  // Each concurrent run has working memory of its own, which is slow the first time.
+  if (arguments.callers > 1) {
+    on_each_caller([&](int /*caller*/) { model.run(inputs, arguments.run_options(model)); });
+  }
+  std::vector<std::vector<double>> times(arguments.callers);
+  Quota quota(arguments);
+  on_each_caller([&](int caller) {
+    const RunOptions options = arguments.run_options(model);
+    while (quota.take()) {
+      times[caller].push_back(milliseconds_of([&] { model.run(inputs, options); }));
+    }
+  });
+  const double seconds = quota.elapsed_seconds();
+  std::vector<double> all;
+  for (const std::vector<double>& own : times) all.insert(all.end(), own.begin(), own.end());
+  return {all, static_cast<double>(all.size()) / seconds};
 }
 
 // The median time of each layer that does any work.
@@ -41,7 +87,7 @@ Json profile(const Model& model, const NamedTensors& inputs, const Arguments& ar
              double peak, double byte_peak) {
   Json layers = Json::array();
   std::vector<std::vector<double>> times;
-  repeat(arguments, [&] {
+  for (Quota quota(arguments); quota.take();) {
     size_t next = 0;
     model.run(inputs, arguments.run_options(model, [&](const Layer& layer) {
       if (layer.kernel == "view") return;
@@ -55,7 +101,7 @@ Json profile(const Model& model, const NamedTensors& inputs, const Arguments& ar
       }
       times[next++].push_back(1000 * layer.seconds);
     }));
-  });
+  }
   for (size_t i = 0; i < times.size(); ++i) {
     const double time = percentile(times[i], 0.5);
     const double gflops = time > 0 ? layers[i]["flops"].get<double>() / time / 1e6 : 0;
@@ -118,13 +164,12 @@ int bench(const Arguments& arguments) {
   const Model& model = loaded.value();
   const NamedTensors inputs = gather_inputs(model, arguments, true);
   const RunOptions options = arguments.run_options(model);
-  const auto run_once = [&] { model.run(inputs, options); };
-  const double first = milliseconds_of(run_once);
-  const std::vector<double> times = repeat(arguments, run_once);
-  Json result = {{"device", device.description()},
-                 {"load_ms", load},
-                 {"first_run_ms", first},
-                 {"runs", times.size()}};
+  const double first = milliseconds_of([&] { model.run(inputs, options); });
+  const Timings timings = time_callers(model, inputs, arguments);
+  const std::vector<double>& times = timings.milliseconds;
+  Json result = {{"device", device.description()}, {"load_ms", load},
+                 {"first_run_ms", first},          {"callers", arguments.callers},
+                 {"runs", times.size()},           {"runs_per_second", timings.runs_per_second}};
   std::vector<std::vector<std::string>> rows = {{"load", fmt::format("{:.3f} ms", load)},
                                                 {"first run", fmt::format("{:.3f} ms", first)}};
   for (const auto& [name, share] :
@@ -132,6 +177,7 @@ int bench(const Arguments& arguments) {
     result["latency_ms"][name] = percentile(times, share);
     rows.push_back({name, fmt::format("{:.3f} ms", percentile(times, share))});
   }
+  rows.push_back({"throughput", fmt::format("{:.1f} /s", timings.runs_per_second)});
 
   if (arguments.profile || !arguments.trace.empty()) {
     const auto peak_of = [&](DataType type) {
@@ -150,7 +196,9 @@ int bench(const Arguments& arguments) {
   if (arguments.json) {
     print_json(result);
   } else {
-    fmt::print("{} runs on {}\n", times.size(), printable(device.description()));
+    fmt::print("{} runs{} on {}\n", times.size(),
+               arguments.callers > 1 ? fmt::format(" by {} callers", arguments.callers) : "",
+               printable(device.description()));
     print_table("lr", rows);
   }
   return 0;

@@ -49,6 +49,7 @@ struct Arguments {
 
   double seconds = 2;
   int runs = 0;
+  int callers = 1;
   bool profile = false;
   std::string trace;
   std::string graphviz;
@@ -63,6 +64,8 @@ struct Arguments {
     return {.state = loaded.new_state(), .observer = std::move(observer), .seed = seed};
   }
 };
+
+inline constexpr int max_callers = 1024;
 
 // Each returns the exit status, or throws an Error.
 int apply_vision(const Arguments& arguments);

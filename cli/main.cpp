@@ -69,6 +69,9 @@ class Grammar {
         ->check(CLI::PositiveNumber);
     bench_command.add_option("--runs", arguments_.runs, "Or how many times")
         ->check(CLI::PositiveNumber);
+    bench_command
+        .add_option("--callers", arguments_.callers, "Threads that run the model at once [1]")
+        ->check(CLI::Range(1, max_callers));
     bench_command.add_flag("--profile", arguments_.profile,
                            "Show each layer's time, GFLOP/s and share of the peak");
     bench_command.add_option("--trace", arguments_.trace,

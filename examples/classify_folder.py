@@ -27,8 +27,8 @@ class ModelPlugin(WorkerPlugin):  # type: ignore[misc]
         self.content = content
 
     def setup(self, worker: Any) -> None:
-        """Dask's own threads share the model, so each run takes only one."""
-        self.model = fv.Model(self.content, fv.Device("cpu", threads=1))
+        """The device has the worker's cores, and divides them among the tasks that are running."""
+        self.model = fv.Model(self.content, fv.Device("cpu", threads=worker.state.nthreads))
 
 
 def classify(path: Path) -> dict[str, Any]:

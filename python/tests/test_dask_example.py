@@ -26,7 +26,7 @@ def test_two_workers_classify_a_folder_past_an_unreadable_file(tmp_path):
 
     with (
         LocalCluster(
-            n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
+            n_workers=2, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0"
         ) as cluster,
         Client(cluster) as client,
     ):
@@ -46,7 +46,7 @@ def test_two_workers_classify_a_folder_past_an_unreadable_file(tmp_path):
             timeout=120,
         )
         loaded = client.run(
-            lambda dask_worker: hasattr(dask_worker.plugins["foveal-model"], "model")
+            lambda dask_worker: dask_worker.plugins["foveal-model"].model.device.threads
         )
 
     outcomes = {outcome["file"]: outcome for outcome in map(json.loads, run.stdout.splitlines())}
@@ -58,4 +58,4 @@ def test_two_workers_classify_a_folder_past_an_unreadable_file(tmp_path):
     assert "the PNG is truncated" in outcomes[str(photos / "broken.png")]["error"]
     assert "13/13" in run.stderr
     assert run.returncode == 1
-    assert list(loaded.values()) == [True, True]
+    assert list(loaded.values()) == [2, 2]

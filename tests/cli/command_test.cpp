@@ -442,6 +442,16 @@ TEST_F(Command, BenchProfilesLayers) {
             report["layers"].size());
 }
 
+TEST_F(Command, BenchSharesItsRunsAmongCallers) {
+  NEED_DATA("mnist");
+  const nlohmann::json report = json({"bench", mnist, "--runs", "10", "--callers", "3"});
+  EXPECT_EQ(report["callers"], 3);
+  EXPECT_EQ(report["runs"], 10);
+  EXPECT_GT(report["runs_per_second"], 0);
+  EXPECT_LE(report["latency_ms"]["p50"], report["latency_ms"]["p99"]);
+  EXPECT_EQ(foveal({"bench", mnist, "--callers", "0"}), 2);
+}
+
 TEST_F(Command, PrecisionReachesTheDevice) {
   NEED_DATA("mnist");
   const Device fast("cpu", {.precision = Precision::fast});
