@@ -31,15 +31,15 @@ SUITES = {
 # These draw their sizes from a seed.
 GRID_SUITES = {"vision": "vision_suite", "tensors": "tensor_suite"}
 
-# These need an NVIDIA card, so they run only when they are named.
-GPU_SUITES = {"gpu": "gpu_suite"}
+# These need an NVIDIA card or many cores, so they run only when they are named.
+NAMED_SUITES = {"gpu": "gpu_suite", "server": "server_suite"}
 
 
 def main() -> None:
     """Runs the chosen suites, and writes each one's results as it ends."""
     parser = argparse.ArgumentParser(prog="python -m peers", description=__doc__)
     parser.add_argument(
-        "--suite", choices=[*SUITES, *GRID_SUITES, *GPU_SUITES], help="run this one alone"
+        "--suite", choices=[*SUITES, *GRID_SUITES, *NAMED_SUITES], help="run this one alone"
     )
     parser.add_argument(
         "--threads", type=int, nargs="+", default=[1, 2], help="the counts to compare at"
@@ -57,7 +57,7 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a pattern for a grid's cases; writes nothing")
     arguments = parser.parse_args()
     for suite in [arguments.suite] if arguments.suite else SUITES | GRID_SUITES:
-        module = import_module(f".{(SUITES | GRID_SUITES | GPU_SUITES)[suite]}", __package__)
+        module = import_module(f".{(SUITES | GRID_SUITES | NAMED_SUITES)[suite]}", __package__)
         drawing = (arguments.seed, arguments.only) if suite in GRID_SUITES else ()
         report = module.run(arguments.threads, max(arguments.turns, 2), *drawing)
         print(f"\n{report.text if arguments.only else publish(suite, report, arguments.output)}\n")

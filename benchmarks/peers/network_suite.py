@@ -61,7 +61,10 @@ def seeded_inputs(path: Path) -> dict[str, Any]:
     random = np.random.default_rng(1)
     inputs: dict[str, Any] = {}
     for port in fv.Model(path).inputs:
-        shape = [size or 1 for size in port.shape or ()]
+        shape = [
+            size or (224 if name in ("height", "width") else 1)
+            for size, name in zip(port.shape or (), port.axis_names or (), strict=True)
+        ]
         if port.dtype == "float32":
             inputs[port.name] = random.standard_normal(shape, dtype=np.float32)
         else:

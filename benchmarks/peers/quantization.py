@@ -14,7 +14,10 @@ class SeededInputs:
 
     def __init__(self, path: Path) -> None:
         port = onnx.load(path).graph.input[0]
-        shape = [size.dim_value or 1 for size in port.type.tensor_type.shape.dim]
+        shape = [
+            size.dim_value or (224 if size.dim_param in ("height", "width") else 1)
+            for size in port.type.tensor_type.shape.dim
+        ]
         batches = np.random.default_rng(1).standard_normal((4, *shape), dtype=np.float32)
         self._inputs = ({port.name: batch} for batch in batches)
 
@@ -56,7 +59,9 @@ def quantize_dynamically(path: Path, bits: int = 8) -> Path:
     result = path.with_stem(f"{path.stem}_dynamic_int{bits}")
     if not result.exists():
         logging.disable(logging.WARNING)
-        quantization.quantize_dynamic(path, result.with_suffix(".part"), ["MatMul"], reduce_range=bits == 7)
+        quantization.quantize_dynamic(
+            path, result.with_suffix(".part"), ["MatMul"], reduce_range=bits == 7
+        )
         logging.disable(logging.NOTSET)
         result.with_suffix(".part").rename(result)
     return result

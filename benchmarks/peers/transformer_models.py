@@ -99,6 +99,19 @@ def seeded_minilm(folder: Path) -> Path:
     )
 
 
+def bert_base(folder: Path) -> Path:
+    """BERT-base's design, for any number of texts of 128 tokens."""
+    return export(
+        folder / "bert_base.onnx",
+        lambda: (
+            Encoder(transformers.BertModel(transformers.BertConfig())),
+            (torch.ones(2, 128, dtype=torch.int64),),
+        ),
+        {"input_ids": {0: "batch"}},
+        {"hidden": {0: "batch"}},
+    )
+
+
 def whisper_encoder(folder: Path) -> Path:
     """Whisper-tiny's, for 30 seconds of sound."""
     return export(

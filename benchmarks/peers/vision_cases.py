@@ -507,6 +507,10 @@ def feature_cases() -> Iterator[Case]:
     for name, levels in ("optical_flow", 3), ("refine_flow", 0):
         peer = partial(cv2.calcOpticalFlowPyrLK, nextPts=None, maxLevel=levels)
         yield case(name, "", moved, peer, **grey, **tracks)
+
+
+def hog_cases() -> Iterator[Case]:
+    """Only OpenCV's contrib package has these."""
     hog: dict[str, Any] = {
         "channels": (1, 3),
         "sides": (128, 1280, 8),
@@ -694,5 +698,6 @@ def all_cases() -> list[Case]:
         *geometry_cases(),
         *statistics_cases(),
         *feature_cases(),
+        *(hog_cases() if hasattr(cv2, "HOGDescriptor") else ()),
         *preparation_cases(),
     ]
