@@ -9,19 +9,23 @@ export CCACHE_BASEDIR := $(CURDIR)
 # CMake and pip would call one compiler by two names, which ccache tells apart.
 export CXX
 
-.PHONY: all demo test test-python test-sanitize test-threads test-large fuzz test-oclgrind test-emulated test-arm test-install lint docs format bench bench-kernels bench-arm clean
+.PHONY: all demo test test-python test-sanitize test-threads soak test-large fuzz test-oclgrind test-emulated test-arm test-install lint docs format bench bench-kernels bench-arm clean
 .NOTPARALLEL:
 
 # $(call build,PRESET,FOLDER,TARGETS)
 build = cmake --preset $(1) --log-level=WARNING >/dev/null && cmake --build $(2) -j $(JOBS) --target $(3)
+# Other CPUs' kernels would be a third of the build.
+has_flag = $(shell grep -m1 -ow $(1) /proc/cpuinfo)
+this_cpu_alone = -DFOVEAL_ONLY_BASE=$(if $(call has_flag,avx512vl),avx512,$(if $(call has_flag,avx2),avx2,sse4))
 run_tests = ctest --test-dir $(1) -j $(JOBS) --timeout 600 --output-on-failure --no-tests=error
 
 all:
 	@tools/packages.sh build
 	@$(call build,release,build,foveal_cli foveal_demo)
 
-demo: all
-	@tools/packages.sh demo
+demo:
+	@tools/packages.sh build demo
+	@$(call build,release $(this_cpu_alone),build,foveal_cli foveal_demo)
 	@tools/demo.sh "$$IMAGE"
 
 test:
@@ -38,20 +42,26 @@ test-python:
 # The kernels have one source, so it checks those of AVX2 and of AMX's model. ISAS=all adds the other sets',
 # which `make test` holds against guard pages.
 ifneq ($(ISAS),all)
-unsanitized = sse4;avx2_vnni;avx512;avx512_vnni;avx512_bf16;amx
+sanitized_base = -DFOVEAL_ONLY_BASE=avx2
 sanitized_isa = FOVEAL_ISA=avx2
-unsanitized_tests = -E '/($(subst ;,|,$(unsanitized)))$$|WideAndDeepLayers/(amx|opencl)'
+unsanitized_tests = -E '/avx2_vnni$$|WideAndDeepLayers/(amx|opencl)'
 endif
 test-sanitize:
 	@tools/packages.sh build test
-	@$(call build,sanitize '-DFOVEAL_UNSANITIZED=$(unsanitized)',build/sanitize,all)
+	@$(call build,sanitize $(sanitized_base),build/sanitize,all)
 	@ASAN_OPTIONS=intercept_tls_get_addr=0 LSAN_OPTIONS=print_suppressions=0:suppressions=$(CURDIR)/tests/leaks.supp $(sanitized_isa) \
 		$(call run_tests,build/sanitize) $(unsanitized_tests)
 
 test-threads:
 	@tools/packages.sh build test
-	@$(call build,threads,build/threads,all)
-	@$(call run_tests,build/threads) -R 'Concurrency|ThreadPool|Uneven|ModelTest'
+	@$(call build,threads $(this_cpu_alone),build/threads,all)
+	@$(call run_tests,build/threads) -R 'Concurrency|ThreadPool|Uneven|Walk|ModelTest'
+
+# Sixteen callers and changing shapes, for ten minutes.
+soak:
+	@tools/packages.sh build test
+	@$(call build,dev,build,foveal_tests)
+	build/tests/foveal_tests --gtest_also_run_disabled_tests --gtest_filter='Concurrency.DISABLED_*'
 
 # Tensors of over 2^31 elements, in about 18 GB.
 test-large:
