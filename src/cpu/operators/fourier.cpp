@@ -88,7 +88,9 @@ class FftRows {
     const int64_t min_shared_length = workers >= 8 ? 1 << 14 : 1 << 19;
     shares_rows_ =
         lines.length >= min_shared_length && lines.outer * lines.inner < 2 * int64_t{workers};
-    row_scratch_ = kernel.reserve<float>(needs_.row_floats, shares_rows_ ? 1 : workers);
+    const bool is_one_group = lines.outer * lines.inner <= needs_.rows;
+    row_scratch_ = shares_rows_ || is_one_group ? kernel.reserve<float>(needs_.row_floats)
+                                                : kernel.reserve<float>(needs_.row_floats, workers);
     strip_scratch_ = kernel.reserve<float>(needs_.strip_floats, workers);
   }
 
