@@ -42,7 +42,7 @@ class Team {
   int size() const { return static_cast<int>(helpers_.size()) + 1; }
   // Those of a moment ago count too, since most are only between two calls.
   int callers();
-  void remember_crowd(int callers);
+  void remember_crowd(int present);
 
   std::unique_ptr<Mailbox[]> mailboxes_;
   // A bit for each helper that is not leased.

@@ -108,8 +108,9 @@ void Walker::loop(int64_t items, double item_cost, FunctionRef<void(Window, int)
   const auto nearest = static_cast<int>(ceil_div(int64_t{place} * cut.workers, workers));
   const auto claim_others = [&] {
     int windows = 0;
-    for (int i = 0; i < cut.workers && !is_done(); ++i)
+    for (int i = 0; i < cut.workers && !is_done(); ++i) {
       windows += claim((nearest + i) % cut.workers);
+    }
     publish(index, windows, cut.windows);
     return windows > 0;
   };

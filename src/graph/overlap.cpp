@@ -18,8 +18,9 @@ std::vector<int> find_prerequisites(const Ir& ir, const Placement& placement,
         if (input != no_value) needed = std::max(needed, until_written[buffer_of(input)]);
       }
       // Two that only write a buffer make different parts of a concat.
-      for (const int output : node.outputs)
+      for (const int output : node.outputs) {
         needed = std::max(needed, until_read[buffer_of(output)]);
+      }
       if (running.size() > max_overlap) {
         needed = std::max(needed, running.end()[-max_overlap - 1] + 1);
       }

@@ -97,8 +97,9 @@ class AttentionKernel final : public LoopKernel {
                                      : std::clamp<int64_t>(piece * piece_rows, 0, band.size());
             };
             const Window part{row_of(own.begin - item * pieces), row_of(own.end - item * pieces)};
-            if (part.size() > 0)
+            if (part.size() > 0) {
               run_band(context, heads_.offsets(item / bands_), band, part, worker, held[worker]);
+            }
           }
         });
   }

@@ -83,8 +83,7 @@ class FftRows {
     transform_ = RowTransform::make(isa_of(request), lines);
     needs_ = transform_->needs();
     const int workers = workers_of(request);
-    // Passing a row between cores takes about three times as long as transforming it in one's
-    // cache.
+    // Passing a row between cores takes about three times as long as transforming it.
     const int64_t min_shared_length = workers >= 8 ? 1 << 14 : 1 << 19;
     shares_rows_ =
         lines.length >= min_shared_length && lines.outer * lines.inner < 2 * int64_t{workers};
