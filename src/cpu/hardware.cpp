@@ -110,12 +110,13 @@ Isa choose_isa(std::string_view given) {
     }
     names.push_back(to_string(isa));
   }
-  if (!is_built(Isa::sse4) || !is_built(Isa::avx2)) {
-    unsupported("this build has the kernels of one instruction set alone; `make` builds them all");
+  const bool has_all = is_built(Isa::sse4) && is_built(Isa::avx2);
+  if (names.empty() && has_all) {
+    unsupported("this CPU lacks SSE4.2, which is the least that Foveal needs");
   }
-  if (names.empty()) unsupported("this CPU lacks SSE4.2, which is the least that Foveal needs");
-  unsupported("{}: expected an instruction set of this CPU ({}), got \"{}\"",
-              given.empty() ? "FOVEAL_ISA" : "isa", join(names), requested);
+  unsupported("{}: expected an instruction set of this CPU ({}), got \"{}\"{}",
+              given.empty() ? "FOVEAL_ISA" : "isa", join(names), requested,
+              has_all ? "" : ". This build has only some, and `make` builds them all");
 }
 
 std::string processor_name() {
