@@ -40,11 +40,11 @@ test-python:
 # With its own record of thread-local storage, LeakSanitizer crashes now and then on a driver's threads.
 # Its table of suppressions would mix with the command's messages, which the tests read.
 # The kernels have one source, so it checks those of AVX2 and of AMX's model. ISAS=all adds the other sets',
-# which `make test` holds against guard pages.
+# which `make test` holds against guard pages, and the slowest tests.
 ifneq ($(ISAS),all)
 sanitized_base = -DFOVEAL_ONLY_BASE=avx2
 sanitized_isa = FOVEAL_ISA=avx2
-unsanitized_tests = -E '/avx2_vnni$$|WideAndDeepLayers/(amx|opencl)'
+unsanitized_tests = -E '/avx2_vnni$$|WideAndDeepLayers/(amx|opencl)|Quantize.AFolderOfPictures'
 endif
 test-sanitize:
 	@tools/packages.sh build test

@@ -119,8 +119,8 @@ class WalkOfABatch : public GraphTest {};
 // Fewer images than workers, a remainder that is shared, and one that is not.
 TEST_F(WalkOfABatch, GivesTheBitsOfOneThreadOnManyWorkers) {
   const Value wide = convolve(input({2, 3, 64, 64}, {0}), 96);
-  const Value small = graph.add(Pooling{.window = {4, 4}}, {wide});
-  graph.output("y", convolve(convolve(small, 40, 3), 8));
+  const Value small = graph.add(Pooling{.window = {4, 4}, .strides = {4, 4}}, {wide});
+  graph.output("y", convolve(convolve(small, 40), 8, 3));
   const Model alone(graph, Device("cpu", {.threads = 1}));
   const auto executor = std::make_shared<OddExecutor>(OddExecutor::Order::on_new_threads);
   const Model model(graph, Device("cpu", {.executor = executor}));
