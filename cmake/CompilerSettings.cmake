@@ -16,7 +16,7 @@ endif()
 # A multiply and an add fuse only where the code says so, which keeps rounding the same everywhere.
 add_compile_options(-ffp-contract=off)
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers
-                    $<$<CXX_COMPILER_ID:GNU>:-Wno-psabi$<SEMICOLON>-Wno-subobject-linkage>)
+                    $<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-psabi$<SEMICOLON>-Wno-subobject-linkage>)
 if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION MATCHES "^12")
   # GCC 12 warns falsely inside std::string's operator+ (its bug 105329).
   add_compile_options(-Wno-restrict)
