@@ -27,7 +27,7 @@ include(GNUInstallDirs)
 include(CompilerSettings)
 
 add_subdirectory(src)
-if(FOVEAL_CLI AND FOVEAL_IO)
+if((FOVEAL_CLI OR FOVEAL_PYTHON) AND FOVEAL_IO)
   add_subdirectory(cli)
 endif()
 if(FOVEAL_TESTS)

@@ -1,19 +1,20 @@
 # Built by scikit-build-core: `pip install .` at the top of the checkout.
 
-find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT} NumPy)
 execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir OUTPUT_VARIABLE nanobind_ROOT
                 OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
 foveal_sources(sources src/*.cpp)
-nanobind_add_module(_core NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
-target_compile_options(nanobind-static PRIVATE -w)
+# The stable ABI takes effect with wheel.py-api=cp312. With a domain, no other module shares nanobind's state.
+nanobind_add_module(_core STABLE_ABI NB_DOMAIN foveal NOSTRIP NB_SUPPRESS_WARNINGS ${sources})
+get_target_property(nanobind_library _core LINK_LIBRARIES)
+list(FILTER nanobind_library INCLUDE REGEX ^nanobind)
+target_compile_options(${nanobind_library} PRIVATE -w)
 foveal_batches(_core)
 target_include_directories(_core SYSTEM PRIVATE ${Python_NumPy_INCLUDE_DIRS})
-target_link_libraries(_core PRIVATE foveal::io)
-# Foveal's own symbols stay private. The old kind of run path also serves the carried libraries' needs.
-target_link_options(_core PRIVATE LINKER:--exclude-libs,ALL LINKER:--disable-new-dtags)
-set_target_properties(_core PROPERTIES INSTALL_RPATH "$ORIGIN/libs")
+target_link_libraries(_core PRIVATE foveal::io foveal_commands)
+target_link_options(_core PRIVATE LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 nanobind_add_stub(foveal_stub MODULE _core OUTPUT _core.pyi PYTHON_PATH $<TARGET_FILE_DIR:_core>
                   PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt DEPENDS _core stub_patterns.txt)
@@ -29,6 +30,8 @@ install(FILES ${CMAKE_CURRENT_BINARY_DIR}/_core.pyi ${CMAKE_CURRENT_BINARY_DIR}/
 install(CODE "set(module \"$<TARGET_FILE:_core>\")")
 find_program(FOVEAL_PATCHELF patchelf REQUIRED)
 install(CODE "set(patchelf \"${FOVEAL_PATCHELF}\")")
+set(FOVEAL_LICENCES "" CACHE PATH "A folder with the carried libraries' licences, if those are not the system's")
+install(CODE "set(licences \"${FOVEAL_LICENCES}\")")
 install(SCRIPT carry_libraries.cmake)
 include(Licences)
 foveal_install_licences(foveal/libs)

@@ -47,10 +47,10 @@ Tensor operand_array(nb::handle source) {
 size_t read_numbers(nb::handle source, std::span<double> numbers) {
   const nb::object items = nb::steal(PySequence_Fast(source.ptr(), ""));
   if (!items.is_valid()) return 0;
-  const size_t count = PySequence_Fast_GET_SIZE(items.ptr());
+  const size_t count = sequence_size(items);
   if (count > numbers.size()) return 0;
   for (size_t i = 0; i < count; ++i) {
-    PyObject* item = PySequence_Fast_GET_ITEM(items.ptr(), i);
+    PyObject* item = item_at(items, i).ptr();
     numbers[i] = PyLong_CheckExact(item) ? PyLong_AsDouble(item) : PyFloat_AsDouble(item);
     if (PyErr_Occurred() != nullptr) return 0;
   }

@@ -34,10 +34,10 @@ Tensor unlocked_if_many(const vision::PointList& points, const Work& work) {
 }
 
 std::array<double, 2> center_of_turn(nb::handle center) {
-  const auto is_pair = PyTuple_CheckExact(center.ptr()) && PyTuple_GET_SIZE(center.ptr()) == 2;
+  const auto is_pair = PyTuple_CheckExact(center.ptr()) && sequence_size(center) == 2;
   if (is_pair) {
-    return {option_named<double>("center", PyTuple_GET_ITEM(center.ptr(), 0)),
-            option_named<double>("center", PyTuple_GET_ITEM(center.ptr(), 1))};
+    return {option_named<double>("center", item_at(center, 0)),
+            option_named<double>("center", item_at(center, 1))};
   }
   const MatrixArgument place(center, "center");
   if (place.values().size() != 2) refuse("center: expected an x and a y");

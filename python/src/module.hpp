@@ -46,6 +46,14 @@ inline nb::str text_of(std::string_view bytes) {
       PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace"));
 }
 
+// Of a list or a tuple, in ways that the stable ABI has too. No reference is counted.
+inline size_t sequence_size(nb::handle items) { return Py_SIZE(items.ptr()); }
+inline nb::handle item_at(nb::handle items, size_t index) {
+  const auto at = static_cast<Py_ssize_t>(index);
+  return PyList_Check(items.ptr()) ? NB_LIST_GET_ITEM(items.ptr(), at)
+                                   : NB_TUPLE_GET_ITEM(items.ptr(), at);
+}
+
 class PreparedCalls;
 
 // A Device that remembers what was asked for, so that on another machine the defaults are that

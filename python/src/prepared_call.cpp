@@ -20,10 +20,6 @@ PyArrayObject* as_array(nb::handle item) { return reinterpret_cast<PyArrayObject
 nb::handle dtype_of(nb::handle array) {
   return reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(array)));
 }
-// Without counting a reference.
-nb::handle item_at(const nb::list& list, size_t index) {
-  return PyList_GET_ITEM(list.ptr(), index);
-}
 
 bool is_sequence(nb::handle value) {
   return PyTuple_CheckExact(value.ptr()) || PyList_CheckExact(value.ptr());
@@ -53,8 +49,8 @@ bool is_same_value(nb::handle known, nb::handle other) {
   if (known.is(other)) return true;
   if (!known.type().is(other.type())) return false;
   if (PyFloat_CheckExact(known.ptr())) {
-    return std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(known.ptr())) ==
-           std::bit_cast<uint64_t>(PyFloat_AS_DOUBLE(other.ptr()));
+    return std::bit_cast<uint64_t>(PyFloat_AsDouble(known.ptr())) ==
+           std::bit_cast<uint64_t>(PyFloat_AsDouble(other.ptr()));
   }
   if (PyArray_CheckExact(known.ptr())) {
     PyArrayObject* ours = as_array(known);
@@ -64,18 +60,17 @@ bool is_same_value(nb::handle known, nb::handle other) {
            std::memcmp(PyArray_DATA(ours), PyArray_DATA(theirs), PyArray_NBYTES(ours)) == 0;
   }
   if (!is_sequence(known)) return known.equal(other);
-  const auto items = [](nb::handle sequence) {
-    return std::span(PySequence_Fast_ITEMS(sequence.ptr()),
-                     PySequence_Fast_GET_SIZE(sequence.ptr()));
-  };
-  const std::span ours = items(known);
-  const std::span theirs = items(other);
-  return std::equal(ours.begin(), ours.end(), theirs.begin(), theirs.end(), is_same_value);
+  const size_t count = sequence_size(known);
+  if (count != sequence_size(other)) return false;
+  for (size_t i = 0; i < count; ++i) {
+    if (!is_same_value(item_at(known, i), item_at(other, i))) return false;
+  }
+  return true;
 }
 
 // Of a Python float, or of an int that a double holds.
 std::optional<double> real_value(nb::handle item) {
-  if (PyFloat_CheckExact(item.ptr())) return PyFloat_AS_DOUBLE(item.ptr());
+  if (PyFloat_CheckExact(item.ptr())) return PyFloat_AsDouble(item.ptr());
   int32_t whole = 0;
   return PyLong_CheckExact(item.ptr()) && nb::try_cast(item, whole) ? std::optional<double>(whole)
                                                                     : std::nullopt;
@@ -149,7 +144,7 @@ nb::list row_views(nb::handle array, std::span<const std::pair<int64_t, int64_t>
         &PyArray_Type, reinterpret_cast<PyArray_Descr*>(dtype_of(array).inc_ref().ptr()), 2, shape,
         nullptr, PyArray_GETPTR1(whole, ranges[i].first), NPY_ARRAY_WRITEABLE, nullptr);
     if (view == nullptr) throw nb::python_error();
-    PyList_SET_ITEM(views.ptr(), i, view);
+    NB_LIST_SET_ITEM(views.ptr(), i, view);
     PyArray_SetBaseObject(as_array(view), array.inc_ref().ptr());
   }
   return views;

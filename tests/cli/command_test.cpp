@@ -54,6 +54,11 @@ TEST_F(Command, WrongUsageExitsWith2) {
   EXPECT_EQ(foveal({"--help"}), 0);
 }
 
+TEST_F(Command, CompareSaysWhereToFindIt) {
+  expect_refusal({"compare", "x.onnx", "--threads", "2"}, "pip install");
+  expect_refusal({"compare", "--help"}, "pip install");
+}
+
 TEST_F(Command, ListsDevices) { EXPECT_EQ(json({"devices"})[0]["name"], "cpu"); }
 
 TEST_F(Command, DetectFindsTheAstronautsFaceAndDrawsIt) {

@@ -75,6 +75,7 @@ step "pip install git+file://"
 python3 -m venv from-git
 quietly from-git/bin/pip install --cache-dir pip-cache --config-settings=build-dir=build "$url"
 from-git/bin/python -c "$check"
+quietly from-git/bin/foveal devices
 
 step "A wheel in a clean environment"
 python3 -m venv from-wheel
@@ -85,6 +86,9 @@ outside=$(ldd from-wheel/lib/*/site-packages/foveal/_core.*.so | grep -v -E 'sit
 for library in from-wheel/lib/*/site-packages/foveal/libs/*.so*; do
   [[ $(patchelf --print-soname "$library") == *-foveal-* ]] || { echo "$library has a name that others use"; exit 1; }
 done
+[[ $(find from-wheel/lib/*/site-packages/{foveal,_foveal_command} from-wheel/bin/foveal -type f -size +8M | wc -l) == 1 ]] ||
+  { echo "The wheel should hold the library once"; exit 1; }
+from-wheel/bin/foveal vision - canny -o - <source/examples/chelsea.png 2>/dev/null | file - | grep -q PNG
 # An empty file hides the OpenCL loader.
 mkdir no-opencl && touch no-opencl/libOpenCL.so.1
 LD_LIBRARY_PATH=$work/no-opencl from-wheel/bin/python -c "$check; assert [name for name, _ in fv.list_devices()] == ['cpu', 'reference']"
