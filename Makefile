@@ -109,7 +109,7 @@ lint: docs
 	@tools/lint.sh
 
 format:
-	git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.cl' | xargs clang-format -i
+	git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' '*.cl' | xargs clang-format -i
 	build/venv/bin/ruff format
 
 # SUITE=networks runs one alone: docs/performance.md names them. THREADS="1 16" chooses the thread counts.

@@ -23,3 +23,5 @@ if(command_tests)
   add_dependencies(foveal_tests foveal_cli)
 endif()
 gtest_discover_tests(foveal_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+
+add_subdirectory(c)

@@ -2,7 +2,7 @@
 # clang-format, clang-tidy, ruff and mypy. `make lint` first makes the environment that they need.
 set -euo pipefail
 
-git ls-files -co --exclude-standard '*.cpp' '*.hpp' '*.cl' | xargs clang-format --dry-run --Werror
+git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' '*.hpp' '*.cl' | xargs clang-format --dry-run --Werror
 
 tools/lint-kernels.sh
 
@@ -28,4 +28,5 @@ run-clang-tidy -p build/lint/ours -quiet -j "$(nproc)" >build/lint/tidy.log 2>&1
   exit 1
 }
 clang-tidy --quiet tests/install/*.cpp tests/fuzz/libfuzzer/*.cpp src/opencl/disabled.cpp -- -std=c++20 -Iinclude -Isrc -Itests
+clang-tidy --quiet tests/install/c/*.c -- -std=c99 -Iinclude
 echo "The linters found nothing."

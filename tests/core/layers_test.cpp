@@ -1,6 +1,7 @@
 #include <fstream>
 #include <map>
 #include <regex>
+#include <set>
 
 #include "harness/environment.hpp"
 
@@ -24,11 +25,14 @@ const std::map<std::string, std::vector<std::string>> lower_layers = {
     {"src/geometry", {"core", "ops"}},
     {"src/shapes", {"core", "ops", "cpu"}},
     {"src/quantize", {"core", "ops", "runtime", "graph", "import"}},
+    {"src/c", {"core"}},
     {"src/io", {"core"}},
     {"src/drawing", {"core"}},
     {"cli", {}},
     {"examples", {}},
 };
+
+const std::set<std::string> source_extensions = {".c", ".h", ".cpp", ".hpp"};
 
 std::vector<std::string> includes_of(const std::filesystem::path& file) {
   std::vector<std::string> paths;
@@ -46,7 +50,7 @@ TEST(Layers, IncludesPointDownwards) {
     allowed.emplace_back("foveal");
     if (folder.starts_with("src/")) allowed.push_back(folder.substr(4));
     for (const auto& entry : std::filesystem::recursive_directory_iterator(source_path(folder))) {
-      if (entry.path().extension() != ".cpp" && entry.path().extension() != ".hpp") continue;
+      if (!source_extensions.contains(entry.path().extension())) continue;
       for (const std::string& path : includes_of(entry.path())) {
         const bool listed =
             std::any_of(allowed.begin(), allowed.end(),

@@ -41,13 +41,26 @@ for shared in OFF ON; do
   # shellcheck disable=SC2046  # The flags are meant to split.
   g++ -std=c++20 consumer/consumer.cpp -o by-flags $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs foveal-io)
   LD_LIBRARY_PATH=$prefix/lib ./by-flags
+
+  quietly cmake -S consumer/c -B "found-c-$shared" -DCMAKE_PREFIX_PATH="$prefix"
+  quietly cmake --build "found-c-$shared"
+  "found-c-$shared/consumer"
+  # shellcheck disable=SC2046
+  gcc -std=c99 consumer/c/consumer.c -o by-flags $(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs foveal)
+  LD_LIBRARY_PATH=$prefix/lib ./by-flags
 done
+
+step "The C API through ctypes, by the library's soname"
+soname=$(objdump -p "$prefix/lib/libfoveal.so" | awk '$1 == "SONAME" { print $2 }')
+[[ $soname == libfoveal.so.[0-9]* ]] || { echo "The soname $soname has no version"; exit 1; }
+LD_LIBRARY_PATH=$prefix/lib python3 source/tests/c/through_ctypes.py "$soname" "$prefix/include/foveal/foveal.h"
 
 step "The shared libraries export only what the headers declare"
 nm --dynamic --defined-only --demangle "$prefix"/lib/libfoveal{,_io}.so | grep ' [A-Za-z] ' | cut -d' ' -f3- |
   sed -E 's/^(typeinfo name|typeinfo|vtable) for //; s/^foveal::(io::|vision::)?//; s/[^A-Za-z0-9_].*//' | sort -u >exported
 while read -r name; do
-  grep -rqE "FOVEAL_API.*\b$name\b" "$prefix/include" || { echo "$name is exported"; exit 1; }
+  grep -rqE "FOVEAL_API.*\b$name\b" "$prefix/include" || grep -q " $name(" "$prefix/include/foveal/foveal.h" ||
+    { echo "$name is exported"; exit 1; }
 done <exported
 
 step "The .deb"
