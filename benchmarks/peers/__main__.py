@@ -19,6 +19,7 @@ SUITES = {
     "detection": "detection_suite",
     "sampling": "sampling_suite",
     "speech": "speech_suite",
+    "clients": "clients_suite",
     "streaming": "streaming_suite",
     "fourier": "fourier_suite",
     "footprint": "footprint_suite",

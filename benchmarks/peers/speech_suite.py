@@ -14,14 +14,14 @@ from .runtimes import ORT
 from .timing import OURS, compare
 
 PHONEMES = 40
+PIPER_VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 
 
 def piper() -> tuple[Path, dict[str, Any]]:
     """The file, and inputs that turn its noise off."""
-    voice = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
     phonemes = np.random.default_rng(1).integers(14, 60, (1, 2 * PHONEMES + 1))
     phonemes[:, 1::2] = 0
-    return Path(hf_hub_download("rhasspy/piper-voices", voice)), {
+    return Path(hf_hub_download("rhasspy/piper-voices", PIPER_VOICE)), {
         "input": phonemes,
         "input_lengths": np.array([phonemes.size]),
         "scales": np.array([0, 1, 0], np.float32),

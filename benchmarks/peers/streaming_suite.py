@@ -6,6 +6,7 @@ from typing import Any
 
 import foveal as fv
 import numpy as np
+from foveal.compare.runtimes import stream_of
 
 from . import runtimes
 from .network_suite import DATA
@@ -41,12 +42,6 @@ def chunks(model: fv.Model, seed: int = 1) -> Iterator[dict[str, Any]]:
                     port.dtype
                 )
         yield inputs
-
-
-def stream_of(model: fv.Model) -> runtimes.Runner:
-    """Runs one stream of a model."""
-    state = model.new_state()
-    return lambda inputs: list(model.run(inputs, state=state).values())
 
 
 def burst_of(runner: runtimes.Runner, inputs: dict[str, Any]) -> Contender:

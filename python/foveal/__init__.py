@@ -8,6 +8,7 @@ from . import _core
 from . import vision as vision
 from ._arrays import KEYPOINT as KEYPOINT
 from ._arrays import tensor as tensor
+from ._core import Cancellation as Cancellation
 from ._core import Device as Device
 from ._core import Error as Error
 from ._core import Quantization as Quantization

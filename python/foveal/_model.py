@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, SupportsIndex
 
 from . import _core
 from ._arrays import DeviceLike, view, writing_to
-from ._core import Device, Error, Quantization, State, Tensor
+from ._core import Cancellation, Device, Error, Quantization, State, Tensor
 from ._graph import Graph, Recording, Step, restore
 from ._references import Digests, References, check_digests, expect_unchanged, stamp_of
 
@@ -127,6 +127,7 @@ class Model:
         out: Mapping[str, Any] | None = None,
         state: State | None = None,
         seed: int | None = None,
+        cancellation: Cancellation | None = None,
     ) -> dict[str, Any]:
         """Returns new arrays by name, in the model's order. Quantized ones hold the stored integers.
 
@@ -136,7 +137,8 @@ class Model:
         device, the results are such Tensors too.
 
         A model that `is_stateful` needs a `state`. One that draws random numbers draws new ones in
-        each run, or the same in all runs with one `seed`.
+        each run, or the same in all runs with one `seed`. Another thread can end the run through
+        `cancellation`.
         """
         if outputs is not None and (isinstance(outputs, str) or not len(outputs)):
             raise Error(f"outputs: expected a list of one or more names, got {outputs!r}")
@@ -150,9 +152,10 @@ class Model:
             out is None
             and seed is None
             and type(inputs) is dict
-            and self._native.run_arrays(inputs, names, state, results)
+            and self._native.run_arrays(inputs, names, state, cancellation, results)
         ):
-            results.update(self._run(inputs, names, {} if out is None else out, state, seed))
+            out = {} if out is None else out
+            results.update(self._run(inputs, names, out, state, seed, cancellation))
         return results
 
     def new_state(self, feedback: Mapping[str, str] | None = None) -> State:
@@ -170,6 +173,7 @@ class Model:
         out: Mapping[str, Any],
         state: State | None,
         seed: int | None,
+        cancellation: Cancellation | None,
     ) -> dict[str, Any]:
         if seed is not None and not (isinstance(seed, SupportsIndex) and 0 <= int(seed) < 2**64):
             raise Error(f"seed: expected a whole number from 0 to 2**64 - 1, got {seed!r}")
@@ -179,7 +183,9 @@ class Model:
             targets = [
                 (name, stack.enter_context(writing_to(array))) for name, array in out.items()
             ]
-            tensors = self._native.run(self._bind(inputs), names, targets, state, seed)
+            tensors = self._native.run(
+                self._bind(inputs), names, targets, state, seed, cancellation
+            )
         results = {
             name: values.numpy() if values.on_host and values.dtype != "bfloat16" else values
             for name, values in tensors.items()
@@ -203,6 +209,11 @@ class Model:
             (str(name), view(values, self._dtypes.get(self._input_aliases.get(name, name))))
             for name, values in inputs.items()
         ]
+
+    def _file_content(self) -> bytes:
+        """What it was loaded from, even if the file has since been moved."""
+        assert not isinstance(self._source, Recording)
+        return self._source if isinstance(self._source, bytes) else self._source.content()
 
     def __reduce__(self) -> tuple[Any, ...]:
         source = self._source

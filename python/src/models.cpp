@@ -1,3 +1,4 @@
+#include <atomic>
 #include <ctime>
 #include "module.hpp"
 #include "prepared_call.hpp"
@@ -63,6 +64,11 @@ struct SignalCheck {
   }
 };
 
+// A run reads it between layers, without the GIL.
+struct Cancellation {
+  std::atomic<bool> requested = false;
+};
+
 using Entries = std::vector<NamedTensors::Entry>;
 
 NamedTensors named(const Entries& entries) {
@@ -71,19 +77,29 @@ NamedTensors named(const Entries& entries) {
   return tensors;
 }
 
-NamedTensors run(const Model& model, const NamedTensors& inputs, RunOptions options) {
-  options.checkpoint = SignalCheck();
+NamedTensors run(const Model& model, const NamedTensors& inputs, RunOptions options,
+                 const Cancellation* cancellation = nullptr) {
+  const auto check_cancellation = [cancellation] {
+    if (cancellation != nullptr && cancellation->requested) refuse("the run was cancelled");
+  };
+  check_cancellation();
+  options.checkpoint = [check_cancellation, check_signals = SignalCheck()]() mutable {
+    check_cancellation();
+    check_signals();
+  };
   return unlocked([&] { return model.run(inputs, options); });
 }
 
 nb::dict run_tensors(const Model& model, const Entries& inputs, std::vector<std::string> outputs,
-                     const Entries& out, std::optional<State> state, std::optional<uint64_t> seed) {
+                     const Entries& out, std::optional<State> state, std::optional<uint64_t> seed,
+                     const Cancellation* cancellation) {
   nb::dict results;
   for (const auto& [name, tensor] : run(model, named(inputs),
                                         {.outputs = std::move(outputs),
                                         .out = named(out),
                                         .state = std::move(state),
-                                        .seed = seed})) {
+                                        .seed = seed},
+                                        cancellation)) {
     results[text_of(name)] = tensor;
   }
   return results;
@@ -91,14 +107,16 @@ nb::dict run_tensors(const Model& model, const Entries& inputs, std::vector<std:
 
 // Adds to `results`. Returns false, and does nothing, unless all are plain arrays.
 bool run_arrays(const Model& model, const nb::dict& arrays, std::vector<std::string> outputs,
-                std::optional<State> state, const nb::dict& results) {
+                std::optional<State> state, const Cancellation* cancellation,
+                const nb::dict& results) {
   NamedTensors inputs;
   for (const auto [name, array] : arrays) {
     if (!is_plain_array(array)) return false;
     inputs.add(nb::str(name).c_str(), view_array(array));
   }
   for (const auto& [name, tensor] :
-       run(model, inputs, {.outputs = std::move(outputs), .state = std::move(state)})) {
+       run(model, inputs, {.outputs = std::move(outputs), .state = std::move(state)},
+           cancellation)) {
     results[text_of(name)] = tensor.type() == DataType::bf16 ? nb::cast(tensor) : to_numpy(tensor);
   }
   return true;
@@ -162,6 +180,13 @@ void bind_models(nb::module_& module) {
                     "What one stream of runs remembers. It comes from `Model.new_state`, and "
                     "serves one run at a time.")
       .def("reset", &State::reset, "Forgets all runs.");
+  nb::class_<Cancellation>(module, "Cancellation",
+                           "Lets another thread end the runs that were given it.")
+      .def(nb::init())
+      .def_prop_rw(
+          "requested", [](const Cancellation& self) { return self.requested.load(); },
+          [](Cancellation& self, bool requested) { self.requested = requested; },
+          "While it is true, those runs raise an `Error` before their next layer.");
   nb::class_<Model>(module, "Model")
       .def_static("from_file",
                   [](const std::filesystem::path& path, const PythonDevice& on,
@@ -201,8 +226,10 @@ void bind_models(nb::module_& module) {
       .def("signature", [](const Model& self) { return text_of(self.signature()); })
       .def("is_stateful", &Model::is_stateful)
       .def("new_state", &Model::new_state)
-      .def("run", run_tensors, "inputs"_a, "outputs"_a, "out"_a, "state"_a.none(), "seed"_a.none())
-      .def("run_arrays", run_arrays, "inputs"_a, "outputs"_a, "state"_a.none(), "results"_a)
+      .def("run", run_tensors, "inputs"_a, "outputs"_a, "out"_a, "state"_a.none(), "seed"_a.none(),
+           "cancellation"_a.none())
+      .def("run_arrays", run_arrays, "inputs"_a, "outputs"_a, "state"_a.none(),
+           "cancellation"_a.none(), "results"_a)
       .def("profile", profile)
       .def("memory_use", [](const Model& self) {
         const MemoryUse use = unlocked([&] { return self.memory_use(); });
