@@ -40,7 +40,7 @@ def _output_difference(port: Port, ours: Any, theirs: Any) -> float:
 
 
 def largest_difference(ports: Sequence[Port], ours: Sequence[Any], theirs: Sequence[Any]) -> float:
-    """Over a model's outputs. For labels it is the share that differ, and for quantized ones a share of their range."""
+    """Over a model's outputs. Of labels it is the share that differ."""
     if len(ours) != len(theirs):
         return math.inf
     return max(map(_output_difference, ports, ours, theirs))

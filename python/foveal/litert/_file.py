@@ -55,7 +55,9 @@ class _Table:
     def place(self, field: int) -> int:
         """0 if the field is left out."""
         entry = 4 + 2 * field
-        offset = entry < self._read("H", self._layout) and self._read("H", self._layout + entry)
+        offset = (
+            self._read("H", self._layout + entry) if entry < self._read("H", self._layout) else 0
+        )
         return offset and self._start + offset
 
     def _items(self, field: int) -> tuple[int, int]:

@@ -49,8 +49,9 @@ class Subgraph:
         declared = tensor.shape_signature or tensor.shape
         if strict and _widened(declared, shape) != declared:
             raise RuntimeError(f"a strict resize of {list(declared)} cannot give {list(shape)}")
-        if (widened := _widened(self._opened.get(index, declared), shape)) != declared:
-            self._opened[index] = widened
+        self._opened[index] = _widened(self._opened.get(index, declared), shape)
+        if self._opened[index] == declared:
+            del self._opened[index]
         if tuple(shape) != self._shapes[index]:
             self._shapes[index] = tuple(shape)
             self.is_allocated = False
@@ -89,10 +90,8 @@ class Subgraph:
             )
         return results
 
-    def _expect_results(self) -> None:
+    def _blank_results(self) -> None:
         """Before the first run they are zeros. A trial tells their shapes, if the file does not."""
-        if self._results[-1] in self._arrays and self._results[0] in self._arrays:
-            return
         shapes = {index: self.tensor(index).shape for index in self._results}
         is_resized = any(shape != self.tensor(index).shape for index, shape in self._shapes.items())
         if is_resized or not all(shapes.values()):
@@ -112,8 +111,8 @@ class Subgraph:
         tensor = self.tensor(index)
         if index in self._shapes:
             return tensor.details(index, self._shapes[index])
-        if index in self._results and self.is_allocated:
-            self._expect_results()
+        if self.is_allocated and index in self._results and index not in self._arrays:
+            self._blank_results()
         return tensor.details(
             index, self._arrays[index].shape if index in self._arrays else tensor.shape
         )
@@ -132,7 +131,7 @@ class Subgraph:
             return values
         if not self.is_allocated:
             raise ValueError(f"tensor {index} has no memory: call allocate_tensors() first")
-        self._expect_results()
+        self._blank_results()
         return self._arrays[index]
 
     def set(self, index: int, value: Any) -> None:

@@ -28,4 +28,4 @@ __version__ = _get_version_string()
 # Clients such as Optimum import ONNX Runtime's tools for editing models, `quantization` and
 # `transformers`. Those are plain Python, and are found where that package is installed.
 if _installed := _PathFinder.find_spec("onnxruntime"):
-    __path__ = [*__path__, *(_installed.submodule_search_locations or ())]
+    __path__.extend(_installed.submodule_search_locations or ())  # noqa: F405

@@ -21,7 +21,7 @@ class _Model(IntEnum):
 
 
 class _Graph(IntEnum):
-    name_ = 2
+    graph_name = 2
     initializer = 5
     doc_string = 10
     input = 11
@@ -137,13 +137,13 @@ def _header_of(content: _Content) -> Header:
     if not graphs:
         raise InvalidProtobuf("the file holds no graph")
     graph = graphs[-1]
-    inputs = {value.text(_VALUE_NAME) for value in graph.messages(_Graph.input)}
     # Before version 4 every initializer had to be listed as an input.
     tensors = graph.messages(_Graph.initializer) if model.integer(_Model.ir_version) >= 4 else []
+    by_name = {tensor.text(_TENSOR_NAME): tensor for tensor in tensors}
     return Header(
         (
             model.text(_Model.producer_name),
-            graph.text(_Graph.name_),
+            graph.text(_Graph.graph_name),
             model.text(_Model.domain),
             model.text(_Model.doc_string),
             graph.text(_Graph.doc_string),
@@ -153,8 +153,8 @@ def _header_of(content: _Content) -> Header:
             NodeArg(
                 name, type_name(dtype_of(tensor.integer(_DATA_TYPE))), [*tensor.integers(_DIMS)]
             )
-            for tensor in tensors
-            if (name := tensor.text(_TENSOR_NAME)) in inputs
+            for value in graph.messages(_Graph.input)
+            if (tensor := by_name.get(name := value.text(_VALUE_NAME)))
         ],
     )
 
