@@ -36,6 +36,12 @@ Tensor numbers_of(const Range& op) {
 Terms decompose_range(const Range& op, Composer& composer, const Terms& /*inputs*/) {
   // A long double is slow, so it serves only where a double would round whole numbers.
   const bool is_huge = std::max(std::abs(op.start), std::abs(op.end)) >= 0x1p52;
+  // The usual types need no cast from f64, which the GPUs of phones lack.
+  if (op.quantization == Quantization()) {
+    if (op.type == DataType::f32) return {{composer, numbers_of<double, float>(op)}};
+    if (op.type == DataType::i32) return {{composer, numbers_of<double, int32_t>(op)}};
+    if (op.type == DataType::i64 && !is_huge) return {{composer, numbers_of<double, int64_t>(op)}};
+  }
   const Tensor numbers = is_huge && op.type == DataType::i64 ? numbers_of<long double, int64_t>(op)
                          : is_huge && op.type == DataType::u64
                              ? numbers_of<long double, uint64_t>(op)
