@@ -7,6 +7,8 @@ trap 'rm -rf "$work"' EXIT
 # Foveal opens the loader itself, so Oclgrind has to come as a driver.
 echo /usr/lib/oclgrind/liboclgrind-rt-icd.so >"$work/oclgrind.icd"
 export OCL_ICD_VENDORS=$work OCLGRIND_DATA_RACES=1 OCLGRIND_NUM_THREADS=1 FOVEAL_CACHE_DIR=$work FOVEAL_FEW_CASES=1
+# Enough for fused attention.
+export OCLGRIND_LOCAL_MEM_SIZE=49152
 build/foveal devices | grep -q Oclgrind
 
 # These have only large cases, of kernels that others run too.

@@ -23,8 +23,8 @@ struct OpenClLimits {
   int64_t local_memory = 0;
   int64_t allocation = 0;
   int64_t memory = 0;
-  /// Whether to use these where the device has them: f64, and for f16 products NVIDIA's tensor
-  /// cores.
+  /// Whether to use these where the device has them: f64, and for 16-bit and 8-bit products
+  /// NVIDIA's tensor cores.
   bool doubles = true;
   bool matrix_units = true;
 

@@ -12,16 +12,32 @@ bool has_extension(const cl::Device& device, std::string_view name) {
   return device.getInfo<CL_DEVICE_EXTENSIONS>().find(name) != std::string::npos;
 }
 
-// The instruction that kernels/matrix_units.cl uses came with compute capability 8.
+// Drivers other than NVIDIA's may hold launches back until the host waits, and leave the device
+// idle meanwhile.
+constexpr uint64_t launches_per_flush = 16;
+
+bool is_nvidia(const cl::Device& device) {
+  return has_extension(device, "cl_nv_device_attribute_query");
+}
+
+// Arm's, whose local memory is global memory, and Qualcomm's. Mesa calls the latter FD.
+bool is_mobile_gpu(const cl::Device& device) {
+  const std::string name = device.getInfo<CL_DEVICE_NAME>();
+  constexpr std::array families = {"Mali", "Immortalis", "Adreno"};
+  return name.starts_with("FD") ||
+         std::any_of(families.begin(), families.end(),
+                     [&](const char* family) { return name.find(family) != std::string::npos; });
+}
+
+// The instructions of kernels/mma.cl came with compute capability 8.
 bool has_matrix_units(const cl::Device& device) {
   cl_uint major = 0;
-  if (has_extension(device, "cl_nv_device_attribute_query")) {
-    device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major);
-  }
+  if (is_nvidia(device)) device.getInfo(CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, &major);
   return major >= 8;
 }
 
-OpenClLimits limits_of(const cl::Device& device, const OpenClLimits& wanted) {
+OpenClLimits limits_of(const cl::Device& device, const DeviceOptions& options) {
+  const OpenClLimits& wanted = options.opencl.limits;
   const auto lowered = [](uint64_t own, int64_t limit, std::string_view name) {
     expect(limit >= 0, name, "0 for the device's own, or more", limit);
     return static_cast<int64_t>(std::min<uint64_t>(own, limit > 0 ? limit : INT64_MAX));
@@ -33,7 +49,7 @@ OpenClLimits limits_of(const cl::Device& device, const OpenClLimits& wanted) {
           lowered(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>(), wanted.allocation, "allocation"),
           lowered(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>(), wanted.memory, "memory"),
           wanted.doubles && has_extension(device, "cl_khr_fp64"),
-          wanted.matrix_units && has_matrix_units(device)};
+          options.isa == matrix_unit_model || (wanted.matrix_units && has_matrix_units(device))};
 }
 
 std::string build_options_for(const cl::Device& device) {
@@ -81,19 +97,24 @@ std::string describe(const cl::Device& device) {
   });
 }
 
-OpenClBackend::OpenClBackend(cl::CommandQueue queue, std::string name, const OpenClOptions& options,
+OpenClBackend::OpenClBackend(cl::CommandQueue queue, std::string name, const DeviceOptions& options,
                              std::shared_ptr<Backend> host)
     : name_(std::move(name)),
       queue_(std::move(queue)),
       device_(queue_.getInfo<CL_QUEUE_DEVICE>()),
-      limits_(limits_of(device_, options.limits)),
+      limits_(limits_of(device_, options)),
       compute_units_(device_.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
+      avoids_local_memory_(is_mobile_gpu(device_)),
+      matrix_unit_define_(options.isa == matrix_unit_model ? " -DMATRIX_UNIT_MODEL"
+                          : limits_.matrix_units           ? " -DNVIDIA"
+                                                           : ""),
+      needs_flushes_(!is_nvidia(device_)),
       build_options_(build_options_for(device_)),
       host_(std::move(host)),
       memory_(std::make_shared<Memory>(queue_, limits_)),
-      programs_(queue_, identity_of(device_), cache_folder_of(options)),
-      tuning_(tuning_file_of(device_, options)),
-      tuning_observer_(options.tune) {}
+      programs_(queue_, identity_of(device_), cache_folder_of(options.opencl)),
+      tuning_(tuning_file_of(device_, options.opencl)),
+      tuning_observer_(options.opencl.tune) {}
 
 const ImplementationIndex& OpenClBackend::implementations() const {
   return computed_once([] { return ImplementationIndex(all_families()); });
@@ -128,6 +149,11 @@ DeviceMemory& OpenClBackend::shared_fault_log() {
 }
 
 std::optional<Fault> OpenClBackend::take_fault(DeviceMemory& log) { return take_from_log(log); }
+
+void OpenClBackend::enqueue(const cl::Kernel& kernel, int64_t work_items, int64_t group_size) {
+  queue_.enqueueNDRangeKernel(kernel, cl::NullRange, round_up(work_items, group_size), group_size);
+  if (needs_flushes_ && ++launches_ % launches_per_flush == 0) queue_.flush();
+}
 
 void OpenClBackend::finish() {
   checked([&] { queue_.finish(); });

@@ -10,11 +10,14 @@ namespace foveal::opencl {
 bool is_gpu(const cl::Device& device);
 std::string describe(const cl::Device& device);
 
+// As a device's `isa`, it runs the kernels of matrix units on plain loops, to test them anywhere.
+inline constexpr std::string_view matrix_unit_model = "matrix_unit_model";
+
 // One device, with one in-order queue.
 class OpenClBackend final : public Backend {
  public:
   // `host` runs the greedy passes, and works out tables.
-  OpenClBackend(cl::CommandQueue queue, std::string name, const OpenClOptions& options,
+  OpenClBackend(cl::CommandQueue queue, std::string name, const DeviceOptions& options,
                 std::shared_ptr<Backend> host);
 
   std::string name() const override { return name_; }
@@ -35,6 +38,10 @@ class OpenClBackend final : public Backend {
   // The device's own, lowered by the caller's. None is 0.
   const OpenClLimits& limits() const { return limits_; }
   int64_t compute_units() const { return compute_units_; }
+  // Whether its local memory is no faster than its caches, as on the GPUs of phones.
+  bool avoids_local_memory() const { return avoids_local_memory_; }
+  // What kernels/mma.cl and kernels/words.cl need to know.
+  const char* matrix_unit_define() const { return matrix_unit_define_; }
   Backend& host() const { return *host_; }
   Memory& memory() const { return *memory_; }
   std::shared_ptr<KernelObject> kernel(std::string_view file, const std::string& defines,
@@ -48,6 +55,8 @@ class OpenClBackend final : public Backend {
   std::recursive_mutex& queue_mutex() { return queue_mutex_; }
   // For whoever holds that mutex, and empties the log before letting go.
   DeviceMemory& shared_fault_log();
+  // For whoever holds that mutex too.
+  void enqueue(const cl::Kernel& kernel, int64_t work_items, int64_t group_size);
 
  private:
   std::string name_;
@@ -55,6 +64,10 @@ class OpenClBackend final : public Backend {
   cl::Device device_;
   OpenClLimits limits_;
   int64_t compute_units_;
+  bool avoids_local_memory_;
+  const char* matrix_unit_define_;
+  bool needs_flushes_;
+  uint64_t launches_ = 0;
   std::string build_options_;
   std::shared_ptr<Backend> host_;
   std::shared_ptr<Memory> memory_;

@@ -52,6 +52,7 @@ struct Lazy<Name, Result(Args...)> {
 #define clEnqueueReadBuffer FOVEAL_LAZY(clEnqueueReadBuffer)
 #define clEnqueueWriteBuffer FOVEAL_LAZY(clEnqueueWriteBuffer)
 #define clFinish FOVEAL_LAZY(clFinish)
+#define clFlush FOVEAL_LAZY(clFlush)
 #define clGetCommandQueueInfo FOVEAL_LAZY(clGetCommandQueueInfo)
 #define clGetContextInfo FOVEAL_LAZY(clGetContextInfo)
 #define clGetDeviceIDs FOVEAL_LAZY(clGetDeviceIDs)

@@ -58,7 +58,7 @@ std::vector<DeviceInfo> list_devices() {
   });
 }
 
-std::shared_ptr<Backend> open_device(std::optional<size_t> index, const OpenClOptions& options,
+std::shared_ptr<Backend> open_device(std::optional<size_t> index, const DeviceOptions& options,
                                      const std::shared_ptr<Backend>& host) {
   return checked([&] {
     const std::scoped_lock lock(registry().mutex);
@@ -80,8 +80,9 @@ std::shared_ptr<Backend> open_device(std::optional<size_t> index, const OpenClOp
       return std::make_shared<OpenClBackend>(cl::CommandQueue(cl::Context(device), device),
                                              name_of(*index), options, host);
     };
-    if (options.limits != OpenClLimits() || options.cache_folder || !options.tuning_file.empty() ||
-        options.tune) {
+    const OpenClOptions& own = options.opencl;
+    if (own.limits != OpenClLimits() || own.cache_folder || !own.tuning_file.empty() || own.tune ||
+        options.isa == matrix_unit_model) {
       return open();
     }
     std::shared_ptr<Backend>& shared = registry().opened[*index];
@@ -102,8 +103,8 @@ std::shared_ptr<Backend> adopt_queue(cl_command_queue queue, const OpenClOptions
       return device() == retained.getInfo<CL_QUEUE_DEVICE>()();
     });
     return std::make_shared<OpenClBackend>(
-        retained, found == devices.end() ? "opencl" : name_of(found - devices.begin()), options,
-        host);
+        retained, found == devices.end() ? "opencl" : name_of(found - devices.begin()),
+        DeviceOptions{.opencl = options}, host);
   });
 }
 

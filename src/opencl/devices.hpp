@@ -12,7 +12,7 @@ namespace foveal::opencl {
 std::vector<DeviceInfo> list_devices();
 
 // Without an index, the first GPU, or else the first device. `host` is a CPU.
-std::shared_ptr<Backend> open_device(std::optional<size_t> index, const OpenClOptions& options,
+std::shared_ptr<Backend> open_device(std::optional<size_t> index, const DeviceOptions& options,
                                      const std::shared_ptr<Backend>& host);
 
 // For foveal/opencl.hpp.

@@ -14,7 +14,7 @@ namespace {
 std::vector<DeviceInfo> list_devices() { return {}; }
 
 std::shared_ptr<Backend> open_device(std::optional<size_t> /*index*/,
-                                     const OpenClOptions& /*options*/,
+                                     const DeviceOptions& /*options*/,
                                      const std::shared_ptr<Backend>& /*host*/) {
   refuse();
 }

@@ -16,6 +16,8 @@ constexpr int64_t max_short_reach = INT32_MAX / 4;
 
 struct GroupTooLarge {
   std::string function;
+  // The largest that its registers allow.
+  int64_t allowed;
 };
 
 // As in kernels/common.cl.
@@ -243,7 +245,7 @@ void Recorder::add_launch(const Function& function, int64_t work_items, Launch l
       function.name);
   cl::Kernel& kernel = object->kernel;
   if (group > object->max_group_size || object->local_memory > backend_.limits().local_memory) {
-    throw GroupTooLarge{function.name};
+    throw GroupTooLarge{function.name, object->max_group_size};
   }
   for (const auto& [position, bytes] : launch.values) {
     kernel.setArg(position, bytes.size(), bytes.data());
@@ -264,9 +266,9 @@ void Recorder::add_launch(const Function& function, int64_t work_items, Launch l
     }
   }
   logs_faults_ = logs_faults_ || launch.fault_log;
-  steps_.emplace_back([&queue = backend_.queue(), object, &kernel, bound = std::move(bound),
-                       held = std::move(launch.held), log = launch.fault_log,
-                       range = round_up(work_items, group), group](const RunContext& context) {
+  steps_.emplace_back([&backend = backend_, object, &kernel, bound = std::move(bound),
+                       held = std::move(launch.held), log = launch.fault_log, work_items,
+                       group](const RunContext& context) {
     for (const Bound& array : bound) {
       bind(kernel, array.position, operand_of(context, array.operand).advanced(array.view.offset),
            array.view);
@@ -275,7 +277,7 @@ void Recorder::add_launch(const Function& function, int64_t work_items, Launch l
       bind(kernel, *log, context.faults.memory);
       kernel.setArg(*log + 1, context.faults.step);
     }
-    queue.enqueueNDRangeKernel(kernel, cl::NullRange, range, group);
+    backend.enqueue(kernel, work_items, group);
   });
 }
 
@@ -346,6 +348,8 @@ std::unique_ptr<Kernel> record(Request& request, FunctionRef<void(Recorder&)> wo
         return recorder.finish();
       });
     } catch (const GroupTooLarge& large) {
+      // Each try compiles the kernels again.
+      while (group > 2 && group / 2 > large.allowed) group /= 2;
       if (group > 1) continue;
       fail(ErrorKind::device,
            "OpenCL: the kernel {} does not fit in work groups of {} with {} bytes of local memory",
@@ -362,6 +366,10 @@ std::string one_type_define(std::initializer_list<DataType> types) {
   return same && first == DataType::f32   ? " -DONLY_TYPE=F32"
          : same && first == DataType::f16 ? " -DONLY_TYPE=F16"
                                           : "";
+}
+
+std::string float_type_define(DataType type) {
+  return type == DataType::bf16 ? " -DONLY_TYPE=BF16" : one_type_define({type});
 }
 
 std::string number_define(const TensorInfo& info) {

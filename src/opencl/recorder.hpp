@@ -30,6 +30,9 @@ struct LogFaults {};
 // otherwise look at the types as they run, which keeps the programs few.
 std::string one_type_define(std::initializer_list<DataType> types);
 
+// The same for a kernel that needs to know its one float type, which may also be bf16.
+std::string float_type_define(DataType type);
+
 // Compiles a kernel to compute in what holds all of a type's values.
 std::string number_define(const TensorInfo& info);
 
@@ -60,6 +63,13 @@ class Recorder {
   template <class T>
   Array table(const std::vector<T>& values) {
     return constant(Tensor::view(values.data(), {std::ssize(values)}));
+  }
+  // The same for structs that have twins in kernels/.
+  template <class T>
+  Array records(const std::vector<T>& values) {
+    static_assert(sizeof(T) % sizeof(int32_t) == 0);
+    return constant(Tensor::view(reinterpret_cast<const int32_t*>(values.data()),
+                                 {std::ssize(values) * int64_t{sizeof(T) / sizeof(int32_t)}}));
   }
   // What `make(source, result)` records is run now if the input is a constant, and otherwise in
   // each run. Nodes share the results of one `key`.

@@ -23,13 +23,13 @@ std::shared_ptr<Backend> open(std::string_view name, const DeviceOptions& option
   ops::expect_enum(options.precision, Precision::fast, "precision");
   if (name == "cpu") return std::make_shared<cpu::CpuBackend>(options);
   if (name == "reference") return reference::make_backend();
-  if (name == "opencl") return opencl::open_device({}, options.opencl, one_core());
+  if (name == "opencl") return opencl::open_device({}, options, one_core());
   if (constexpr std::string_view prefix = "opencl:"; name.starts_with(prefix)) {
     size_t index = 0;
     const char* end = name.data() + name.size();
     const auto [rest, error] = std::from_chars(name.data() + prefix.size(), end, index);
     if (error == std::errc() && rest == end) {
-      return opencl::open_device(index, options.opencl, one_core());
+      return opencl::open_device(index, options, one_core());
     }
   }
   invalid("device: expected cpu, opencl, opencl:N or reference, got \"{}\"", name);

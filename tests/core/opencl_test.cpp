@@ -74,6 +74,24 @@ TEST_F(OpenCl, AModelMovesOnlyItsInputsAndOutputs) {
   EXPECT_TRUE(matches(kept.to_host(), logits));
 }
 
+TEST_F(OpenCl, ElementwiseOperatorsShareALaunch) {
+  const Value x = input({3, 10});
+  const Value gate = apply(UnaryKind::sigmoid, apply(BinaryKind::multiply, number(1.7f), x));
+  const Value gated =
+      apply(BinaryKind::divide, apply(BinaryKind::multiply, x, gate), weights({10}, 1, 2));
+  const Value shared = apply(BinaryKind::subtract, input({3, 1}), gated);
+  // A fourth input, and a value with two readers, each begin another.
+  const Value fourth = apply(UnaryKind::tanh, apply(BinaryKind::add, shared, input({10})));
+  graph.output("y", apply(BinaryKind::multiply, apply(UnaryKind::exp, fourth), fourth));
+  std::vector<std::string> launches;
+  const NamedTensors results = Model(graph, "opencl").run(inputs, [&](const Layer& layer) {
+    if (layer.kernel != "transfer" && layer.kernel != "view") launches.push_back(layer.op);
+  });
+  EXPECT_TRUE(matches(results["y"], Model(graph, "reference").run(inputs)["y"], {1e-5}));
+  EXPECT_EQ(launches, (std::vector<std::string>{"multiply+sigmoid+multiply+divide+subtract",
+                                                "add+tanh", "exp+multiply"}));
+}
+
 TEST_F(OpenCl, BadDataIsReportedAfterTheRun) {
   graph.output(
       "y",
@@ -203,8 +221,10 @@ TEST_F(OpenCl, ATuningFileOfTheFirstReleaseIsUsedAndKept) {
 class OpenClTile : public OpenCl, public testing::WithParamInterface<std::string> {};
 
 INSTANTIATE_TEST_SUITE_P(, OpenClTile,
-                         testing::Values("128x128 slices 1", "64x64 slices 1", "128x32 slices 1",
-                                         "32x32 slices 4", "16x16 slices 8"),
+                         testing::Values("tile 128x128 slices 1", "tile 64x64 slices 1",
+                                         "tile 128x32 slices 1", "tile 32x32 slices 4",
+                                         "tile 16x16 slices 8", "direct 64x32", "direct 32x32",
+                                         "direct 1x256"),
                          [](const auto& test) { return std::to_string(test.index); });
 
 TEST_P(OpenClTile, GivesTheSameProducts) {
@@ -215,8 +235,8 @@ TEST_P(OpenClTile, GivesTheSameProducts) {
   std::set<std::vector<float>> results;
   for (const char* splits : {"1", "2"}) {
     const std::filesystem::path file =
-        folder.write("results", "foveal-tuning 1\nf32 1x143x35x60 taps 9 residual\ttile " +
-                                    GetParam() + " splits " + splits);
+        folder.write("results", "foveal-tuning 1\nf32 1x143x35x60 taps 9 residual\t" + GetParam() +
+                                    " splits " + splits);
     const Device device = with({.tuning_file = file, .tune = [](const TuningResult& result) {
                                   ADD_FAILURE() << "no entry for " << result.work;
                                 }});

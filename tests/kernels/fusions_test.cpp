@@ -1,12 +1,13 @@
 #include "ops/fusions.hpp"
 
 #include "harness/kernel_test.hpp"
+#include "ops/elementwise_run.hpp"
 
 namespace foveal::test {
 
 namespace {
 
-FOVEAL_KERNEL_SUITE(Fusions, vector_sets());
+FOVEAL_KERNEL_SUITE(Fusions, cpu_and_opencl());
 
 TEST_P(Fusions, AgreeWithTheirSteps) {
   constexpr Tolerance of_floats{.of_largest = 2e-6};
@@ -25,6 +26,20 @@ TEST_P(Fusions, AgreeWithTheirSteps) {
     angles.end()[-1] = random.pick({half, 2 * half});
     check(ops::Rotary{}, {a, random.floats(angles, -1, 1), random.floats(angles, -1, 1)},
           of_floats);
+  }
+}
+
+TEST_P(Fusions, ARunAgreesWithItsSteps) {
+  const ops::ElementwiseRun run{{{Binary{BinaryKind::multiply}, -1, 1.5f},
+                                 {Unary{UnaryKind::sigmoid}},
+                                 {Binary{BinaryKind::subtract, {UnaryKind::relu}}, 1, 0, true},
+                                 {Binary{BinaryKind::maximum}, 2},
+                                 {Binary{BinaryKind::add}, 0}}};
+  for (const DataType type : {DataType::f32, DataType::f16, DataType::bf16}) {
+    check(run,
+          {random.tensor({type, {3, 1, 21}}), random.tensor({type, {3, 5, 21}}),
+           random.tensor({type, {5, 1}})},
+          {.of_largest = 2e-6});
   }
 }
 

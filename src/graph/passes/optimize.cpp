@@ -3,6 +3,7 @@
 #include "foveal/ops/attention.hpp"
 #include "ops/block_weights.hpp"
 #include "ops/dynamic_quantization.hpp"
+#include "ops/elementwise_run.hpp"
 #include "ops/fusions.hpp"
 
 namespace foveal::graph {
@@ -35,6 +36,7 @@ void optimize(Ir& ir, Backend& backend, WeightCache& weights) {
     fuse_activations(ir);
     remove_dead_nodes(ir);
     if (backend.implements(ops::AddNorm::name)) fuse_add_norms(ir);
+    if (backend.implements(ops::ElementwiseRun::name)) join_elementwise(ir);
     // Another device would leave a second copy of the weights on the host.
     if (!backend.has_own_memory()) join_products(ir, weights);
     remove_dead_nodes(ir);

@@ -41,6 +41,8 @@ void fuse_residuals(Ir& ir, const Backend& backend);
 void fuse_gates(Ir& ir);
 void fuse_activations(Ir& ir);
 void fuse_add_norms(Ir& ir);
+// Makes one node of element-wise operators that feed each other.
+void join_elementwise(Ir& ir);
 // Makes one matmul of those that share their input.
 void join_products(Ir& ir, WeightCache& weights);
 // Keeps f16 and bf16 values in f32 from one node to the next.

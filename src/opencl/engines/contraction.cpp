@@ -7,8 +7,10 @@
 namespace foveal::opencl {
 namespace {
 
-// The tuner tries so many of the tilings that the model likes best.
-constexpr size_t tuned_tilings = 24;
+// The tuner tries so many of the tilings that the model likes best: of the device's default kind,
+// with or without local memory, and of the other.
+constexpr int tuned_tilings = 24;
+constexpr int tuned_others = 4;
 
 // How the depth is laid out.
 struct DepthFormat {
@@ -18,13 +20,13 @@ struct DepthFormat {
   int64_t run;
 
   static DepthFormat of(const Recorder& recorder, DataType type) {
-    if (!is_float(type)) return {Multiplier::bytes, 16, 4};
     const OpenClLimits& limits = recorder.backend().limits();
     const bool has_room = recorder.group_size() >= 64 && limits.local_memory >= 8192;
-    if (type == DataType::f16 && limits.matrix_units && has_room) {
-      return {Multiplier::matrix_units, 8, 32};
+    if (size_of(type) <= 2 && limits.matrix_units && has_room) {
+      return {Multiplier::matrix_units, 16 / size_of(type), 64 / size_of(type)};
     }
-    return {Multiplier::floats, 4, 1};
+    return is_float(type) ? DepthFormat{Multiplier::floats, 4, 1}
+                          : DepthFormat{Multiplier::bytes, 16, 4};
   }
 
   int64_t steps(int64_t channels, int64_t taps) const {
@@ -121,10 +123,7 @@ class Contractor {
       const Extent extent = whole_extent(work_, work_.*map, start);
       reach_ = std::max(reach_, (extent.end - extent.begin) / size_of((work_.*map).type));
     }
-    if (size_.batches > 1) {
-      batch_table_ = recorder.constant(Tensor::view(
-          &work_.batches[0].x, {size_.batches * int64_t{sizeof(Batch) / sizeof(int64_t)}}));
-    }
+    if (size_.batches > 1) batch_table_ = recorder.records(work_.batches);
   }
 
   void record() const {
@@ -167,7 +166,13 @@ class Contractor {
     return {info, bytes.memory, -1, -extent.begin};
   }
 
-  Tiling tune(const std::vector<Tiling>& tilings) const {
+  Tiling tune(const std::vector<Tiling>& ranked) const {
+    std::vector<Tiling> tilings;
+    std::array room = {tuned_others, tuned_tilings};
+    std::copy_if(ranked.begin(), ranked.end(), std::back_inserter(tilings),
+                 [&](const Tiling& tiling) {
+                   return room[tiling.is_direct == ranked[0].is_direct ? 1 : 0]-- > 0;
+                 });
     Contraction trial = work_;
     for (const auto& [map, start] : contraction_maps) {
       if ((trial.*map).present()) {
@@ -175,7 +180,7 @@ class Contractor {
       }
     }
     std::vector<double> times;
-    for (const Tiling& tiling : std::span(tilings).first(std::min(tilings.size(), tuned_tilings))) {
+    for (const Tiling& tiling : tilings) {
       const TensorInfo sums = partial_sums(tiling);
       const Array partials =
           tiling.splits > 1 || trial.addend.present() ? stand_in(sums, extent_of(sums)) : Array();
@@ -206,15 +211,16 @@ class Contractor {
     const WindowAxes window(work.window);
     const Epilogue& epilogue = work.epilogue;
     const std::string defines = epilogue.defines(work.x.type);
-    const bool on_nvidia =
-        format_.multiplier == Multiplier::bytes && recorder_.backend().limits().matrix_units;
+    const char* file = format_.multiplier == Multiplier::matrix_units ? "matrix_units"
+                       : tiling.is_direct                             ? "direct"
+                                                                      : "contraction";
     const Function tile{
-        format_.multiplier == Multiplier::matrix_units ? "matrix_units" : "contraction", "contract",
+        file, "contract",
         fmt::format("{}{} -DELEMENT_SIZE={} -DCHUNK={} -DTILE_ROWS={} -DTILE_COLUMNS={} "
                     "-DITEM_ROWS={} -DITEM_COLUMNS={} -DSLICES={}",
-                    defines, on_nvidia ? " -DNVIDIA" : "", size_of(work.x.type), format_.chunk,
-                    tiling.rows, tiling.columns, tiling.item_rows, tiling.item_columns,
-                    tiling.slices),
+                    defines, recorder_.backend().matrix_unit_define(), size_of(work.x.type),
+                    format_.chunk, tiling.rows, tiling.columns, tiling.item_rows,
+                    tiling.item_columns, tiling.slices),
         tiling.group_size(), reach_};
     const int64_t groups =
         product.column_tiles.value * product.row_tiles.value * product.splits.value * size_.batches;

@@ -80,8 +80,7 @@ Epilogue Epilogue::of_bytes(Recorder& recorder, bool signed_weights) {
 
 std::string Epilogue::defines(DataType type) const {
   if (!is_float(type)) return " -DBYTES";
-  return (type == DataType::bf16 ? " -DONLY_TYPE=BF16" : one_type_define({type})) +
-         function_define(constants.activation);
+  return float_type_define(type) + function_define(constants.activation);
 }
 
 }  // namespace foveal::opencl

@@ -1,7 +1,6 @@
 #include "opencl/engines/tiling.hpp"
 
 #include <algorithm>
-#include <span>
 
 namespace foveal::opencl {
 namespace {
@@ -29,6 +28,14 @@ constexpr std::array portable_tiles = {
     TileModel{{8, 8, 4, 4}, 16, 250, 1200, 250, 1700},
 };
 
+// These times are not fitted. They count a step's multiplications and loads.
+constexpr std::array direct_tiles = {
+    TileModel{{64, 32, 4, 8, 1, 1, true}, 4, 450, 1100, 300, 1000},
+    TileModel{{32, 32, 4, 4, 1, 1, true}, 8, 260, 1000, 200, 1000},
+    TileModel{{1, 256, 1, 4, 1, 1, true}, 16, 120, 900, 100, 800},
+    TileModel{{16, 16, 4, 4, 1, 1, true}, 16, 250, 1200, 250, 1700},
+};
+
 constexpr std::array matrix_unit_tiles = {
     TileModel{{128, 64, 8, 8}, 3, 540, 880, 3400, 3800},
     TileModel{{64, 64, 4, 8}, 4, 350, 600, 1500, 2000},
@@ -41,6 +48,7 @@ constexpr double second_launch = 10000;
 constexpr double cycles_per_sum = 0.4;
 
 int64_t local_bytes(const Tiling& tile, Multiplier multiplier) {
+  if (tile.is_direct) return 0;
   return 128 * tile.slices *
          (tile.rows + tile.columns + (multiplier == Multiplier::matrix_units ? 0 : 4));
 }
@@ -58,25 +66,37 @@ double cycles(const TileModel& model, const ProductSize& size, int64_t splits, i
          (splits > 1 ? second_launch + cycles_per_sum * sums / static_cast<double>(units) : 0);
 }
 
+// Where none fits, the smallest is left to say why.
+std::vector<TileModel> fitting_tiles(Multiplier multiplier, int64_t local_memory,
+                                     int64_t max_group_size) {
+  std::vector<TileModel> models(matrix_unit_tiles.begin(), matrix_unit_tiles.end());
+  if (multiplier != Multiplier::matrix_units) {
+    models.assign(direct_tiles.begin(), direct_tiles.end());
+    models.insert(models.end(), portable_tiles.begin(), portable_tiles.end());
+  }
+  const TileModel smallest = models.back();
+  std::erase_if(models, [&](const TileModel& model) {
+    return model.tile.group_size() > max_group_size ||
+           local_bytes(model.tile, multiplier) > local_memory;
+  });
+  return models.empty() ? std::vector{smallest} : models;
+}
+
 }  // namespace
 
 std::string Tiling::name() const {
-  return fmt::format("tile {}x{} slices {} splits {}", rows, columns, slices, splits);
+  return is_direct ? fmt::format("direct {}x{} splits {}", rows, columns, splits)
+                   : fmt::format("tile {}x{} slices {} splits {}", rows, columns, slices, splits);
 }
 
 std::vector<Tiling> tilings_for(const ProductSize& size, const OpenClBackend& backend,
                                 int64_t max_group_size) {
-  const std::span<const TileModel> models = size.multiplier == Multiplier::matrix_units
-                                                ? std::span<const TileModel>(matrix_unit_tiles)
-                                                : portable_tiles;
   // A CPU is slow to compile each tile, and gains little from a choice.
   const bool keeps_to_one = !is_gpu(backend.device());
   std::vector<std::pair<double, Tiling>> ranked;
-  for (const TileModel& model : models) {
+  for (const TileModel& model :
+       fitting_tiles(size.multiplier, backend.limits().local_memory, max_group_size)) {
     Tiling tiling = model.tile;
-    const bool fits = tiling.group_size() <= max_group_size &&
-                      local_bytes(tiling, size.multiplier) <= backend.limits().local_memory;
-    if (!fits && (&model != &models.back() || !ranked.empty())) continue;
     for (const int64_t splits : {1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64}) {
       const int64_t partial_bytes =
           4 * size.batches * size.rows * round_up(size.columns, 4) * splits;
@@ -93,6 +113,9 @@ std::vector<Tiling> tilings_for(const ProductSize& size, const OpenClBackend& ba
                    [](const auto& a, const auto& b) { return a.first < b.first; });
   std::vector<Tiling> tilings;
   for (const auto& entry : ranked) tilings.push_back(entry.second);
+  std::stable_partition(tilings.begin(), tilings.end(), [&](const Tiling& tiling) {
+    return tiling.is_direct == backend.avoids_local_memory();
+  });
   return tilings;
 }
 

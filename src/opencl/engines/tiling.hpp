@@ -20,6 +20,8 @@ struct Tiling {
   // The parts of a group, and then the groups, that share a tile's depth.
   int64_t slices = 1;
   int64_t splits = 1;
+  // Work items read their operands straight from the device's memory, and not through local memory.
+  bool is_direct = false;
 
   int64_t group_size() const { return slices * rows * columns / (item_rows * item_columns); }
   // As a tuning file has it.

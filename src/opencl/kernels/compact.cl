@@ -39,7 +39,9 @@ KERNEL list_indices(MARKS, Shape shape, TENSOR(out)) {
   OPEN(out);
   FOR_EACH_MARK (out.sizes[0]) {
     index rest = element;
-    for (int axis = shape.rank - 1; axis >= 0; --axis) {
+    // Mesa 22 crashes on a variable index into an argument here.
+    UNROLL for (int axis = 7; axis >= 0; --axis) {
+      if (axis >= shape.rank) continue;
       store_word(out, next * out.strides[0] + axis * out.strides[1],
                  take_of(&rest, shape.sizes[axis]));
     }

@@ -1,6 +1,7 @@
 // The portable contraction. Local memory holds a step as 16 lines of words: floats, or four signed
 // bytes each. A work item keeps ITEM_ROWS x ITEM_COLUMNS sums in registers, in blocks of 4 x 4 that
-// are spread over the tile, so that neighbours read neighbouring words.
+// are spread over the tile, so that neighbours read neighbouring words. While a group multiplies
+// one step, the next is on its way into registers.
 
 #include "tile.cl"
 
@@ -13,38 +14,6 @@
 #define FETCHED_QUADS ((DEPTH * TILE_QUADS + SLICE_SIZE - 1) / SLICE_SIZE)
 // The spare quad spreads a chunk's words over the banks.
 #define LINE_QUADS (TILE_ROWS / 4 + 1)
-
-#ifdef BYTES
-
-INLINE int dot_bytes(int a, int b, int total) {
-#ifdef NVIDIA
-  asm("dp4a.s32.s32 %0, %1, %2, %0;" : "+r"(total) : "r"(a), "r"(b));
-  return total;
-#else
-  const int4 products = convert_int4(as_char4(a)) * convert_int4(as_char4(b));
-  return (uint)total + products.x + products.y + products.z + products.w;
-#endif
-}
-
-INLINE int4 multiply_add(int a, int4 b, int4 total) {
-  return (int4)(dot_bytes(a, b.x, total.x), dot_bytes(a, b.y, total.y), dot_bytes(a, b.z, total.z),
-                dot_bytes(a, b.w, total.w));
-}
-
-#define WORDS(chunk, flip) as_int4((chunk) ^ (flip))
-#define ONES 0x01010101
-
-#else
-
-INLINE float4 multiply_add(float a, float4 b, float4 total) { return fma((float4)a, b, total); }
-
-#if ELEMENT_SIZE == 4
-#define WORDS(chunk, flip) as_float4(chunk)
-#else
-#define WORDS(chunk, flip) widen_halves(chunk, ONLY_TYPE)
-#endif
-
-#endif
 
 KERNEL contract(PRODUCT_PARAMETERS) {
   local sum4 lefts[SLICES][2][DEPTH][LINE_QUADS];
@@ -78,12 +47,8 @@ KERNEL contract(PRODUCT_PARAMETERS) {
     UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) sums[i][j] = 0;
   }
 #ifdef BYTES
-  const uint flip = x.type == U8 ? 0x80808080 : 0;
-  const uint padding = epilogue.x_zero_point & 255;
   int4 row_sums[ROW_QUADS] = {0};
   int4 weight_sums[COLUMN_QUADS] = {0};
-#else
-  const uint padding = 0;
 #endif
 
   int side = 0;
@@ -93,7 +58,7 @@ KERNEL contract(PRODUCT_PARAMETERS) {
     Chunk chunks[FETCHED_ROWS];
     Chunk quads[FETCHED_QUADS];
     if (turn < turns) {
-      fetch_rows(product, window, x, rows, next, padding, chunks);
+      fetch_rows(product, window, x, rows, next, padding_of(epilogue), chunks);
       UNROLL for (int i = 0; i < FETCHED_QUADS; ++i) {
         if (id + i * SLICE_SIZE < DEPTH * TILE_QUADS) {
           quads[i] = SLICES > 1 && next >= tile.end_step
@@ -134,7 +99,7 @@ KERNEL contract(PRODUCT_PARAMETERS) {
     if (turn < turns) {
       UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
         if (fetched_row(i) >= TILE_ROWS) continue;
-        const sum4 words = WORDS(chunks[i], flip);
+        const sum4 words = WORDS(chunks[i], sign_flip(x));
         local sum* first = (local sum*)lefts[slice][side ^ 1][4 * (id % 4)] + fetched_row(i);
         first[0] = words.x;
         first[4 * LINE_QUADS] = words.y;
@@ -152,21 +117,14 @@ KERNEL contract(PRODUCT_PARAMETERS) {
   }
 
 #ifdef BYTES
-  // sum((a - p)(w - q)) = sum(aw) - p sum(w) - q sum(a - p), all of which may wrap.
-  const uint x_zero = (char)(padding ^ flip);
   UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) {
-    const index column = min(tile.column + COLUMN(j), (index)product.columns - 1);
-    const int4 zeros = CHANNEL_QUAD(zero_points, (index)tile.batch.channel + column,
-                                    quad_count((index)product.columns - column));
+    const int4 zeros =
+        weight_zero_points(product, tile.batch, tile.column + COLUMN(j), zero_points);
     UNROLL for (int i = 0; i < ITEM_ROWS; ++i) {
       const int4 quad = row_sums[i / 4];
-      const uint row_sum = (i % 4 == 0   ? quad.x
-                            : i % 4 == 1 ? quad.y
-                            : i % 4 == 2 ? quad.z
-                                         : quad.w) -
-                           x_zero * (uint)turns * 4 * DEPTH;
-      sums[i][j] = as_int4(as_uint4(sums[i][j]) - x_zero * as_uint4(weight_sums[j]) -
-                           as_uint4(zeros) * row_sum);
+      const int row_sum = i % 4 == 0 ? quad.x : i % 4 == 1 ? quad.y : i % 4 == 2 ? quad.z : quad.w;
+      sums[i][j] =
+          without_zero_points(sums[i][j], row_sum, weight_sums[j], turns, x, epilogue, zeros);
     }
   }
 #endif

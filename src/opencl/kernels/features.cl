@@ -1,79 +1,6 @@
-// Edges and corners. Plain arrays are dense, with an element for each pixel.
+// Corners. Plain arrays are dense, with an element for each pixel.
 
-#include "forest.cl"
-#include "image.cl"
-
-// Of Canny's ridges: across which neighbours a pixel must stand out.
-enum { SIDEWAYS, UPWARDS, FALLING, RISING };
-
-// With 15 bits, as in OpenCV.
-#define TAN_22_DEGREES 13573
-
-KERNEL measure_edges(TENSOR(dx), TENSOR(dy), int squares, global int* strengths,
-                     global uchar* directions) {
-  OPEN(dx);
-  OPEN(dy);
-  FOR_PIXEL(dx, item_id());
-  int2 best = 0;
-  int strength = 0;
-  for (int c = 0; c < dx.sizes[2]; ++c) {
-    const int2 slope =
-        (int2)(load_integer(dx, place_of(dx, y, x, c)), load_integer(dy, place_of(dy, y, x, c)));
-    const int own = squares ? slope.x * slope.x + slope.y * slope.y : abs(slope.x) + abs(slope.y);
-    if (own > strength) best = slope;
-    strength = max(strength, own);
-  }
-  const uint flat = abs(best.x) * TAN_22_DEGREES;
-  const uint rise = abs(best.y) << 15;
-  strengths[item_id()] = strength;
-  directions[item_id()] = rise < flat                         ? SIDEWAYS
-                          : rise > flat + (abs(best.x) << 16) ? UPWARDS
-                          : (best.x ^ best.y) < 0             ? RISING
-                                                              : FALLING;
-}
-
-// Ridges that touch are joined into trees. Pixel i is node i + 1, and the strong ones start as
-// children of node 0.
-#define NO_RIDGE UINT_MAX
-
-KERNEL find_ridges(TENSOR(out), global const int* strengths, global const uchar* directions,
-                   int low, int high, global uint* parents) {
-  OPEN(out);
-  FOR_PIXEL(out, item_id());
-  const int direction = directions[item_id()];
-  const int down = direction != SIDEWAYS;
-  const int across = direction == UPWARDS ? 0 : direction == RISING ? -1 : 1;
-#define STRENGTH(row, column)                                             \
-  (row >= 0 && row < out.sizes[0] && column >= 0 && column < out.sizes[1] \
-       ? strengths[(row)*out.sizes[1] + column]                           \
-       : 0)
-  // Of two equal neighbours in line, the first stays.
-  const int bar =
-      max(STRENGTH(y - down, x - across), STRENGTH(y + down, x + across) - (direction <= UPWARDS));
-  const int own = strengths[item_id()];
-  parents[item_id() + 1] = own <= max(bar, low) ? NO_RIDGE : own > high ? 0 : item_id() + 1;
-}
-
-KERNEL join_ridges(TENSOR(out), global uint* parents) {
-  OPEN(out);
-  FOR_PIXEL(out, item_id());
-  if (parent_of(parents, item_id() + 1) == NO_RIDGE) return;
-  for (int i = 0; i < 4; ++i) {
-    const index row = y + i / 3 - 1;
-    const index column = x + i % 3 - 1;
-    if (row < 0 || column < 0 || column >= out.sizes[1]) continue;
-    const uint other = row * out.sizes[1] + column + 1;
-    if (parent_of(parents, other) != NO_RIDGE) join_trees(parents, item_id() + 1, other);
-  }
-}
-
-KERNEL draw_edges(TENSOR(out), global uint* parents) {
-  OPEN(out);
-  FOR_PIXEL(out, item_id());
-  out.data[place_of(out, y, x, 0)] =
-      parent_of(parents, item_id() + 1) != NO_RIDGE && root_of(parents, item_id() + 1) == 0 ? 255
-                                                                                            : 0;
-}
+#include "strips.cl"
 
 // Harris's, or else the lesser eigenvalue.
 KERNEL corner_response(TENSOR(dx), TENSOR(dy), TENSOR(out), int block, int is_harris, float k,
@@ -81,22 +8,35 @@ KERNEL corner_response(TENSOR(dx), TENSOR(dy), TENSOR(out), int block, int is_ha
   OPEN(dx);
   OPEN(dy);
   OPEN(out);
-  FOR_PIXEL(out, item_id());
-  float3 sums = 0;
+  FOR_STRIP(out);
+  float3 sums[STRIP_ROWS];
+  FOR_ROWS sums[r] = 0;
   for (index column = x - block / 2; column < x - block / 2 + block; ++column) {
-    float3 part = 0;
-    for (index row = y - block / 2; row < y - block / 2 + block; ++row) {
-      const float a = pixel_or_border(dx, row, column, 0, edges);
-      const float b = pixel_or_border(dy, row, column, 0, edges);
-      part += (float3)(a * a, a * b, b * b);
+    float3 parts[STRIP_ROWS];
+    FOR_ROWS parts[r] = 0;
+    // Three rows of the block share their loads and products.
+    for (int first = 0; first < block; first += 3) {
+      float a[STRIP_ROWS + 2];
+      float b[STRIP_ROWS + 2];
+      read_strip(dx, y - block / 2 + first, column, c, edges, STRIP_ROWS + 2, a);
+      read_strip(dy, y - block / 2 + first, column, c, edges, STRIP_ROWS + 2, b);
+      UNROLL for (int i = 0; i < 3; ++i) {
+        if (first + i >= block) break;
+        FOR_ROWS parts[r] +=
+            (float3)(a[r + i] * a[r + i], a[r + i] * b[r + i], b[r + i] * b[r + i]);
+      }
     }
-    sums += part;
+    FOR_ROWS sums[r] += parts[r];
   }
-  const float trace = sums.x + sums.z;
-  const float apart = (sums.x - sums.z) * 0.5f;
-  set_pixel(out, y, x, 0,
-            is_harris ? sums.x * sums.z - sums.y * sums.y - k * trace * trace
-                      : trace * 0.5f - sqrt(apart * apart + sums.y * sums.y));
+  float responses[STRIP_ROWS];
+  FOR_ROWS {
+    const float3 sum = sums[r];
+    const float trace = sum.x + sum.z;
+    const float apart = (sum.x - sum.z) * 0.5f;
+    responses[r] = is_harris ? sum.x * sum.z - sum.y * sum.y - k * trace * trace
+                             : trace * 0.5f - sqrt(apart * apart + sum.y * sum.y);
+  }
+  write_strip(out, y, x, c, STRIP_ROWS, responses);
 }
 
 INLINE bool has_margin(Tensor image, index y, index x, int margin) {

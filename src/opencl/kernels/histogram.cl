@@ -1,9 +1,9 @@
 // Histograms, and the tone curves that come from them.
 
-#include "image.cl"
+#include "strips.cl"
 
-// Pixels that a work item counts.
-#define SHARE 64
+// Strips that a work item counts.
+#define SHARE 8
 
 typedef struct {
   long down;
@@ -25,12 +25,17 @@ KERNEL count_bytes(TENSOR(image), Tiles tiles, long groups, global uint* counts)
   const index left = take_of(&c, tiles.across) * tiles.width;
   const index top = take_of(&c, tiles.down) * tiles.height;
   const Edges edges = {BORDER_REFLECT, BORDER_REFLECT, 0};
-  for (index i = first + get_local_id(0);
-       i < min(first + GROUP_SIZE * SHARE, (index)(tiles.height * tiles.width)); i += GROUP_SIZE) {
+  const index strips = (tiles.height + STRIP_ROWS - 1) / STRIP_ROWS * tiles.width;
+  for (index i = first + get_local_id(0); i < min(first + GROUP_SIZE * SHARE, strips);
+       i += GROUP_SIZE) {
     index y = i;
     const index x = take_of(&y, tiles.width);
-    atomic_inc(own + byte_at(image, source_of(top + y, image.sizes[0], edges),
-                             source_of(left + x, image.sizes[1], edges), c));
+    y *= STRIP_ROWS;
+    float values[STRIP_ROWS];
+    read_strip(image, top + y, left + x, c, edges, STRIP_ROWS, values);
+    FOR_ROWS {
+      if (y + r < (index)tiles.height) atomic_inc(own + (int)values[r]);
+    }
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   for (int i = get_local_id(0); i < 256; i += GROUP_SIZE) {
@@ -68,27 +73,39 @@ KERNEL count_floats(TENSOR(image), global const float* edges, int bins, global u
   atomic_inc(counts + c * bins + bin);
 }
 
-// A work item makes one curve. What is above `most` is shared out evenly. Plain equalisation leaves
+// A group makes one curve. What is above `most` is shared out evenly. Plain equalisation leaves
 // the darkest value out.
-KERNEL make_curves(long tables, global const uint* counts, long area, long most, int skips_darkest,
+KERNEL make_curves(global const uint* counts, long area, uint most, int skips_darkest,
                    global uchar* curves) {
-  if (item_id() >= tables) return;
-  global const uint* own = counts + 256 * item_id();
-  long excess = 0;
-  int darkest = -1;
-  for (int i = 0; i < 256; ++i) {
-    excess += max(own[i] - most, 0l);
-    if (skips_darkest && darkest < 0 && own[i] > 0) darkest = i;
+  local uint kept[256];
+  local uint excess;
+  local int darkest;
+#define FOR_BINS for (int i = get_local_id(0); i < 256; i += GROUP_SIZE)
+  global const uint* own = counts + 256 * get_group_id(0);
+  if (get_local_id(0) == 0) {
+    excess = 0;
+    darkest = 256;
   }
-  const long total = area - (darkest < 0 ? 0 : own[darkest]);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  FOR_BINS {
+    if (own[i] > most) atomic_add(&excess, own[i] - most);
+    if (skips_darkest && own[i] > 0) atomic_min(&darkest, i);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
   const int rest = excess % 256;
   const int spacing = 256 / max(rest, 1);
-  long below = 0;
-  for (int i = 0; i < 256; ++i) {
-    if (i != darkest) {
-      below += min((long)own[i], most) + excess / 256 + (i % spacing == 0 && i / spacing < rest);
-    }
-    curves[256 * item_id() + i] =
+  FOR_BINS {
+    kept[i] = i == darkest
+                  ? 0
+                  : min(own[i], most) + excess / 256 + (i % spacing == 0 && i / spacing < rest);
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  const long total = area - (darkest < 256 ? own[darkest] : 0);
+  FOR_BINS {
+    ulong below = 0;
+#pragma unroll 8
+    for (int j = 0; j <= i; ++j) below += kept[j];
+    curves[256 * get_group_id(0) + i] =
         total == 0 ? darkest : (int)rint((float)below * (255 / (float)total));
   }
 }
@@ -97,17 +114,26 @@ KERNEL make_curves(long tables, global const uint* counts, long area, long most,
 KERNEL apply_curves(TENSOR(image), TENSOR(out), Tiles tiles, global const uchar* curves) {
   OPEN(image);
   OPEN(out);
-  FOR_ELEMENT(out);
-  global const uchar* first =
-      curves + 256 * c * (index)(tiles.down * tiles.across) + byte_at(image, y, x, c);
-  const float2 place = (float2)(x, y) * (1 / (float2)(tiles.width, tiles.height)) - 0.5f;
-  const float2 share = place - floor(place);
-  const int2 before = convert_int2(floor(place));
-#define CURVE(below, right)                                                          \
-  first[256 * (clamp(before.y + below, 0, (int)tiles.down - 1) * (int)tiles.across + \
-               clamp(before.x + right, 0, (int)tiles.across - 1))]
+  FOR_STRIP(out);
+  float values[STRIP_ROWS];
+  read_own_strip(image, y, x, c, values);
+  curves += 256 * c * (index)(tiles.down * tiles.across);
+  if (tiles.down * tiles.across == 1) {
+    FOR_ROWS values[r] = curves[(int)values[r]];
+  } else {
+    FOR_ROWS {
+      const float2 place = (float2)(x, y + r) * (1 / (float2)(tiles.width, tiles.height)) - 0.5f;
+      const float2 share = place - floor(place);
+      const int2 before = convert_int2(floor(place));
+#define CURVE(below, right)                                                           \
+  curves[256 * (clamp(before.y + below, 0, (int)tiles.down - 1) * (int)tiles.across + \
+                clamp(before.x + right, 0, (int)tiles.across - 1)) +                  \
+         (int)values[r]]
 #define ROW(below) (CURVE(below, 0) * (1 - share.x) + CURVE(below, 1) * share.x)
-  set_pixel(out, y, x, c, ROW(0) * (1 - share.y) + ROW(1) * share.y);
+      values[r] = ROW(0) * (1 - share.y) + ROW(1) * share.y;
+    }
+  }
+  write_strip(out, y, x, c, STRIP_ROWS, values);
 }
 
 // From the two extremes, and their pixels' numbers.

@@ -27,11 +27,26 @@ INLINE index place_of(Tensor image, index y, index x, index c) {
   return y * image.strides[0] + x * image.strides[1] + c * image.strides[2];
 }
 INLINE number pixel(Tensor image, index y, index x, index c) {
-  return load(image, place_of(image, y, x, c));
+  const index at = place_of(image, y, x, c);
+  return image.type == U8 ? image.data[at] : load(image, at);
 }
+
+// Rounds half to even and saturates. NaN gives 0.
+INLINE int nearest_within(float value, float low, float high) {
+  return rint(fmin(fmax(low < 0 && isnan(value) ? 0 : value, low), high));
+}
+
 INLINE void set_pixel(Tensor image, index y, index x, index c, number value) {
-  store(image, place_of(image, y, x, c), value);
+  const index at = place_of(image, y, x, c);
+#if !defined(INTEGERS) && !defined(DOUBLES)
+  if (image.type == U8) {
+    image.data[at] = nearest_within(value, 0, UCHAR_MAX);
+    return;
+  }
+#endif
+  store(image, at, value);
 }
+
 INLINE int byte_at(Tensor image, index y, index x, index c) {
   return image.data[place_of(image, y, x, c)];
 }

@@ -79,3 +79,12 @@ INLINE void store4(Tensor t, index i, index step, int count, number4 values) {
 }
 
 INLINE int quad_count(index left) { return min(left, (index)4); }
+
+// With `rest` in the lanes past the first `left`, but never in the first.
+INLINE float4 within(float4 values, index left, float rest) {
+  return (float4)(values.x, left > 1 ? values.y : rest, left > 2 ? values.z : rest,
+                  left > 3 ? values.w : rest);
+}
+
+INLINE float largest_of(float4 v) { return fmax(fmax(v.x, v.y), fmax(v.z, v.w)); }
+INLINE float sum_of(float4 v) { return (v.x + v.y) + (v.z + v.w); }

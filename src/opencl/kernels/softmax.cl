@@ -10,14 +10,6 @@
 // The maximum is subtracted before the size of beta can round anything.
 INLINE float sign_of(float beta) { return beta < 0 ? -1.0f : 1.0f; }
 
-INLINE float4 within(float4 values, index left, float rest) {
-  return (float4)(values.x, left > 1 ? values.y : rest, left > 2 ? values.z : rest,
-                  left > 3 ? values.w : rest);
-}
-
-INLINE float largest_of(float4 v) { return fmax(fmax(v.x, v.y), fmax(v.z, v.w)); }
-INLINE float sum_of(float4 v) { return (v.x + v.y) + (v.z + v.w); }
-
 // For the logarithm, the maximum's terms of 1 are counted in `ones`, and the others are returned.
 // Added in, they would round away the small ones, which are all that its logarithm consists of.
 INLINE float sum_apart(float4 terms, int takes_log, float* ones) {

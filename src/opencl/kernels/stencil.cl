@@ -1,7 +1,7 @@
-// Functions of a window around each pixel, and resampling along an axis. Each follows the CPU's
+// Functions of a window around each pixel. Each follows the CPU's
 // arithmetic step by step.
 
-#include "image.cl"
+#include "folds.cl"
 
 typedef struct {
   int down;
@@ -9,51 +9,19 @@ typedef struct {
   float weight;
 } Tap;
 
-// As Stencil::Arithmetic.
-enum { FLOATS, WHOLE, HIGH_HALVES };
-
-typedef struct {
-  Edges edges;
-  int arithmetic;
-  // Of the output's pixels in the input.
-  int step_down;
-  int step_across;
-  // Floats give sum / divisor x factor + offset.
-  float divisor;
-  float factor;
-  float offset;
-  // Whole numbers give min(sum + bias, limit) x multiplier / 2^shift.
-  int bias;
-  int limit;
-  int multiplier;
-  int shift;
-} Stencil;
-
-#define UNDER(tap)                                                                             \
-  pixel_or_border(image, y* how.step_down + (tap).down, x * how.step_across + (tap).across, c, \
-                  how.edges)
-
-KERNEL weigh(TENSOR(image), TENSOR(out), global const Tap* taps, int count, Stencil how) {
+KERNEL fold_taps(TENSOR(image), TENSOR(out), global const Tap* taps, int count, Stencil how) {
   OPEN(image);
   OPEN(out);
-  FOR_ELEMENT(out);
-  float total = 0;
-  int whole = 0;
+  FOR_STRIP(out);
+  float totals[STRIP_ROWS];
+  FOR_ROWS totals[r] = nothing_folded(how.fold);
   for (int i = 0; i < count; ++i) {
-    const float value = UNDER(taps[i]);
-    if (how.arithmetic == FLOATS) {
-      total += value * taps[i].weight;
-    } else {
-      const uint product = (uint)(int)value * (int)taps[i].weight;
-      whole += how.arithmetic == HIGH_HALVES ? product >> 16 : product;
-    }
+    float values[STRIP_ROWS];
+    read_strip(image, y + taps[i].down, x + taps[i].across, c, how.edges, STRIP_ROWS, values);
+    fold_in(totals, values, 1, STRIP_ROWS, taps[i].weight, how.fold);
   }
-  if (how.arithmetic == FLOATS) {
-    total = (how.divisor == 1 ? total : total / how.divisor) * how.factor + how.offset;
-  } else {
-    total = (long)min(whole + how.bias, how.limit) * how.multiplier >> how.shift;
-  }
-  set_pixel(out, y, x, c, total);
+  finish_folds(totals, STRIP_ROWS, how);
+  write_strip(out, y, x, c, STRIP_ROWS, totals);
 }
 
 // The sum of a line of integers over `area`, with halves rounded up. The border's constant counts
@@ -74,17 +42,33 @@ KERNEL mean_along(TENSOR(image), TENSOR(out), Edges edges, int goes_down, int wi
              area == 1 ? sum : (sum - (sum < 0 ? area - 1 : 0)) / area);
 }
 
-KERNEL extreme(TENSOR(image), TENSOR(out), global const Tap* taps, int count, Stencil how,
-               int takes_least) {
+INLINE float middle_of(float a, float b, float c) { return fmax(fmin(a, b), fmin(fmax(a, b), c)); }
+
+// With each row of three sorted, the median is the middle one of the greatest low, the middle
+// middle and the least high. Three results share each row's sorting.
+KERNEL median_of_nine(TENSOR(image), TENSOR(out), Edges edges) {
   OPEN(image);
   OPEN(out);
-  FOR_ELEMENT(out);
-  float best = takes_least ? INFINITY : -INFINITY;
-  for (int i = 0; i < count; ++i) {
-    const float value = UNDER(taps[i]);
-    best = takes_least ? fmin(best, value) : fmax(best, value);
+  FOR_STRIP(out);
+  float low[STRIP_ROWS + 2];
+  float middle[STRIP_ROWS + 2];
+  float high[STRIP_ROWS + 2];
+  read_strip(image, y - 1, x - 1, c, edges, STRIP_ROWS + 2, low);
+  read_strip(image, y - 1, x, c, edges, STRIP_ROWS + 2, middle);
+  read_strip(image, y - 1, x + 1, c, edges, STRIP_ROWS + 2, high);
+  UNROLL for (int r = 0; r < STRIP_ROWS + 2; ++r) {
+    const float3 row = (float3)(low[r], middle[r], high[r]);
+    low[r] = fmin(fmin(row.x, row.y), row.z);
+    middle[r] = middle_of(row.x, row.y, row.z);
+    high[r] = fmax(fmax(row.x, row.y), row.z);
   }
-  set_pixel(out, y, x, c, best);
+  float medians[STRIP_ROWS];
+  FOR_ROWS {
+    medians[r] = middle_of(fmax(fmax(low[r], low[r + 1]), low[r + 2]),
+                           middle_of(middle[r], middle[r + 1], middle[r + 2]),
+                           fmin(fmin(high[r], high[r + 1]), high[r + 2]));
+  }
+  write_strip(out, y, x, c, STRIP_ROWS, medians);
 }
 
 // Unsigned, in the order of the values.
@@ -93,9 +77,10 @@ INLINE uint rank_key(float value, int type) {
 }
 
 #define FEW 25
+#define UNDER(tap) pixel_or_border(image, y + (tap).down, x + (tap).across, c, edges)
 
 // Finds the median's key bit by bit. Few pixels are read once, into registers.
-KERNEL median(TENSOR(image), TENSOR(out), global const Tap* taps, int count, Stencil how) {
+KERNEL median(TENSOR(image), TENSOR(out), global const Tap* taps, int count, Edges edges) {
   OPEN(image);
   OPEN(out);
   FOR_ELEMENT(out);
@@ -117,14 +102,21 @@ KERNEL median(TENSOR(image), TENSOR(out), global const Tap* taps, int count, Ste
 KERNEL suppress_non_maxima(TENSOR(image), TENSOR(out), Edges edges) {
   OPEN(image);
   OPEN(out);
-  FOR_ELEMENT(out);
-  const float own = pixel(image, y, x, c);
-  bool stays = true;
-  for (int i = 0; i < 9; ++i) {
-    const float other = pixel_or_border(image, y + i / 3 - 1, x + i % 3 - 1, c, edges);
-    stays = stays && (i <= 4 ? own >= other : own > other);
+  FOR_STRIP(out);
+  float around[3][STRIP_ROWS + 2];
+  UNROLL for (int i = 0; i < 3; ++i)
+      read_strip(image, y - 1, x + i - 1, c, edges, STRIP_ROWS + 2, around[i]);
+  float results[STRIP_ROWS];
+  FOR_ROWS {
+    const float own = around[1][r + 1];
+    bool stays = true;
+    UNROLL for (int i = 0; i < 9; ++i) {
+      const float other = around[i % 3][r + i / 3];
+      stays &= i <= 4 ? own >= other : own > other;
+    }
+    results[r] = stays ? own : 0;
   }
-  set_pixel(out, y, x, c, stays ? own : 0);
+  write_strip(out, y, x, c, STRIP_ROWS, results);
 }
 
 // 2^x for x up to 0, within 1e-4 of itself. Below 2^-60 it is 0.
@@ -164,30 +156,4 @@ KERNEL bilateral(TENSOR(image), TENSOR(out), global const Tap* taps, int count, 
   UNROLL for (int c = 0; c < 4; ++c) {
     if (c < image.sizes[2]) set_pixel(out, y, x, c, own[c] + sums[c] * (1 / total));
   }
-}
-
-KERNEL pick_pixels(TENSOR(image), TENSOR(out), global const int* rows, global const int* columns) {
-  OPEN(image);
-  OPEN(out);
-  FOR_ELEMENT(out);
-  store_word(out, place_of(out, y, x, c),
-             load_word(image, place_of(image, rows[y], columns[x], c)));
-}
-
-// By AxisTaps.
-KERNEL resample(TENSOR(image), TENSOR(out), global const int* firsts, global const float* weights,
-                int taps, int goes_down, float offset) {
-  OPEN(image);
-  OPEN(out);
-  FOR_ELEMENT(out);
-  const index i = goes_down ? y : x;
-  float total = 0;
-  for (int t = 0; t < taps; ++t) {
-    const float weight = weights[i * taps + t];
-    if (weight != 0) {
-      total +=
-          pixel(image, goes_down ? firsts[i] + t : y, goes_down ? x : firsts[i] + t, c) * weight;
-    }
-  }
-  set_pixel(out, y, x, c, total + offset);
 }

@@ -1,10 +1,10 @@
 // A group computes a tile of TILE_ROWS x TILE_COLUMNS, in steps of four chunks of depth. A chunk is
-// CHUNK channels of one tap, which come straight from the map. While it multiplies one step from
-// local memory, the next is on its way into registers.
+// CHUNK channels of one tap, which come straight from the map.
 //
 // Where tiles are few, a group has several SLICES, which take turns at the steps.
 
 #include "product.cl"
+#include "words.cl"
 
 #define SLICE_SIZE (GROUP_SIZE / SLICES)
 
@@ -15,8 +15,11 @@ typedef uint4 Chunk;
 typedef uint2 Chunk;
 #endif
 
-// A work item fetches the same chunk of each step, for so many rows.
+// Unless a kernel says otherwise, a work item fetches the same chunk of each step for so many rows.
+#ifndef FETCHED_ROWS
 #define FETCHED_ROWS ((4 * TILE_ROWS + SLICE_SIZE - 1) / SLICE_SIZE)
+#define ITEMS_IN_ROW 4
+#endif
 
 #define PRODUCT_PARAMETERS                                                             \
   Product product, Window window, TENSOR(x), global const Chunk *weights, TENSOR(out), \
@@ -44,7 +47,9 @@ INLINE Tile tile_of(Product product, global const Batch* batches) {
   return tile;
 }
 
-INLINE int fetched_row(int i) { return ((int)get_local_id(0) % SLICE_SIZE + i * SLICE_SIZE) / 4; }
+INLINE int fetched_row(int i) {
+  return ((int)get_local_id(0) % SLICE_SIZE + i * SLICE_SIZE) / ITEMS_IN_ROW;
+}
 
 // Where each fetched row's window starts. Rows past the last repeat it.
 typedef struct {
@@ -80,41 +85,56 @@ INLINE Chunk gathered_chunk(Tensor x, index first, index count, uint padding) {
 #endif
 }
 
-// `padding` is the byte that stands for 0.
-INLINE void fetch_rows(Product product, Window window, Tensor x, Rows rows, index step,
-                       uint padding, Chunk* chunks) {
-  index rest = 4 * step + get_local_id(0) % 4;
-  const index channel = take(&rest, product.tap_chunks) * CHUNK;
-  index offset = channel * x.strides[1];
+// Where a chunk lies in the window of each fetched row.
+typedef struct {
+  index channel;
+  index offset;
   bool inside[FETCHED_ROWS];
+} Spot;
+
+INLINE Spot spot_of(Product product, Window window, Tensor x, Rows rows, index chunk) {
+  Spot spot;
+  index rest = chunk;
+  spot.channel = take(&rest, product.tap_chunks) * CHUNK;
+  spot.offset = spot.channel * x.strides[1];
   if (product.is_flat) {
-    UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) inside[i] = rest == 0;
+    UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) spot.inside[i] = rest == 0;
   } else {
     index moves[3];
     UNROLL for (int axis = 2; axis >= 0; --axis) {
       moves[axis] = take(&rest, window.axes[axis].taps) * (index)window.axes[axis].dilation;
-      offset += moves[axis] * x.strides[2 + axis];
+      spot.offset += moves[axis] * x.strides[2 + axis];
     }
     UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
-      inside[i] = rest == 0;
+      spot.inside[i] = rest == 0;
       UNROLL for (int axis = 0; axis < 3; ++axis) {
-        inside[i] &= is_inside(window, axis, rows.at[i][axis] + moves[axis]);
+        spot.inside[i] &= is_inside(window, axis, rows.at[i][axis] + moves[axis]);
       }
     }
   }
+  return spot;
+}
+
+INLINE void fetch_chunks(Tensor x, Rows rows, Spot spot, uint padding, Chunk* chunks) {
   if (rows.whole) {
     UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
-      chunks[i] =
-          inside[i]
-              ? *(global const Chunk*)(x.data + (long)(rows.offsets[i] + offset) * ELEMENT_SIZE)
-              : (Chunk)(padding * 0x01010101);
+      chunks[i] = spot.inside[i]
+                      ? *(global const Chunk*)(x.data +
+                                               (long)(rows.offsets[i] + spot.offset) * ELEMENT_SIZE)
+                      : (Chunk)(padding * 0x01010101);
     }
   } else {
     UNROLL for (int i = 0; i < FETCHED_ROWS; ++i) {
-      chunks[i] = gathered_chunk(x, rows.offsets[i] + offset, inside[i] ? x.sizes[1] - channel : 0,
-                                 padding);
+      chunks[i] = gathered_chunk(x, rows.offsets[i] + spot.offset,
+                                 spot.inside[i] ? x.sizes[1] - spot.channel : 0, padding);
     }
   }
+}
+
+INLINE void fetch_rows(Product product, Window window, Tensor x, Rows rows, index step,
+                       uint padding, Chunk* chunks) {
+  fetch_chunks(x, rows, spot_of(product, window, x, rows, 4 * step + get_local_id(0) % 4), padding,
+               chunks);
 }
 
 // Finishes a work item's sums: `quads` of them in each of `count` rows. The two macros give their

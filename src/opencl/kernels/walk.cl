@@ -4,7 +4,8 @@
 
 typedef struct {
   Divisor sizes[8];
-  long strides[8][4];
+  // Four for each level. Mesa's rusticl gets the size of a two-dimensional array wrong.
+  long strides[32];
   long length;
   long items;
   int depth;
@@ -23,13 +24,14 @@ INLINE Place locate(Walk walk, index item) {
   const index first = take(&item, walk.sizes[0]) * walk.lanes;
   place.count = min((index)walk.length - first, (index)walk.lanes);
   UNROLL for (int i = 0; i < 4; ++i) {
-    place.step[i] = walk.strides[0][i];
+    place.step[i] = walk.strides[i];
     place.at[i] = first * place.step[i];
   }
   UNROLL for (int level = 1; level < 8; ++level) {
     if (level < walk.depth) {
       const index position = take(&item, walk.sizes[level]);
-      UNROLL for (int i = 0; i < 4; ++i) place.at[i] += position * (index)walk.strides[level][i];
+      UNROLL for (int i = 0; i < 4; ++i) place.at[i] +=
+          position * (index)walk.strides[4 * level + i];
     }
   }
   return place;

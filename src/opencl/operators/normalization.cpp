@@ -4,6 +4,7 @@
 #include "opencl/engines/elementwise.hpp"
 #include "opencl/engines/lines.hpp"
 #include "opencl/families.hpp"
+#include "ops/fusions.hpp"
 
 namespace foveal::opencl {
 namespace {
@@ -24,24 +25,41 @@ void record_batch_norm(Recorder& recorder, const BatchNorm& op) {
                   op.activation);
 }
 
-void record_layer_norm(Recorder& recorder, const LayerNorm& op) {
+Shape norm_lines(const Recorder& recorder, const LayerNorm& op) {
   const Shape shape = recorder.request().inputs[0].shape;
   const int axis = resolve_axis(op.axis, shape.size());
-  const Shape lines = {shape.slice(0, axis).product(), shape.slice(axis, shape.size()).product(),
-                       1};
-  const Array x = reshaped(recorder, recorder.input(0), lines);
-  const Teams teams(x, recorder.group_size(), 8);
-  recorder.launch({"layer_norm", "layer_norm"}, teams.work_items(), teams, x,
-                  reshaped_result(recorder, recorder.output(), lines),
-                  Plain{plain_floats(recorder, 1)}, Plain{plain_floats(recorder, 2)}, op.epsilon,
-                  !op.rms);
+  return {shape.slice(0, axis).product(), shape.slice(axis, shape.size()).product(), 1};
+}
+
+// The scale is the input `scale`, and the bias the next. `terms`, if present, are summed into x.
+void standardize(Recorder& recorder, const LayerNorm& op, const Array& x, size_t scale,
+                 const std::array<Array, 2>& terms = {}) {
+  const Array out = reshaped_result(recorder, recorder.output(), x.shape);
+  const Teams teams(x, recorder.group_size(), 16);
+  recorder.launch({"layer_norm", "layer_norm", one_type_define({x.type, out.type})},
+                  teams.work_items(), teams, x, out, terms[0], terms[1],
+                  Plain{plain_floats(recorder, scale)}, Plain{plain_floats(recorder, scale + 1)},
+                  op.epsilon, !op.rms);
+}
+
+void record_layer_norm(Recorder& recorder, const LayerNorm& op) {
+  standardize(recorder, op, reshaped(recorder, recorder.input(0), norm_lines(recorder, op)), 1);
+}
+
+void record_add_norm(Recorder& recorder, const ops::AddNorm& op) {
+  const Shape lines = norm_lines(recorder, op.norm);
+  const std::array terms = {reshaped(recorder, recorder.input(0), lines),
+                            reshaped(recorder, recorder.input(1), lines)};
+  standardize(recorder, op.norm, reshaped_result(recorder, recorder.output(1), lines),
+              ops::AddNorm::scale, terms);
 }
 
 }  // namespace
 
 Implementations normalization_implementations() {
   return {recorded<BatchNorm, record_batch_norm>("elementwise"),
-          recorded<LayerNorm, record_layer_norm>("teams")};
+          recorded<LayerNorm, record_layer_norm>("teams"),
+          recorded<ops::AddNorm, record_add_norm>("teams")};
 }
 
 }  // namespace foveal::opencl

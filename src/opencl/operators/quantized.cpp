@@ -64,7 +64,7 @@ void narrow_sums(Recorder& recorder, const OutputStage& op, const Array& sums, c
     const auto own = [&](const auto& list) { return list.empty() ? 0 : list[i % list.size()]; };
     columns.push_back({own(op.multipliers), own(op.shifts), own(op.scales)});
   }
-  const Array table = recorder.constant(Tensor::view(&columns[0].multiplier, {3 * size}));
+  const Array table = recorder.records(columns);
   const Walk walk({out, sums, bias,
                    size == out.shape.back() ? counter(out.shape, out.rank() - 1) : TensorInfo()},
                   1);

@@ -23,16 +23,16 @@ void record_canny(Recorder& recorder, const vision::Canny& op) {
   find_gradient(recorder, image, dx, dy, ops::gradient_taps(op.gradient),
                 {op.border, op.border_value, image.type}, units.divisor);
 
-  const int64_t pixels = out.elements();
-  const Array strengths = plane_like(recorder, image, DataType::i32);
-  const Array directions = plane_like(recorder, image, DataType::u8);
-  const Array parents = recorder.temporary({DataType::u32, {pixels + 1}});
-  recorder.launch({"features", "measure_edges"}, pixels, dx, dy, op.norm == vision::Norm::l2,
-                  Plain{strengths}, Plain{directions});
-  recorder.launch({"features", "find_ridges"}, pixels, out, Plain{strengths}, Plain{directions},
-                  units.low, units.high, Plain{parents});
-  recorder.launch({"features", "join_ridges"}, pixels, out, Plain{parents});
-  recorder.launch({"features", "draw_edges"}, pixels, out, Plain{parents});
+  const Array parents = recorder.temporary({DataType::u32, {out.elements() + 1}});
+  const int64_t group = std::max<int64_t>(recorder.group_size(), 4);
+  const int64_t tiles_across = ceil_div(out.shape[1], group - 2);
+  recorder.launch({"canny", "find_ridges", "", group},
+                  ceil_div(out.shape[0], strip_rows) * tiles_across * group, dx, dy, out,
+                  op.norm == vision::Norm::l2, units.low, units.high, Divisor(tiles_across),
+                  Plain{parents});
+  for (const char* kernel : {"join_ridges", "settle_weak"}) {
+    recorder.launch({"canny", kernel, "", group}, strips_of(out), out, Plain{parents});
+  }
 }
 
 template <class Options>
@@ -44,7 +44,7 @@ void record_corner_response(Recorder& recorder, const Options& options) {
   const Edges edges(op.border, 0, image.type);
   find_gradient(recorder, image, dx, dy, ops::gradient_taps(op.gradient), edges,
                 op.divisor(image.type));
-  recorder.launch({"features", "corner_response"}, image.elements(), dx, dy, recorder.output(),
+  recorder.launch({"features", "corner_response"}, strips_of(image), dx, dy, recorder.output(),
                   op.block, op.k.has_value(), op.k.value_or(0), edges);
 }
 

@@ -1,3 +1,5 @@
+#include <bit>
+
 #include "foveal/vision/pyramids.hpp"
 #include "opencl/families.hpp"
 #include "opencl/vision/stencil.hpp"
@@ -13,17 +15,24 @@ void record_blur(Recorder& recorder, const Options& op) {
                    {op.border, op.border_value, image.type});
 }
 
-std::vector<Tap> line_of_taps(Size2D size) {
-  return taps_of({size, std::vector<double>(size.height * size.width, 1)});
-}
-
 // Integers are summed exactly, however large the window.
 void record_box_blur(Recorder& recorder, const vision::BoxBlur& op) {
   const Array image = recorder.input(0).as_image();
   if (image.type == DataType::f32) return record_blur(recorder, op);
   const auto [height, width] = pair_of(op.size);
-  const Array columns = recorder.temporary({DataType::i32, image.shape});
   const Edges edges(op.border, op.border_value, image.type);
+  // Sums below 2^24 are exact in f32, and a multiplier of 26 bits divides them exactly.
+  const int64_t area = op.size.height * op.size.width;
+  if (image.type != DataType::i16 && area << 8 * size_of(image.type) <= 1 << 24) {
+    const int shift = 24 + static_cast<int>(std::bit_width(static_cast<uint64_t>(area)));
+    return fold_rectangle(recorder, image, recorder.output().as_image(), op.size,
+                          {.edges = edges,
+                           .fold = Stencil::Fold::whole,
+                           .bias = static_cast<int32_t>(area / 2),
+                           .multiplier = static_cast<int32_t>(ceil_div(int64_t{1} << shift, area)),
+                           .shift = shift});
+  }
+  const Array columns = recorder.temporary({DataType::i32, image.shape});
   recorder.launch({"stencil", "mean_along"}, image.elements(), image, columns, edges, true, height,
                   1, 1);
   recorder.launch({"stencil", "mean_along"}, image.elements(), columns,
@@ -36,7 +45,7 @@ void record_filter(Recorder& recorder, const vision::Filter& op) {
   const Array out = recorder.output().as_image();
   Stencil how{{op.border, op.border_value, image.type}};
   how.finish_with(float_finish(out.type, op.divisor, op.offset));
-  apply_taps(recorder, "weigh", image, out, taps_of(op.taps), how);
+  fold_taps(recorder, image, out, taps_of(op.taps), how);
 }
 
 void record_gradient(Recorder& recorder, const vision::Gradient& op) {
@@ -49,8 +58,7 @@ void record_gradient(Recorder& recorder, const vision::Gradient& op) {
 void record_bilateral_filter(Recorder& recorder, const vision::BilateralFilter& op) {
   const Array image = recorder.input(0).as_image();
   const BilateralTaps disk(op);
-  const Array taps = recorder.constant(Tensor::view(
-      reinterpret_cast<const int32_t*>(disk.taps.data()), {3 * std::ssize(disk.taps)}));
+  const Array taps = recorder.records(disk.taps);
   recorder.launch({"stencil", "bilateral"}, image.shape[0] * image.shape[1], image,
                   recorder.output().as_image(), Plain{taps}, static_cast<int32_t>(disk.taps.size()),
                   Edges(op.border, op.border_value, image.type), disk.radius, disk.factor);
@@ -61,26 +69,27 @@ void record_rank_filter(Recorder& recorder, const vision::RankFilter& op) {
   const Array out = recorder.output().as_image();
   const vision::Grid mask = ops::mask_of(op);
   const std::vector<Tap> taps = taps_of(mask);
+  const bool is_rectangle = taps.size() == mask.values.size();
   if (op.kind == vision::RankKind::median) {
-    return apply_taps(
-        recorder, "median", image, out, taps,
-        {{op.border.value_or(vision::Border::replicate), op.border_value, image.type}});
+    const Edges edges(op.border.value_or(vision::Border::replicate), op.border_value, image.type);
+    if (is_rectangle && mask.size.height == 3 && mask.size.width == 3) {
+      return recorder.launch({"stencil", "median_of_nine"}, strips_of(out), image, out, edges);
+    }
+    return recorder.launch({"stencil", "median"}, out.elements(), image, out,
+                           Plain{recorder.records(taps)}, static_cast<int32_t>(taps.size()), edges);
   }
   const bool least = op.kind == vision::RankKind::minimum;
   const double ignored = least ? HUGE_VAL : -HUGE_VAL;
   const Stencil how{{op.border.value_or(vision::Border::constant),
-                     op.border ? op.border_value : ignored, image.type}};
-  if (taps.size() < mask.values.size() || taps.size() <= 9) {
-    return apply_taps(recorder, "extreme", image, out, taps, how, least);
-  }
-  const Array columns = recorder.temporary(image.dense());
-  apply_taps(recorder, "extreme", image, columns, line_of_taps({mask.size.height, 1}), how, least);
-  apply_taps(recorder, "extreme", columns, out, line_of_taps({1, mask.size.width}), how, least);
+                     op.border ? op.border_value : ignored, image.type},
+                    least ? Stencil::Fold::least : Stencil::Fold::greatest};
+  is_rectangle ? fold_rectangle(recorder, image, out, mask.size, how)
+               : fold_taps(recorder, image, out, taps, how);
 }
 
 void record_suppress_non_maxima(Recorder& recorder, const vision::SuppressNonMaxima& op) {
   const Array image = recorder.input(0).as_image();
-  recorder.launch({"stencil", "suppress_non_maxima"}, image.elements(), image,
+  recorder.launch({"stencil", "suppress_non_maxima"}, strips_of(image), image,
                   recorder.output().as_image(),
                   Edges(op.border.value_or(vision::Border::constant),
                         op.border ? op.border_value : -HUGE_VAL, image.type));

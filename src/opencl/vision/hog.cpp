@@ -2,6 +2,7 @@
 
 #include "opencl/engines/contraction.hpp"
 #include "opencl/engines/copy.hpp"
+#include "opencl/engines/host.hpp"
 #include "opencl/families.hpp"
 #include "opencl/vision/stencil.hpp"
 #include "tables/features.hpp"
@@ -48,11 +49,16 @@ void record_score_windows(Recorder& recorder, const ops::ScoreWindows& op) {
                       .epilogue = {.biases = plain_floats(recorder, 2)}});
 }
 
+void record_collect_windows(Recorder& recorder, const ops::CollectWindows& /*op*/) {
+  leave_to_host(recorder);
+}
+
 }  // namespace
 
 Implementations hog_implementations() {
   return {recorded<vision::HogBlocks, record_hog_blocks>("votes"),
-          recorded<ops::ScoreWindows, record_score_windows>("gemm")};
+          recorded<ops::ScoreWindows, record_score_windows>("gemm"),
+          recorded<ops::CollectWindows, record_collect_windows>("host")};
 }
 
 }  // namespace foveal::opencl

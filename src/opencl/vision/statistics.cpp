@@ -6,6 +6,7 @@
 #include "opencl/engines/elementwise.hpp"
 #include "opencl/engines/lines.hpp"
 #include "opencl/families.hpp"
+#include "opencl/vision/stencil.hpp"
 #include "ops/vision/statistics.hpp"
 #include "tables/clahe.hpp"
 
@@ -13,7 +14,7 @@ namespace foveal::opencl {
 namespace {
 
 // These two are as in kernels/histogram.cl.
-constexpr int64_t counted_share = 64;
+constexpr int64_t counted_share = 8;
 
 struct Tiles {
   Size2D count;
@@ -27,8 +28,8 @@ Array count_bytes(Recorder& recorder, const Array& image, const Tiles& tiles) {
   Array counts = recorder.temporary(
       {DataType::u32, {image.shape[2] * tiles.count.height * tiles.count.width, 256}});
   fill(recorder, counts);
-  const int64_t groups =
-      ceil_div(tiles.size.height * tiles.size.width, recorder.group_size() * counted_share);
+  const int64_t groups = ceil_div(ceil_div(tiles.size.height, strip_rows) * tiles.size.width,
+                                  recorder.group_size() * counted_share);
   recorder.launch({"histogram", "count_bytes"}, counts.shape[0] * groups * recorder.group_size(),
                   image, tiles, groups, Plain{counts});
   return counts;
@@ -80,9 +81,11 @@ void equalize(Recorder& recorder, const Array& image, const Tiles& tiles, int64_
               bool skips_darkest) {
   const Array counts = count_bytes(recorder, image, tiles);
   const Array curves = recorder.temporary({DataType::u8, counts.shape});
-  recorder.launch({"histogram", "make_curves"}, counts.shape[0], counts.shape[0], Plain{counts},
-                  tiles.size.height * tiles.size.width, most, skips_darkest, Plain{curves});
-  recorder.launch({"histogram", "apply_curves"}, image.elements(), image,
+  recorder.launch({"histogram", "make_curves"}, counts.shape[0] * recorder.group_size(),
+                  Plain{counts}, tiles.size.height * tiles.size.width,
+                  static_cast<uint32_t>(std::min<int64_t>(most, UINT32_MAX)), skips_darkest,
+                  Plain{curves});
+  recorder.launch({"histogram", "apply_curves"}, strips_of(image), image,
                   recorder.output().as_image(), tiles, Plain{curves});
 }
 
@@ -119,15 +122,19 @@ void record_normalize(Recorder& recorder, const vision::Normalize& op) {
 }
 
 void record_integral(Recorder& recorder, const vision::Integral& /*op*/) {
-  const Array given = recorder.output().as_image();
-  const Shape& shape = given.shape;
-  const Array columns = reshaped_result(recorder, given, {1, shape[0], shape[1] * shape[2]});
-  const Array rows = columns.reshaped(shape).value();
-  fill(recorder, rows.sliced(0, 0, 1));
-  fill(recorder, rows.sliced(1, 0, 1));
-  copy(recorder, recorder.input(0).as_image(), rows.sliced(0, 1, shape[0]).sliced(1, 1, shape[1]));
-  scan_lines(recorder, columns, columns);
-  scan_lines(recorder, rows, rows);
+  const Array image = recorder.input(0).as_image();
+  const Array out = recorder.output().as_image();
+  const int64_t strips = ceil_div(image.shape[0], strip_rows);
+  const int64_t width = image.shape[1] * image.shape[2];
+  const Array sums = recorder.temporary({out.type, {strips, width}});
+  const char* defines = out.type == DataType::i32   ? " -DTOTAL=int"
+                        : out.type == DataType::i64 ? " -DTOTAL=long"
+                                                    : " -DTOTAL=double -DWIDE_FLOATS";
+  const int64_t group = std::max(recorder.group_size(), strip_rows);
+  recorder.launch({"integral", "sum_strips", defines, group}, sums.elements(), image, Plain{sums});
+  recorder.launch({"integral", "sum_above", defines, group}, width, strips, width, Plain{sums});
+  recorder.launch({"integral", "sum_across", defines, group}, strips * image.shape[2] * group,
+                  image, Plain{sums}, out);
 }
 
 void record_mean_deviation(Recorder& recorder, const vision::MeanDeviation& /*op*/) {
@@ -160,7 +167,7 @@ Implementations statistics_implementations() {
           recorded<vision::EqualizeHistogram, record_equalize_histogram>("table"),
           recorded<vision::Clahe, record_clahe>("tables"),
           recorded<vision::Normalize, record_normalize>("reduction"),
-          recorded<vision::Integral, record_integral>("scan", has_precision),
+          recorded<vision::Integral, record_integral>("strips", has_precision),
           recorded<vision::MeanDeviation, record_mean_deviation>("reduction"),
           recorded<vision::MinMaxLocation, record_min_max_location>("reduction")};
 }

@@ -16,20 +16,28 @@ struct Edges {
   Edges(vision::Border border, double constant, DataType type);
 };
 
-// These two are as in kernels/stencil.cl.
+// As in kernels/strips.cl.
+inline constexpr int64_t strip_rows = 8;
+
+// The work items of a kernel that takes an image by strips.
+inline int64_t strips_of(const Array& image) {
+  return ceil_div(image.shape[0], strip_rows) * (image.elements() / image.shape[0]);
+}
+
+// As in kernels/stencil.cl.
 struct Tap {
   int32_t down;
   int32_t across;
   float weight = 1;
 };
 
+// As in kernels/folds.cl.
 struct Stencil {
-  enum class Arithmetic : int32_t { floats, whole, high_halves };
+  // `high_halves` is a sum that drops the low 16 bits of each product across.
+  enum class Fold : int32_t { floats, whole, high_halves, least, greatest };
 
   Edges edges;
-  Arithmetic arithmetic = Arithmetic::floats;
-  int32_t step_down = 1;
-  int32_t step_across = 1;
+  Fold fold = Fold::floats;
   float divisor = 1;
   float factor = 1;
   float offset = 0;
@@ -44,15 +52,12 @@ struct Stencil {
 // The entries that are not 0.
 std::vector<Tap> taps_of(const vision::Grid& grid);
 
-// Launches one of the kernels that take a list of taps.
-template <class... Args>
-void apply_taps(Recorder& recorder, const char* kernel, const Array& image, const Array& out,
-                const std::vector<Tap>& taps, const Stencil& how, const Args&... arguments) {
-  const Array list = recorder.constant(
-      Tensor::view(reinterpret_cast<const int32_t*>(taps.data()), {3 * std::ssize(taps)}));
-  recorder.launch({"stencil", kernel}, out.elements(), image, out, Plain{list},
-                  static_cast<int32_t>(taps.size()), how, arguments...);
-}
+void fold_taps(Recorder& recorder, const Array& image, const Array& out,
+               const std::vector<Tap>& taps, const Stencil& how);
+
+// The same for all the pixels of a rectangle, each with a weight of 1.
+void fold_rectangle(Recorder& recorder, const Array& image, const Array& out, Size2D size,
+                    const Stencil& how);
 
 // The output's pixels are `step` apart in the image.
 void filter_separably(Recorder& recorder, const Array& image, const Array& out,

@@ -6,15 +6,16 @@
 namespace foveal::opencl {
 namespace {
 
-// As in kernels/warp.cl.
+// These two are as in kernels/warp.cl.
 constexpr int64_t warp_segment = 256;
+constexpr int64_t sampled_rows = 4;
 
 void resample(Recorder& recorder, const vision::Resize& op, int axis, const Array& image,
               const Array& out, float offset) {
   const AxisTaps taps(op, image.shape[axis], out.shape[axis]);
-  recorder.launch({"stencil", "resample"}, out.elements(), image, out,
-                  Plain{recorder.table(taps.first)}, Plain{recorder.table(taps.weights)},
-                  static_cast<int32_t>(taps.taps), axis == 0, offset);
+  recorder.launch({"resample", axis == 0 ? "resample_down" : "resample_across"}, strips_of(out),
+                  image, out, Plain{recorder.table(taps.first)},
+                  Plain{recorder.table(taps.weights)}, static_cast<int32_t>(taps.taps), offset);
 }
 
 void record_resize_image(Recorder& recorder, const vision::Resize& op) {
@@ -23,7 +24,7 @@ void record_resize_image(Recorder& recorder, const vision::Resize& op) {
     const Array out = recorder.output().as_image();
     const Array rows = recorder.table(AxisTaps(op, image.shape[0], op.size.height).first);
     const Array columns = recorder.table(AxisTaps(op, image.shape[1], op.size.width).first);
-    return recorder.launch({"stencil", "pick_pixels"}, out.elements(), image, out, Plain{rows},
+    return recorder.launch({"resample", "pick_pixels"}, strips_of(out), image, out, Plain{rows},
                            Plain{columns});
   }
   const Array columns =
@@ -39,8 +40,9 @@ void sample_image(Recorder& recorder, const Options& op, const Array& lines, con
                   const Array& map_y) {
   const Array image = recorder.input(0).as_image();
   const Array out = recorder.output().as_image();
-  recorder.launch({"warp", "sample"}, out.shape[0] * out.shape[1], image, out, Plain{lines}, map_x,
-                  map_y, Edges(op.border, op.border_value, image.type), op.interpolation);
+  recorder.launch({"warp", "sample"}, ceil_div(out.shape[0], sampled_rows) * out.shape[1], image,
+                  out, Plain{lines}, map_x, map_y, Edges(op.border, op.border_value, image.type),
+                  op.interpolation);
 }
 
 void record_warp(Recorder& recorder, const vision::Warp& op) {
