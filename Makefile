@@ -9,7 +9,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 # CMake and pip would call one compiler by two names, which ccache tells apart.
 export CXX
 
-.PHONY: all demo test test-python test-sanitize test-threads soak test-large fuzz test-oclgrind test-emulated test-arm test-install lint docs format bench bench-kernels bench-arm clean
+.PHONY: all demo test test-python test-sanitize test-threads soak test-large fuzz test-oclgrind test-rusticl test-emulated test-arm test-install lint docs format bench bench-kernels bench-arm clean
 .NOTPARALLEL:
 
 # $(call build,PRESET,FOLDER,TARGETS)
@@ -80,6 +80,11 @@ test-oclgrind:
 	@tools/packages.sh build test oclgrind
 	@$(call build,dev,build,foveal_tests)
 	@tools/oclgrind.sh
+
+test-rusticl:
+	@tools/packages.sh build test rusticl
+	@$(call build,dev,build,foveal_cli foveal_tests)
+	@tools/rusticl.sh
 
 .PHONY: cross-build
 cross-build:

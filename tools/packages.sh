@@ -12,6 +12,7 @@ declare -A groups=(
   [test]="libgtest-dev libbenchmark-dev pocl-opencl-icd ocl-icd-libopencl1"
   [fuzz]="clang libclang-rt-dev llvm"
   [oclgrind]="oclgrind"
+  [rusticl]="libclc-15 libclang-cpp15 libllvmspirvlib15 libdrm-amdgpu1 libdrm-nouveau2 libdrm-radeon1 libelf1 libsensors5"
   [arm-models]="llvm-19 python3"
   [python]="python3-dev python3-venv git patchelf"
   [install]="pkg-config dpkg-dev file"
