@@ -81,7 +81,7 @@ def test_ctrl_c_ends_native_code_unless_it_is_ignored(inherited, status):
         preexec_fn=lambda: signal.signal(signal.SIGINT, inherited),
     ) as process:
         # More than a pipe holds, so the command is now reading.
-        process.stdin.write(bytes(4 << 20))
+        process.stdin.write(CAT.read_bytes()[:100] + bytes(4 << 20))
         process.send_signal(signal.SIGINT)
         assert b"Traceback" not in process.communicate()[1]
     assert process.returncode == status
