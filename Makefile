@@ -9,7 +9,7 @@ export CCACHE_BASEDIR := $(CURDIR)
 # CMake and pip would call one compiler by two names, which ccache tells apart.
 export CXX
 
-.PHONY: all demo test test-python test-sanitize test-threads soak test-large fuzz test-oclgrind test-rusticl test-emulated test-arm test-install lint docs format bench bench-kernels bench-arm clean
+.PHONY: all demo test test-clang wheel test-python test-sanitize test-threads soak test-large fuzz test-oclgrind test-rusticl test-emulated test-arm test-install lint docs format bench bench-kernels bench-arm clean
 .NOTPARALLEL:
 
 # $(call build,PRESET,FOLDER,TARGETS)
@@ -32,6 +32,12 @@ test:
 	@tools/packages.sh build test
 	@$(call build,dev,build,all)
 	@$(call run_tests,build)
+
+# CLANG=clang++-19 chooses another.
+test-clang:
+	@tools/packages.sh build test clang
+	@$(call build,clang -DCMAKE_CXX_COMPILER=$(or $(CLANG),clang++),build-clang,all)
+	@$(call run_tests,build-clang)
 
 test-python:
 	@tools/python-env.sh build/venv test
@@ -100,6 +106,10 @@ test-emulated: cross-build
 test-arm: cross-build all
 	@tools/arm-tests.sh all
 
+wheel:
+	@tools/packages.sh build
+	@JOBS=$(JOBS) tools/wheel.sh
+
 test-install:
 	@tools/packages.sh build test python install
 	@tests/install/run.sh
@@ -132,4 +142,4 @@ bench-arm: cross-build
 	@cd benchmarks && python3 -m arm ../build/aarch64
 
 clean:
-	rm -rf build build-wheel
+	rm -rf build build-clang build-wheel dist

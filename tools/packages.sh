@@ -10,6 +10,7 @@ declare -A groups=(
            libwebp-dev libtiff-dev libstb-dev libfreetype-dev fonts-dejavu-core"
   [demo]="curl ca-certificates"
   [test]="libgtest-dev libbenchmark-dev pocl-opencl-icd ocl-icd-libopencl1"
+  [clang]="clang"
   [fuzz]="clang libclang-rt-dev llvm"
   [oclgrind]="oclgrind"
   [rusticl]="libclc-15 libclang-cpp15 libllvmspirvlib15 libdrm-amdgpu1 libdrm-nouveau2 libdrm-radeon1 libelf1 libsensors5"
