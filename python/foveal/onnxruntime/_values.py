@@ -62,7 +62,8 @@ def array_at(address: int, element_type: int | DTypeLike, shape: Sequence[int]) 
     size = math.prod(shape) * dtype.itemsize
     if size and not address:
         raise ValueError(f"buffer_ptr: expected the address of {size} bytes, got 0")
-    return np.ndarray(shape, dtype, (ctypes.c_byte * size).from_address(address) if size else None)
+    memory = memoryview((ctypes.c_byte * size).from_address(address)) if size else None
+    return np.ndarray(shape, dtype, memory)
 
 
 @dataclass(frozen=True)
