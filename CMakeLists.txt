@@ -15,7 +15,7 @@ option(FOVEAL_EXAMPLES "Build the examples" OFF)
 option(FOVEAL_TESTS "Build the tests" OFF)
 option(FOVEAL_BENCHMARKS "Build the benchmarks" OFF)
 option(FOVEAL_UNITY "Compile sources in batches, which is faster from scratch" ON)
-set(FOVEAL_BATCH_SIZE 12 CACHE STRING "Sources in a batch. More are faster from scratch, and slower after a change")
+set(FOVEAL_BATCH_SIZE 24 CACHE STRING "Sources in a batch. More are faster from scratch, and slower after a change")
 set(FOVEAL_SANITIZE "" CACHE STRING "Sanitizers, as in address,undefined")
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
