@@ -130,7 +130,8 @@ KERNEL contract(PRODUCT_PARAMETERS) {
 #endif
 #if SLICES > 1
 // A slice's sums fit where its weights were, as a tile has at most 32 rows.
-#define KEPT(of, i, j) ((local sum4*)rights[of])[((i)*COLUMN_QUADS + (j)) * SLICE_SIZE + id]
+#define KEPT_LINE(i, j) (((i)*COLUMN_QUADS + (j)) * (SLICE_SIZE / TILE_QUADS) + id / TILE_QUADS)
+#define KEPT(of, i, j) rights[of][KEPT_LINE(i, j) / DEPTH][KEPT_LINE(i, j) % DEPTH][id % TILE_QUADS]
   UNROLL for (int i = 0; i < ITEM_ROWS; ++i) {
     UNROLL for (int j = 0; j < COLUMN_QUADS; ++j) KEPT(slice, i, j) = sums[i][j];
   }
