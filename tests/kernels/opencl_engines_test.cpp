@@ -1,4 +1,5 @@
 // The OpenCL kernels that the device under test would not choose by itself.
+#if FOVEAL_HAS_OPENCL
 
 #include "harness/kernel_test.hpp"
 
@@ -72,3 +73,5 @@ TEST_P(OpenClEngine, Attends) {
 }  // namespace
 
 }  // namespace foveal::test
+
+#endif
