@@ -15,6 +15,7 @@ from . import detectors
 from .network_suite import DATA, EXPORTS
 from .report import Report, timing_table
 from .runtimes import LOADERS, ORT, Runner
+from .single_operators import onnx_peers
 from .timing import OURS, Comparison, Contender, check_agreement, compare
 
 SILERO = DATA / "silero_vad" / "silero_vad_16k_op15.onnx"
@@ -30,14 +31,19 @@ def compare_nms(turns: int) -> Comparison:
     scores = random.random(len(boxes), np.float32)
     device = fv.Device("cpu", threads=1)
     torch.set_num_threads(1)
+    limits = {"most": np.array([len(boxes)]), "overlap": np.array([0.5], np.float32)}
+    inputs = {"boxes": boxes[None], "scores": scores[None, None]}
+    peers = onnx_peers("NonMaxSuppression", inputs, limits, 1)
     contenders: dict[str, Contender] = {
-        OURS: lambda: fv.nms(boxes, scores, 0.5, device=device)[:1],
-        "torchvision": lambda: [
-            torchvision.ops.nms(torch.from_numpy(boxes), torch.from_numpy(scores), 0.5)
-        ],
+        OURS: lambda: fv.nms(boxes, scores, 0.5, device=device)[0],
+        "torchvision": lambda: torchvision.ops.nms(
+            torch.from_numpy(boxes), torch.from_numpy(scores), 0.5
+        ),
     }
-    check_agreement("NMS", {name: call() for name, call in contenders.items()}, 0)
-    return compare("NMS, 10,000 boxes", contenders, turns)
+    kept = {name: [call()] for name, call in contenders.items()}
+    kept |= {name: [call()[:, 2]] for name, call in peers.items()}
+    check_agreement("NMS", kept, 0)
+    return compare("NMS, 10,000 boxes", contenders | peers, turns)
 
 
 def compare_detector(title: str, name: str, turns: int) -> Comparison:

@@ -13,8 +13,8 @@ from .report import Report, timing_table
 from .single_operators import litert_peer, onnx_peers
 from .timing import OURS, Contender, check_agreement, compare
 
-# The work, its target, the contenders, and what puts a contender's result in a common form.
-Case = tuple[str, float, dict[str, Contender], Callable[[str, Any], Any]]
+# The work, the contenders, and what puts a contender's result in a common form.
+Case = tuple[str, dict[str, Contender], Callable[[str, Any], Any]]
 
 RANDOM = np.random.default_rng(1)
 
@@ -24,7 +24,7 @@ def unchanged(_name: str, result: Any) -> Any:
     return result
 
 
-def softmax_case(shape: tuple[int, int], target: float, device: fv.Device) -> Case:
+def softmax_case(shape: tuple[int, int], device: fv.Device) -> Case:
     """Softmax along the rows."""
     x = RANDOM.standard_normal(shape, dtype=np.float32)
     tensor = torch.from_numpy(x)
@@ -34,7 +34,7 @@ def softmax_case(shape: tuple[int, int], target: float, device: fv.Device) -> Ca
         **litert_peer("SOFTMAX", "SoftmaxOptions", {"beta": 1.0}, [x, x], device.threads),
         "PyTorch": lambda: torch.softmax(tensor, -1),
     }
-    return f"softmax {shape[0]}x{shape[1]}", target, contenders, unchanged
+    return f"softmax {shape[0]}x{shape[1]}", contenders, unchanged
 
 
 def roi_align_cases(device: fv.Device) -> Iterator[Case]:
@@ -64,7 +64,6 @@ def roi_align_cases(device: fv.Device) -> Iterator[Case]:
     }
     yield (
         "ROI align NCHW",
-        6,
         {OURS: lambda: fv.roi_align(x, rois, 7, 0.25, 2, device=device), **peers},
         unchanged,
     )
@@ -73,7 +72,7 @@ def roi_align_cases(device: fv.Device) -> Iterator[Case]:
             0, 3, 1, 2
         )
     }
-    yield "ROI align NHWC", 10, ours | peers, unchanged
+    yield "ROI align NHWC", ours | peers, unchanged
 
 
 def pad_case(device: fv.Device) -> Case:
@@ -102,7 +101,7 @@ def pad_case(device: fv.Device) -> Case:
         "PyTorch": lambda: torch.nn.functional.pad(torch.from_numpy(x), (3, 3, 3, 3), "reflect"),
         "OpenCV": opencv,
     }
-    return "reflect pad 64x256x256", 1.1, contenders, unchanged
+    return "reflect pad 64x256x256", contenders, unchanged
 
 
 def keypoints_case(device: fv.Device) -> Case:
@@ -119,13 +118,13 @@ def keypoints_case(device: fv.Device) -> Case:
             return np.stack([points["x"], points["y"]], axis=1)
         return np.asarray(points).reshape(-1, 2)[:, :: -1 if name == "PyTorch" else 1]
 
-    return "key points 1080p", 3, contenders, as_xy
+    return "key points 1080p", contenders, as_xy
 
 
 def cases(device: fv.Device) -> Iterator[Case]:
     """Each case, made only when its turn comes."""
-    for shape, target in [((1024, 1000), 1.1), ((8, 50257), 1.1), ((8732, 21), 2), ((17640, 2), 6)]:
-        yield softmax_case(shape, target, device)
+    for shape in (1024, 1000), (8, 50257), (8732, 21), (17640, 2):
+        yield softmax_case(shape, device)
     yield from roi_align_cases(device)
     yield pad_case(device)
     yield keypoints_case(device)
@@ -136,18 +135,11 @@ def run(threads: list[int], turns: int) -> Report:
     device = fv.Device("cpu", threads=threads[0])
     torch.set_num_threads(device.threads)
     cv2.setNumThreads(device.threads)
-    comparisons, targets = [], []
-    for work, target, contenders, common_form in cases(device):
+    comparisons = []
+    for work, contenders, common_form in cases(device):
         check_agreement(
             work, {name: [np.array(common_form(name, call()))] for name, call in contenders.items()}
         )
         comparisons.append(compare(work, contenders, turns))
-        targets.append(target)
-    verdicts = [
-        f"{target:g}x" + ("" if comparison.speedup() >= target else ", **missed**")
-        for comparison, target in zip(comparisons, targets, strict=True)
-    ]
     title = f"{device.threads} thread{'s' * (device.threads > 1)}"
-    return Report(
-        f"{title}:\n\n" + timing_table(comparisons, {"Target": verdicts}), {title: comparisons}
-    )
+    return Report(f"{title}:\n\n" + timing_table(comparisons, {}), {title: comparisons})

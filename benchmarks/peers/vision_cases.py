@@ -479,13 +479,8 @@ def feature_cases() -> Iterator[Case]:
         common=counts,
         share=0.5,
     )
-    yield case(
-        "fast_corners",
-        "",
-        one(20),
-        lambda x, _, f=cv2.FastFeatureDetector_create(20): f.detect(x),
-        common=counts,
-    )
+    # No peer, since OpenCV would spend its time on a Python object for each corner.
+    yield Case("vision.fast_corners", "", one(20), {}, types=PIXEL_TYPES)
     grey: dict[str, Any] = {"types": BYTES, "channels": [1]}
     yield case(
         "positions",
